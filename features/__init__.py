@@ -1,0 +1,1 @@
+"""Frames and encoders. Private: use `pipeline`."""

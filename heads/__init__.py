@@ -1,0 +1,1 @@
+"""Span, pair and relation heads, their training and their metrics. Private: use `pipeline`."""

@@ -1,0 +1,1 @@
+"""What lies on disk: corpora and the feature cache. Private: use `pipeline`."""

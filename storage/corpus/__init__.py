@@ -1,0 +1,1 @@
+"""The document model and a module for each corpus format."""

@@ -1,0 +1,1 @@
+"""Whole jobs: extract, train, predict, score, ablate. Private: use `pipeline`."""
