@@ -1,0 +1,16 @@
+"""How a checkpoint wants its pictures cut to size. Plain data, so that a decoder process can apply it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Geometry:
+    """Resize, then crop the centre. Pairs are (height, width).
+
+    `resize` is an exact size, which squashes, or the length of the shorter side, which keeps the proportions.
+    """
+
+    resize: tuple[int, int] | int
+    crop: tuple[int, int] | None = None
+    interpolation: Literal["nearest", "bilinear", "bicubic", "lanczos"] = "bilinear"

@@ -1,0 +1,47 @@
+"""What names a feature set: all that decides its numbers, and nothing else."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from storage.digests import digest_json
+
+Modality = Literal["text", "visual"]
+Precision = Literal["fp32", "bf16"]
+
+FRAMES_PER_SEGMENT = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Encoder:
+    """The computation that a trained model asks for: a feature set without its precision and stored layers.
+
+    `settings` is JSON: digests of the weights and tokenizer, pooling, preprocessing, sampling, a version of the
+    computation. `width` counts the numbers of one word in one layer, or of one frame; `depth` counts the layers.
+    `model` and `revision` say where the weights were found, so that they can be found again, and decide nothing.
+    """
+
+    modality: Modality
+    width: int
+    depth: int
+    settings: Mapping[str, Any] = field(hash=False)
+    model: str = field(compare=False)
+    revision: str | None = field(default=None, compare=False)
+
+    @cached_property
+    def digest(self) -> str:
+        return digest_json([self.modality, self.width, self.depth, dict(self.settings)])
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeatureSet:
+    """Vectors of one encoder at one precision. `layers` count from 1, ascending; a visual set has none."""
+
+    encoder: Encoder
+    precision: Precision
+    layers: tuple[int, ...] = ()
+
+    @cached_property
+    def digest(self) -> str:
+        return digest_json([self.encoder.digest, self.precision, list(self.layers)])[:16]

@@ -1,0 +1,20 @@
+"""Content digests. They are part of the cache and model formats, so their results must never change."""
+
+import json
+from pathlib import Path
+
+import xxhash
+
+
+def digest_json(value: object) -> str:
+    """32 hex digits for a JSON value, whatever the order of its keys."""
+    return xxhash.xxh3_128_hexdigest(json.dumps(value, sort_keys=True, separators=(",", ":")).encode())
+
+
+def digest_file(path: Path) -> str:
+    """32 hex digits for a file's bytes."""
+    state = xxhash.xxh3_128()
+    with path.open("rb") as stream:
+        while block := stream.read(1 << 22):
+            state.update(block)
+    return state.hexdigest()

@@ -1,0 +1,31 @@
+"""The error and the warning that every layer raises for a problem which the user can mend."""
+
+import difflib
+import warnings
+from collections.abc import Collection, Iterable
+
+
+class PipelineError(Exception):
+    """A problem with the input or the surroundings. Its message names the cause and the next step."""
+
+
+class PipelineWarning(UserWarning):
+    """Something that the user should know, although the work goes on."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, PipelineWarning, stacklevel=2)
+
+
+def name_some(names: Collection[str], limit: int = 3) -> str:
+    """List names for a one-line message: `a, b, c and 4 more`."""
+    shown = ", ".join(list(names)[:limit])
+    return shown if len(names) <= limit else f"{shown} and {len(names) - limit} more"
+
+
+def unknown(what: str, value: str, choices: Iterable[str]) -> PipelineError:
+    """The error for a name that is not one of `choices`, with the nearest one."""
+    choices = sorted(choices)
+    nearest = difflib.get_close_matches(value.lower(), choices, n=1, cutoff=0.5)
+    hint = f"Did you mean '{nearest[0]}'? " if nearest else ""
+    return PipelineError(f"Unknown {what} '{value}'. {hint}Choices: {', '.join(choices) or 'none'}.")
