@@ -1,0 +1,68 @@
+"""The `pipeline` command. Each public module here is one command, or a group of them, and exports `app`."""
+
+import os
+import pkgutil
+import sys
+import warnings
+from importlib import import_module, metadata
+from typing import Annotated
+
+import typer
+
+from pipeline.terminal import messages
+from storage.errors import PipelineError
+
+_QUIET_LIBRARIES = {
+    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+    "HF_HUB_VERBOSITY": "error",
+    "TOKENIZERS_PARALLELISM": "false",
+    "TRANSFORMERS_VERBOSITY": "error",
+}
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(metadata.version("anaphora-pipeline"))
+        raise typer.Exit
+
+
+def _options(
+    debug: Annotated[bool, typer.Option("--debug", help="Show tracebacks and library logs.")] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Anaphora resolution for instructional videos and dialogues. Start with `pipeline demo`."""
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_options)
+    for module in pkgutil.iter_modules(__path__):
+        if not module.name.startswith("_"):
+            app.add_typer(import_module(f"{__name__}.{module.name}").app)
+    return app
+
+
+def main() -> None:
+    # --debug is taken here so that it may stand anywhere on the line, also after the command.
+    arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
+    debug = "--debug" in sys.argv[1:]
+    if not debug:
+        for name, value in _QUIET_LIBRARIES.items():
+            os.environ.setdefault(name, value)
+        warnings.showwarning = messages.show_warning
+    try:
+        build_app()(arguments, prog_name="pipeline")
+    except Exception as error:
+        if debug:
+            raise
+        messages.error(_explain(error))
+        sys.exit(1)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, PipelineError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        place = f"{error.filename}: " if error.filename else ""
+        return f"{place}{error.strerror}. Check the path, its permissions and the free space, then run again."
+    return f"unexpected {type(error).__name__}: {error}. Run again with --debug for the traceback."

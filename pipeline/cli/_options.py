@@ -1,0 +1,36 @@
+"""Arguments and options that several commands share, so that each has one name and one help text."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+SOME_ITEMS_FAILED = 3
+
+_CORPUS_HELP = "A corpus file, or a folder or zip of them, in any supported format."
+
+CorpusPath = Annotated[Path, Argument(metavar="CORPUS", help=_CORPUS_HELP, show_default=False)]
+CorpusPaths = Annotated[list[Path], Argument(metavar="CORPUS...", help=_CORPUS_HELP, show_default=False)]
+CachePath = Annotated[Path, Option("--cache", metavar="DIR", help="The feature cache.", show_default=False)]
+Videos = Annotated[
+    Path | None, Option("--videos", metavar="DIR", help="A folder that holds the videos, named by id, at any depth.")
+]
+TextFeatures = Annotated[
+    str | None, Option("--text-features", metavar="NAME", help="The text feature set, if the cache has several.")
+]
+VisualFeatures = Annotated[
+    str | None, Option("--visual-features", metavar="NAME|none", help="The visual feature set, or none for text only.")
+]
+Exclude = Annotated[
+    list[Path] | None,
+    Option("--exclude", metavar="CORPUS", help="Leave out the videos and documents of this corpus. Repeatable."),
+]
+Seed = Annotated[int, Option("--seed", metavar="N", min=0, max=2**32 - 1, help="The random seed.")]
+Workers = Annotated[
+    int | None, Option("--workers", metavar="N", min=1, help="Workers of the embedded cluster; by default, what fits.")
+]
+Scheduler = Annotated[
+    str | None, Option("--scheduler", metavar="ADDRESS", help="Use this Dask scheduler, not an embedded cluster.")
+]
+Strict = Annotated[bool, Option("--strict", help="Treat annotation faults as errors.")]
+Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]

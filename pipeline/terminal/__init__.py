@@ -1,0 +1,1 @@
+"""How results, progress and errors look in a terminal."""

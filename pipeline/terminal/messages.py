@@ -1,0 +1,58 @@
+"""Results go to standard output, all else to standard error. Nothing is read as markup or as an escape code."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from storage.errors import PipelineWarning
+
+stdout = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+stderr = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Text with its control characters spelt out, since a corpus or a file name may hold escape codes."""
+    return Text(_CONTROL.sub(lambda match: ascii(match[0])[1:-1], text), style=style)
+
+
+def result(text: str) -> None:
+    stdout.print(plain(text))
+
+
+def result_json(value: object) -> None:
+    stdout.file.write(json.dumps(value) + "\n")
+
+
+def result_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: int = 1) -> None:
+    """A table whose first `text_columns` are set left, and whose figures are set right."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, title in enumerate(header):
+        table.add_column(plain(title), justify="left" if index < text_columns else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*map(plain, row))
+    stdout.print(table, width=None if stdout.is_terminal else 1000)
+
+
+def note(text: str) -> None:
+    stderr.print(plain(text))
+
+
+def warning(text: str) -> None:
+    stderr.print(Text("warning: ", style="yellow") + plain(text))
+
+
+def error(text: str) -> None:
+    stderr.print(Text("error: ", style="red") + plain(text))
+
+
+def show_warning(message: Warning | str, category: type[Warning], *where: object, **more: object) -> None:
+    """Stands in for `warnings.showwarning`: our warnings get one line, and those of libraries none."""
+    if issubclass(category, PipelineWarning):
+        warning(str(message))

@@ -1,0 +1,19 @@
+import os
+from pathlib import Path
+
+import pytest
+
+# Test models are tiny and test processes run side by side, so more threads only spin.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public corpora, videos and scorer cases, which is not part of the repository."""
+    folder = Path(os.environ.get("PIPELINE_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        reason = f"the public data is not at {folder}; set PIPELINE_TEST_DATA"
+        if os.environ.get("CI"):
+            pytest.fail(reason)
+        pytest.skip(reason)
+    return folder
