@@ -1,0 +1,54 @@
+"""Text files as people save them."""
+
+import codecs
+import unicodedata
+from pathlib import Path
+
+from storage.errors import PipelineError
+
+# UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8"),
+)
+
+
+def read_text(path: Path) -> str:
+    return decode(path.read_bytes(), str(path))
+
+
+def decode(data: bytes, name: str) -> str:
+    """UTF-8, UTF-16, UTF-32 or Windows-1252 as text with composed accents, `\\n` line ends and no byte order mark."""
+    encoding = _encoding(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise PipelineError(f"{name}:{line}: these bytes are not {encoding} text. Save the file as UTF-8.") from None
+    return _tidy(text)
+
+
+def glimpse(data: bytes) -> str:
+    """The start of a file as text, to tell its format by; it may be cut anywhere, and need not be text at all."""
+    return _tidy(data.decode(_encoding(data), "replace"))
+
+
+def _encoding(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    start = data[:1024]
+    for encoding, high_bytes in (("utf-16-le", start[1::2]), ("utf-16-be", start[::2])):
+        if high_bytes.count(0) > len(high_bytes) / 2:
+            return encoding
+    # Windows-1252 text is almost never valid UTF-8 by chance, so a file with sound UTF-8 letters is damaged UTF-8.
+    return "cp1252" if data.decode("utf-8", "ignore").isascii() else "utf-8"
+
+
+def _tidy(text: str) -> str:
+    # A mark can also start a later line, where files were joined with `cat`.
+    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
+    return unicodedata.normalize("NFC", text.lstrip("\ufeff"))

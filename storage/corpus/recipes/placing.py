@@ -1,0 +1,58 @@
+"""Find each argument's words in its step, since the files give a mention's text and not its position."""
+
+from collections.abc import Sequence
+
+from storage.corpus.document import Range
+from storage.corpus.recipes.arguments import Argument
+from storage.corpus.textfile import TextFile
+from storage.corpus.tokenizer import split_words
+
+
+def place(file: TextFile, arguments: Sequence[Argument], words: Sequence[str], verb: str) -> dict[int, Range]:
+    """The range in `words` of each argument that occurs there, by the argument's index.
+
+    A text that occurs more than once takes a place outside the other mentions and the verb, and then the first one
+    after the argument that is listed before it.
+    """
+    folded = [_fold(word) for word in words]
+    verb_places = _occurrences(verb, folded)[:1]
+    choices = {index: _occurrences(each.text, folded) for index, each in enumerate(arguments) if not each.is_null}
+    placed: dict[int, Range] = {}
+    for index in sorted(choices, key=lambda index: (len(choices[index]) > 1, -len(arguments[index].text))):
+        argument = arguments[index]
+        if not choices[index]:
+            file.fault(argument.line, f"'{argument.text}' is not in the step's text, and is left out")
+            continue
+        previous_end = next((placed[before][1] for before in reversed(range(index)) if before in placed), 0)
+        taken = list(placed.values())
+        chosen = min(
+            choices[index],
+            key=lambda span: (
+                _overlaps(span, taken),
+                span in taken,
+                _overlaps(span, verb_places),
+                span[0] < previous_end,
+            ),
+        )
+        if len(choices[index]) > 1:
+            times = f"{len(choices[index])} times"
+            file.fault(argument.line, f"'{argument.text}' occurs {times} in the step; word {chosen[0] + 1} is taken")
+        elif _overlaps(chosen, taken):
+            file.fault(argument.line, f"'{argument.text}' occurs only within another mention")
+        placed[index] = chosen
+    return placed
+
+
+def _occurrences(text: str, folded: list[str]) -> list[Range]:
+    wanted = [_fold(word) for word in split_words(text)]
+    spans = ((start, start + len(wanted)) for start, word in enumerate(folded) if wanted and word == wanted[0])
+    return [(start, end) for start, end in spans if folded[start:end] == wanted]
+
+
+def _overlaps(span: Range, others: Sequence[Range]) -> bool:
+    return any(start < span[1] and span[0] < end for start, end in others)
+
+
+def _fold(word: str) -> str:
+    # Turkish pairs I with ı and İ with i, which casefold does not know.
+    return word.casefold().replace("ı", "i").replace("i\u0307", "i")

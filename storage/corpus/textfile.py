@@ -1,0 +1,38 @@
+"""What a format's reader is given: a file's text, and a place to report its faults."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from storage.errors import PipelineError
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """A flaw in a file's annotation that reading worked around."""
+
+    file: str
+    line: int
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.message}"
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """`path` is for messages alone. `stem`, the name without its extension, names a document that has no id."""
+
+    path: str
+    stem: str
+    text: str
+    faults: list[Fault] = field(default_factory=list)
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Each line with its number, without the space around it."""
+        return enumerate(map(str.strip, self.text.split("\n")), 1)
+
+    def fault(self, line: int, message: str) -> None:
+        self.faults.append(Fault(self.path, line, message))
+
+    def error(self, line: int, message: str) -> PipelineError:
+        return PipelineError(f"{self.path}:{line}: {message}")
