@@ -1,0 +1,1 @@
+"""Adapting an encoder to a domain, before any features are extracted."""

@@ -1,0 +1,133 @@
+"""The output folder of a fine-tuning run: claimed by a record, resumed from a state, finished in place."""
+
+import fcntl
+import json
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from features.model_files import CONFIG, WEIGHTS, WEIGHTS_INDEX
+from storage import atomic
+from storage.errors import PipelineError
+
+RECORD = "finetuning.json"
+STATE = "resume.safetensors"
+
+_FORMAT_VERSION = 1
+_STAGING = "finished-model"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """What `finetuning.json` holds. `inputs` is a digest of the base model, the data and the settings.
+
+    `data` says what was trained on and held out. `before` and `after` are held-out scores, empty until the end.
+    """
+
+    objective: str
+    model: str
+    revision: str | None
+    settings: Mapping[str, Any]
+    inputs: str
+    before: Mapping[str, float] = field(default_factory=dict)
+    after: Mapping[str, float] = field(default_factory=dict)
+    steps: int = 0
+    precision: str | None = None
+    data: Mapping[str, Any]
+
+
+def read_record(folder: Path) -> Record | None:
+    path = folder / RECORD
+    if not path.is_file():
+        return None
+    try:
+        fields = json.loads(path.read_bytes())
+        if (version := fields.pop("version")) > _FORMAT_VERSION:
+            raise PipelineError(f"{path} has format version {version}. Upgrade anaphora-pipeline to read it.")
+        return Record(**fields)
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise PipelineError(f"{path} is not a fine-tuning record. Choose another folder, or delete it.") from None
+
+
+def finished(folder: Path, plan: Record) -> Record | None:
+    """The record of this very run if it is done. A folder that holds any other work is refused."""
+    if folder.exists() and not folder.is_dir():
+        raise PipelineError(f"{folder} is a file. Choose a new or empty folder for the model.")
+    found = read_record(folder)
+    if found is None:
+        if folder.exists() and set(folder.iterdir()) - set(_leftovers(folder)):
+            raise PipelineError(f"{folder} holds files that fine-tuning did not write. Choose a new or empty folder.")
+        return None
+    if found.inputs != plan.inputs and (found.after or (folder / STATE).exists()):
+        changed = [f"{key} {value}" for key, value in found.settings.items() if plan.settings.get(key) != value]
+        raise PipelineError(
+            f"{folder} holds {'a model fine-tuned' if found.after else 'an unfinished run'} with "
+            f"{', '.join(changed) or 'other data or another base model'}. Choose another folder, or delete this one."
+        )
+    has_model = (folder / CONFIG).exists() and any((folder / file).exists() for file in (WEIGHTS, WEIGHTS_INDEX))
+    return found if found.after and has_model else None
+
+
+@contextmanager
+def claim(folder: Path, plan: Record) -> Iterator[None]:
+    """Hold the folder for one run. A run that fails before it has saved anything leaves no trace."""
+    is_new = not folder.exists()
+    folder.mkdir(parents=True, exist_ok=True)
+    with _locked(folder):
+        if finished(folder, plan):
+            raise PipelineError(f"Another run has just finished in {folder}. Run again to see its result.")
+        for leftover in _leftovers(folder):
+            shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
+        _write_record(folder, plan)
+        try:
+            yield
+        finally:
+            if [path.name for path in folder.iterdir()] == [RECORD]:
+                (folder / RECORD).unlink()
+                if is_new:
+                    folder.rmdir()
+
+
+@contextmanager
+def publish(folder: Path, record: Record) -> Iterator[Path]:
+    """Yield a place to save the model. Its config moves in last, since that makes the folder a model."""
+    staging = atomic.temporary_name(folder / _STAGING)
+    staging.mkdir()
+    try:
+        yield staging
+        for file in sorted(staging.iterdir(), key=lambda file: file.name == CONFIG):
+            shutil.copymode(folder / RECORD, file)  # safetensors ignores the umask
+            atomic.sync(file)
+            file.replace(folder / file.name)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+    _write_record(folder, record)
+    (folder / STATE).unlink(missing_ok=True)
+
+
+def _write_record(folder: Path, record: Record) -> None:
+    atomic.write_text(folder / RECORD, json.dumps({"version": _FORMAT_VERSION, **asdict(record)}, indent=1) + "\n")
+
+
+def _leftovers(folder: Path) -> list[Path]:
+    return [path for name in (RECORD, STATE, _STAGING) for path in folder.glob(f"{name}.*.tmp")]
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # some network file systems have no locks
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise PipelineError(
+                    f"Another run is writing {folder}. Wait for it, or choose another folder."
+                ) from None
+        yield
+    finally:
+        os.close(descriptor)

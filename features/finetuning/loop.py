@@ -1,0 +1,153 @@
+"""The training loop of every objective: AdamW, a warm-up then a linear decay, and a state to resume from."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol
+
+import torch
+from torch import nn
+
+from features.finetuning.folder import STATE, Record, claim, publish
+from features.finetuning.settings import Settings
+from features.finetuning.state import load_state, save_state
+from features.hardware import choose_device, choose_precision
+from storage.errors import PipelineError
+from storage.progress import Progress
+
+SAVE_EVERY_S = 120.0
+
+_WARM_UP = 0.1
+_WEIGHT_DECAY = 0.01
+_HELD_OUT_SEED = 0
+
+
+class Objective(Protocol):
+    """A model with its examples. All randomness in `predict` comes from torch's global generator."""
+
+    model: nn.Module
+    blocks: Sequence[nn.Module]
+    held_out: Sequence[Sequence[int]]
+
+    def batches(self, generator: torch.Generator) -> list[list[int]]:
+        """One epoch of training examples; every epoch has as many batches."""
+
+    def predict(self, batch: Sequence[int], *, training: bool) -> tuple[torch.Tensor, torch.Tensor]:
+        """Logits [n, classes] and the right classes [n]."""
+
+    def save(self, folder: Path) -> None: ...
+
+
+def finetune(
+    build: Callable[[], Objective],
+    out: Path,
+    plan: Record,
+    settings: Settings,
+    *,
+    device: str,
+    precision: str,
+    progress: Progress,
+) -> Record:
+    """Train what `build` gives into the folder `out`, going on from the state there if there is one."""
+    device = choose_device(device)
+    precision = choose_precision(precision, device)
+    with claim(out, plan), torch.random.fork_rng([] if device == "cpu" else [torch.device(device)]):
+        torch.manual_seed(settings.seed_for("new weights"))
+        objective = build()
+        run = _Run(objective, settings, device=device, bf16=precision == "bf16", progress=progress)
+        try:
+            before, steps = run.train(out / STATE)
+            after = run.evaluate("held-out, after")
+        except torch.OutOfMemoryError as error:
+            raise PipelineError(
+                "Out of memory. Lower --batch-size, or train fewer layers with --top-layers."
+            ) from error
+        record = replace(plan, before=before, after=after, steps=steps, precision=precision)
+        with publish(out, record) as folder:
+            objective.save(folder)
+    return record
+
+
+class _Run:
+    def __init__(self, objective: Objective, settings: Settings, *, device: str, bf16: bool, progress: Progress):
+        self.objective, self.settings, self.progress = objective, settings, progress
+        self.model = objective.model.to(device)
+        self.autocast = torch.autocast(torch.device(device).type, torch.bfloat16, enabled=bf16)
+        self.frozen = _freeze_below(self.model, objective.blocks, settings.top_layers)
+        self.weights = [weight for weight in self.model.parameters() if weight.requires_grad]
+        groups = [
+            {"params": [weight for weight in self.weights if weight.ndim > 1], "weight_decay": _WEIGHT_DECAY},
+            {"params": [weight for weight in self.weights if weight.ndim <= 1], "weight_decay": 0.0},
+        ]
+        self.optimizer = torch.optim.AdamW(groups, fused=True)
+
+    def train(self, state: Path) -> tuple[dict[str, float], int]:
+        """Return the held-out scores from before training, and the number of steps."""
+        shuffle = torch.Generator().manual_seed(self.settings.seed_for("order"))
+        batches = [batch for _ in range(self.settings.epochs) for batch in self.objective.batches(shuffle)]
+        if state.exists():
+            done, before = load_state(state, self.model, self.optimizer)
+        else:
+            done, before = 0, self.evaluate("held-out, before")
+        self.model.train()
+        for module in self.frozen:
+            module.eval()
+        saved = time.monotonic()
+        self.progress("fine-tuning", done, len(batches))
+        for step in range(done, len(batches)):
+            self._step(batches[step], step, len(batches))
+            if time.monotonic() - saved >= SAVE_EVERY_S:
+                save_state(state, self.model, self.optimizer, step=step + 1, before=before)
+                saved = time.monotonic()
+            self.progress("fine-tuning", step + 1, len(batches))
+        return before, len(batches)
+
+    @torch.no_grad()
+    def evaluate(self, stage: str) -> dict[str, float]:
+        """Mean loss and accuracy on the held-out examples, with the same random draws every time."""
+        self.model.eval()
+        loss, right, count = 0.0, 0, 0
+        for index, batch in enumerate(self.objective.held_out):
+            torch.manual_seed(_HELD_OUT_SEED + index)
+            with self.autocast:
+                logits, classes = self.objective.predict(batch, training=False)
+            loss += float(nn.functional.cross_entropy(logits.float(), classes, reduction="sum"))
+            right += int((logits.argmax(-1) == classes).sum())
+            count += len(classes)
+            self.progress(stage, index + 1, len(self.objective.held_out))
+        return {"loss": loss / count, "accuracy": right / count}
+
+    def _step(self, batch: Sequence[int], step: int, steps: int) -> None:
+        warm_up = max(1, round(_WARM_UP * steps))
+        for group in self.optimizer.param_groups:
+            group["lr"] = self.settings.learning_rate * min(
+                (step + 1) / warm_up, (steps - step) / (steps - warm_up + 1)
+            )
+        torch.manual_seed(self.settings.seed_for("step", step))
+        with self.autocast:
+            logits, classes = self.objective.predict(batch, training=True)
+        nn.functional.cross_entropy(logits.float(), classes).backward()
+        if not nn.utils.clip_grad_norm_(self.weights, 1.0).isfinite():
+            raise PipelineError(f"Training diverged at step {step + 1}. Start again with a lower --learning-rate.")
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+
+
+def _freeze_below(model: nn.Module, blocks: Sequence[nn.Module], top_layers: int | None) -> list[nn.Module]:
+    """Freeze all that comes before the top blocks, so that no backward pass reaches it; return those modules."""
+    if top_layers is None:
+        return []
+    if top_layers > len(blocks):
+        raise PipelineError(
+            f"--top-layers is {top_layers}, but the model has {len(blocks)} separate layers. Lower it, or leave it out."
+        )
+    lowest = blocks[-top_layers]
+    modules = list(model.modules())
+    frozen = [module for module in modules[: modules.index(lowest)] if lowest not in module.modules()]
+    # A table such as DeBERTa's relative positions is listed after the blocks, but feeds them all.
+    frozen += [module for module in modules if isinstance(module, nn.Embedding)]
+    for module in modules[: modules.index(lowest)] + frozen:
+        for weight in module.parameters(recurse=False):
+            weight.requires_grad_(False)
+    return frozen

@@ -1,0 +1,78 @@
+"""What this process may compute on. Torch is imported only where a GPU is present."""
+
+import math
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from storage.cache.identity import Precision
+from storage.errors import PipelineError, unknown
+
+
+def allowed_cpus(*, cgroup: Path = Path("/sys/fs/cgroup")) -> int:
+    """The CPUs that the scheduler and the container's quota leave to this process."""
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        quota = " ".join(_read(cgroup / file) for file in files).split()
+        if len(quota) == 2 and all(part.isdigit() for part in quota):
+            return max(1, min(cpus, math.ceil(int(quota[0]) / int(quota[1]))))
+    return cpus
+
+
+def visible_gpus() -> list[str]:
+    """The NVIDIA GPUs that this process may use, each as a value for `CUDA_VISIBLE_DEVICES`."""
+    if not (program := shutil.which("nvidia-smi")):
+        return []
+    try:
+        listing = subprocess.run([program, "-L"], capture_output=True, text=True, timeout=30, check=True).stdout
+    except (OSError, subprocess.SubprocessError):
+        return []
+    present = re.findall(r"^GPU (\d+):", listing, re.MULTILINE)
+    if "CUDA_VISIBLE_DEVICES" not in os.environ or not present:
+        return present
+    visible = []
+    for gpu in map(str.strip, os.environ["CUDA_VISIBLE_DEVICES"].split(",")):
+        if gpu not in present and not gpu.startswith(("GPU-", "MIG-")):
+            break  # as CUDA does: the first invalid entry hides the rest
+        visible.append(gpu)
+    return visible
+
+
+def choose_device(device: str = "auto") -> str:
+    """Settle `auto`, and refuse a GPU that torch cannot use."""
+    if device not in ("auto", "cpu", "cuda") and not re.fullmatch(r"cuda:\d+", device):
+        raise unknown("device", device, ("auto", "cpu", "cuda"))
+    if device == "cpu" or (device == "auto" and not visible_gpus()):
+        return "cpu"
+    import torch
+
+    if torch.cuda.is_available() and int(device.partition(":")[2] or 0) < torch.cuda.device_count():
+        return "cuda" if device == "auto" else device
+    if device == "auto":
+        return "cpu"
+    raise PipelineError(f"Device '{device}' was asked for, but torch finds no such GPU. Use --device cpu.")
+
+
+def supports_bf16(device: str = "cpu", *, cpuinfo: Path = Path("/proc/cpuinfo")) -> bool:
+    """Whether the device has bf16 instructions. Without them bf16 is emulated, and slower than fp32."""
+    if device == "cpu":
+        return not {"avx512_bf16", "amx_bf16", "bf16"}.isdisjoint(_read(cpuinfo).split())
+    import torch
+
+    return torch.cuda.get_device_capability(device)[0] >= 8
+
+
+def choose_precision(precision: str, device: str) -> Precision:
+    """Settle `auto` for a device that `choose_device` gave."""
+    if precision not in ("auto", "fp32", "bf16"):
+        raise unknown("precision", precision, ("auto", "fp32", "bf16"))
+    return "bf16" if precision == "bf16" or (precision == "auto" and supports_bf16(device)) else "fp32"
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text()
+    except OSError:
+        return ""

@@ -1,0 +1,113 @@
+"""The one module that touches transformers: models and tokenizers from a checkpoint's own folder, never the hub."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+import torch
+import transformers
+from transformers.utils import logging
+
+from features.checkpoints import Checkpoint
+from storage.errors import PipelineError, name_some
+
+Head = Literal["none", "masked-lm", "image-classes"]
+
+_LOADERS = {
+    "none": "AutoModel",
+    "masked-lm": "AutoModelForMaskedLM",
+    "image-classes": "AutoModelForImageClassification",
+}
+# Neither of these is on the way to any vector that is kept.
+_UNUSED = ("pooler.", "embeddings.mask_token")
+# transformers changes torch's default dtype and initialisers while it loads.
+_LOADING = threading.RLock()
+
+
+def load_model(
+    checkpoint: Checkpoint, *, head: Head = "none", dtype: torch.dtype = torch.float32, **config: Any
+) -> Any:
+    """The model in evaluation mode. A head may start afresh, but every weight of the encoder must be there."""
+    loader = getattr(transformers, _LOADERS[head])
+    if head == "none" and checkpoint.settings().get("model_type") == "clip":
+        loader = transformers.CLIPVisionModel
+    with explained(checkpoint), _quiet():
+        model, report = loader.from_pretrained(
+            checkpoint.folder,
+            dtype=dtype,
+            use_safetensors=True,
+            local_files_only=True,
+            trust_remote_code=False,
+            ignore_mismatched_sizes=True,
+            output_loading_info=True,
+            **config,
+        )
+    prefix = "" if head == "none" else _body_name(model) + "."
+    random = {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
+    if lacking := sorted(name for name in random if name.startswith(prefix) and not _is_unused(name)):
+        raise PipelineError(
+            f"Model '{checkpoint.name}' lacks weights that its config.json needs ({name_some(lacking, 2)}), "
+            "and they would be random. Download or save it again."
+        )
+    return model.eval()
+
+
+def load_tokenizer(checkpoint: Checkpoint, *, for_words: bool = True) -> Any:
+    """With `for_words`, a word on its own gets the ids that it has in running text, even if it spells `[SEP]`."""
+    options = {"add_prefix_space": True, "split_special_tokens": True} if for_words else {}
+    with explained(checkpoint), _quiet():
+        return transformers.AutoTokenizer.from_pretrained(
+            checkpoint.folder, local_files_only=True, trust_remote_code=False, **options
+        )
+
+
+def save(part: Any, folder: Path) -> None:
+    """Write a model or a tokenizer."""
+    with _quiet():
+        part.save_pretrained(folder)
+
+
+def find_blocks(model: Any, depth: int) -> torch.nn.ModuleList | None:
+    """The list of a model's transformer blocks; None if it has no such list, as when all layers share one block."""
+    lists = (module for module in model.modules() if isinstance(module, torch.nn.ModuleList))
+    return next((blocks for blocks in lists if len(blocks) == depth), None)
+
+
+@contextmanager
+def explained(checkpoint: Checkpoint) -> Iterator[None]:
+    """A damaged or foreign checkpoint fails in the libraries with any type of error, and often at great length."""
+    try:
+        yield
+    except (PipelineError, MemoryError):
+        raise
+    except Exception as error:
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0][:200].rstrip(".")
+        raise PipelineError(
+            f"Model '{checkpoint.name}' cannot be loaded: {cause}. Download or save it again, or choose another."
+        ) from error
+
+
+def _body_name(model: Any) -> str:
+    """The attribute under which a model with a head keeps its encoder."""
+    return next(name for name, child in model.named_children() if isinstance(child, transformers.PreTrainedModel))
+
+
+def _is_unused(name: str) -> bool:
+    return any(part in name for part in _UNUSED)
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    with _LOADING:
+        verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+        logging.set_verbosity_error()
+        if bars:
+            logging.disable_progress_bar()
+        try:
+            yield
+        finally:
+            logging.set_verbosity(verbosity)
+            if bars:
+                logging.enable_progress_bar()

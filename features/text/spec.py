@@ -1,0 +1,43 @@
+"""What a text encoder computes, told from its files alone."""
+
+from features.checkpoints import Checkpoint
+from features.model_files import TOKENIZER_SETTINGS
+from storage.cache.identity import Encoder
+from storage.digests import digest_json
+from storage.errors import PipelineError
+
+DEFAULT_TEXT_MODEL = "google-bert/bert-base-uncased"
+
+# Raise this with any change to the numbers: how words are split, how windows are cut, which vector is kept.
+_VERSION = 1
+
+
+def describe_text(checkpoint: Checkpoint) -> Encoder:
+    config = checkpoint.settings()
+    width = config.get("hidden_size") or config.get("dim") or config.get("d_model")
+    depth = config.get("num_hidden_layers") or config.get("n_layers") or config.get("num_layers")
+    is_encoder = "vocab_size" in config and not config.get("is_encoder_decoder")
+    if not (is_encoder and isinstance(width, int) and isinstance(depth, int)):
+        raise PipelineError(f"Model '{checkpoint.name}' is not a text encoder. Choose one like {DEFAULT_TEXT_MODEL}.")
+    if not checkpoint.vocabulary_digests:
+        raise PipelineError(f"Model '{checkpoint.name}' has no tokenizer. Save the tokenizer into the same folder.")
+    settings = {
+        "weights": checkpoint.weights_digest,
+        "config": digest_json(config),
+        "tokenizer": digest_json([checkpoint.vocabulary_digests, *map(checkpoint.settings, TOKENIZER_SETTINGS)]),
+        "pooling": "first sub-token",
+        "version": _VERSION,
+    }
+    return Encoder(
+        modality="text",
+        width=width,
+        depth=depth,
+        settings=settings,
+        model=checkpoint.name,
+        revision=checkpoint.revision,
+    )
+
+
+def default_layers(depth: int) -> tuple[int, ...]:
+    """The last layer and two inner ones: 7, 10 and 12 of 12, and in proportion for other depths."""
+    return tuple(sorted({max(1, (layer * depth + 6) // 12) for layer in (7, 10, 12)}))

@@ -1,0 +1,83 @@
+"""`pipeline finetune text` and `pipeline finetune vision`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+import pipeline
+from pipeline.cli._options import CorpusPaths, Exclude, Json, Seed
+from pipeline.terminal import messages
+from pipeline.terminal.progress import show_progress
+
+if TYPE_CHECKING:
+    from workflows.finetune import FinetuneReport
+
+app = typer.Typer()
+group = typer.Typer(no_args_is_help=True, help="Adapt an encoder to your domain. Run again to resume.")
+app.add_typer(group, name="finetune")
+
+Out = Annotated[Path, Option("--out", metavar="DIR", help="A new or empty folder for the model.", show_default=False)]
+BaseModel = Annotated[str, Option("--model", metavar="M", help="The model to start from: a hub name or a folder.")]
+Epochs = Annotated[int, Option("--epochs", metavar="N", min=1, help="Passes over the data.")]
+BatchSize = Annotated[int, Option("--batch-size", metavar="N", min=1, help="Examples in a step.")]
+LearningRate = Annotated[float, Option("--learning-rate", metavar="RATE", help="The peak learning rate.")]
+TopLayers = Annotated[
+    int | None, Option("--top-layers", metavar="N", min=1, help="Train only the top N layers, which is much faster.")
+]
+HeldOut = Annotated[float, Option("--held-out", metavar="FRACTION", help="The share that is scored, not trained on.")]
+Device = Annotated[Literal["auto", "cpu", "cuda"], Option("--device", help="Where to train.")]
+Precision = Annotated[
+    Literal["auto", "fp32", "bf16"], Option("--precision", help="Of the arithmetic; weights stay in fp32.")
+]
+
+
+@group.command()
+def text(
+    corpus: CorpusPaths,
+    out: Out,
+    model: BaseModel = "google-bert/bert-base-uncased",
+    objective: Annotated[Literal["mlm"], Option("--objective", help="mlm: masked language modelling.")] = "mlm",
+    exclude: Exclude = None,
+    epochs: Epochs = 3,
+    batch_size: BatchSize = 8,
+    learning_rate: LearningRate = 5e-5,
+    top_layers: TopLayers = None,
+    held_out: HeldOut = 0.05,
+    seed: Seed = 0,
+    device: Device = "auto",
+    precision: Precision = "auto",
+    as_json: Json = False,
+) -> None:
+    """Fine-tune a text encoder on the words of a corpus."""
+    with show_progress() as progress:
+        report = pipeline.finetune_text(
+            corpus,
+            out=out,
+            model=model,
+            objective=objective,
+            exclude=exclude or (),
+            epochs=epochs,
+            batch_size=batch_size,
+            learning_rate=learning_rate,
+            top_layers=top_layers,
+            held_out=held_out,
+            seed=seed,
+            device=device,
+            precision=precision,
+            progress=progress,
+        )
+    _show(report, examples="documents", flag="--text-model", as_json=as_json)
+
+
+def _show(report: "FinetuneReport", *, examples: str, flag: str, as_json: bool) -> None:
+    if as_json:
+        messages.result_json(report.to_json())
+        return
+    excluded = f", excluded {report.excluded}" if report.excluded else ""
+    opening = "Nothing to do: already fine-tuned" if report.reused else "Fine-tuned"
+    messages.result(f"{opening} on {report.trained_on} {examples}; held out {report.held_out}{excluded}.")
+    rows = [(name, f"{report.before[name]:.3f}", f"{report.after[name]:.3f}") for name in ("loss", "accuracy")]
+    messages.result_table(("held-out", "before", "after"), rows)
+    messages.result(f"Use it with: pipeline extract ... {flag} {report.out}")
