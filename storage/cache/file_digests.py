@@ -1,0 +1,51 @@
+"""Digests remembered by file identity, so that a rerun reads no video and no weights."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import pyarrow as pa
+
+from storage.cache.layout import FILE_DIGESTS
+from storage.cache.tables import list_tables, read_rows, write_table
+from storage.digests import digest_file, digest_json
+
+_SCHEMA = pa.schema([("identity", pa.string()), ("digest", pa.string())])
+
+
+def file_identity(path: Path) -> str:
+    """Changes with any write, even one that puts the old size and date back, since nobody can set a ctime.
+
+    The device number is left out: it differs between the machines that mount one file system.
+    """
+    status = path.stat()
+    return digest_json([status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns])
+
+
+class FileDigests:
+    """Only a short cut: to lose these tables costs one more reading of each file."""
+
+    def __init__(self, root: Path) -> None:
+        self._folder = root / FILE_DIGESTS
+        self._known: dict[str, str] = {row["identity"]: row["digest"] for row in read_rows(list_tables(self._folder))}
+        self._unsaved: dict[str, str] = {}
+
+    def recall(self, identity: str) -> str | None:
+        return self._known.get(identity)
+
+    def remember(self, identity: str, digest: str) -> None:
+        if self._known.get(identity) != digest:
+            self._known[identity] = self._unsaved[identity] = digest
+
+    def digest(self, path: Path) -> str:
+        identity = file_identity(path)
+        digest = self.recall(identity) or digest_file(path)
+        self.remember(identity, digest)
+        return digest
+
+    def save(self) -> None:
+        """Keep what was learnt, if the cache can be written."""
+        rows = [{"identity": identity, "digest": digest} for identity, digest in self._unsaved.items()]
+        if rows:
+            with suppress(OSError):
+                write_table(self._folder, rows, _SCHEMA)
+                self._unsaved.clear()

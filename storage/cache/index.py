@@ -1,0 +1,64 @@
+"""Where each item of a feature set lies, as of one moment."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple
+
+from storage.cache.identity import FeatureSet
+from storage.cache.items import Segment, segment_key
+from storage.cache.sets import SHARDS, set_folder
+from storage.cache.shards import DAMAGE_MARK, Shard, open_shard
+from storage.cache.tables import DamageError, list_tables, storable
+from storage.cache.video_ids import read_video_ids
+
+
+class Place(NamedTuple):
+    shard: Shard
+    offset: int
+    length: int
+    checksum: str
+    frame_times_s: list[float] | None
+
+
+class SetIndex:
+    """The items of every shard that is not known to be damaged. Of an item computed twice, the older copy counts."""
+
+    def __init__(self, root: Path, features: FeatureSet, *, avoid: Collection[Path] = ()) -> None:
+        self.places: dict[str, Place] = {}
+        self.shards: list[Shard] = []
+        self.damaged: list[Path] = []
+        self._visual = features.encoder.modality == "visual"
+        self._video_digests: dict[str, str] = {}
+        folder = set_folder(root, features) / SHARDS
+        marked = {mark.stem for mark in folder.glob(f"*{DAMAGE_MARK}")}
+        for path in list_tables(folder):
+            if path.stem in marked or path in avoid:
+                self.damaged.append(path)
+            else:
+                self._add(path)
+        if self._visual:
+            self._video_digests |= read_video_ids(root)
+
+    def video_digest(self, video: str) -> str | None:
+        """The content that an id stands for. The shards tell, where a run was killed before it recorded that."""
+        return self._video_digests.get(storable(video))
+
+    def find_segment(self, segment: Segment | None) -> Place | None:
+        digest = self.video_digest(segment.video) if segment else None
+        return self.places.get(segment_key(segment, digest)) if segment and digest else None
+
+    def _add(self, path: Path) -> None:
+        try:
+            shard, table = open_shard(path)
+        except FileNotFoundError:
+            return
+        except DamageError:
+            self.damaged.append(path)
+            return
+        self.shards.append(shard)
+        columns = [table[name].to_pylist() for name in ("key", "offset", "length", "checksum")]
+        times = table["frame_times_s"].to_pylist() if self._visual else [None] * len(table)
+        for key, offset, length, checksum, frame_times_s in zip(*columns, times, strict=True):
+            self.places.setdefault(key, Place(shard, offset, length, checksum, frame_times_s))
+        if self._visual:
+            self._video_digests.update(zip(table["video"].to_pylist(), table["video_digest"].to_pylist(), strict=True))

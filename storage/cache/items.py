@@ -1,0 +1,37 @@
+"""What a cache holds one array for, and the key that it is found by. Annotation is no part of either."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from storage.corpus.document import Document
+from storage.digests import digest_json
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Segment:
+    """A stretch of a video. Steps and translations that share one share its vector."""
+
+    video: str
+    start_s: float
+    end_s: float
+
+
+def segments_of(document: Document) -> list[Segment | None]:
+    """Each sentence's segment, or None where it has none."""
+    video = document.video
+    return [
+        # Adding 0.0 makes 17 and 17.0, and -0.0 and 0.0, one key.
+        Segment(video, float(sentence.time[0]) + 0.0, float(sentence.time[1]) + 0.0)
+        if video and sentence.time
+        else None
+        for sentence in document.sentences
+    ]
+
+
+def words_key(words: Sequence[str]) -> str:
+    return digest_json(list(words))
+
+
+def segment_key(segment: Segment, video_digest: str) -> str:
+    """With the set's seed, the id and the two times decide the drawn times, so they stand in for them."""
+    return digest_json([video_digest, segment.video, segment.start_s, segment.end_s])

@@ -1,0 +1,56 @@
+"""The top folder of a cache: its format version and the places of its parts."""
+
+import json
+from pathlib import Path
+
+from storage.cache.publishing import publish
+from storage.errors import PipelineError
+
+FORMAT = "anaphora-pipeline cache"
+VERSION = 1
+
+MARKER = "cache.json"
+SETS = "sets"
+VIDEO_IDS = "video-ids"
+FILE_DIGESTS = "file-digests"
+FOLDERS = (SETS, VIDEO_IDS, FILE_DIGESTS)
+
+
+def is_cache(root: Path) -> bool:
+    """Whether `root` is a cache. One that this version cannot read is an error."""
+    marker = root / MARKER
+    if not marker.is_file():
+        return False
+    try:
+        record = json.loads(marker.read_bytes())
+        ours, newer = record["format"] == FORMAT, record["version"] > VERSION
+    except (ValueError, KeyError, TypeError):
+        ours = newer = False
+    if not ours:
+        raise PipelineError(f"{marker} is damaged, or belongs to another program. Restore it, or use another folder.")
+    if newer:
+        raise PipelineError(
+            f"{root} has cache format {record['version']}, which is newer than the format {VERSION} that this "
+            "version reads. Upgrade anaphora-pipeline."
+        )
+    return True
+
+
+def require_cache(root: Path) -> None:
+    if not is_cache(root):
+        cause = f"is not a feature cache (it has no {MARKER})" if root.exists() else "does not exist"
+        raise PipelineError(f"{root} {cause}. Check the path, or run `pipeline extract CORPUS --cache {root}` first.")
+
+
+def create_cache(root: Path) -> None:
+    """Make `root` a cache, unless it is one. Several processes may do so at once."""
+    if root.exists() and not root.is_dir():
+        raise PipelineError(f"{root} is a file, but a cache is a folder. Give another path.")
+    # Listed first: a run beside this one makes these folders only after the marker.
+    taken = [name for name in FOLDERS if (root / name).exists()]
+    if is_cache(root):
+        return
+    if taken:
+        raise PipelineError(f"{root} holds '{taken[0]}' but no {MARKER}, so it is not a cache. Use another folder.")
+    root.mkdir(parents=True, exist_ok=True)
+    publish({root / MARKER: json.dumps({"format": FORMAT, "version": VERSION}).encode()})

@@ -1,0 +1,178 @@
+"""Read vectors from a cache."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from storage.cache.dataset import CacheDataset
+from storage.cache.identity import FRAMES_PER_SEGMENT, Encoder, FeatureSet, Modality
+from storage.cache.index import Place, SetIndex
+from storage.cache.items import segments_of, words_key
+from storage.cache.layout import require_cache
+from storage.cache.selection import select_set
+from storage.cache.sets import stored_sets
+from storage.cache.shards import Vectors
+from storage.cache.tables import DamageError
+from storage.corpus.document import Document
+from storage.digests import digest_json
+from storage.errors import PipelineError, name_some
+
+Features = str | FeatureSet | None
+Layers = int | Sequence[int] | None
+
+
+class Cache:
+    """A feature cache, for reading. It never writes, and checks every array against its checksum.
+
+    `features` is a set's name or digest, and may be left out where there is only one set of the kind. A set is
+    seen as it was when first read, so a run that is still extracting does not change it under a training run.
+    """
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).expanduser().absolute()
+        require_cache(self.path)
+        self._chosen: dict[tuple[Modality, str | None], FeatureSet] = {}
+        self._indexes: dict[str, SetIndex] = {}
+
+    def __repr__(self) -> str:
+        return f"Cache({str(self.path)!r})"
+
+    def sets(self, modality: Modality | None = None) -> list[FeatureSet]:
+        found = (stored.features for stored in stored_sets(self.path))
+        return [features for features in found if modality in (None, features.encoder.modality)]
+
+    def select(
+        self,
+        modality: Modality,
+        features: Features = None,
+        *,
+        encoder: Encoder | None = None,
+        layers: Sequence[int] = (),
+    ) -> FeatureSet:
+        """The set so named, or else the only one. It must come from `encoder`, if given, and hold `layers`."""
+        return select_set(self.path, modality, features, encoder, layers)
+
+    def words(self, document: Document, features: Features = None, layers: Layers = None) -> Vectors:
+        """[words, width] for one layer, by default the last stored; [words, layers, width] for a list of layers."""
+        chosen = self._choose("text", features)
+        positions = self._positions(chosen, layers)
+        key = words_key(document.words)
+        if key not in self._index(chosen).places:
+            del self._indexes[chosen.digest]  # It may have been extracted since.
+        vectors = self._read(chosen, lambda index: index.places.get(key))
+        if vectors is None:
+            raise self._missing([document.id], chosen)
+        return vectors.take(positions, axis=1)
+
+    def segments(self, document: Document, features: Features = None) -> tuple[Vectors, NDArray[np.bool_]]:
+        """[sentences, 5 * width], and a mask that is false where a sentence has no vector and its row is zero."""
+        chosen = self._choose("visual", features)
+        vectors = np.zeros((len(document.sentences), FRAMES_PER_SEGMENT * chosen.encoder.width), np.float32)
+        mask = np.zeros(len(document.sentences), bool)
+        for row, segment in enumerate(segments_of(document)):
+            frames = self._read(chosen, lambda index, segment=segment: index.find_segment(segment))  # type: ignore[misc]
+            if frames is not None:
+                vectors[row], mask[row] = frames.ravel(), True
+        return vectors, mask
+
+    def has_words(self, document: Document, features: Features = None) -> bool:
+        return self._places(document, self._choose("text", features))[0] is not None
+
+    def segment_mask(self, document: Document, features: Features = None) -> NDArray[np.bool_]:
+        """The mask of `segments`, without reading a vector."""
+        places = self._places(document, self._choose("visual", features))
+        return np.array([place is not None for place in places], bool)
+
+    def frame_times(self, document: Document, features: Features = None) -> list[list[float] | None]:
+        """For each sentence that has a vector, the seconds at which its five frames are shown."""
+        places = self._places(document, self._choose("visual", features))
+        return [list(place.frame_times_s or ()) if place else None for place in places]
+
+    def require_words(self, documents: Iterable[Document], features: Features = None) -> None:
+        """Raise one error that names the documents whose words are not in the set."""
+        chosen = self._choose("text", features)
+        if missing := [document.id for document in documents if not self.has_words(document, chosen)]:
+            raise self._missing(missing, chosen)
+
+    def items_digest(self, documents: Iterable[Document], features: FeatureSet) -> str:
+        """Changes when an item that these documents read changes, appears or goes, and at no other time."""
+        chosen = self._choose(features.encoder.modality, features)
+        checksums = [[place and place.checksum for place in self._places(document, chosen)] for document in documents]
+        return digest_json([chosen.digest, checksums])
+
+    def dataset(
+        self,
+        documents: Iterable[Document],
+        *,
+        text_features: Features = None,
+        visual_features: Features = None,
+        layers: Layers = None,
+    ) -> CacheDataset:
+        """A fork-safe dataset for a torch `DataLoader`. `visual_features="none"` leaves the video out."""
+        documents = tuple(documents)
+        text, visual = self._choose("text", text_features), None
+        self._positions(text, layers)
+        self.require_words(documents, text)
+        if visual_features != "none" and (visual_features or self.sets("visual")):
+            visual = self._choose("visual", visual_features)
+            self._index(visual)  # Read once here, so that every loader process sees the same items.
+        return CacheDataset(cache=self, documents=documents, text=text, visual=visual, layers=layers)
+
+    def _choose(self, modality: Modality, features: Features) -> FeatureSet:
+        label = features.digest if isinstance(features, FeatureSet) else features
+        if (modality, label) not in self._chosen:
+            chosen = self.select(modality, label)
+            self._chosen[modality, label] = self._chosen[modality, chosen.digest] = chosen
+        return self._chosen[modality, label]
+
+    def _index(self, features: FeatureSet) -> SetIndex:
+        index = self._indexes.get(features.digest)
+        if index is None:
+            index = self._indexes[features.digest] = SetIndex(self.path, features)
+        return index
+
+    def _places(self, document: Document, features: FeatureSet) -> list[Place | None]:
+        index = self._index(features)
+        if features.encoder.modality == "text":
+            return [index.places.get(words_key(document.words))]
+        return [index.find_segment(segment) for segment in segments_of(document)]
+
+    def _read(self, features: FeatureSet, find: Callable[[SetIndex], Place | None]) -> Vectors | None:
+        """Where an item's shard proves damaged, look for another copy: a run may have rebuilt it meanwhile."""
+        index, damaged = self._index(features), []
+        place = find(index)
+        while place:
+            try:
+                vectors = place.shard.read(place.offset, place.length, place.checksum)
+            except DamageError as damage:
+                damaged.append(place.shard.index)
+                index = SetIndex(self.path, features, avoid=damaged)
+                arrays, place = place.shard.arrays, find(index)
+                if place is None:
+                    raise PipelineError(
+                        f"{arrays} is damaged: {damage}. Run `pipeline cache verify --cache {self.path}`, "
+                        "then `pipeline extract` to rebuild it."
+                    ) from None
+            else:
+                self._indexes[features.digest] = index
+                return vectors
+        return None
+
+    def _positions(self, features: FeatureSet, layers: Layers) -> NDArray[np.intp]:
+        wanted = np.asarray(features.layers[-1] if layers is None else layers)
+        if not set(wanted.ravel().tolist()) <= set(features.layers):
+            raise PipelineError(
+                f"Set {features.digest} in {self.path} stores layers {list(features.layers)}, not {wanted.tolist()}. "
+                "Ask for those, or run `pipeline extract` with --layers."
+            )
+        return np.asarray(np.searchsorted(features.layers, wanted))
+
+    def _missing(self, ids: Sequence[str], features: FeatureSet) -> PipelineError:
+        subject = f"Document '{ids[0]}' is" if len(ids) == 1 else f"{len(ids)} documents ({name_some(ids)}) are"
+        damaged = len(self._index(features).damaged)
+        return PipelineError(
+            f"{subject} not in the text features of {self.path}{', which has damaged shards' if damaged else ''}. "
+            f"Run `pipeline extract CORPUS --cache {self.path}` with the model {features.encoder.model}."
+        )

@@ -1,0 +1,162 @@
+"""A shard: one HDF5 array, and a Parquet index that says which of its rows belong to which item."""
+
+import io
+import json
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+from numpy.typing import NDArray
+
+from storage.cache.identity import FRAMES_PER_SEGMENT, FeatureSet
+from storage.cache.items import Segment, segment_key, words_key
+from storage.cache.publishing import publish
+from storage.cache.sets import SHARDS, set_folder
+from storage.cache.tables import DamageError, Row, read_table, serialise
+
+Vectors = NDArray[np.float32]
+
+ARRAYS = ".h5"
+DAMAGE_MARK = ".damaged"
+
+_DTYPE = np.dtype("<f4")
+_METADATA_KEY = b"arrays"
+_PLACE = [("key", pa.string()), ("offset", pa.int64()), ("length", pa.int64()), ("checksum", pa.string())]
+_SCHEMAS = {
+    "text": pa.schema([*_PLACE, ("doc_id", pa.string())]),
+    "visual": pa.schema(
+        [
+            *_PLACE,
+            ("video", pa.string()),
+            ("video_digest", pa.string()),
+            ("start_s", pa.float64()),
+            ("end_s", pa.float64()),
+            ("frame_times_s", pa.list_(pa.float64())),
+            ("decoder", pa.string()),
+        ]
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Item:
+    """What is written for one key: [words, layers, width] or [1, frames, width], and its columns in the index."""
+
+    key: str
+    vectors: Vectors
+    columns: Row
+
+    @classmethod
+    def of_words(cls, doc_id: str, words: Sequence[str], vectors: Vectors) -> Self:
+        if len(vectors) != len(words):
+            raise ValueError(f"{len(vectors)} vectors for {len(words)} words")
+        return cls(words_key(words), vectors, {"doc_id": doc_id})
+
+    @classmethod
+    def of_segment(
+        cls, segment: Segment, video_digest: str, vectors: Vectors, *, frame_times_s: Sequence[float], decoder: str
+    ) -> Self:
+        columns = {
+            "video": segment.video,
+            "video_digest": video_digest,
+            "start_s": segment.start_s,
+            "end_s": segment.end_s,
+            "frame_times_s": list(frame_times_s),
+            "decoder": decoder,
+        }
+        return cls(segment_key(segment, video_digest), vectors[np.newaxis], columns)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shard:
+    """A committed shard. All but `index` describes the HDF5 file as written, and is kept in the index's metadata."""
+
+    index: Path
+    shape: Sequence[int]
+    first_byte: int
+    size: int
+    modified_ns: int
+    digest: str
+
+    @property
+    def arrays(self) -> Path:
+        return self.index.with_suffix(ARRAYS)
+
+    def read(self, offset: int, length: int, checksum: str) -> Vectors:
+        """An item's rows. The array is contiguous, so this takes no HDF5 library, lock or lasting file handle."""
+        vectors = np.zeros((length, *self.shape[1:]), _DTYPE)
+        try:
+            with self.arrays.open("rb") as stream:
+                stream.seek(self.first_byte + offset * math.prod(self.shape[1:]) * _DTYPE.itemsize)
+                stream.readinto(vectors.reshape(-1).data)
+        except FileNotFoundError:
+            raise DamageError("it is gone") from None
+        if _checksum(vectors) != checksum:
+            raise DamageError("its vectors do not match their checksum")
+        return vectors
+
+
+def write_shard(root: Path, features: FeatureSet, items: Sequence[Item]) -> None:
+    """Commit items to a set that exists."""
+    vectors = np.concatenate([item.vectors for item in items], dtype=_DTYPE)
+    if vectors.shape[1:] != (len(features.layers) or FRAMES_PER_SEGMENT, features.encoder.width):
+        raise ValueError(f"vectors of shape {vectors.shape} do not belong in set {features.digest}")
+    rows, offset = [], 0
+    for item in items:
+        length = len(item.vectors)
+        place = {"offset": offset, "length": length, "checksum": _checksum(vectors[offset : offset + length])}
+        rows.append({"key": item.key, **place, **item.columns})
+        offset += length
+    arrays, first_byte = _as_hdf5(vectors)
+    # An even second, which every file system and archive can keep.
+    modified_ns = (int(time.time()) // 2 - 1) * 2 * 10**9
+    facts = {
+        "shape": vectors.shape,
+        "first_byte": first_byte,
+        "size": len(arrays),
+        "modified_ns": modified_ns,
+        "digest": xxhash.xxh3_128_hexdigest(arrays),
+    }
+    name, index = serialise(rows, _SCHEMAS[features.encoder.modality].with_metadata({_METADATA_KEY: json.dumps(facts)}))
+    path = set_folder(root, features) / SHARDS / name
+    publish({path.with_suffix(ARRAYS): arrays, path: index}, modified_ns=modified_ns)
+
+
+def open_shard(index: Path) -> tuple[Shard, pa.Table]:
+    """A shard and its index, after the checks that read no vectors."""
+    table = read_table(index)
+    facts: dict[str, Any] = json.loads(table.schema.metadata[_METADATA_KEY])
+    shard = Shard(index=index, **facts)
+    try:
+        size = shard.arrays.stat().st_size
+    except FileNotFoundError:
+        raise DamageError("its HDF5 file is gone") from None
+    if size != shard.size:
+        raise DamageError(f"its HDF5 file has {size} bytes, not {shard.size}")
+    return shard, table
+
+
+def remove_shard(index: Path) -> None:
+    """The index goes first, so that what an interruption leaves is a leftover, not a shard."""
+    for path in (index, index.with_suffix(ARRAYS), index.with_suffix(DAMAGE_MARK)):
+        path.unlink(missing_ok=True)
+
+
+def _as_hdf5(vectors: Vectors) -> tuple[memoryview, int]:
+    """A whole HDF5 file, and where its array begins. Built in memory, since HDF5 copes badly with a full disk."""
+    import h5py  # Only writers pay for this import.
+
+    image = io.BytesIO()
+    with h5py.File(image, "w") as file:
+        first_byte = file.create_dataset("vectors", data=vectors, track_times=False).id.get_offset()
+    return image.getbuffer(), first_byte or 0
+
+
+def _checksum(vectors: Vectors) -> str:
+    return xxhash.xxh3_64_hexdigest(vectors.reshape(-1).data)
