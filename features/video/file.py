@@ -1,0 +1,147 @@
+"""A video file read with PyAV, decoding no more than the wanted frames depend on."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, groupby, islice
+from pathlib import Path
+
+import av
+import av.logging
+from av.packet import Packet
+from av.video.frame import VideoFrame
+from av.video.stream import VideoStream
+
+from features.geometry import Geometry
+from features.video.colour import upright_rgb
+from features.video.errors import VideoError
+from features.video.packets import PacketTable, Row
+from features.video.pictures import MAX_PIXELS, Pixels, check_size, fit
+
+# Playlists are left out: whatever its suffix, a file must not make FFmpeg open other files or addresses.
+_CONTAINERS = {"format_whitelist": "mov,matroska,avi,flv,mpeg,mpegts,mpegvideo,ogg,asf", "protocol_whitelist": "file"}
+_CODECS_THAT_SKIP = ("h264", "hevc")
+
+
+class VideoFile:
+    def __init__(self, path: Path, on_progress: Callable[[], None]) -> None:
+        # FFmpeg tells of much damage only in its log.
+        av.logging.set_level(av.logging.ERROR)
+        av.logging.set_skip_repeated(False)
+        self._on_progress = on_progress
+        limit = {"max_pixels": str(MAX_PIXELS)}
+        try:
+            with av.logging.Capture() as log:
+                self._container = av.open(str(path), options=_CONTAINERS | limit, metadata_errors="replace")
+            self._stream = self._video_stream()
+            self._codec = self._stream.codec_context
+            check_size(self._codec.width, self._codec.height)
+            self._codec.options, self._codec.thread_count = limit, 1
+            self._codec.open()
+            if log and "matroska" in self._container.format.name:
+                self._container.seek(0)  # Opening read ahead and met damage; read that again to learn where it is.
+            self._table = PacketTable(self._container, self._stream, on_progress)
+        except av.FFmpegError as error:
+            if isinstance(error, OSError):
+                raise
+            raise VideoError(f"not a video, or cut short ({error.strerror}); fetch it again") from error
+        self._positions = {(row.pts, row.size): row.position for row in self._table.rows}
+        self.timeline = self._table.timeline()
+
+    def decode(self, frames: Sequence[int], geometry: Geometry | None) -> Iterator[tuple[int, Pixels | VideoError]]:
+        """Frames that follow one keyframe are decoded in one pass, and all between two passes is jumped over."""
+        table = self._table
+        for keyframe, group in groupby(frames, key=lambda frame: table.keyframe_before(table.shown[frame].pts)):
+            rows = {frame: table.shown[frame] for frame in group}
+            wanted = list(rows.values())
+            pictures = self._pass(keyframe, wanted, geometry, hasty=True)
+            if any(row.pts not in pictures for row in wanted):
+                pictures = self._pass(keyframe, wanted, geometry, hasty=False)
+            for frame, row in rows.items():
+                time_s = self.timeline.times_s[frame]
+                damage = VideoError(f"the file is damaged at or before {time_s:.1f} s; fetch it again")
+                yield frame, pictures.get(row.pts, damage)
+
+    def suits_decord(self) -> bool:
+        """Whether decord gives this file's pixels as PyAV does.
+
+        It cannot open AV1, ignores edit lists and some display matrices, and rounds other pixel formats differently.
+        """
+        codec = self._codec
+        if not self._table.is_plain or codec.name not in ("h264", "vp9"):
+            return False
+        if codec.pix_fmt not in ("yuv420p", "yuvj420p") or codec.width % 2 or codec.height % 2:
+            return False
+        try:
+            packets = [*islice(self._packets_from(self._table.keyframes[0]), 1), None]
+            first = [frame for packet in packets for frame in codec.decode(packet)]
+        except av.FFmpegError:
+            return False
+        return bool(first) and first[0].side_data.get("DISPLAYMATRIX") is None
+
+    def close(self) -> None:
+        self._container.close()
+
+    def _video_stream(self) -> VideoStream:
+        for stream in self._container.streams.video:
+            if stream.codec_context and not stream.disposition & av.stream.Disposition.attached_pic:
+                return stream
+        raise VideoError("the file has no video stream that can be decoded; fetch it with its picture")
+
+    def _pass(
+        self, keyframe: Row, wanted: Sequence[Row], geometry: Geometry | None, *, hasty: bool
+    ) -> dict[int, Pixels]:
+        """The wanted pictures that are sound, by pts.
+
+        A hasty pass skips the frames that no other refers to, and gives nothing if the decoder complains at all.
+        A careful pass tells damage from harmless complaints: it starts a keyframe earlier, since some keyframes only
+        begin a gradual refresh, and it trusts a picture if every frame decoded before it came out whole.
+        """
+        start = keyframe if hasty else self._table.keyframe_before(keyframe.pts - 1)
+        stop = max(row.position for row in wanted) + 1
+        wanted_pts = {row.pts for row in wanted}
+        pictures: dict[int, Pixels] = {}
+        whole: set[int | None] = set()
+        latest_pts, troubled = -math.inf, False
+        with av.logging.Capture() as log:
+            for packet in chain(islice(self._packets_from(start), max(stop - start.position, 0)), [None]):
+                self._on_progress()
+                skip = hasty and self._codec.name in _CODECS_THAT_SKIP and packet and packet.pts not in wanted_pts
+                self._codec.skip_frame = "NONREF" if skip else "DEFAULT"
+                try:
+                    decoded: list[VideoFrame] = self._codec.decode(packet)
+                except av.FFmpegError:
+                    decoded, troubled = [], True
+                for frame in decoded:
+                    if frame.is_corrupt or frame.pts is None or frame.pts < latest_pts:
+                        troubled = True
+                        continue
+                    latest_pts = frame.pts
+                    whole.add(frame.pts)
+                    if frame.pts in wanted_pts:
+                        pictures[frame.pts] = fit(upright_rgb(frame), geometry)
+        if hasty:
+            return {} if troubled or log else pictures
+        due = (row for row in self._table.rows[keyframe.position : stop] if row.pts >= keyframe.pts)
+        first_bad = next((row.position for row in due if not row.is_hidden and row.pts not in whole), stop)
+        return {row.pts: pictures[row.pts] for row in wanted if row.position < first_bad and row.pts in pictures}
+
+    def _packets_from(self, start: Row) -> Iterator["Packet[VideoStream]"]:
+        """The table's packets from a keyframe on. A container that seeks past its mark is sent further back."""
+        earlier = self._table.keyframe_before(start.pts - 1)
+        for ticks in (start.pts, start.dts, earlier.dts, min(self._table.rows[0].pts, 0) - 1):
+            if ticks is None:
+                continue
+            try:
+                self._container.seek(ticks, stream=self._stream)
+                expected = start.position
+                for packet in self._container.demux(self._stream):
+                    position = self._positions.get((packet.pts, packet.size), -1)
+                    if position > expected:
+                        break
+                    if position == expected:
+                        expected += 1
+                        yield packet
+            except av.FFmpegError:
+                continue
+            if expected > start.position:
+                return

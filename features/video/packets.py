@@ -1,0 +1,121 @@
+"""A table of a video stream's packets, made by reading the file without decoding it.
+
+Headers cannot be trusted for this: Matroska gives no frame count, and seconds times rate is wrong at a variable rate.
+"""
+
+import math
+from bisect import bisect_right
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import pairwise
+
+import av
+import av.logging
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from features.video.errors import VideoError
+from features.video.timeline import Hole, Timeline
+
+
+@dataclass(slots=True)
+class Row:
+    """One packet. `position` counts in decoding order; times are in ticks of the stream's time base."""
+
+    position: int
+    pts: int
+    dts: int | None
+    duration: int
+    size: int
+    is_keyframe: bool
+    is_hidden: bool  # needed for decoding, but cut out by an edit list
+
+
+class PacketTable:
+    """`rows` is in decoding order; `shown` and `keyframes` are in the order of display."""
+
+    def __init__(self, container: InputContainer, stream: VideoStream, on_progress: Callable[[], None]) -> None:
+        self.rows, self._breaks = _scan(container, stream, on_progress)
+        self.keyframes = sorted((row for row in self.rows if row.is_keyframe), key=_pts)
+        # A recording that starts in the middle of a group of pictures shows nothing before its first keyframe.
+        first_pts = self.keyframes[0].pts if self.keyframes else math.inf
+        self.shown = sorted((row for row in self.rows if not row.is_hidden and row.pts >= first_pts), key=_pts)
+        if not self.shown or not stream.time_base:
+            raise VideoError("the file holds no frame that can be shown; fetch or convert it again")
+        self._tick_s: Fraction = stream.time_base
+        self._rate = stream.guessed_rate
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether each packet is one shown frame with a time of its own, and none is lost."""
+        return not self._breaks and len({row.pts for row in self.shown}) == len(self.rows)
+
+    def keyframe_before(self, pts: int) -> Row:
+        """The last keyframe shown at or before `pts`, or else the first one.
+
+        Going by display time sends the leading frames of an open group to the group before, which they refer to.
+        """
+        return self.keyframes[max(bisect_right(self.keyframes, pts, key=_pts) - 1, 0)]
+
+    def timeline(self) -> Timeline:
+        times_s = [self._seconds(row.pts) for row in self.shown]
+        last = self.shown[-1]
+        last_s = float(last.duration * self._tick_s) or (float(1 / self._rate) if self._rate else 0.0)
+        return Timeline(
+            times_s=times_s,
+            duration_s=times_s[-1] + last_s,
+            # An edit list may hide the first keyframe, and the first shown frame then stands in for it.
+            keyframes=[frame for frame, row in enumerate(self.shown) if row.is_keyframe or frame == 0],
+            holes=[self._hole(position) for position in self._breaks],
+        )
+
+    def _seconds(self, ticks: int) -> float:
+        return (ticks - self.shown[0].pts) * self._tick_s.numerator / self._tick_s.denominator
+
+    def _hole(self, position: int) -> Hole:
+        """What is lost with the packets before `position`: none is shown before the last sound one is decoded."""
+        dts = self.rows[position - 1].dts if position else None
+        start_s = 0.0 if dts is None else max(self._seconds(dts), 0.0)
+        end_s = next((self._seconds(row.pts) for row in self.keyframes if row.position >= position), math.inf)
+        fault = "cut short" if end_s == math.inf else "damaged"
+        return Hole(start_s=start_s, end_s=end_s, reason=f"the file is {fault} at {start_s:.1f} s; fetch it again")
+
+
+def _pts(row: Row) -> int:
+    return row.pts
+
+
+def _scan(
+    container: InputContainer, stream: VideoStream, on_progress: Callable[[], None]
+) -> tuple[list[Row], list[int]]:
+    """The sound packets, and the positions before which some are lost."""
+    rows: list[Row] = []
+    breaks: set[int] = set()
+    # Demuxers step over damage and only log it, under their own name.
+    with av.logging.Capture() as log:
+        try:
+            for packet in container.demux(stream):
+                on_progress()
+                if packet.is_corrupt or (log and any(name == container.format.name for _, name, _ in log)):
+                    breaks.add(len(rows))
+                log.clear()
+                if packet.is_corrupt or not packet.size:
+                    continue
+                if packet.pts is None:
+                    raise _untimed()
+                times = packet.pts, packet.dts, packet.duration or 0
+                rows.append(Row(len(rows), *times, packet.size, packet.is_keyframe, packet.is_discard))
+        except av.FFmpegError:
+            breaks.add(len(rows))
+    if "mp4" in container.format.name and len(rows) < len(stream.index_entries) and not breaks:
+        breaks.add(len(rows))
+    # AVI keeps decoding times only, and FFmpeg cannot always work out the order of display from them.
+    in_order = all(earlier.pts < later.pts for earlier, later in pairwise(rows))
+    if container.format.name == "avi" and stream.codec_context.has_b_frames and in_order:
+        raise _untimed()
+    return rows, sorted(breaks)
+
+
+def _untimed() -> VideoError:
+    return VideoError("the file does not say when its frames are shown; encode it again as MP4 or Matroska")

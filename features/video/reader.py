@@ -1,0 +1,161 @@
+"""The frames of a video's segments, decoded in a child process."""
+
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal, Self, get_args
+
+import numpy as np
+
+from features.geometry import Geometry
+from features.video.errors import DecoderLost, VideoError
+from features.video.pictures import Pixels
+from features.video.process import DecoderProcess
+from features.video.requests import Decode, Open, SuitsDecord
+from features.video.sampling import Sampling, Segment, draw_times
+from features.video.timeline import Timeline
+from storage.errors import PipelineError, unknown
+
+Decoder = Literal["pyav", "decord"]
+
+DEADLINE_S = 60.0
+_LOSSES_PER_VIDEO = 2  # Then the video is given up, or it could cost a deadline for each of its frames.
+
+
+@dataclass(frozen=True)
+class SegmentFrames:
+    """`frames` is uint8 [5, height, width, 3] and `times_s` says when each is first shown.
+
+    `decoder` names what really read them: pyav, decord or pillow. `clamped` marks a segment that ends past its video.
+    """
+
+    segment: Segment
+    frames: Pixels
+    times_s: tuple[float, ...]
+    decoder: str
+    clamped: bool
+
+
+@dataclass(frozen=True)
+class SegmentFailure:
+    segment: Segment
+    reason: str
+
+
+@dataclass(frozen=True)
+class _Decoded:
+    frame: int
+    outcome: Pixels | VideoError
+    decoder: str
+
+
+class FrameReader:
+    """Reads one video at a time. A decoder that makes no progress for `deadline_s` is ended and replaced."""
+
+    def __init__(self, *, decoder: Decoder = "pyav", deadline_s: float = DEADLINE_S) -> None:
+        check_decoder(decoder)
+        self._pyav = DecoderProcess("pyav", deadline_s=deadline_s)
+        self._decord = DecoderProcess("decord", deadline_s=deadline_s) if decoder == "decord" else None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._pyav.close()
+        if self._decord:
+            self._decord.close()
+
+    def read(
+        self,
+        path: str | Path,
+        video_id: str,
+        segments: Iterable[Segment],
+        *,
+        sampling: Sampling,
+        geometry: Geometry | None,
+        frame_rate: float | None = None,
+    ) -> Iterator[SegmentFrames | SegmentFailure]:
+        """One result for each segment, in the order in which they are finished. A bad video raises nothing.
+
+        Without a `geometry` the frames keep their size. `frame_rate` is for a folder of pictures.
+        """
+        video = Open(Path(path).absolute(), frame_rate)
+        try:
+            [timeline] = self._pyav.ask(video)
+        except VideoError as error:
+            yield from (SegmentFailure(segment, f"{path}: {error}") for segment in segments)
+            return
+        chosen: list[tuple[Segment, tuple[int, ...]]] = []
+        for segment in segments:
+            drawn_s = draw_times(video_id, segment, sampling.seed)
+            try:
+                chosen.append((segment, timeline.choose(segment, drawn_s, sampling.mode)))
+            except VideoError as error:
+                yield SegmentFailure(segment, f"{path}: {error}")
+        waiting = deque(sorted(chosen, key=lambda choice: max(choice[1])))
+        uses = Counter(frame for _, frames in chosen for frame in frames)
+        held: dict[int, _Decoded] = {}
+        request = Decode(video=video, frames=sorted(uses), geometry=geometry, times_s=timeline.times_s)
+        for decoded in self._decode(request):
+            held[decoded.frame] = decoded
+            while waiting and max(waiting[0][1]) <= decoded.frame:
+                segment, frames = waiting.popleft()
+                try:
+                    yield _assemble(segment, frames, held, timeline)
+                except VideoError as error:
+                    yield SegmentFailure(segment, f"{path}: {error}")
+                uses.subtract(frames)
+                held = {frame: kept for frame, kept in held.items() if uses[frame]}
+
+    def _decode(self, request: Decode) -> Iterator[_Decoded]:
+        """Each requested frame once and in order: from decord as far as it gets, and then from PyAV."""
+        left = deque(request.frames)
+        if left and self._decord:
+            with suppress(VideoError):
+                [suits_decord] = self._pyav.ask(SuitsDecord())
+                for _, pixels in self._decord.ask(request) if suits_decord else ():
+                    yield _Decoded(left.popleft(), pixels, "decord")
+        name, losses = "pillow" if request.video.path.is_dir() else "pyav", 0
+        while left:
+            try:
+                for _, outcome in self._pyav.ask(replace(request, frames=list(left))):
+                    yield _Decoded(left.popleft(), outcome, name)
+            except VideoError as error:
+                losses += 1
+                go_on = isinstance(error, DecoderLost) and losses < _LOSSES_PER_VIDEO
+                for _ in range(min(len(left), 1) if go_on else len(left)):
+                    yield _Decoded(left.popleft(), error, name)
+
+
+def check_decoder(decoder: str) -> None:
+    """Refuse a decoder that is unknown or not installed, without importing it."""
+    if decoder not in get_args(Decoder):
+        raise unknown("decoder", decoder, get_args(Decoder))
+    if decoder == "decord" and find_spec("decord") is None:
+        raise PipelineError("decord is not installed; it is built for Linux on x86-64 only. Use --decoder pyav.")
+
+
+def _assemble(
+    segment: Segment, frames: tuple[int, ...], held: Mapping[int, _Decoded], timeline: Timeline
+) -> SegmentFrames:
+    pictures = []
+    for frame in frames:
+        outcome = held[frame].outcome
+        if isinstance(outcome, VideoError):
+            raise outcome
+        pictures.append(outcome)
+    if len({picture.shape for picture in pictures}) > 1:
+        raise VideoError("the frames change size within the segment; convert the video to one size")
+    return SegmentFrames(
+        segment=segment,
+        frames=np.stack(pictures),
+        times_s=tuple(timeline.times_s[frame] for frame in frames),
+        decoder=held[frames[-1]].decoder,
+        clamped=segment[1] > timeline.duration_s + 1e-6,
+    )
