@@ -1,7 +1,7 @@
 """The one module that touches transformers: models and tokenizers from a checkpoint's own folder, never the hub."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
@@ -46,11 +46,7 @@ def load_model(
         )
     prefix = "" if head == "none" else _body_name(model) + "."
     random = {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
-    if lacking := sorted(name for name in random if name.startswith(prefix) and not _is_unused(name)):
-        raise PipelineError(
-            f"Model '{checkpoint.name}' lacks weights that its config.json needs ({name_some(lacking, 2)}), "
-            "and they would be random. Download or save it again."
-        )
+    refuse_random(checkpoint, [name for name in random if name.startswith(prefix) and not _is_unused(name)])
     return model.eval()
 
 
@@ -73,6 +69,14 @@ def find_blocks(model: Any, depth: int) -> torch.nn.ModuleList | None:
     """The list of a model's transformer blocks; None if it has no such list, as when all layers share one block."""
     lists = (module for module in model.modules() if isinstance(module, torch.nn.ModuleList))
     return next((blocks for blocks in lists if len(blocks) == depth), None)
+
+
+def refuse_random(checkpoint: Checkpoint, missing: Collection[str]) -> None:
+    if missing:
+        raise PipelineError(
+            f"Model '{checkpoint.name}' lacks weights that its config.json needs ({name_some(sorted(missing), 2)}), "
+            "and they would be random. Download or save it again."
+        )
 
 
 @contextmanager

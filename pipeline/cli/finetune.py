@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 import pipeline
 from pipeline.cli._options import CorpusPaths, Exclude, Json, Seed

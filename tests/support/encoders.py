@@ -3,6 +3,9 @@
 import string
 from pathlib import Path
 
+import numpy as np
+import pytest
+
 WORDS = """the a an and it them they this that of in on to into with then add bake boil chop cook cut fry grill heat
 mix peel place pour put serve slice stir wash bowl bread butter cheese chicken dough egg eggs flour garlic milk oil
 onion onions pan pepper pieces potato pot rice salt sauce sugar tomato water""".split()  # noqa: SIM905
@@ -53,6 +56,8 @@ def tiny_text_model(folder, seed=0, *, family="bert", width=32, depth=4, positio
         vocab_size=len(tokenizer),
         max_position_embeddings=positions,
         pad_token_id=tokenizer.pad_token_id,
+        bos_token_id=tokenizer.cls_token_id,
+        eos_token_id=tokenizer.sep_token_id,
         initializer_range=0.1,
         **_shape(width, depth),
     )
@@ -101,3 +106,24 @@ def tiny_timm_model(folder, seed=0, *, family="vit"):
     )
     save_for_hf(model, str(folder), model_args=arguments, safe_serialization=True)
     return Path(folder)
+
+
+def cosines(left, right):
+    return (left * right).sum(-1) / np.linalg.norm(left, axis=-1) / np.linalg.norm(right, axis=-1)
+
+
+def needs_gpu():
+    import torch
+
+    return pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
+
+
+def on_every_call(kind, watch):
+    """A context in which `watch` is shown the first input of every module of one class, once the module has run."""
+    import torch
+
+    def hook(module, inputs, output):
+        if isinstance(module, kind):
+            watch(inputs[0])
+
+    return torch.nn.modules.module.register_module_forward_hook(hook)

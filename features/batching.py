@@ -1,0 +1,37 @@
+"""Batches that shrink when memory runs out."""
+
+from collections.abc import Callable, Sequence
+
+import torch
+
+from storage.errors import PipelineError
+
+
+class Batcher:
+    """Cuts items into batches of at most `budget` units, padding included. A budget that proved too large stays halved."""
+
+    def __init__(self, budget: int) -> None:
+        self.budget = budget
+
+    def run(self, sizes: Sequence[int], work: Callable[[slice], None]) -> None:
+        """Call `work` on consecutive slices of the items, whose `sizes` must not rise."""
+        start = 0
+        while start < len(sizes):
+            count = min(max(1, self.budget // sizes[start]), len(sizes) - start)
+            try:
+                work(slice(start, start + count))
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error):
+                    raise
+                if count == 1:
+                    raise PipelineError(
+                        "The encoder ran out of memory on a single input. Use fewer workers or a smaller model."
+                    ) from error
+                self.budget = count // 2 * sizes[start]
+            else:
+                start += count
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    # Torch's CPU allocator raises a plain RuntimeError.
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or "DefaultCPUAllocator" in str(error)

@@ -1,0 +1,171 @@
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from transformers import AutoModel, AutoTokenizer
+from transformers.models.bert.modeling_bert import BertLayer
+
+from features.checkpoints import resolve
+from features.text.encoder import TextEncoder
+from features.text.spec import DEFAULT_TEXT_MODEL
+from features.text.windows import cut_windows
+from storage.errors import PipelineError
+from tests.support.encoders import WORDS, cosines, needs_gpu, on_every_call
+
+RECIPE = ["Peel", "the", "potatoes", ",", "don't", "boil", "them", "sauté", "1/2", "onion", "."]
+
+
+def words(count, seed=0):
+    return random.Random(seed).choices([*WORDS, "whisk", "colander"], k=count)
+
+
+def live(folder, documents, layers):
+    """The library's own fp32 pass over each document, a document at a time."""
+    tokenizer = AutoTokenizer.from_pretrained(folder, add_prefix_space=True)
+    model = AutoModel.from_pretrained(folder, dtype=torch.float32)
+    for document in documents:
+        inputs = tokenizer(document, is_split_into_words=True, return_tensors="pt")
+        with torch.no_grad():
+            states = model(inputs["input_ids"], output_hidden_states=True).hidden_states
+        firsts = [inputs.word_ids().index(word) for word in range(len(document))]
+        yield torch.stack([states[layer][0, firsts] for layer in layers], dim=1).numpy()
+
+
+@pytest.fixture(scope="module")
+def encoder(tiny):
+    return TextEncoder(resolve(tiny("bert")), layers=(2, 4))
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta", "distilbert", "albert", "electra", "modernbert"])
+@pytest.mark.parametrize("layers", [(1, 3, 4), (2,)])
+def test_vectors_equal_a_live_pass(tiny, family, layers):
+    documents = [words(3), RECIPE, words(7), ["salt"]]
+    vectors = TextEncoder(resolve(tiny(family)), layers=layers).encode(documents)
+    for ours, theirs in zip(vectors, live(tiny(family), documents, layers), strict=True):
+        assert ours.dtype == np.float32
+        np.testing.assert_allclose(ours, theirs, atol=1e-4)
+
+
+@pytest.mark.pretrained
+def test_the_default_model_equals_a_live_pass():
+    checkpoint, documents = resolve(DEFAULT_TEXT_MODEL), [RECIPE, words(40), words(5)]
+    vectors = TextEncoder(checkpoint, layers=(7, 10, 12)).encode(documents)
+    for ours, theirs in zip(vectors, live(checkpoint.folder, documents, (7, 10, 12)), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-4)
+
+
+def test_roberta_sees_the_ids_of_running_text(tiny):
+    folder, document = tiny("roberta"), ["cut", "the", "onion"]
+    ids = AutoTokenizer.from_pretrained(folder)(" cut the onion", return_tensors="pt")["input_ids"]
+    with torch.no_grad():
+        expected = AutoModel.from_pretrained(folder)(ids).last_hidden_state[0, [1, 4, 7]]
+    [vectors] = TextEncoder(resolve(folder), layers=(4,)).encode([document])
+    np.testing.assert_allclose(vectors[:, 0], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("invisible", ["\u200b", "\u00ad", "", " "])
+def test_a_word_without_tokens_shifts_no_other_word(tiny, encoder, invisible):
+    [vectors] = encoder.encode([["cut", invisible, "the", "onion"]])
+    [expected] = live(tiny("bert"), [["cut", "[UNK]", "the", "onion"]], (2, 4))
+    np.testing.assert_allclose(vectors, expected, atol=1e-4)
+
+
+def test_odd_words_stay_words(encoder):
+    spelt, split, broken = encoder.encode([["[SEP]"], ["[", "sep", "]"], ["a\ud800"]])
+    np.testing.assert_allclose(spelt[0], split[0], atol=1e-5)
+    assert broken.shape == (1, 2, 32)
+
+
+def test_empty_input(encoder):
+    assert encoder.encode([]) == []
+    assert encoder.encode([[]])[0].shape == (0, 2, 32)
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta"])
+def test_each_word_of_a_long_document_equals_a_live_pass_over_its_window(tiny, family):
+    document = words(1200)
+    tokenizer = AutoTokenizer.from_pretrained(tiny(family), add_prefix_space=True)
+    windows = cut_windows([len(tokenizer.tokenize(word)) for word in document], 62)
+    passes = live(tiny(family), [document[window.words.start : window.words.stop] for window in windows], (4,))
+    expected = [
+        states[word - window.words.start]
+        for window, states in zip(windows, passes, strict=True)
+        for word in window.kept
+    ]
+    [vectors] = TextEncoder(resolve(tiny(family)), layers=(4,)).encode([document])
+    np.testing.assert_allclose(vectors, expected, atol=1e-4)
+
+
+def test_a_word_longer_than_a_window_is_cut_short(tiny, encoder):
+    [vectors] = encoder.encode([["cut", "-" * 500, "salt"]])
+    expected = np.concatenate(list(live(tiny("bert"), [["cut"], ["-" * 62], ["salt"]], (2, 4))))
+    np.testing.assert_allclose(vectors, expected, atol=1e-4)
+
+
+def test_a_very_long_document_goes_through_in_bounded_batches(tiny):
+    encoder, tokens = TextEncoder(resolve(tiny("bert")), layers=(1,)), []
+    with on_every_call(BertLayer, lambda states: tokens.append(states.shape[:-1].numel())):
+        [vectors] = encoder.encode([["salt", "pan"] * 30_000])
+    assert vectors.shape == (60_000, 1, 32)
+    assert max(tokens) <= 2048
+    assert 60_000 < sum(tokens) < 60_000 * 1.4
+
+
+def test_no_layer_above_the_highest_wanted_is_computed(tiny):
+    encoder, calls = TextEncoder(resolve(tiny("bert")), layers=(1, 2)), []
+    with on_every_call(BertLayer, calls.append):
+        encoder.encode([RECIPE])
+    assert len(calls) == 2
+
+
+@pytest.mark.parametrize("layers", [(), (0,), (2, 5)])
+def test_layers_that_the_model_lacks_are_refused(tiny, layers):
+    with pytest.raises(PipelineError, match="has layers 1 to 4"):
+        TextEncoder(resolve(tiny("bert")), layers=layers)
+
+
+def test_threads_share_an_encoder(encoder):
+    documents = [words(20 + seed, seed) for seed in range(16)]
+    with ThreadPoolExecutor(4) as pool:
+        shared = list(pool.map(lambda document: encoder.encode([document])[0], documents))
+    for ours, alone in zip(shared, encoder.encode(documents), strict=True):
+        np.testing.assert_allclose(ours, alone, atol=1e-4)
+
+
+def test_the_batch_is_halved_when_memory_runs_out(tiny, encoder):
+    documents, sizes = [["salt", word] for word in WORDS[:8]], []
+
+    def room_for_two(states):
+        sizes.append(len(states))
+        if len(states) > 2:
+            raise torch.OutOfMemoryError
+
+    cramped = TextEncoder(resolve(tiny("bert")), layers=(2, 4))
+    with on_every_call(BertLayer, room_for_two):
+        vectors = cramped.encode(documents)
+    assert sizes[:3] == [8, 4, 2]
+    np.testing.assert_allclose(vectors, encoder.encode(documents), atol=1e-4)
+
+
+def test_a_model_saved_in_bf16_still_computes_in_fp32(tiny, tmp_path):
+    AutoModel.from_pretrained(tiny("bert"), dtype=torch.bfloat16).save_pretrained(tmp_path)
+    AutoTokenizer.from_pretrained(tiny("bert")).save_pretrained(tmp_path)
+    [vectors] = TextEncoder(resolve(tmp_path), layers=(4,)).encode([RECIPE])
+    np.testing.assert_allclose(vectors, next(live(tmp_path, [RECIPE], (4,))), atol=1e-4)
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu())])
+def test_bf16_is_close_to_fp32_but_not_the_same(tiny, encoder, device):
+    [rough] = TextEncoder(resolve(tiny("bert")), layers=(2, 4), precision="bf16", device=device).encode([RECIPE])
+    [exact] = encoder.encode([RECIPE])
+    assert rough.dtype == np.float32
+    assert cosines(rough, exact).min() > 0.995
+    assert np.abs(rough - exact).max() > 1e-4
+
+
+@needs_gpu()
+def test_a_gpu_gives_the_cpu_s_vectors(tiny, encoder):
+    [vectors] = TextEncoder(resolve(tiny("bert")), layers=(2, 4), device="cuda").encode([words(300)])
+    np.testing.assert_allclose(vectors, encoder.encode([words(300)])[0], atol=1e-4)
