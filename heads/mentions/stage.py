@@ -1,0 +1,83 @@
+"""Train the mention head."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from heads.inputs import Passage, VectorSource, passages
+from heads.mentions.head import NO_MENTION, NON_REFERRING, REFERRING, MentionHead
+from heads.mentions.selection import select
+from heads.settings import Settings
+from heads.spans import SpanKey, Spans
+from heads.thresholds import LOWEST_THRESHOLD, Choice, best_threshold
+from heads.training import Stage
+from storage.corpus.document import Document
+
+_PASSAGE_WORDS = 100
+"""Short, so that every batch mixes documents; the head never looks beyond a sentence."""
+
+
+@dataclass(frozen=True)
+class MentionExample:
+    """A passage's candidates, counted from its first word, and the class of each."""
+
+    passage: Passage
+    spans: Spans
+    labels: Tensor
+
+
+def gold_classes(document: Document) -> dict[SpanKey, int]:
+    return {
+        (mention.start, mention.end, mention.kind): REFERRING if mention.referring else NON_REFERRING
+        for mention in document.mentions
+        if mention.kind != "step" and not mention.parts
+    }
+
+
+def mention_examples(head: MentionHead, documents: Sequence[Document], words: int) -> Iterator[MentionExample]:
+    for document in documents:
+        gold = gold_classes(document)
+        for passage in passages(document, words):
+            spans = head.candidates(passage.lengths)
+            labels = torch.tensor([gold.get(key, NO_MENTION) for key in spans.shifted(passage.start).as_keys()])
+            yield MentionExample(passage, spans, labels.clamp(max=REFERRING) if head.recipes else labels)
+
+
+def mention_stage(
+    head: MentionHead, train: Sequence[Document], dev: Sequence[Document], vectors: VectorSource, settings: Settings
+) -> Stage:
+    examples = list(mention_examples(head, train, _PASSAGE_WORDS))
+
+    def loss(indexes: Sequence[int]) -> Tensor:
+        batch = [examples[index] for index in indexes]
+        words = torch.cat([example.passage.words(vectors) for example in batch])
+        offsets = accumulate((len(example.passage) for example in batch), initial=0)
+        spans = Spans.join([example.spans.shifted(offset) for example, offset in zip(batch, offsets, strict=False)])
+        logits = head(head.words(words, torch.cat([example.passage.lengths for example in batch])), spans)
+        labels = torch.cat([example.labels for example in batch])
+        return functional.cross_entropy(logits, labels, reduction="sum") / settings.batch_words
+
+    return Stage(
+        name="mention head",
+        network=head,
+        sizes=[len(example.passage) for example in examples],
+        loss=loss,
+        dev_score=lambda: mention_threshold(head, dev, vectors).f1,
+        epochs=settings.mention_epochs,
+    )
+
+
+def mention_threshold(head: MentionHead, dev: Sequence[Document], vectors: VectorSource) -> Choice:
+    probabilities, correct, gold_count = [], [], 0
+    for document in dev:
+        gold = gold_classes(document)
+        scored = head.scan(document, vectors(document).words, at_least=LOWEST_THRESHOLD)
+        scored = scored[select(scored.spans, scored.probabilities, nested=not head.recipes)]
+        probabilities.append(scored.probabilities)
+        correct += [key in gold for key in scored.spans.as_keys()]
+        gold_count += len(gold)
+    return best_threshold(torch.cat(probabilities), torch.tensor(correct, dtype=torch.bool), gold_count)

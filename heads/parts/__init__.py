@@ -1,0 +1,1 @@
+"""The layers from which every head is built."""

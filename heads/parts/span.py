@@ -1,0 +1,102 @@
+"""A span's vector g as a list of parts, and the linear layer that reads it without concatenating them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from heads.spans import PHRASE, Spans, ragged_range
+
+EMBEDDING_WIDTH = 20
+_WIDTH_BINS = torch.tensor([1, 2, 3, 4, 8, 16])
+
+
+@dataclass(frozen=True)
+class Part:
+    """One part of every span's vector, as rows of a table that the spans share.
+
+    Span k is `table[rows[k]]`. With `offsets`, it is the sum of the rows from `offsets[k]` on, times `weights`.
+    """
+
+    table: Tensor
+    rows: Tensor
+    offsets: Tensor | None = None
+    weights: Tensor | None = None
+
+    @classmethod
+    def of(cls, vectors: Tensor) -> "Part":
+        return cls(vectors, torch.arange(len(vectors)))
+
+    def vectors(self) -> Tensor:
+        return self._gather(self.table)
+
+    def project(self, weight: Tensor) -> Tensor:
+        """`vectors() @ weight`, multiplying the table or the spans, whichever has fewer rows."""
+        spans = len(self.rows if self.offsets is None else self.offsets)
+        return self.vectors() @ weight if spans < len(self.table) else self._gather(self.table @ weight)
+
+    def _gather(self, table: Tensor) -> Tensor:
+        if self.offsets is None:
+            # Unlike table[rows], index_select sums its gradient in a fixed order, so that seeds repeat.
+            return table.index_select(0, self.rows)
+        return functional.embedding_bag(self.rows, table, self.offsets, mode="sum", per_sample_weights=self.weights)
+
+
+def split_weights(widths: Sequence[int], outputs: int, *, fan_in: int) -> nn.ParameterList:
+    """The weight of `nn.Linear(fan_in, outputs)`, cut into a [width, outputs] block for each part."""
+    bound = fan_in**-0.5
+    return nn.ParameterList(torch.empty(width, outputs).uniform_(-bound, bound) for width in widths)
+
+
+def project(parts: Sequence[Part], weights: nn.ParameterList) -> Tensor:
+    """W·[a, b, ...] as W_a·a + W_b·b + ..., for each span."""
+    first, *others = (part.project(weight) for part, weight in zip(parts, weights, strict=True))
+    return sum(others, first)
+
+
+class SpanLayer(nn.Module):
+    """`nn.Linear` over the concatenated parts: [spans, outputs]."""
+
+    def __init__(self, widths: Sequence[int], outputs: int) -> None:
+        super().__init__()
+        self.weights = split_weights(widths, outputs, fan_in=sum(widths))
+        self.bias = nn.Parameter(torch.zeros(outputs))
+
+    def forward(self, parts: Sequence[Part]) -> Tensor:
+        return project(parts, self.weights) + self.bias
+
+
+class SpanParts(nn.Module):
+    """Builds g from the named parts: `start`, `end`, `mean`, `attention`, `width`, or one of `categories`.
+
+    A null and a whole step cover the same words, so each has a width bin of its own.
+    """
+
+    def __init__(self, names: Sequence[str], word_width: int, categories: Mapping[str, int] | None = None) -> None:
+        super().__init__()
+        sizes = {"width": len(_WIDTH_BINS) + 3, **(categories or {})}
+        self.names = tuple(names)
+        self.widths = [EMBEDDING_WIDTH if name in sizes else word_width for name in names]
+        self.tables = nn.ParameterDict({n: torch.randn(sizes[n], EMBEDDING_WIDTH) for n in names if n in sizes})
+        self.attention = nn.Parameter(torch.zeros(word_width)) if "attention" in names else None
+
+    def forward(self, words: Tensor, spans: Spans, categories: Mapping[str, Tensor] | None = None) -> list[Part]:
+        bins = torch.bucketize(spans.ends - spans.starts, _WIDTH_BINS)
+        bins = torch.where(spans.kinds == PHRASE, bins, len(_WIDTH_BINS) + spans.kinds)
+        rows = {"start": spans.starts, "end": spans.ends - 1, "width": bins, **(categories or {})}
+        return [
+            Part(self.tables.get(name, words), rows[name]) if name in rows else self._pooled(name, words, spans)
+            for name in self.names
+        ]
+
+    def _pooled(self, name: str, words: Tensor, spans: Spans) -> Part:
+        counts = spans.ends - spans.starts
+        owners, positions = ragged_range(counts)
+        rows = spans.starts[owners] + positions
+        weights = torch.ones(len(rows))
+        if name == "attention" and self.attention is not None:
+            weights = (words @ self.attention).clamp(-30, 30).exp().index_select(0, rows)
+        totals = torch.zeros(len(spans)).index_add(0, owners, weights)
+        return Part(words, rows, counts.cumsum(0) - counts, weights / totals.index_select(0, owners))

@@ -1,0 +1,33 @@
+"""From cached word vectors to the ones that a head reads."""
+
+import torch
+from torch import Tensor, nn
+
+from heads.parts.feed_forward import Dropout
+from heads.settings import Settings
+
+
+class WordEncoder(nn.Module):
+    """Dropout, then optionally a projection and residual convolutions that stop at sentence ends.
+
+    With neither, the vectors stay constants, and no gradient is computed for them.
+    """
+
+    def __init__(self, input_width: int, settings: Settings) -> None:
+        super().__init__()
+        self.width = settings.word_width or input_width
+        self.input_dropout = Dropout(settings.word_dropout)
+        self.dropout = Dropout(settings.dropout)
+        self.projection = nn.Linear(input_width, self.width) if settings.word_width else None
+        self.context = nn.ModuleList(nn.Linear(3 * self.width, self.width) for _ in range(settings.context_layers))
+
+    def forward(self, words: Tensor, lengths: Tensor) -> Tensor:
+        """[words, input_width] and the sentences' lengths to [words, width]."""
+        words = self.input_dropout(words)
+        if self.projection is not None:
+            words = self.dropout(self.projection(words))
+        for convolution in self.context:
+            has_next = torch.ones(len(words), 1).index_fill_(0, lengths.cumsum(0) - 1, 0)
+            window = torch.cat([(words * has_next).roll(1, 0), words, words.roll(-1, 0) * has_next], dim=1)
+            words = words + self.dropout(convolution(window).relu())
+        return words

@@ -1,0 +1,1 @@
+"""Links and relations between the mentions of a recipe."""

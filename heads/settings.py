@@ -1,0 +1,57 @@
+"""Everything about the heads that a user can set. A saved model records all of it, so defaults may change."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
+
+Fraction = Annotated[float, Field(ge=0, lt=1)]
+WordPart = Literal["start", "end", "mean", "attention", "width"]
+SpanPart = Literal[WordPart, "speaker", "form"]
+PairFeature = Literal["distance", "speaker", "pronouns", "strings", "nesting"]
+
+
+class Settings(BaseModel):
+    """What both tasks share. docs/training.md explains each key."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    layers: Literal["last", "stored"] | Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = "last"
+    word_width: NonNegativeInt = 0
+    context_layers: NonNegativeInt = 0
+    max_width: PositiveInt = 10
+    mention_parts: Annotated[tuple[WordPart, ...], Field(min_length=1)] = ("start", "end", "width")
+    hidden: PositiveInt = 150
+    depth: PositiveInt = 2
+    dropout: Fraction = 0.2
+    word_dropout: Fraction = 0.3
+
+    epochs: PositiveInt = 30
+    mention_epochs: PositiveInt = 15
+    patience: PositiveInt = 6
+    batch_words: PositiveInt = 400
+    learning_rate: Annotated[float, Field(gt=0)] = 1e-3
+    weight_decay: Annotated[float, Field(ge=0)] = 0.01
+    averaging_epochs: Annotated[float, Field(ge=0)] = 3.0
+    dev_fraction: Annotated[float, Field(gt=0, le=0.5)] = 0.125
+    dev_fold: NonNegativeInt = 0
+
+
+class RecipeSettings(Settings):
+    spans: Literal["gold", "all"] = "all"
+    distance: Literal["steps", "tokens"] = "steps"
+    negative_spans: Annotated[float, Field(ge=0)] = 0.2
+    relation_hidden: PositiveInt = 50
+    relation_negatives: PositiveInt = 3
+
+
+class CoreferenceSettings(Settings):
+    joint: bool = False
+    pruning_ratio: Annotated[float, Field(gt=0)] = 0.4
+    span_parts: Annotated[tuple[SpanPart, ...], Field(min_length=1)] = ("start", "end", "mean", "speaker")
+    span_width: NonNegativeInt = 0
+    product: bool = False
+    pair_features: tuple[PairFeature, ...] = ()
+    near_antecedents: PositiveInt = 50
+    far_antecedents: NonNegativeInt = 3
+    decoding: Literal["antecedent", "cluster"] = "antecedent"
+    passage_words: PositiveInt = 800
