@@ -1,0 +1,71 @@
+"""Scores each mention's candidate antecedents."""
+
+from collections.abc import Iterable, Iterator
+
+import torch
+from torch import Tensor, nn
+
+from heads.coreference.candidates import candidate_pairs
+from heads.coreference.forms import FORMS
+from heads.coreference.pair_features import feature_sizes, pair_features
+from heads.coreference.table import MentionTable
+from heads.parts.feed_forward import Dropout, after_first_layer
+from heads.parts.pair import BLOCK_PAIRS, PairLayer, Pairs
+from heads.parts.span import Part, SpanLayer, SpanParts
+from heads.settings import CoreferenceSettings
+
+_SPEAKERS = 8
+
+
+class AntecedentRanker(nn.Module):
+    """s(i, j) = FFNN([gᵢ, gⱼ, gᵢ·gⱼ, φ(i, j)]), against a score of 0 for having no antecedent."""
+
+    def __init__(self, word_width: int, settings: CoreferenceSettings) -> None:
+        super().__init__()
+        self.settings = settings
+        self.parts = SpanParts(settings.span_parts, word_width, {"speaker": _SPEAKERS, "form": len(FORMS)})
+        self.span = SpanLayer(self.parts.widths, settings.span_width) if settings.span_width else None
+        self.dropout = Dropout(settings.dropout)
+        widths = [settings.span_width] if settings.span_width else self.parts.widths
+        self.first = PairLayer(
+            span_widths=widths,
+            factor_widths=widths if settings.product else [],
+            feature_sizes=feature_sizes(settings.pair_features),
+            outputs=settings.hidden,
+        )
+        self.rest = after_first_layer(hidden=settings.hidden, depth=settings.depth, outputs=1, dropout=settings.dropout)
+
+    def candidates(self, table: MentionTable) -> Tensor:
+        return candidate_pairs(table, near=self.settings.near_antecedents, far=self.settings.far_antecedents)
+
+    def blocks(self, table: MentionTable, candidates: Tensor) -> Iterator[Pairs]:
+        for block in candidates.split(BLOCK_PAIRS, dim=1):
+            yield Pairs(block[0], block[1], pair_features(self.settings.pair_features, table, block))
+
+    def forward(self, encoded_words: Tensor, table: MentionTable, blocks: Iterable[Pairs]) -> Tensor:
+        """The scores of all the blocks' pairs, [pairs]."""
+        categories = {"speaker": table.speakers.clamp(max=_SPEAKERS - 1), "form": table.forms}
+        parts = self.parts(encoded_words, table.spans, categories)
+        if self.span is not None:
+            parts = [Part.of(self.dropout(self.span(parts)))]
+        spans = self.first.prepare(parts, parts if self.settings.product else [])
+        return torch.cat([self.rest(self.first(spans, pairs)).squeeze(1) for pairs in blocks])
+
+
+def ranking_loss(scores: Tensor, candidates: Tensor, clusters: Tensor) -> Tensor:
+    """The negative log of the probability that each span gives to its true antecedents together, summed.
+
+    `clusters` holds each span's gold cluster, or -1. A span with no true candidate should choose none.
+    """
+    anaphors, antecedents = candidates
+    true = (clusters[anaphors] == clusters[antecedents]) & (clusters[anaphors] >= 0)
+    count = len(clusters)
+    none_is_true = torch.zeros(count).index_fill_(0, anaphors[true], -torch.inf)
+    every = _log_total(scores, anaphors, torch.zeros(count))
+    return (every - _log_total(scores[true], anaphors[true], none_is_true)).sum()
+
+
+def _log_total(scores: Tensor, owners: Tensor, no_antecedent: Tensor) -> Tensor:
+    """logsumexp over each owner's scores and its score for having no antecedent."""
+    peak = no_antecedent.scatter_reduce(0, owners, scores.detach(), "amax")
+    return (no_antecedent - peak).exp().index_add(0, owners, (scores - peak[owners]).exp()).log() + peak

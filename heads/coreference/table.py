@@ -1,0 +1,61 @@
+"""The facts about a passage's mentions from which candidates and pair features follow."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from heads.coreference.forms import surface_of
+from heads.inputs import Passage
+from heads.spans import Spans
+
+CONTENT_WORDS = 6
+NOBODY = 0
+
+
+@dataclass(frozen=True)
+class MentionTable:
+    """A row for each span, in reading order. Texts and speakers are numbered from 1 as they first appear.
+
+    `addressees` holds the last other speaker before the mention. `content` is [spans, CONTENT_WORDS], padded with 0.
+    """
+
+    spans: Spans
+    forms: Tensor
+    texts: Tensor
+    cores: Tensor
+    heads: Tensor
+    content: Tensor
+    sentences: Tensor
+    turns: Tensor
+    speakers: Tensor
+    addressees: Tensor
+
+    @classmethod
+    def of(cls, passage: Passage, spans: Spans) -> "MentionTable":
+        """`spans` count from the passage's first word."""
+        words = passage.document.words[passage.start : passage.end]
+        surfaces = [surface_of(words[start:end]) for start, end, _ in spans.as_keys()]
+        padded = ((*surface.content, *[None] * CONTENT_WORDS)[:CONTENT_WORDS] for surface in surfaces)
+        speakers = _numbered(sentence.speaker for sentence in passage.sentences)
+        turn_speakers, turns = torch.unique_consecutive(speakers, return_inverse=True)
+        addressees = torch.cat([torch.tensor([NOBODY]), turn_speakers])[turns]
+        sentences = torch.bucketize(spans.starts, passage.lengths.cumsum(0), right=True)
+        return cls(
+            spans=spans,
+            forms=torch.tensor([surface.form for surface in surfaces], dtype=torch.long),
+            texts=_numbered(surface.text for surface in surfaces),
+            cores=_numbered(surface.core for surface in surfaces),
+            heads=_numbered(surface.head.removesuffix("s") for surface in surfaces),
+            content=_numbered(word for row in padded for word in row).reshape(-1, CONTENT_WORDS),
+            sentences=sentences,
+            turns=turns[sentences],
+            speakers=speakers[sentences],
+            addressees=addressees[sentences],
+        )
+
+
+def _numbered(values: Iterable[Hashable]) -> Tensor:
+    numbers: dict[Hashable, int] = {None: NOBODY}
+    return torch.tensor([numbers.setdefault(value, len(numbers)) for value in values], dtype=torch.long)

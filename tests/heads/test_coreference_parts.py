@@ -1,0 +1,89 @@
+import math
+import random
+
+import pytest
+import torch
+
+from heads.coreference.candidates import candidate_pairs
+from heads.coreference.decoding import Ranking
+from heads.coreference.forms import FORMS, surface_of
+from heads.coreference.pair_features import feature_sizes, pair_features
+from heads.coreference.ranker import ranking_loss
+from heads.coreference.table import MentionTable
+from heads.inputs import passages, whole
+from heads.presets import PRESETS
+from heads.spans import Spans
+from pipeline import Document, Sentence
+from tests.support.annotated import dialogues
+
+
+def table_of(turns):
+    """Each turn is a speaker and one mention."""
+    words, sentences = [], []
+    for speaker, text in turns:
+        sentences.append(Sentence(len(words), len(words) + len(text.split()), speaker=speaker))
+        words += text.split()
+    spans = Spans.of((sentence.start, sentence.end, "phrase") for sentence in sentences)
+    return MentionTable.of(whole(Document("d", words, sentences)), spans)
+
+
+@pytest.mark.parametrize(
+    ("text", "form", "head"),
+    [
+        ("My", "speaker", "my"),
+        ("my dog", "possessed", "dog"),
+        ("the cost of it", "definite", "cost"),
+        ("Ann", "name", "ann"),
+    ],
+)
+def test_surface(text, form, head):
+    surface = surface_of(tuple(text.split()))
+    assert (FORMS[surface.form], surface.head) == (form, head)
+
+
+def test_distant_antecedents_of_the_same_head_or_speaker_stay_candidates():
+    filler = [("C", f"thing{number}") for number in range(500)]
+    table = table_of([("A", "a red remote"), ("A", "me"), ("B", "me"), *filler, ("B", "the remotes"), ("A", "I")])
+    anaphors, antecedents = candidate_pairs(table, near=2, far=1)
+    assert antecedents[anaphors == 503].tolist() == [0, 501, 502]
+    assert antecedents[anaphors == 504].tolist() == [1, 502, 503]
+
+
+def test_candidates_are_earlier_and_bounded():
+    rng = random.Random(0)
+    table = table_of([(rng.choice("AB"), rng.choice(["I", "it", "the cat", "a cat", "cat food"])) for _ in range(400)])
+    anaphors, antecedents = candidate_pairs(table, near=5, far=2)
+    assert (antecedents < anaphors).all()
+    assert 5 < anaphors.bincount().max() <= 5 + 3 * 2
+    names = PRESETS["dialogue"].pair_features
+    features = pair_features(names, table, torch.stack([anaphors, antecedents]))
+    assert ((features >= 0) & (features < torch.tensor(feature_sizes(names)))).all()
+
+
+def test_speaker_relation_knows_who_is_addressed():
+    table = table_of([(None, "x"), ("C", "x"), ("A", "x"), ("B", "x"), ("A", "x")])
+    assert pair_features(["speaker"], table, torch.tensor([[4, 4, 4, 4], [0, 1, 2, 3]]))[:, 0].tolist() == [3, 2, 0, 1]
+
+
+def test_ranking_loss_is_the_marginal_likelihood_even_for_huge_scores():
+    candidates, clusters = torch.tensor([[1, 2, 2, 3, 3, 3], [0, 0, 1, 0, 1, 2]]), torch.tensor([0, -1, 0, 0])
+    e = math.e
+    expected = math.log(1 + e) + math.log((1 + e**2 + e**-1) / e**2) + math.log((2 + e + e**3) / (1 + e**3))
+    scores = torch.tensor([1.0, 2, -1, 0, 1, 3])
+    assert ranking_loss(scores, candidates, clusters) == pytest.approx(expected)
+    assert ranking_loss(scores * 1000, candidates, clusters) == pytest.approx(1000)
+
+
+def test_a_cluster_pools_the_probability_of_its_members():
+    candidates = torch.tensor([[1, 2, 2, 3, 3, 3], [0, 0, 1, 0, 1, 2]])
+    ranking = Ranking(5, candidates, torch.tensor([5.0, -9, -9, 1, 1, 1.5]))
+    assert ranking.clusters(threshold=0, by_cluster=False) == [[0, 1], [2, 3], [4]]
+    assert ranking.clusters(threshold=0, by_cluster=True) == [[0, 1, 3], [2], [4]]
+    assert ranking.clusters(threshold=2, by_cluster=True) == [[0, 1], [2], [3], [4]]
+
+
+def test_passages_cover_a_document_evenly():
+    (document,) = dialogues(1, turns=30)
+    pieces = list(passages(document, 100))
+    assert tuple(sentence for piece in pieces for sentence in piece.sentences) == document.sentences
+    assert [len(piece) for piece in pieces] == [70, 70, 70]

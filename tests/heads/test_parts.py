@@ -1,0 +1,110 @@
+import pytest
+import torch
+
+from benchmarks.concatenated_pairs import ConcatenatedPairHead
+from heads.inputs import Vectors
+from heads.mentions.selection import select
+from heads.parts.feed_forward import Dropout
+from heads.parts.span import SpanLayer, SpanParts
+from heads.parts.standardise import Standardise
+from heads.parts.words import WordEncoder
+from heads.recipes.graph import Graph
+from heads.recipes.network import LinkNetwork
+from heads.settings import RecipeSettings
+from heads.spans import Spans, all_spans
+from heads.thresholds import best_threshold
+
+LENGTHS = torch.tensor([3, 1, 5, 4])
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+def test_candidates_are_every_span_inside_a_sentence_and_a_null_for_each():
+    assert all_spans(torch.tensor([3, 1]), max_width=2, nulls=True).as_keys() == [
+        *[(start, end, "phrase") for start, end in [(0, 1), (0, 2), (1, 2), (1, 3), (2, 3), (3, 4)]],
+        (0, 3, "null"),
+        (3, 4, "null"),
+    ]
+
+
+def test_span_layer_equals_a_linear_layer_on_the_concatenated_parts():
+    words, spans = torch.randn(13, 6), all_spans(LENGTHS, max_width=4, nulls=False)
+    parts = SpanParts(["start", "end", "mean", "attention"], 6)
+    parts.attention.data.normal_()
+    layer = SpanLayer(parts.widths, 5)
+    inside = [words[start:end] for start, end, _ in spans.as_keys()]
+    wide = torch.stack([torch.cat([x[0], x[-1], x.mean(0), (x @ parts.attention).softmax(0) @ x]) for x in inside])
+    expected = wide @ torch.cat(list(layer.weights)) + layer.bias
+    torch.testing.assert_close(layer(parts(words, spans)), expected)
+    torch.testing.assert_close(layer(parts(words, spans[torch.tensor([5, 2])])), expected[[5, 2]])
+
+
+def test_width_bins_are_the_papers_and_tell_a_null_from_its_step():
+    keys = [(0, width, "phrase") for width in (1, 2, 3, 4, 5, 8, 9, 16, 17)] + [(0, 1, "step"), (0, 1, "null")]
+    (part,) = SpanParts(["width"], 6)(torch.zeros(17, 6), Spans.of(keys))
+    assert part.rows.tolist() == [0, 1, 2, 3, 4, 4, 5, 5, 6, 7, 8]
+
+
+@pytest.mark.parametrize("distance", ["steps", "tokens"])
+@pytest.mark.parametrize("frame_width", [0, 7])
+def test_pair_head_equals_one_that_builds_the_wide_vector(distance, frame_width):
+    network = LinkNetwork(RecipeSettings(distance=distance), word_width=6, frame_width=frame_width).eval()
+    vectors = Vectors(torch.randn(13, 6), torch.randn(4, 5, 7), torch.tensor([True, True, False, True]))
+    graph = Graph.of(LENGTHS, all_spans(LENGTHS, max_width=3, nulls=True))
+    results = []
+    for head in (network.pair, ConcatenatedPairHead(network.pair)):
+        network.zero_grad()
+        encoded = network.encode(vectors, graph)
+        scores = head.score(encoded, encoded.pairs(graph.pairs()))
+        scores.square().sum().backward()
+        results.append((scores, [weight.grad for weight in network.parameters()]))
+    assert results[0][0].std() > 1e-3
+    torch.testing.assert_close(*results, rtol=1e-4, atol=1e-4)
+
+
+def test_pairs_go_from_phrases_and_nulls_to_every_span_of_earlier_steps(monkeypatch):
+    graph = Graph.of(LENGTHS, all_spans(LENGTHS, max_width=3, nulls=True))
+    keys, steps = graph.spans.as_keys(), graph.steps.tolist()
+    everything = range(len(keys))
+    expected = [[i, j] for i in everything for j in everything if steps[j] < steps[i] and keys[i][2] != "step"]
+    monkeypatch.setattr("heads.recipes.graph.BLOCK_PAIRS", 50)
+    assert graph.pairs().T.tolist() == expected
+    assert max(block.shape[1] for block in graph.pair_blocks()) <= 50 + len(keys) < len(expected)
+
+
+def test_context_stops_at_sentence_ends():
+    encoder = WordEncoder(6, RecipeSettings(word_width=4, context_layers=2)).eval()
+    words = torch.randn(13, 6)
+    apart = [encoder(piece, torch.tensor([len(piece)])) for piece in words.split(LENGTHS.tolist())]
+    torch.testing.assert_close(encoder(words, LENGTHS), torch.cat(apart))
+
+
+def test_dropout_drops_its_rate_at_every_position_and_keeps_the_mean():
+    dropped = Dropout(0.25)(torch.ones(20_000, 8))
+    torch.testing.assert_close((dropped == 0).float().mean(0), torch.full([8], 0.25), rtol=0, atol=0.015)
+    assert dropped.mean() == pytest.approx(1, abs=0.01)
+
+
+def test_standardise_pools_blocks_and_survives_a_constant_dimension():
+    vectors = torch.randn(50, 3) * torch.tensor([9.0, 0.1, 0.0]) + 4
+    standardise = Standardise(3)
+    standardise.fit(vectors.split(7))
+    torch.testing.assert_close(standardise(vectors).mean(0), torch.zeros(3), rtol=0, atol=1e-4)
+    torch.testing.assert_close(standardise(vectors).std(0, correction=0), torch.tensor([1.0, 1.0, 0.0]))
+
+
+@pytest.mark.parametrize(
+    ("nested", "limit", "kept"), [(True, None, [0, 2, 4, 3]), (False, None, [0, 4, 3]), (True, 2, [0, 2])]
+)
+def test_selection_skips_spans_that_clash_with_better_ones(nested, limit, kept):
+    spans = Spans.of([(0, 3, "phrase"), (2, 4, "phrase"), (1, 2, "phrase"), (3, 5, "phrase"), (3, 6, "null")])
+    assert select(spans, torch.tensor([5, 4, 3, 2, 1]), nested=nested, limit=limit).tolist() == kept
+
+
+def test_threshold_separates_right_from_wrong_and_counts_unreachable_gold():
+    choice = best_threshold(torch.tensor([0.9, 0.85, 0.6, 0.1]), torch.tensor([True, True, False, False]), 3)
+    assert 0.6 < choice.threshold < 0.85
+    assert choice.f1 == pytest.approx(0.8)

@@ -1,0 +1,24 @@
+import pytest
+
+from heads.presets import settings_of
+from pipeline import PipelineError
+
+
+@pytest.mark.parametrize(("typed", "value"), [("7,10", (7, 10)), ("[7, 10]", (7, 10)), (12, (12,)), ("last", "last")])
+def test_layers_as_typed(typed, value):
+    assert settings_of("dialogue", {"layers": typed}).layers == value
+
+
+@pytest.mark.parametrize(
+    ("preset", "changes", "message"),
+    [
+        ("chop-and-chang", {}, "Did you mean 'chop-and-change'"),
+        ("chop-and-change", {"span": "gold"}, "Did you mean 'spans'"),
+        ("chop-and-change", {"spans": "silver"}, "spans cannot be 'silver'.*'gold' or 'all'"),
+        ("two-stage", {"epochs": "0"}, "epochs cannot be '0'.*greater than 0"),
+        ("two-stage", {"learning_rate": "nan"}, "learning_rate cannot be"),
+    ],
+)
+def test_a_wrong_setting_is_refused_with_its_cause(preset, changes, message):
+    with pytest.raises(PipelineError, match=message):
+        settings_of(preset, changes)
