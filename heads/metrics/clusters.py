@@ -1,0 +1,121 @@
+"""Scores for coreference, by exact match of mentions. Non-referring markables count only in `markables`."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from heads.metrics import overlap
+from heads.metrics.counts import Counted, Counts, Mean, Tally, as_json, match
+from heads.metrics.entities import Span, entities, span
+from heads.metrics.pairing import pair_documents
+from heads.metrics.plurals import compare_plurals, credit_plurals
+from storage.corpus.document import Document
+from storage.errors import unknown
+
+_METRICS: dict[str, overlap.Metric] = {
+    "muc": overlap.muc,
+    "bcub": overlap.b_cubed,
+    "ceafe": overlap.ceaf_e,
+    "ceafm": overlap.ceaf_m,
+    "lea": overlap.lea,
+    "blanc.together": overlap.blanc_together,
+    "blanc.apart": overlap.blanc_apart,
+}
+_CONLL = ("muc", "bcub", "ceafe")
+_REPORTED = ("mentions", "markables", "muc", "bcub", "ceafe", "ceafm", "lea", "blanc")
+
+
+@dataclass(frozen=True, repr=False)
+class ClusterScores(Counted):
+    """`singletons` and `split_antecedents` say whether these were scored."""
+
+    singletons: bool
+    split_antecedents: bool
+
+    @property
+    def mentions(self) -> Counts:
+        """The mentions of the clusters that are scored."""
+        return self._pooled("mentions")
+
+    @property
+    def markables(self) -> Counts:
+        """All phrases, singletons and non-referring ones included."""
+        return self._pooled("markables")
+
+    @property
+    def muc(self) -> Counts:
+        return self._pooled("muc")
+
+    @property
+    def bcub(self) -> Counts:
+        return self._pooled("bcub")
+
+    @property
+    def ceafe(self) -> Counts:
+        return self._pooled("ceafe")
+
+    @property
+    def ceafm(self) -> Counts:
+        return self._pooled("ceafm")
+
+    @property
+    def lea(self) -> Counts:
+        return self._pooled("lea")
+
+    @property
+    def blanc(self) -> Mean:
+        halves = [self._pooled(name) for name in self._blanc_halves()]
+        return Mean(*map(fmean, zip(*((half.precision, half.recall, half.f1) for half in halves), strict=True)))
+
+    @property
+    def conll_f1(self) -> float:
+        return fmean(self._pooled(name).f1 for name in _CONLL)
+
+    def tally(self, metric: str = "conll") -> Tally:
+        """Counts by document, for the bootstrap. `metric` is a key of the JSON."""
+        if metric not in (*_REPORTED, "conll"):
+            raise unknown("metric", metric, (*_REPORTED, "conll"))
+        return self._tally(_CONLL if metric == "conll" else self._blanc_halves() if metric == "blanc" else [metric])
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: as_json(getattr(self, name)) for name in _REPORTED} | {"conll": {"f1": self.conll_f1}}
+
+    def __repr__(self) -> str:
+        return f"<ClusterScores: CoNLL F1 {self.conll_f1:.4f} over {len(self.documents)} documents>"
+
+    def _blanc_halves(self) -> list[str]:
+        """A half in which neither side has a pair says nothing, and is left out of the mean."""
+        halves = ["blanc.together", "blanc.apart"]
+        return [name for name in halves if any(self._pooled(name))] or halves
+
+
+def score_clusters(
+    gold: Iterable[Document], predicted: Iterable[Document], *, singletons: bool = True, split_antecedents: bool = True
+) -> ClusterScores:
+    """Split antecedents often consist of singletons, so without singletons they are not scored either."""
+    split_antecedents &= singletons
+    counts = tuple(
+        (truth.group, _count(truth, answer, singletons, split_antecedents))
+        for truth, answer in pair_documents(gold, predicted)
+    )
+    return ClusterScores(counts, singletons, split_antecedents)
+
+
+def _count(truth: Document, answer: Document, singletons: bool, split_antecedents: bool) -> dict[str, Counts]:
+    gold, predicted = (entities(x, singletons=singletons, split_antecedents=split_antecedents) for x in (truth, answer))
+    shared = Counter((entity, predicted.of[each]) for each, entity in gold.of.items() if each in predicted.of)
+    plurals = compare_plurals(gold, predicted, shared)
+    counts = {
+        "mentions": match(gold.of.keys(), predicted.of.keys()),
+        "markables": match(_markables(truth), _markables(answer)),
+    }
+    for name, metric in _METRICS.items():
+        credit = credit_plurals(plurals, overlap.muc_with_singletons if metric is overlap.muc else metric)
+        counts[name] = metric(overlap.Overlap(gold.sizes, predicted.sizes, shared, credit))
+    return counts
+
+
+def _markables(document: Document) -> set[Span]:
+    return {span(mention) for mention in document.mentions if mention.kind == "phrase"}

@@ -1,0 +1,46 @@
+"""`pipeline score`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import pipeline
+from pipeline.cli._options import Json, Seed, Strict
+from pipeline.terminal import messages
+
+app = typer.Typer()
+
+
+@app.command()
+def score(
+    gold: Annotated[Path, Argument(metavar="GOLD", help="The annotated corpus.", show_default=False)],
+    predicted: Annotated[Path, Argument(metavar="PREDICTED", help="The predictions for it.", show_default=False)],
+    against: Annotated[
+        Path | None, Option("--against", metavar="OTHER", help="Compare with these predictions by a paired bootstrap.")
+    ] = None,
+    singletons: Annotated[
+        bool, Option(help="Score clusters of one mention. Without them, split antecedents are dropped too.")
+    ] = True,
+    split_antecedents: Annotated[bool, Option(help="Score which entities a plural stands for.")] = True,
+    seed: Seed = 0,
+    strict: Strict = False,
+    json: Json = False,
+) -> None:
+    """Score predictions: links and relations for recipes, clusters for coreference."""
+    from pipeline.terminal.scores import show_scores
+
+    report = pipeline.score(
+        gold,
+        predicted,
+        against=against,
+        singletons=singletons,
+        split_antecedents=split_antecedents,
+        seed=seed,
+        strict=strict,
+    )
+    if json:
+        messages.result_json(report.to_json())
+    else:
+        show_scores(report)
