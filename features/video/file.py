@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, groupby, islice
+from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 
 import av
@@ -12,7 +13,7 @@ from av.video.frame import VideoFrame
 from av.video.stream import VideoStream
 
 from features.geometry import Geometry
-from features.video.colour import upright_rgb
+from features.video.colour import display_matrix, upright_rgb
 from features.video.errors import VideoError
 from features.video.packets import PacketTable, Row
 from features.video.pictures import MAX_PIXELS, Pixels, check_size, fit
@@ -71,12 +72,9 @@ class VideoFile:
             return False
         if codec.pix_fmt not in ("yuv420p", "yuvj420p") or codec.width % 2 or codec.height % 2:
             return False
-        try:
-            packets = [*islice(self._packets_from(self._table.keyframes[0]), 1), None]
-            first = [frame for packet in packets for frame in codec.decode(packet)]
-        except av.FFmpegError:
-            return False
-        return bool(first) and first[0].side_data.get("DISPLAYMATRIX") is None
+        keyframe = self._table.keyframes[0]
+        first = next(self._frames(keyframe, keyframe.position + 1, keyframe, only_pts=None), None)
+        return first is not None and display_matrix(first) is None
 
     def close(self) -> None:
         self._container.close()
@@ -100,30 +98,40 @@ class VideoFile:
         stop = max(row.position for row in wanted) + 1
         wanted_pts = {row.pts for row in wanted}
         pictures: dict[int, Pixels] = {}
-        whole: set[int | None] = set()
+        whole: set[int] = set()
         latest_pts, troubled = -math.inf, False
         with av.logging.Capture() as log:
-            for packet in chain(islice(self._packets_from(start), max(stop - start.position, 0)), [None]):
-                self._on_progress()
-                skip = hasty and self._codec.name in _CODECS_THAT_SKIP and packet and packet.pts not in wanted_pts
-                self._codec.skip_frame = "NONREF" if skip else "DEFAULT"
-                try:
-                    decoded: list[VideoFrame] = self._codec.decode(packet)
-                except av.FFmpegError:
-                    decoded, troubled = [], True
-                for frame in decoded:
-                    if frame.is_corrupt or frame.pts is None or frame.pts < latest_pts:
-                        troubled = True
-                        continue
-                    latest_pts = frame.pts
-                    whole.add(frame.pts)
-                    if frame.pts in wanted_pts:
-                        pictures[frame.pts] = fit(upright_rgb(frame), geometry)
+            for frame in self._frames(start, stop, keyframe, only_pts=wanted_pts if hasty else None):
+                if frame is None or frame.is_corrupt or frame.pts is None or frame.pts < latest_pts:
+                    troubled = True
+                    continue
+                latest_pts = frame.pts
+                whole.add(frame.pts)
+                if frame.pts in wanted_pts:
+                    pictures[frame.pts] = fit(upright_rgb(frame), geometry)
         if hasty:
             return {} if troubled or log else pictures
         due = (row for row in self._table.rows[keyframe.position : stop] if row.pts >= keyframe.pts)
         first_bad = next((row.position for row in due if not row.is_hidden and row.pts not in whole), stop)
         return {row.pts: pictures[row.pts] for row in wanted if row.position < first_bad and row.pts in pictures}
+
+    def _frames(
+        self, start: Row, stop: int, keyframe: Row, *, only_pts: set[int] | None
+    ) -> Iterator[VideoFrame | None]:
+        """Decode from `start` up to position `stop`. None marks a refused packet, the last if `keyframe` is reached."""
+        needed = only_pts if self._codec.name in _CODECS_THAT_SKIP else None
+        for position, packet in zip(range(start.position, stop), self._packets_from(start), strict=False):
+            self._on_progress()
+            self._codec.skip_frame = "DEFAULT" if needed is None or packet.pts in needed else "NONREF"
+            try:
+                yield from self._codec.decode(packet)
+            except av.FFmpegError:
+                yield None
+                if position >= keyframe.position:
+                    break
+        # Draining gives up the frames held back for reordering, without decoding any further packet.
+        with suppress(av.FFmpegError):
+            yield from self._codec.decode(None)
 
     def _packets_from(self, start: Row) -> Iterator["Packet[VideoStream]"]:
         """The table's packets from a keyframe on. A container that seeks past its mark is sent further back."""

@@ -18,6 +18,8 @@ from av.video.stream import VideoStream
 from features.video.errors import VideoError
 from features.video.timeline import Hole, Timeline
 
+_TRANSPORT_BLOCK_BYTES = (188, 192, 204)
+
 
 @dataclass(slots=True)
 class Row:
@@ -43,6 +45,9 @@ class PacketTable:
         self.shown = sorted((row for row in self.rows if not row.is_hidden and row.pts >= first_pts), key=_pts)
         if not self.shown or not stream.time_base:
             raise VideoError("the file holds no frame that can be shown; fetch or convert it again")
+        if 0 in self._breaks or _indexes_earlier_keyframe(stream, self.keyframes[0]):
+            # Times count from the first frame, so without it every segment would be shifted.
+            raise VideoError("the file is damaged at its start; fetch it again")
         self._tick_s: Fraction = stream.time_base
         self._rate = stream.guessed_rate
 
@@ -75,7 +80,7 @@ class PacketTable:
 
     def _hole(self, position: int) -> Hole:
         """What is lost with the packets before `position`: none is shown before the last sound one is decoded."""
-        dts = self.rows[position - 1].dts if position else None
+        dts = self.rows[position - 1].dts
         start_s = 0.0 if dts is None else max(self._seconds(dts), 0.0)
         end_s = next((self._seconds(row.pts) for row in self.keyframes if row.position >= position), math.inf)
         fault = "cut short" if end_s == math.inf else "damaged"
@@ -84,6 +89,18 @@ class PacketTable:
 
 def _pts(row: Row) -> int:
     return row.pts
+
+
+def _indexes_earlier_keyframe(stream: VideoStream, first: Row) -> bool:
+    indexed = next((entry.timestamp for entry in stream.index_entries if entry.is_keyframe), None)
+    return indexed is not None and first.position > 0 and first.dts is not None and indexed < first.dts
+
+
+def _ends_early(container: InputContainer, stream: VideoStream, packets: int) -> bool:
+    """For the containers whose demuxer may end without a complaint."""
+    if container.format.name == "mpegts":
+        return all((container.size or 0) % block for block in _TRANSPORT_BLOCK_BYTES)
+    return "mp4" in container.format.name and packets < len(stream.index_entries)
 
 
 def _scan(
@@ -108,7 +125,7 @@ def _scan(
                 rows.append(Row(len(rows), *times, packet.size, packet.is_keyframe, packet.is_discard))
         except av.FFmpegError:
             breaks.add(len(rows))
-    if "mp4" in container.format.name and len(rows) < len(stream.index_entries) and not breaks:
+    if not breaks and _ends_early(container, stream, len(rows)):
         breaks.add(len(rows))
     # AVI keeps decoding times only, and FFmpeg cannot always work out the order of display from them.
     in_order = all(earlier.pts < later.pts for earlier, later in pairwise(rows))

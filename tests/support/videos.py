@@ -1,5 +1,6 @@
 """Real clips, small enough to encode in milliseconds, whose frames all differ."""
 
+import math
 from bisect import bisect_right
 from fractions import Fraction
 from pathlib import Path
@@ -110,13 +111,19 @@ def truncate(path, *, keep=0.5):
     return path
 
 
-def decode_from_start(path):
+def decode_from_start(path, *, until_s=math.inf):
     """The plain way to read a video, to compare with: (seconds from the first frame, RGB as stored) of every frame."""
     with av.open(path) as container:
         stream = container.streams.video[0]
         stream.thread_count = 1
-        frames = [(frame.pts, frame.to_ndarray(format="rgb24", threads=1)) for frame in container.decode(stream)]
-        return [(float((pts - frames[0][0]) * stream.time_base), picture) for pts, picture in frames]
+        frames, first_pts = [], None
+        for frame in container.decode(stream):
+            first_pts = frame.pts if first_pts is None else first_pts
+            time_s = float((frame.pts - first_pts) * stream.time_base)
+            if time_s > until_s:
+                break
+            frames.append((time_s, frame.to_ndarray(format="rgb24", threads=1)))
+        return frames
 
 
 def shown_at(frames, time_s):

@@ -1,0 +1,33 @@
+"""Read segments, and compare their frames with those of decoding from the start."""
+
+import numpy as np
+
+from features.video.reader import SegmentFailure, SegmentFrames
+from features.video.sampling import Sampling, draw_times
+from tests.support.videos import shown_at
+
+
+def read(reader, path, segments, *, mode="exact", geometry=None, frame_rate=None):
+    """The results in the order of `segments`, having checked that each has exactly one."""
+    results = list(reader.read(path, "id", segments, sampling=Sampling(mode), geometry=geometry, frame_rate=frame_rate))
+    assert sorted(repr(result.segment) for result in results) == sorted(map(repr, segments))
+    by_segment = {repr(result.segment): result for result in results}
+    return [by_segment[repr(segment)] for segment in segments]
+
+
+def every_frame(reference):
+    return [(time_s, time_s) for time_s, _ in reference]
+
+
+def assert_exact(results, reference):
+    assert results
+    for result in results:
+        assert isinstance(result, SegmentFrames), result
+        times_s, pictures = zip(*(shown_at(reference, t) for t in draw_times("id", result.segment, 0)), strict=True)
+        assert result.times_s == times_s
+        assert np.array_equal(result.frames, pictures), result.segment
+
+
+def split(results):
+    """Those with frames, and those that failed."""
+    return ([r for r in results if isinstance(r, kind)] for kind in (SegmentFrames, SegmentFailure))
