@@ -48,9 +48,9 @@ def create_cache(root: Path) -> None:
         raise PipelineError(f"{root} is a file, but a cache is a folder. Give another path.")
     # Listed first: a run beside this one makes these folders only after the marker.
     taken = [name for name in FOLDERS if (root / name).exists()]
-    if is_cache(root):
-        return
-    if taken:
-        raise PipelineError(f"{root} holds '{taken[0]}' but no {MARKER}, so it is not a cache. Use another folder.")
-    root.mkdir(parents=True, exist_ok=True)
-    publish({root / MARKER: json.dumps({"format": FORMAT, "version": VERSION}).encode()})
+    if not is_cache(root):
+        if taken:
+            raise PipelineError(f"{root} holds '{taken[0]}' but no {MARKER}, so it is no cache. Use another folder.")
+        root.mkdir(parents=True, exist_ok=True)
+        publish({root / MARKER: json.dumps({"format": FORMAT, "version": VERSION}).encode()})
+    (root / SETS).mkdir(exist_ok=True)

@@ -53,7 +53,7 @@ def list_tables(folder: Path) -> list[Path]:
     """The tables in a folder, oldest first. Hidden files are the litter of other systems, such as macOS."""
     try:
         names = os.listdir(folder)  # noqa: PTH208 (several times quicker than Path.iterdir)
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return []
     return [folder / name for name in sorted(names) if name.endswith(".parquet") and not name.startswith(".")]
 

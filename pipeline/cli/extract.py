@@ -1,0 +1,82 @@
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Option
+
+import pipeline
+from pipeline.cli._options import SOME_ITEMS_FAILED, CachePath, CorpusPaths, Json, Scheduler, Strict, Videos, Workers
+from pipeline.terminal import messages
+from pipeline.terminal.extraction import show_extraction, show_failures
+from pipeline.terminal.progress import show_progress
+
+app = typer.Typer()
+
+
+@app.command()
+def extract(
+    corpus: CorpusPaths,
+    cache: CachePath,
+    videos: Videos = None,
+    text_model: Annotated[
+        str | None, Option(metavar="M|none", help="A transformers encoder, by name or folder. By default BERT-base.")
+    ] = None,
+    vision_model: Annotated[
+        str | None, Option(metavar="M", help="A transformers or timm model, by name or folder. By default ViT-B/16.")
+    ] = None,
+    layers: Annotated[
+        str | None, Option(metavar="L,L", help="Text layers to store, from 1. By default the last and two inner ones.")
+    ] = None,
+    name: Annotated[str | None, Option(metavar="N", help="A name for this run's text and visual feature sets.")] = None,
+    precision: Annotated[
+        Literal["auto", "fp32", "bf16"], Option(help="auto continues an existing set, or takes bf16 where it is fast.")
+    ] = "auto",
+    decoder: Annotated[Literal["pyav", "decord"], Option(help="The video decoder.")] = "pyav",
+    sampling: Annotated[
+        Literal["exact", "keyframes"], Option(help="The frames at the drawn times, or the nearest keyframes (faster).")
+    ] = "exact",
+    sampling_seed: Annotated[int, Option(metavar="N", min=0, help="The seed that draws the frames' times.")] = 0,
+    frame_rate: Annotated[
+        float | None, Option(metavar="FPS", help="Pictures a second, for videos kept as folders of numbered pictures.")
+    ] = None,
+    device: Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where the encoders run.")] = "auto",
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    strict: Strict = False,
+    json: Json = False,
+) -> None:
+    """Compute the word and video vectors that the cache lacks."""
+    chosen: dict[str, Any] = {"text_model": text_model, "vision_model": vision_model, "layers": _parse_layers(layers)}
+    documents = pipeline.read(corpus, strict=strict)
+    if videos is None and text_model != "none":
+        messages.note("No --videos folder was given, so this run is text only.")
+    with show_progress() as progress:
+        report = pipeline.extract(
+            documents,
+            cache=cache,
+            videos=videos,
+            name=name,
+            precision=precision,
+            decoder=decoder,
+            sampling=sampling,
+            sampling_seed=sampling_seed,
+            frame_rate=frame_rate,
+            device=device,
+            workers=workers,
+            scheduler=scheduler,
+            progress=progress,
+            **{option: value for option, value in chosen.items() if value is not None},
+        )
+    if json:
+        messages.result_json(report.to_json())
+    else:
+        show_extraction(report)
+    if report.failures:
+        show_failures(report)
+        raise typer.Exit(SOME_ITEMS_FAILED)
+
+
+def _parse_layers(layers: str | None) -> list[int] | None:
+    try:
+        return None if layers is None else [int(layer) for layer in layers.split(",")]
+    except ValueError:
+        raise typer.BadParameter("give numbers with commas, such as 7,10,12", param_hint="--layers") from None

@@ -1,0 +1,58 @@
+"""The failure table of a feature set: the items that were tried and have no vector, and why."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import pyarrow as pa
+
+from storage.cache.identity import FeatureSet
+from storage.cache.items import Segment
+from storage.cache.sets import FAILURES, set_folder
+from storage.cache.tables import list_tables, read_rows, storable, write_table
+
+_SCHEMA = pa.schema([("id", pa.string()), ("start_s", pa.float64()), ("end_s", pa.float64()), ("reason", pa.string())])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Failure:
+    """`id` is a document's, or a video's if the item is the segment from `start_s` to `end_s`."""
+
+    id: str
+    start_s: float | None = None
+    end_s: float | None = None
+    reason: str
+
+    @classmethod
+    def of(cls, subject: str | Segment, reason: str) -> "Failure":
+        if isinstance(subject, str):
+            return cls(id=storable(subject), reason=storable(reason))
+        return cls(id=storable(subject.video), start_s=subject.start_s, end_s=subject.end_s, reason=storable(reason))
+
+    @property
+    def subject(self) -> str | Segment:
+        return self.id if self.start_s is None or self.end_s is None else Segment(self.id, self.start_s, self.end_s)
+
+
+def read_failures(root: Path, features: FeatureSet) -> list[Failure]:
+    return _read(list_tables(set_folder(root, features) / FAILURES))
+
+
+def update_failures(
+    root: Path, features: FeatureSet, *, tried: Collection[str | Segment], failures: Sequence[Failure]
+) -> None:
+    """Replace the rows of the documents and segments that a run was asked for. Writes nothing if they are the same."""
+    folder = set_folder(root, features) / FAILURES
+    tables = list_tables(folder)
+    before = _read(tables)
+    after = [failure for failure in before if failure.subject not in tried] + list(failures)
+    if set(after) != set(before) or (tables and not before):
+        if after:
+            write_table(folder, map(asdict, after), _SCHEMA)
+        for table in tables:
+            table.unlink(missing_ok=True)
+
+
+def _read(tables: Sequence[Path]) -> list[Failure]:
+    failures = (Failure(**row) for row in read_rows(tables))
+    return list({failure.subject: failure for failure in failures}.values())

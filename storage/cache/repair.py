@@ -1,0 +1,31 @@
+"""Before a run adds to a set: drop its damaged shards, so that their items count as missing."""
+
+from pathlib import Path
+
+from storage.cache.file_digests import FileDigests
+from storage.cache.identity import FeatureSet
+from storage.cache.index import SetIndex
+from storage.cache.shards import Shard, remove_shard
+from storage.errors import warn
+
+
+def sound_index(root: Path, features: FeatureSet, digests: FileDigests) -> SetIndex:
+    """Only shards whose date has changed are read. Damage that leaves the date alone needs `verify` to mark it."""
+    index = SetIndex(root, features)
+    damaged = index.damaged + [shard.index for shard in index.shards if _has_changed(shard, digests)]
+    if not damaged:
+        return index
+    for path in damaged:
+        remove_shard(path)
+    warn(
+        f"Removed {len(damaged)} damaged shard{'s' * (len(damaged) > 1)} from set {features.digest} in {root}. "
+        "The items that this corpus needs are computed again."
+    )
+    return SetIndex(root, features)
+
+
+def _has_changed(shard: Shard, digests: FileDigests) -> bool:
+    try:
+        return shard.arrays.stat().st_mtime_ns != shard.modified_ns and digests.digest(shard.arrays) != shard.digest
+    except FileNotFoundError:
+        return True

@@ -1,0 +1,1 @@
+"""Dask clusters: an embedded one, or any scheduler by address."""

@@ -1,0 +1,130 @@
+"""The workers of a cluster as they come and go, and calls that are addressed to one of them.
+
+Dask would choose the worker itself, retry a lost task without a word and blame a crash on every task of the worker.
+Addressed calls let the caller check each worker first, and know just what a dead one was doing.
+"""
+
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, Literal
+
+from distributed import Client, Future, KilledWorker
+
+from storage.errors import PipelineError
+
+_ROLL_CALL_S = 0.5
+_ANSWER_TIMEOUT_S = 5
+
+
+@dataclass(eq=False, kw_only=True)
+class Member:
+    """`rank` tells the workers of one host apart, from 0; one that replaces a dead worker takes its rank."""
+
+    address: str
+    name: str
+    host: str
+    rank: int
+    nthreads: int
+    paused_since: float | None = None
+    calls: dict[Future[Any], Any] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        return self.address if self.name == self.address else f"{self.name} ({self.address})"
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What became of a call. `value` is its result or its exception; a call is `lost` when its worker dies."""
+
+    member: Member
+    tag: Any
+    status: Literal["returned", "raised", "lost"]
+    value: Any = None
+
+
+class Crew:
+    def __init__(self, client: Client) -> None:
+        self.address: str = client.scheduler.address
+        self.members: dict[str, Member] = {}
+        self._client = client
+        self._news = threading.Event()
+        self._news.set()
+        self._next_roll_call = 0.0
+
+    def call(self, member: Member, function: Callable[[], object], tag: object) -> None:
+        self._require_scheduler()
+        future = self._client.submit(function, key=f"pipeline-{uuid.uuid4().hex}", workers=[member.address])
+        member.calls[future] = tag
+        future.add_done_callback(lambda _: self._news.set())
+
+    def withdraw(self, member: Member) -> list[Any]:
+        """Give up a worker's calls, and return their tags."""
+        calls, member.calls = member.calls, {}
+        for future in calls:
+            future.release()
+        return list(calls.values())
+
+    def tell(self, members: Sequence[Member], function: Callable[[], object], *, wait_s: float = 0) -> None:
+        """Run something short on workers, even busy ones. Whether they hear it does not matter."""
+
+        def send() -> None:
+            with suppress(Exception):
+                self._client.run(function, workers=[member.address for member in members], on_error="ignore")
+
+        if members:
+            thread = threading.Thread(target=send, daemon=True)
+            thread.start()
+            thread.join(wait_s)
+
+    def listen(self) -> list[Answer]:
+        """Wait a moment for answers, and bring `members` up to date."""
+        self._news.wait(_ROLL_CALL_S)
+        self._news.clear()
+        self._require_scheduler()
+        answers = [answer for member in self.members.values() for answer in self._collect(member)]
+        if time.monotonic() >= self._next_roll_call or any(answer.status == "lost" for answer in answers):
+            answers += self._roll_call()
+            self._next_roll_call = time.monotonic() + _ROLL_CALL_S
+        return answers
+
+    def _collect(self, member: Member) -> Iterator[Answer]:
+        for future in [future for future in member.calls if future.done()]:
+            try:
+                answer = Answer(member, member.calls[future], "returned", future.result(_ANSWER_TIMEOUT_S))
+            except (KilledWorker, CancelledError):
+                answer = Answer(member, member.calls[future], "lost")
+            except Exception as error:
+                if future.status != "error":
+                    continue  # The result could not be fetched; the roll call tells whether its worker is dead.
+                answer = Answer(member, member.calls[future], "raised", error)
+            del member.calls[future]
+            yield answer
+
+    def _roll_call(self) -> list[Answer]:
+        present = self._client.scheduler_info(n_workers=-1).get("workers")
+        if present is None:
+            return []
+        gone = [self.members.pop(address) for address in list(self.members) if address not in present]
+        for address, facts in present.items():
+            if address not in self.members:
+                taken = {member.rank for member in self.members.values() if member.host == facts["host"]}
+                rank = next(rank for rank in count() if rank not in taken)
+                self.members[address] = Member(
+                    address=address, name=str(facts["name"]), host=facts["host"], rank=rank, nthreads=facts["nthreads"]
+                )
+            member = self.members[address]
+            member.paused_since = (member.paused_since or time.monotonic()) if facts["status"] == "paused" else None
+        return [Answer(member, tag, "lost") for member in gone for tag in self.withdraw(member)]
+
+    def _require_scheduler(self) -> None:
+        if self._client.status != "running":
+            raise PipelineError(
+                f"The connection to the Dask scheduler at {self.address} was lost. "
+                "Finished work is kept: start the scheduler, and run again."
+            )
