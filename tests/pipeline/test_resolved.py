@@ -1,0 +1,47 @@
+from pipeline import Document, Link, Mention, Sentence
+from pipeline.terminal.resolved import show_resolved
+
+
+def lines(capsys, document, **options):
+    show_resolved(document, **options)
+    return [line.strip() for line in capsys.readouterr().out.splitlines()]
+
+
+def test_links_are_written_in_place(capsys):
+    recipe = Document(
+        "bread",
+        ["mix", "flour", "water", "knead", "the", "dough", "rest", "bake", "it"],
+        [Sentence(0, 3), Sentence(3, 6), Sentence(6, 7), Sentence(7, 9)],
+        [Mention(0, 3, "step"), Mention(1, 2), Mention(2, 3), Mention(4, 6), Mention(6, 7, "null"), Mention(8, 9)],
+        [Link(3, 0, "bridging"), Link(4, 1, "near-identity"), Link(4, 2, "near-identity"), Link(5, 4, "coreference")],
+    )
+    assert lines(capsys, recipe) == [
+        "bread",
+        "1. mix flour water",
+        "2. knead [the dough ← step 1]  (bridging)",
+        "3. rest [∅ ← flour (1), water (1)]  (near-identity)",
+        "4. bake [it ← ∅ (3)]  (coreference)",
+    ]
+    assert lines(capsys, recipe, max_sentences=1) == ["bread", "1. mix flour water", "... and 3 more"]
+
+
+def test_clusters_point_to_their_first_mention_and_nest(capsys):
+    talk = Document(
+        "talk",
+        ["Ada", "has", "Rex", "her", "dog", "barks"],
+        [Sentence(0, 3, speaker="A"), Sentence(3, 6, speaker="B")],
+        [Mention(3, 5), Mention(3, 4), Mention(0, 1), Mention(2, 3)],
+        clusters=[[0, 3], [1, 2]],
+    )
+    assert lines(capsys, talk)[1:] == ["1. A: Ada has Rex", "2. B: [[her ← Ada (1)] dog ← Rex (1)] barks"]
+
+
+def test_words_are_never_markup_or_escape_codes(capsys):
+    document = Document(
+        "\x1b[2J",
+        ["[red]\x1b[31m", ":egg:"],
+        [Sentence(0, 1), Sentence(1, 2)],
+        [Mention(0, 1), Mention(1, 2)],
+        [Link(1, 0, "bridging")],
+    )
+    assert lines(capsys, document) == [r"\x1b[2J", r"1. [red]\x1b[31m", r"2. [:egg: ← [red]\x1b[31m (1)]  (bridging)"]
