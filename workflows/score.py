@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from heads.metrics.bootstrap import Comparison, paired_bootstrap
-from heads.metrics.clusters import ClusterScores, score_clusters
+from heads.metrics.clusters import BlancRule, ClusterScores, score_clusters
 from heads.metrics.links import LinkScores, score_links
 from storage.corpus.document import Document
 from storage.corpus.reading import Source, read
@@ -34,7 +34,7 @@ class ScoreReport:
         if isinstance(self.scores, LinkScores):
             result["unresolved_links"] = self.unresolved_links
         else:
-            policy = ("singletons", "split_antecedents")
+            policy = ("singletons", "split_antecedents", "blanc_rule")
             result["policy"] = {name: getattr(self.scores, name) for name in policy} | {"non_referring": False}
         if self.video_coverage:
             result["video_coverage"] = dict(zip(("with_video", "steps"), self.video_coverage, strict=True))
@@ -50,13 +50,15 @@ def score(
     against: Source | None = None,
     singletons: bool = True,
     split_antecedents: bool = True,
+    blanc: BlancRule = "ua",
     seed: int = 0,
     strict: bool = False,
 ) -> ScoreReport:
     """Link and relation scores if the gold documents are recipes, cluster scores if they have clusters.
 
     `against` is another system's predictions, to compare with by a paired bootstrap from `seed`. Without
-    `singletons`, clusters of one mention are dropped on both sides, and split antecedents with them.
+    `singletons`, clusters of one mention are dropped on both sides, and split antecedents with them. `blanc`
+    names the official scorer to follow where gold has only singletons, or only one cluster in each document.
     """
     truth = _by_id(read(gold, strict=strict), "gold")
     by_links = _is_scored_by_links(list(truth.values()))
@@ -66,7 +68,7 @@ def score(
         if by_links:
             return answers, score_links(truth.values(), answers)
         return answers, score_clusters(
-            truth.values(), answers, singletons=singletons, split_antecedents=split_antecedents
+            truth.values(), answers, singletons=singletons, split_antecedents=split_antecedents, blanc=blanc
         )
 
     answers, scores = measure(predicted, "predicted")
@@ -122,7 +124,17 @@ def _answers(gold: dict[str, Document], predicted: dict[str, Document], role: st
         warn(f"{len(extra)} {role} documents are not in the gold corpus, and are not scored: {name_some(extra)}.")
     if missing := [name for name in gold if name not in predicted]:
         warn(f"{len(missing)} gold documents are not among the {role} ones, and count as missed: {name_some(missing)}.")
+    if leaked := [answer.id for answer in answers if _was_seen(gold[answer.id], answer)]:
+        warn(
+            f"The model was trained or tuned on {len(leaked)} of the {len(answers)} {role} documents, so these are "
+            f"not held-out scores: {name_some(leaked)}. Train with --exclude to keep a test set unseen."
+        )
     return answers
+
+
+def _was_seen(gold: Document, answer: Document) -> bool:
+    seen = answer.source.get("seen")
+    return isinstance(seen, list | tuple) and gold.group in seen
 
 
 def _refuse_other_words(gold: Document, answer: Document, role: str, by_links: bool) -> None:

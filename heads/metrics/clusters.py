@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
+from typing import Any, Literal, get_args
 
 from heads.metrics import overlap
 from heads.metrics.counts import Counted, Counts, Mean, Tally, as_json, match
@@ -13,6 +13,10 @@ from heads.metrics.pairing import pair_documents
 from heads.metrics.plurals import compare_plurals, credit_plurals
 from storage.corpus.document import Document
 from storage.errors import unknown
+
+BlancRule = Literal["ua", "conll"]
+"""When half of BLANC is left out of its mean, on which the two official scorers differ: Universal Anaphora's if
+neither side has such pairs, CoNLL's if the gold side has none."""
 
 _METRICS: dict[str, overlap.Metric] = {
     "muc": overlap.muc,
@@ -33,6 +37,7 @@ class ClusterScores(Counted):
 
     singletons: bool
     split_antecedents: bool
+    blanc_rule: BlancRule
 
     @property
     def mentions(self) -> Counts:
@@ -86,21 +91,28 @@ class ClusterScores(Counted):
         return f"<ClusterScores: CoNLL F1 {self.conll_f1:.4f} over {len(self.documents)} documents>"
 
     def _blanc_halves(self) -> list[str]:
-        """A half in which neither side has a pair says nothing, and is left out of the mean."""
-        halves = ["blanc.together", "blanc.apart"]
-        return [name for name in halves if any(self._pooled(name))] or halves
+        halves = {name: self._pooled(name) for name in ("blanc.together", "blanc.apart")}
+        counted = [name for name, half in halves.items() if half.gold or (half.predicted and self.blanc_rule == "ua")]
+        return counted or list(halves)
 
 
 def score_clusters(
-    gold: Iterable[Document], predicted: Iterable[Document], *, singletons: bool = True, split_antecedents: bool = True
+    gold: Iterable[Document],
+    predicted: Iterable[Document],
+    *,
+    singletons: bool = True,
+    split_antecedents: bool = True,
+    blanc: BlancRule = "ua",
 ) -> ClusterScores:
     """Split antecedents often consist of singletons, so without singletons they are not scored either."""
+    if blanc not in get_args(BlancRule):
+        raise unknown("BLANC rule", blanc, get_args(BlancRule))
     split_antecedents &= singletons
     counts = tuple(
         (truth.group, _count(truth, answer, singletons, split_antecedents))
         for truth, answer in pair_documents(gold, predicted)
     )
-    return ClusterScores(counts, singletons, split_antecedents)
+    return ClusterScores(counts, singletons, split_antecedents, blanc)
 
 
 def _count(truth: Document, answer: Document, singletons: bool, split_antecedents: bool) -> dict[str, Counts]:

@@ -1,7 +1,7 @@
 """`pipeline score`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -24,6 +24,9 @@ def score(
         bool, Option(help="Score clusters of one mention. Without them, split antecedents are dropped too.")
     ] = True,
     split_antecedents: Annotated[bool, Option(help="Score which entities a plural stands for.")] = True,
+    blanc: Annotated[
+        Literal["ua", "conll"], Option(help="The scorer to follow where BLANC finds no gold pairs of one kind.")
+    ] = "ua",
     seed: Seed = 0,
     strict: Strict = False,
     json: Json = False,
@@ -37,6 +40,7 @@ def score(
         against=against,
         singletons=singletons,
         split_antecedents=split_antecedents,
+        blanc=blanc,
         seed=seed,
         strict=strict,
     )

@@ -20,7 +20,7 @@ def read_text(path: Path) -> str:
     return decode(path.read_bytes(), str(path))
 
 
-def decode(data: bytes, name: str) -> str:
+def decode(data: bytes, name: str, *, compose: bool = True) -> str:
     """UTF-8, UTF-16, UTF-32 or Windows-1252 as text with composed accents, `\\n` line ends and no byte order mark."""
     encoding = _encoding(data)
     try:
@@ -28,7 +28,7 @@ def decode(data: bytes, name: str) -> str:
     except UnicodeDecodeError as error:
         line = data[: error.start].decode(encoding, "replace").count("\n") + 1
         raise PipelineError(f"{name}:{line}: these bytes are not {encoding} text. Save the file as UTF-8.") from None
-    return _tidy(text)
+    return unicodedata.normalize("NFC", _tidy(text)) if compose else _tidy(text)
 
 
 def glimpse(data: bytes) -> str:
@@ -51,4 +51,4 @@ def _encoding(data: bytes) -> str:
 def _tidy(text: str) -> str:
     # A mark can also start a later line, where files were joined with `cat`.
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
-    return unicodedata.normalize("NFC", text.lstrip("\ufeff"))
+    return text.lstrip("\ufeff")

@@ -1,9 +1,11 @@
 """The table of corpus formats. To add one, write its module and give it a row."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from storage.corpus import jsonl, youcook2
+from storage.corpus import e2e, jsonl, losses, transcript, youcook2
+from storage.corpus.columns import conll2012, conllua, corefud
 from storage.corpus.document import Document
 from storage.corpus.recipes import vtt
 from storage.corpus.textfile import TextFile
@@ -11,17 +13,28 @@ from storage.corpus.textfile import TextFile
 
 @dataclass(frozen=True)
 class Format:
-    """`recognises` is shown the start of a file. `render` gives a file's text, where the format can be written."""
+    """`recognises` is shown the start of a file; the first format that says yes gets to `parse` it.
+
+    `render` gives the text of a file, and counts by name what it had to drop. `cannot_hold` counts what it never
+    looks at. A `vague` format resembles files that are no corpus, so within a folder it needs its extension too.
+    """
 
     name: str
     extensions: tuple[str, ...]
     recognises: Callable[[str], bool]
     parse: Callable[[TextFile], Iterable[Document]]
-    render: Callable[[Sequence[Document]], str] | None = None
+    render: Callable[[Sequence[Document], Counter[str]], str] | None = None
+    cannot_hold: losses.Counters = field(default_factory=dict)
+    vague: bool = False
 
 
 FORMATS = (
     Format("youcook2", (), youcook2.recognises, youcook2.parse),
-    Format("jsonl", (".jsonl",), jsonl.recognises, jsonl.parse, jsonl.render),
+    Format("e2e", (".jsonlines",), e2e.recognises, e2e.parse),
+    Format("jsonl", (".jsonl", ".ndjson"), jsonl.recognises, jsonl.parse, jsonl.render),
+    Format("conll2012", (".conll",), conll2012.recognises, conll2012.parse, conll2012.render, losses.CONLL2012),
+    Format("conllua", (".conllua",), conllua.recognises, conllua.parse, conllua.render, losses.CONLLUA),
+    Format("corefud", (".conllu",), corefud.recognises, corefud.parse, corefud.render, losses.COREFUD),
     Format("vtt", (".vtt",), vtt.recognises, vtt.parse),
+    Format("transcript", (".txt",), transcript.recognises, transcript.parse, vague=True),
 )

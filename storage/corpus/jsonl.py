@@ -2,6 +2,8 @@
 
 import json
 import math
+import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
 from functools import cache
@@ -23,14 +25,12 @@ _ALWAYS_WRITTEN = {
     Mention: ("start", "end", "kind"),
     Link: ("anaphor", "antecedent", "relation"),
 }
+_SIGN = re.compile(r'"(words|sentences|mentions|clusters)"\s*:\s*\[|\A\s*{"(id|version)":')
 _KEYS = {record: [field.name for field in fields(record)] for record in _ALWAYS_WRITTEN}
 
 
 def recognises(start: str) -> bool:
-    return (
-        start.lstrip().removeprefix("[").lstrip().startswith("{")
-        and any(key in start for key in ('"words"', '"sentences"', '"mentions"'))
-    ) or (start.lstrip().startswith("{") and '"version"' in start and '"id"' in start)
+    return start.lstrip("[ \t\n").startswith("{") and bool(_SIGN.search(start))
 
 
 def parse(file: TextFile) -> Iterator[Document]:
@@ -57,7 +57,7 @@ def parse(file: TextFile) -> Iterator[Document]:
         yield document
 
 
-def render(documents: Sequence[Document]) -> str:
+def render(documents: Sequence[Document], lost: Counter[str]) -> str:
     return "".join(_escape_line_ends(json.dumps(each, default=_plain, ensure_ascii=False)) + "\n" for each in documents)
 
 

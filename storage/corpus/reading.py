@@ -89,12 +89,14 @@ def _read_one(source: str | Path | Document) -> Corpus:
 def _read_files(path: Path) -> Iterator[Corpus]:
     for entry in entries(path):
         start = glimpse(entry.read(_GLIMPSE_BYTES))
-        format = next((format for format in FORMATS if format.recognises(start)), None)
+        extension = entry.name.suffix.lower()
+        possible = (format for format in FORMATS if entry.alone or not format.vague or extension in format.extensions)
+        format = next((format for format in possible if format.recognises(start)), None)
         if format:
             yield _parse(entry, format)
         elif entry.alone:
             raise PipelineError(f"{path} is {'in no known corpus format' if start.strip() else 'empty'}. {_KNOWN}")
-        elif any(entry.name.suffix.lower() in format.extensions for format in FORMATS):
+        elif any(extension in format.extensions and not format.vague for format in FORMATS):
             # A licence or a video among the files is passed over, but what is named as a corpus must not vanish.
             yield Corpus((), (Fault(entry.path, 1, "the file is empty or in no known format, and is left out"),))
 
@@ -102,7 +104,7 @@ def _read_files(path: Path) -> Iterator[Corpus]:
 def _parse(entry: Entry, format: Format) -> Corpus:
     if entry.size > limits.FILE_BYTES:
         raise PipelineError(f"{entry.path} is over {limits.FILE_BYTES >> 30} GiB. Split it into a folder of files.")
-    file = TextFile(entry.path, entry.name.stem, decode(entry.read(entry.size), entry.path))
+    file = TextFile(entry.path, entry.name.stem, decode(entry.read(entry.size), entry.path, compose=False))
     documents = tuple(format.parse(file))
     for document in documents:
         if len(document.words) > limits.DOCUMENT_WORDS:

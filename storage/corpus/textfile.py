@@ -1,7 +1,9 @@
 """What a format's reader is given: a file's text, and a place to report its faults."""
 
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from storage.errors import PipelineError
 
@@ -24,8 +26,13 @@ class TextFile:
 
     path: str
     stem: str
-    text: str
+    raw: str
     faults: list[Fault] = field(default_factory=list)
+
+    @cached_property
+    def text(self) -> str:
+        """`raw` with its accents composed."""
+        return unicodedata.normalize("NFC", self.raw)
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Each line with its number, without the space around it."""

@@ -17,7 +17,7 @@ _NAME = re.compile(r"(.+)\.([a-z]{2,3})(-[a-z0-9]{2,8})?", re.I)
 
 
 def recognises(start: str) -> bool:
-    return "-->" in start and bool(re.search(r"^[^\S\n]*annot\s*:", start, re.I | re.M))
+    return bool(re.search(r"^[^\S\n]*annot\s*:", start, re.I | re.M))
 
 
 def parse(file: TextFile) -> Iterator[Document]:
@@ -99,14 +99,14 @@ class _Recipe:
     def _add_links(self, argument: Argument, anaphor: int | None) -> None:
         code = _CODE.fullmatch(argument.code)
         if argument.antecedents and not code:
-            self.file.fault(
-                argument.line, f"the relation '{argument.code}' is not IDn, NI or BRn; its links are left out"
-            )
+            self.file.fault(argument.line, f"'{argument.code}' is not IDn, NI or BRn, so the links are left out")
+        if argument.code and not argument.antecedents:
+            self.unresolved += 1
         for name in dict.fromkeys(argument.antecedents):
             antecedent = self._defined.get(name)
             if name not in self._defined:
                 self.file.fault(argument.line, f"the antecedent {name} is not defined earlier; the link is left out")
-            elif antecedent is not None and self.mentions[antecedent].start >= self.sentences[-1].start and anaphor:
+            elif anaphor and antecedent is not None and self.mentions[antecedent].start >= self.sentences[-1].start:
                 self.file.fault(argument.line, f"the antecedent {name} is in the same step")
             if not code or anaphor is None or antecedent is None or antecedent == anaphor:
                 self.unresolved += 1

@@ -1,0 +1,39 @@
+"""`pipeline convert`."""
+
+import warnings
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+import pipeline
+from pipeline.cli._options import CorpusPath, Json, Strict
+from pipeline.terminal import messages
+
+app = typer.Typer()
+
+
+@app.command()
+def convert(
+    corpus: CorpusPath,
+    out: Annotated[Path, Option("--out", metavar="PATH", help="The file to write.", show_default=False)],
+    to: Annotated[
+        str | None,
+        Option("--to", metavar="FORMAT", help="jsonl, conllua, corefud or conll2012; by default, as --out ends."),
+    ] = None,
+    strict: Strict = False,
+    json: Json = False,
+) -> None:
+    """Write a corpus in another format. Lists its faults, and says what the target cannot hold."""
+    if out.exists() and corpus.exists() and out.samefile(corpus) and out.is_file():
+        raise pipeline.PipelineError(f"{out} is the corpus itself, and would be overwritten. Give another --out.")
+    with warnings.catch_warnings(action="ignore", category=pipeline.PipelineWarning):  # each fault is listed instead
+        documents = pipeline.read(corpus)
+    for fault in documents.faults:
+        messages.warning(str(fault))
+    pipeline.write(pipeline.read(documents, strict=strict), out, format=to)
+    if json:
+        messages.result_json({"documents": len(documents), "faults": len(documents.faults)})
+    else:
+        messages.result(f"Wrote {out} (documents: {len(documents)}, faults in the input: {len(documents.faults)}).")

@@ -1,0 +1,86 @@
+"""A plain transcript of `Speaker: text` lines. A line with no speaker goes on with the turn above it."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from storage.corpus.document import Document, Range, Sentence
+from storage.corpus.textfile import TextFile
+from storage.corpus.tokenizer import word_offsets
+
+_TIME = r"(?:[\[(]?\d{1,2}:\d\d[\d:.,]*[\])]?\s+)?"
+_TURN = re.compile(rf"{_TIME}(?P<speaker>\w[\w.'’#()-]{{0,39}}(?: [\w.'’#()-]{{1,40}}){{0,3}})\s*[:：](?!\d\d|//)\s*")
+
+# CODI-CRAC, which dialogue models learn from, writes `do nt`, `I m`, `gon na` and `non - profit`.
+_CONTRACTION = re.compile(
+    r"(.+)(n['’]t)|(.+)['’](s|m|d|re|ve|ll)|(can)(not)|(gon)(na)|(got)(ta)"
+    r"|(do|does|did|is|are|was|were|has|have|had|ca|wo|could|would|should)(nt)",
+    re.I,
+)
+_SENTENCE_END = re.compile(r"[.!?。！？]")
+_TRAILING = re.compile(r"[.!?。！？)\]\"'”’]")
+_TITLES = frozenset(("mr", "mrs", "ms", "dr", "prof", "st", "vs"))
+
+
+def recognises(start: str) -> bool:
+    lines = [line for line in map(str.strip, start.split("\n")) if line]
+    turns = [bool(_TURN.match(line)) for line in lines]
+    # Turns may be wrapped or stand below a title; the prose of a licence has a colon far less often.
+    is_prose = "\0" in start or "-->" in start
+    return not is_prose and any(turns[:3]) and sum(turns) >= len(lines) / (4 if turns[0] else 2)
+
+
+def parse(file: TextFile) -> Iterator[Document]:
+    """The document's `text` is the transcript with a turn a line, so that wrapping and indentation change nothing."""
+    lines, sentences, position = [], [], 0
+    words: list[str] = []
+    offsets: list[Range] = []
+    for speaker, said in _turns(file):
+        prefix = f"{speaker}: " if speaker else ""
+        spans = [piece for span in word_offsets(said) for piece in _pieces(said, *span)]
+        for start, end in _sentences(said, spans):
+            sentences.append(Sentence(len(words) + start, len(words) + end, speaker=speaker))
+        words += [re.sub(r"(?i)^(n)['’](t)$", r"\1\2", said[start:end]) for start, end in spans]
+        offsets += [(position + len(prefix) + start, position + len(prefix) + end) for start, end in spans]
+        lines.append(f"{prefix}{said}\n")
+        position += len(lines[-1])
+    if words:
+        yield Document(file.stem, tuple(words), tuple(sentences), text="".join(lines), offsets=tuple(offsets))
+
+
+def _turns(file: TextFile) -> list[tuple[str | None, str]]:
+    turns: list[tuple[str | None, list[str]]] = []
+    spellings: dict[str, str] = {}
+    for _, line in file.lines():
+        if turn := _TURN.match(line):
+            turns.append((spellings.setdefault(turn["speaker"].casefold(), turn["speaker"]), [line[turn.end() :]]))
+        elif line and turns:
+            turns[-1][1].append(line)
+        elif line:
+            turns.append((None, [line]))
+    return [(speaker, " ".join(filter(None, lines))) for speaker, lines in turns]
+
+
+def _pieces(text: str, start: int, end: int) -> Iterator[Range]:
+    for piece in re.finditer(r"-+|[^-]+", text[start:end]):
+        first, last = start + piece.start(), start + piece.end()
+        endings = []
+        while len(endings) < 2 and (match := _CONTRACTION.fullmatch(text, first, last)) and match.lastindex:
+            endings.append(match.span(match.lastindex))
+            last = match.end(match.lastindex - 1)
+        yield from [(first, last), *reversed(endings)]
+
+
+def _sentences(text: str, spans: Sequence[Range]) -> Iterator[Range]:
+    """Ranges of `spans`. A sentence ends after its last mark and any closing quotes, where a space follows."""
+    first, ended = 0, False
+    for index, (start, end) in enumerate(spans):
+        word = text[start:end]
+        if ended and (start > spans[index - 1][1] or text[start - 1] in "。！？") and not _SENTENCE_END.fullmatch(word):
+            yield first, index
+            first, ended = index, False
+        before = text[slice(*spans[index - 1])] if index else ""
+        is_initial = len(before) == 1 and (text[start - 2 : start - 1] == "." or (before.isupper() and before != "I"))
+        abbreviates = word == "." and (before.lower() in _TITLES or is_initial)
+        ended = not abbreviates and bool((_TRAILING if ended else _SENTENCE_END).fullmatch(word))
+    if spans:
+        yield first, len(spans)
