@@ -1,4 +1,4 @@
-"""How the results of `extract` and of the `cache` commands look."""
+"""How the results of `extract` look."""
 
 from typing import TYPE_CHECKING
 

@@ -46,7 +46,7 @@ def update_failures(
     tables = list_tables(folder)
     before = _read(tables)
     after = [failure for failure in before if failure.subject not in tried] + list(failures)
-    if set(after) != set(before) or (tables and not before):
+    if set(after) != set(before):
         if after:
             write_table(folder, map(asdict, after), _SCHEMA)
         for table in tables:

@@ -52,5 +52,5 @@ def create_cache(root: Path) -> None:
         if taken:
             raise PipelineError(f"{root} holds '{taken[0]}' but no {MARKER}, so it is no cache. Use another folder.")
         root.mkdir(parents=True, exist_ok=True)
-        publish({root / MARKER: json.dumps({"format": FORMAT, "version": VERSION}).encode()})
+        publish(root / MARKER, json.dumps({"format": FORMAT, "version": VERSION}).encode())
     (root / SETS).mkdir(exist_ok=True)

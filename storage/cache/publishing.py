@@ -2,7 +2,8 @@
 
 import os
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from storage.atomic import sync
@@ -12,22 +13,21 @@ TEMPORARY = ".tmp"
 _ATTEMPTS = 5
 
 
-def publish(files: Mapping[Path, bytes | memoryview], *, modified_ns: int | None = None) -> None:
-    """Put files in one existing folder. All are written before any is renamed, and the last rename is the commit.
-
-    `gc` takes no lock, so it may remove a slow writer's temporary files. The writer then starts again.
-    """
-    for attempts_left in reversed(range(_ATTEMPTS)):
-        try:
-            _publish_once(files, modified_ns)
-        except FileNotFoundError:
-            if not attempts_left:
-                raise
-        else:
-            return
+def publish(path: Path, content: bytes) -> None:
+    """Put a file in a folder that exists."""
+    despite_gc(lambda: publish_together({path: content}))
 
 
-def _publish_once(files: Mapping[Path, bytes | memoryview], modified_ns: int | None) -> None:
+def despite_gc(attempt: Callable[[], None]) -> None:
+    """`gc` takes no lock, so it may remove a slow writer's temporary files. The writer then starts again."""
+    for _ in range(_ATTEMPTS - 1):
+        with suppress(FileNotFoundError):
+            return attempt()
+    return attempt()
+
+
+def publish_together(files: Mapping[Path, bytes | memoryview], *, modified_ns: int | None = None) -> None:
+    """All are written before any is renamed, and the last rename is the commit."""
     temporaries = {path: path.with_name(f"{path.name}.{uuid.uuid4().hex[:12]}{TEMPORARY}") for path in files}
     try:
         for path, content in files.items():

@@ -1,6 +1,7 @@
 """Read vectors from a cache."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -72,7 +73,7 @@ class Cache:
         vectors = np.zeros((len(document.sentences), FRAMES_PER_SEGMENT * chosen.encoder.width), np.float32)
         mask = np.zeros(len(document.sentences), bool)
         for row, segment in enumerate(segments_of(document)):
-            frames = self._read(chosen, lambda index, segment=segment: index.find_segment(segment))  # type: ignore[misc]
+            frames = self._read(chosen, partial(SetIndex.find_segment, segment=segment))
             if frames is not None:
                 vectors[row], mask[row] = frames.ravel(), True
         return vectors, mask

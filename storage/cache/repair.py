@@ -1,11 +1,15 @@
 """Before a run adds to a set: drop its damaged shards, so that their items count as missing."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from storage.cache.file_digests import FileDigests
 from storage.cache.identity import FeatureSet
 from storage.cache.index import SetIndex
+from storage.cache.layout import FILE_DIGESTS, VIDEO_IDS
+from storage.cache.sets import FAILURES, set_folders
 from storage.cache.shards import Shard, remove_shard
+from storage.cache.tables import is_sound, list_tables
 from storage.errors import warn
 
 
@@ -22,6 +26,23 @@ def sound_index(root: Path, features: FeatureSet, digests: FileDigests) -> SetIn
         "The items that this corpus needs are computed again."
     )
     return SetIndex(root, features)
+
+
+def damaged_records(root: Path) -> list[Path]:
+    """The damaged tables that are not shards. A run writes again what it needs of them."""
+    damaged = []
+    for folder in (root / VIDEO_IDS, root / FILE_DIGESTS, *(each / FAILURES for each in set_folders(root))):
+        for path in list_tables(folder):
+            with suppress(FileNotFoundError):
+                if not is_sound(path, path.read_bytes()):
+                    damaged.append(path)
+    return damaged
+
+
+def remove_damaged_records(root: Path) -> None:
+    for path in damaged_records(root):
+        with suppress(OSError):
+            path.unlink()
 
 
 def _has_changed(shard: Shard, digests: FileDigests) -> bool:

@@ -64,7 +64,7 @@ def create_set(root: Path, features: FeatureSet) -> None:
     folder = set_folder(root, features)
     (folder / SHARDS).mkdir(parents=True, exist_ok=True)
     if read_record(folder) is None:
-        publish({folder / RECORD: json.dumps(asdict(features), indent=2).encode()})
+        publish(folder / RECORD, json.dumps(asdict(features), indent=2).encode())
 
 
 def check_name(name: str) -> None:
@@ -91,7 +91,7 @@ def name_set(root: Path, features: FeatureSet, name: str) -> None:
             return
     folder = set_folder(root, features) / NAMES
     folder.mkdir(exist_ok=True)
-    publish({folder / f"{digest_json(name)}.txt": name.encode()})
+    publish(folder / f"{digest_json(name)}.txt", name.encode())
 
 
 def _read_names(folder: Path) -> tuple[str, ...]:

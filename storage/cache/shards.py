@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from storage.cache.identity import FRAMES_PER_SEGMENT, FeatureSet
 from storage.cache.items import Segment, segment_key, words_key
-from storage.cache.publishing import publish
+from storage.cache.publishing import despite_gc, publish_together
 from storage.cache.sets import SHARDS, set_folder
 from storage.cache.tables import DamageError, Row, read_table, serialise
 
@@ -123,9 +123,15 @@ def write_shard(root: Path, features: FeatureSet, items: Sequence[Item]) -> None
         "modified_ns": modified_ns,
         "digest": xxhash.xxh3_128_hexdigest(arrays),
     }
-    name, index = serialise(rows, _SCHEMAS[features.encoder.modality].with_metadata({_METADATA_KEY: json.dumps(facts)}))
-    path = set_folder(root, features) / SHARDS / name
-    publish({path.with_suffix(ARRAYS): arrays, path: index}, modified_ns=modified_ns)
+    schema = _SCHEMAS[features.encoder.modality].with_metadata({_METADATA_KEY: json.dumps(facts)})
+
+    def commit() -> None:
+        # A new name for each attempt, since `gc` may be about to remove the HDF5 file of the last.
+        name, index = serialise(rows, schema)
+        path = set_folder(root, features) / SHARDS / name
+        publish_together({path.with_suffix(ARRAYS): arrays, path: index}, modified_ns=modified_ns)
+
+    despite_gc(commit)
 
 
 def open_shard(index: Path) -> tuple[Shard, pa.Table]:
@@ -136,9 +142,9 @@ def open_shard(index: Path) -> tuple[Shard, pa.Table]:
     try:
         size = shard.arrays.stat().st_size
     except FileNotFoundError:
-        raise DamageError("its HDF5 file is gone") from None
+        raise DamageError("it is gone") from None
     if size != shard.size:
-        raise DamageError(f"its HDF5 file has {size} bytes, not {shard.size}")
+        raise DamageError(f"it has {size} bytes, not {shard.size}")
     return shard, table
 
 

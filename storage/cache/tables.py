@@ -38,12 +38,16 @@ def serialise(rows: Iterable[Row], schema: pa.Schema) -> tuple[str, bytes]:
 def write_table(folder: Path, rows: Iterable[Row], schema: pa.Schema) -> None:
     name, content = serialise(rows, schema)
     folder.mkdir(exist_ok=True)
-    publish({folder / name: content})
+    publish(folder / name, content)
+
+
+def is_sound(path: Path, content: bytes) -> bool:
+    return path.stem.endswith(xxhash.xxh3_64_hexdigest(content))
 
 
 def read_table(path: Path) -> pa.Table:
     content = path.read_bytes()
-    if not path.stem.endswith(xxhash.xxh3_64_hexdigest(content)):
+    if not is_sound(path, content):
         raise DamageError("it does not match its checksum")
     # Without threads this is safe after a fork, and quicker on files so small.
     return pq.ParquetFile(pa.BufferReader(content), pre_buffer=False).read(use_threads=False)

@@ -1,6 +1,5 @@
 """Compute what a cache lacks for a corpus."""
 
-import math
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,13 +8,13 @@ from typing import TYPE_CHECKING, Literal
 from features.checkpoints import Checkpoint, resolve
 from features.hardware import supports_bf16
 from features.text.spec import DEFAULT_TEXT_MODEL, describe_text
-from features.video.reader import Decoder, check_decoder
+from features.video.reader import Decoder
 from features.video.sampling import Mode, Sampling
 from features.vision.spec import DEFAULT_VISION_MODEL, describe_vision
 from storage.cache.file_digests import FileDigests
 from storage.cache.identity import Modality, Precision
 from storage.cache.layout import create_cache, is_cache
-from storage.cache.repair import sound_index
+from storage.cache.repair import remove_damaged_records, sound_index
 from storage.cache.sets import check_name
 from storage.corpus.reading import Source, read
 from storage.errors import PipelineError, unknown, warn
@@ -61,8 +60,7 @@ def extract(
     if text_model is None and videos is None:
         raise PipelineError("There is nothing to extract with no text model and no videos. Give --videos.")
     _check_choices(precision=precision, device=device, name=name, workers=workers, scheduler=scheduler)
-    check_decoder(decoder)
-    decoding = Decoding(decoder=decoder, sampling=Sampling(sampling, sampling_seed), frame_rate=check_rate(frame_rate))
+    decoding = Decoding(decoder=decoder, sampling=Sampling(sampling, sampling_seed), frame_rate=frame_rate)
     documents = read(corpus)
     if not documents:
         raise PipelineError("The corpus holds no documents. Give at least one.")
@@ -104,6 +102,7 @@ def extract(
         )
 
     create_cache(root)
+    remove_damaged_records(root)
     digests.save()
     ledger = Ledger(root, plans, digests, began=began, progress=progress)
     lacking = [modality for modality, plan in plans.items() if plan.missing]
@@ -119,12 +118,6 @@ def extract(
     tasks = len(paths) + (len(text_tasks(plans["text"].texts, likely["text"], on_gpu=False)) if "text" in plans else 0)
     used = run_on_cluster(needs, targets, ledger, tasks=tasks, name=name, workers=workers, scheduler=scheduler)
     return ledger.report(workers=used)
-
-
-def check_rate(frame_rate: float | None) -> float | None:
-    if frame_rate is not None and not 0 < frame_rate < math.inf:
-        raise PipelineError(f"The frame rate is {frame_rate}. Give the pictures a second as a number above 0.")
-    return None if frame_rate is None else float(frame_rate)
 
 
 def _check_choices(*, precision: str, device: str, name: str | None, workers: int | None, scheduler: object) -> None:

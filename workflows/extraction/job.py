@@ -1,5 +1,6 @@
 """What the driver tells a worker, and what it hears back. All of it is small: vectors never travel through Dask."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -8,10 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from features.checkpoints import Checkpoint
-from features.video.reader import DEADLINE_S, Decoder
+from features.video.reader import DEADLINE_S, Decoder, check_decoder
 from features.video.sampling import Sampling
 from storage.cache.failures import Failure
 from storage.cache.identity import FeatureSet, Modality
+from storage.errors import PipelineError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +22,11 @@ class Decoding:
     sampling: Sampling = field(default_factory=Sampling)
     frame_rate: float | None = None
     deadline_s: float = DEADLINE_S
+
+    def __post_init__(self) -> None:
+        check_decoder(self.decoder)
+        if self.frame_rate is not None and not 0 < self.frame_rate < math.inf:
+            raise PipelineError(f"The frame rate is {self.frame_rate}. Give the pictures a second, a number above 0.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,6 @@
 """What a run of `extract` did, and where its time went."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -54,7 +54,7 @@ class ExtractReport:
         }
 
 
-def describe_failures(failures: tuple[Failure, ...]) -> list[str]:
+def describe_failures(failures: Iterable[Failure]) -> list[str]:
     """A line for each document or video, with its first reason."""
     grouped: dict[tuple[str, bool], list[Failure]] = {}
     for failure in failures:

@@ -1,0 +1,64 @@
+from typing import Annotated
+
+import typer
+
+from pipeline.cli._options import CachePath, Json
+from pipeline.terminal import messages
+from pipeline.terminal.cache import show_collection, show_sets, show_verification
+from pipeline.terminal.progress import show_progress
+
+app = typer.Typer()
+group = typer.Typer(no_args_is_help=True, help="List, verify and clean a feature cache.")
+app.add_typer(group, name="cache")
+
+
+@group.command("list")
+def list_sets(cache: CachePath, json: Json = False) -> None:
+    """Show the feature sets, with their sizes and settings."""
+    from storage.cache.summary import summarise
+
+    summaries = summarise(cache)
+    if json:
+        messages.result_json({"sets": [summary.to_json() for summary in summaries]})
+    else:
+        show_sets(summaries)
+
+
+@group.command()
+def verify(cache: CachePath, json: Json = False) -> None:
+    """Check every file against its checksum, and mark damaged shards for `extract` to rebuild."""
+    from storage.cache.verification import verify_cache
+
+    with show_progress() as progress:
+        verification = verify_cache(cache, progress=progress)
+    if json:
+        messages.result_json(verification.to_json())
+    else:
+        show_verification(verification)
+    if verification.damage:
+        count = len(verification.damage)
+        messages.error(
+            f"{cache} has {count} damaged file{'s' * (count > 1)}, first {next(iter(verification.damage))}. "
+            "Run `pipeline extract` as before to rebuild what was lost."
+        )
+        raise typer.Exit(1)
+
+
+@group.command()
+def gc(
+    cache: CachePath,
+    remove: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Also remove the feature sets of this name or digest. Repeatable."),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be removed.")] = False,
+    json: Json = False,
+) -> None:
+    """Remove what stopped runs left behind. Safe beside a running job."""
+    from storage.cache.garbage import collect_garbage
+
+    collection = collect_garbage(cache, remove=remove or (), dry_run=dry_run)
+    if json:
+        messages.result_json(collection.to_json())
+    else:
+        show_collection(collection)

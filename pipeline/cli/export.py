@@ -1,0 +1,39 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import pipeline
+from pipeline.cli._options import CachePath, CorpusPath, Json, Strict, TextFeatures, VisualFeatures
+from pipeline.terminal import messages
+from pipeline.terminal.progress import show_progress
+
+app = typer.Typer()
+
+
+@app.command()
+def export(
+    corpus: CorpusPath,
+    cache: CachePath,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the tables.", show_default=False)],
+    text_features: TextFeatures = None,
+    visual_features: VisualFeatures = None,
+    strict: Strict = False,
+    json: Json = False,
+) -> None:
+    """Write a corpus's cached vectors as words.parquet and segments.parquet, for other tools."""
+    documents = pipeline.read(corpus, strict=strict)
+    with show_progress() as progress:
+        tables = pipeline.export(
+            documents,
+            cache=cache,
+            out=out,
+            text_features=text_features,
+            visual_features=visual_features,
+            progress=progress,
+        )
+    if json:
+        messages.result_json({name: {"path": str(table.path), "rows": table.rows} for name, table in tables.items()})
+    else:
+        for name, table in tables.items():
+            messages.result(f"{table.path}: {table.rows} {name}")

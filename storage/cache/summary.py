@@ -1,0 +1,64 @@
+"""What each feature set of a cache holds."""
+
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from storage.cache.failures import read_failures
+from storage.cache.identity import FeatureSet
+from storage.cache.layout import require_cache
+from storage.cache.sets import SHARDS, StoredSet, stored_sets
+from storage.cache.shards import DAMAGE_MARK, open_shard
+from storage.cache.tables import DamageError, list_tables
+
+
+@dataclass(frozen=True, kw_only=True)
+class SetSummary:
+    """`rows` counts words or segments. `damaged` counts the shards that are known to be so without reading vectors."""
+
+    features: FeatureSet
+    names: tuple[str, ...]
+    items: int
+    rows: int
+    videos: int
+    failed: int
+    shards: int
+    damaged: int
+    size_bytes: int
+
+    def to_json(self) -> dict[str, Any]:
+        record = asdict(self)
+        features = record.pop("features")
+        return {"digest": self.features.digest, **features.pop("encoder"), **features, **record}
+
+
+def summarise(cache: str | Path) -> list[SetSummary]:
+    root = Path(cache).expanduser()
+    require_cache(root)
+    summaries = [_summarise(root, stored) for stored in stored_sets(root)]
+    return sorted(summaries, key=lambda summary: (summary.features.encoder.modality, summary.names))
+
+
+def _summarise(root: Path, stored: StoredSet) -> SetSummary:
+    paths, indexes, size_bytes = list_tables(stored.folder / SHARDS), [], 0
+    for path in paths:
+        with suppress(DamageError, FileNotFoundError):
+            shard, table = open_shard(path)
+            size_bytes += shard.size + path.stat().st_size
+            if not path.with_suffix(DAMAGE_MARK).exists():
+                indexes.append(pl.DataFrame(table))
+    items = pl.concat(indexes).unique("key") if indexes else pl.DataFrame(schema={"length": pl.Int64})
+    return SetSummary(
+        features=stored.features,
+        names=stored.names,
+        items=items.height,
+        rows=int(items["length"].sum()),
+        videos=items["video"].n_unique() if "video" in items.columns else 0,
+        failed=len(read_failures(root, stored.features)),
+        shards=len(paths),
+        damaged=len(paths) - len(indexes),
+        size_bytes=size_bytes,
+    )

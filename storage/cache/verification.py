@@ -1,0 +1,73 @@
+"""Read a whole cache and compare it with its checksums."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from storage.cache.garbage import find_leftovers
+from storage.cache.layout import require_cache
+from storage.cache.repair import damaged_records
+from storage.cache.sets import RECORD, SHARDS, read_record, set_folders
+from storage.cache.shards import ARRAYS, DAMAGE_MARK, open_shard
+from storage.cache.tables import DamageError, list_tables, read_table
+from storage.digests import digest_file
+from storage.errors import warn
+from storage.progress import Progress, silent
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verification:
+    """`damage` says what is wrong with each damaged file."""
+
+    shards: int
+    damage: Mapping[Path, str]
+    leftovers: int
+
+    def to_json(self) -> dict[str, Any]:
+        damaged = [{"path": str(path), "reason": reason} for path, reason in self.damage.items()]
+        return {"shards": self.shards, "damaged": damaged, "leftovers": self.leftovers}
+
+
+def verify_cache(cache: str | Path, *, progress: Progress = silent) -> Verification:
+    """Marks each damaged shard, if the cache can be written, so that readers pass it by and `extract` rebuilds it."""
+    root = Path(cache).expanduser()
+    require_cache(root)
+    damage = dict.fromkeys(damaged_records(root), "it does not match its checksum")
+    indexes: list[Path] = []
+    for folder in set_folders(root):
+        found = list_tables(folder / SHARDS)
+        if found and read_record(folder) is None:
+            damage[folder / RECORD] = "it is gone, or does not match the name of its folder"
+        indexes += found
+    for done, index in enumerate(indexes, 1):
+        problems = _check_shard(index)
+        damage |= problems
+        with suppress(OSError):
+            if problems:
+                index.with_suffix(DAMAGE_MARK).touch()
+            else:
+                index.with_suffix(DAMAGE_MARK).unlink(missing_ok=True)
+        progress("verifying", done, len(indexes))
+    leftovers = len(find_leftovers(root))
+    if leftovers:
+        warn(
+            f"{root} has {leftovers} leftover temporary file{'s' * (leftovers > 1)}. `pipeline cache gc` removes them."
+        )
+    return Verification(shards=len(indexes), damage=damage, leftovers=leftovers)
+
+
+def _check_shard(index: Path) -> dict[Path, str]:
+    at_fault = index
+    try:
+        read_table(index)
+        at_fault = index.with_suffix(ARRAYS)
+        shard, _ = open_shard(index)
+        return {} if digest_file(shard.arrays) == shard.digest else {at_fault: "it does not match its checksum"}
+    except DamageError as error:
+        return {at_fault: str(error)} if index.exists() else {}
+    except (FileNotFoundError, PermissionError):
+        if index.exists():
+            raise  # Not being allowed to read a file is no reason to have it deleted.
+        return {}  # A run beside this one removed it.

@@ -1,0 +1,141 @@
+"""Write a corpus's cached vectors as Parquet tables, for other tools."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from storage.atomic import atomic_file
+from storage.cache.identity import FRAMES_PER_SEGMENT, FeatureSet
+from storage.cache.items import segments_of
+from storage.cache.reader import Cache
+from storage.cache.shards import Vectors
+from storage.cache.tables import storable
+from storage.corpus.document import Document
+from storage.corpus.reading import Source, read
+from storage.errors import PipelineError, name_some, warn
+from storage.progress import Progress, silent
+
+_ROW_GROUP_BYTES = 32 << 20
+_WORD_COLUMNS = [("doc_id", pa.string()), ("word_index", pa.int64()), ("word", pa.string())]
+_SEGMENT_COLUMNS = [
+    ("doc_id", pa.string()),
+    ("sentence_index", pa.int64()),
+    ("start_s", pa.float64()),
+    ("end_s", pa.float64()),
+    ("frame_times_s", pa.list_(pa.float64())),
+]
+
+_Part = tuple[Sequence[Sequence[Any]], Vectors]
+"""One document's rows, and a vector for each."""
+
+
+@dataclass(frozen=True)
+class ExportedTable:
+    path: Path
+    rows: int
+
+
+def export(
+    corpus: Source,
+    *,
+    cache: str | Path | Cache,
+    out: str | Path,
+    text_features: str | FeatureSet | None = None,
+    visual_features: str | FeatureSet | None = None,
+    progress: Progress = silent,
+) -> dict[str, ExportedTable]:
+    """Write `words.parquet` with the last stored layer, and `segments.parquet`, each if the cache has such features.
+
+    Either set may be "none". A sentence without a visual vector has no row.
+    """
+    documents, out = read(corpus), Path(out).expanduser()
+    cache = cache if isinstance(cache, Cache) else Cache(cache)
+    if out.exists() and not out.is_dir():
+        raise PipelineError(f"{out} is a file, but the tables go into a folder. Give another --out.")
+    text = visual = None
+    if visual_features != "none" and (visual_features or cache.sets("visual")):
+        visual = cache.select("visual", visual_features)
+    if text_features != "none" and (text_features or cache.sets("text") or not visual):
+        text = cache.select("text", text_features)
+        cache.require_words(documents, text)
+    if not text and not visual:
+        raise PipelineError(f"There is nothing to export from {cache.path} without its text. Name a text set.")
+
+    def counted(stage: str) -> Iterator[Document]:
+        for done, document in enumerate(documents, 1):
+            yield document
+            progress(stage, done, len(documents))
+
+    tables = {}
+    if text:
+        parts = (_words(cache, document, text) for document in counted("exporting words"))
+        tables["words"] = _write(out / "words.parquet", _WORD_COLUMNS, text.encoder.width, parts)
+    if visual:
+        parts = (_segments(cache, document, visual) for document in counted("exporting segments"))
+        width = FRAMES_PER_SEGMENT * visual.encoder.width
+        tables["segments"] = _write(out / "segments.parquet", _SEGMENT_COLUMNS, width, parts)
+        _warn_of_gaps(cache, documents, visual)
+    for name in {"words", "segments"} - tables.keys():
+        if (out / f"{name}.parquet").exists():
+            warn(f"{out / name}.parquet is from an earlier export, and was left as it is.")
+    return tables
+
+
+def _words(cache: Cache, document: Document, features: FeatureSet) -> _Part:
+    rows = [(storable(document.id), index, storable(word)) for index, word in enumerate(document.words)]
+    return rows, cache.words(document, features)
+
+
+def _segments(cache: Cache, document: Document, features: FeatureSet) -> _Part:
+    vectors, mask = cache.segments(document, features)
+    sentences = zip(segments_of(document), cache.frame_times(document, features), mask, strict=True)
+    rows = [
+        (storable(document.id), index, segment.start_s, segment.end_s, times_s)
+        for index, (segment, times_s, has_vector) in enumerate(sentences)
+        if segment and has_vector
+    ]
+    return rows, vectors[mask]
+
+
+def _write(path: Path, columns: list[tuple[str, pa.DataType]], width: int, parts: Iterable[_Part]) -> ExportedTable:
+    schema = pa.schema([*columns, ("vector", pa.list_(pa.float32(), width))])
+    count = 0
+    with atomic_file(path) as temporary, pq.ParquetWriter(temporary, schema, use_dictionary=["doc_id"]) as writer:
+        for rows, vectors in _row_groups(parts):
+            arrays = [*map(list, zip(*rows, strict=True)), pa.FixedSizeListArray.from_arrays(vectors.ravel(), width)]
+            writer.write_table(pa.table(arrays, schema=schema))
+            count += len(rows)
+    return ExportedTable(path, count)
+
+
+def _row_groups(parts: Iterable[_Part]) -> Iterator[_Part]:
+    """Groups of a bounded size, so that a corpus of any size is exported in the same memory."""
+    rows: list[Sequence[Any]] = []
+    arrays: list[Vectors] = []
+    for more, vectors in parts:
+        rows += more
+        arrays.append(vectors)
+        if len(rows) * vectors.shape[1] * vectors.itemsize >= _ROW_GROUP_BYTES:
+            yield rows, np.concatenate(arrays)
+            rows, arrays = [], []
+    if rows:
+        yield rows, np.concatenate(arrays)
+
+
+def _warn_of_gaps(cache: Cache, documents: Sequence[Document], features: FeatureSet) -> None:
+    gaps = [
+        document.id
+        for document in documents
+        for segment, has_vector in zip(segments_of(document), cache.segment_mask(document, features), strict=True)
+        if segment and not has_vector
+    ]
+    if gaps:
+        warn(
+            f"{len(gaps)} of the timed sentences have no visual vector, and so no row "
+            f"({name_some(dict.fromkeys(gaps))}). Run `pipeline extract` with --videos."
+        )
