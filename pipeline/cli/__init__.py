@@ -26,7 +26,7 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-def _options(
+def _main_options(
     debug: Annotated[bool, typer.Option("--debug", help="Show tracebacks and library logs.")] = False,
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
@@ -35,7 +35,7 @@ def _options(
 
 def build_app() -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback()(_options)
+    app.callback()(_main_options)
     for module in pkgutil.iter_modules(__path__):
         if not module.name.startswith("_"):
             app.add_typer(import_module(f"{__name__}.{module.name}").app)
