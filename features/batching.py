@@ -8,7 +8,7 @@ from storage.errors import PipelineError
 
 
 class Batcher:
-    """Cuts items into batches of at most `budget` units, padding included. A budget that proved too large stays halved."""
+    """Cuts items into batches of at most `budget` units, padding included. Once halved, the budget stays so."""
 
     def __init__(self, budget: int) -> None:
         self.budget = budget

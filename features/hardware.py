@@ -1,4 +1,4 @@
-"""What this process may compute on. Torch is imported only where a GPU is present."""
+"""What this process may compute on. Torch is imported only to ask about a GPU."""
 
 import math
 import os

@@ -1,7 +1,7 @@
 """The one module that touches transformers: models and tokenizers from a checkpoint's own folder, never the hub."""
 
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
@@ -11,7 +11,7 @@ import transformers
 from transformers.utils import logging
 
 from features.checkpoints import Checkpoint
-from storage.errors import PipelineError, name_some
+from storage.errors import PipelineError, name_some, warn
 
 Head = Literal["none", "masked-lm", "image-classes"]
 
@@ -47,6 +47,8 @@ def load_model(
     prefix = "" if head == "none" else _body_name(model) + "."
     random = {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
     refuse_random(checkpoint, [name for name in random if name.startswith(prefix) and not _is_unused(name)])
+    if head == "masked-lm" and any(not name.startswith(prefix) for name in random):
+        warn(f"Model '{checkpoint.name}' has no trained language-model head, so a new one starts from random weights.")
     return model.eval()
 
 
@@ -57,6 +59,11 @@ def load_tokenizer(checkpoint: Checkpoint, *, for_words: bool = True) -> Any:
         return transformers.AutoTokenizer.from_pretrained(
             checkpoint.folder, local_files_only=True, trust_remote_code=False, **options
         )
+
+
+def set_attention(model: Any, name: str, attention: Callable[..., object]) -> None:
+    transformers.AttentionInterface.register(name, attention)
+    model.set_attn_implementation(name)
 
 
 def save(part: Any, folder: Path) -> None:
@@ -93,7 +100,7 @@ def explained(checkpoint: Checkpoint) -> Iterator[None]:
         ) from error
 
 
-def _body_name(model: Any) -> str:
+def _body_name(model: torch.nn.Module) -> str:
     """The attribute under which a model with a head keeps its encoder."""
     return next(name for name, child in model.named_children() if isinstance(child, transformers.PreTrainedModel))
 

@@ -7,11 +7,13 @@ from typing import Any
 
 from features.checkpoints import Checkpoint, resolve
 from features.finetuning.folder import Record, finished
+from features.finetuning.images import split_pictures
 from features.finetuning.settings import Settings
 from features.text.spec import DEFAULT_TEXT_MODEL, describe_text
+from features.vision.spec import DEFAULT_VISION_MODEL, describe_vision
 from storage.cache.identity import Encoder
 from storage.corpus.reading import Source, read
-from storage.digests import digest_json
+from storage.digests import digest_file, digest_json
 from storage.errors import PipelineError, unknown, warn
 from storage.progress import Progress, silent
 
@@ -106,6 +108,66 @@ def finetune_text(
         progress=progress,
     )
     return _report(out, record, excluded=excluded, reused=False)
+
+
+def finetune_vision(
+    images: str | Path,
+    *,
+    out: str | Path,
+    model: str | Path = DEFAULT_VISION_MODEL,
+    epochs: int = 3,
+    batch_size: int = 32,
+    learning_rate: float = 1e-4,
+    top_layers: int | None = None,
+    held_out: float = 0.05,
+    seed: int = 0,
+    device: str = "auto",
+    precision: str = "auto",
+    progress: Progress = silent,
+) -> FinetuneReport:
+    """Teach a vision encoder the classes of a Food-101 or class-per-folder set, and save it in its library's format.
+
+    `held_out` applies to a set without a split of its own. The same call resumes an interrupted run.
+    """
+    settings = Settings(
+        epochs=epochs,
+        batch_size=batch_size,
+        learning_rate=learning_rate,
+        top_layers=top_layers,
+        held_out=held_out,
+        seed=seed,
+    )
+    train, test = split_pictures(Path(images), settings, progress)
+    checkpoint = resolve(model)
+    encoder = describe_vision(checkpoint, {})
+    contents: list[tuple[str, str]] = []
+    for picture in (*train, *test):
+        contents.append((picture.name, digest_file(picture.path)))
+        progress("reading pictures", len(contents), len(train) + len(test))
+    data = {
+        "trained_on": len(train),
+        "held_out": len(test),
+        "classes": sorted({picture.label for picture in train}),
+        "held_out_ids": [picture.name for picture in test],
+    }
+    plan = _plan("classification", checkpoint, encoder, settings, data, contents=[len(train), contents])
+    out = Path(out)
+    if record := finished(out, plan):
+        return _report(out, record, excluded=0, reused=True)
+
+    from features.finetuning.classification import Classification
+    from features.finetuning.loop import finetune
+
+    record = finetune(
+        lambda: Classification(checkpoint, train, test, batch_size=batch_size),
+        out,
+        plan,
+        settings,
+        device=device,
+        precision=precision,
+        progress=progress,
+    )
+    return _report(out, record, excluded=0, reused=False)
 
 
 def _plan(

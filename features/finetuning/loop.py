@@ -9,6 +9,7 @@ from typing import Protocol
 import torch
 from torch import nn
 
+from features.batching import is_out_of_memory
 from features.finetuning.folder import STATE, Record, claim, publish
 from features.finetuning.settings import Settings
 from features.finetuning.state import load_state, save_state
@@ -59,7 +60,9 @@ def finetune(
         try:
             before, steps = run.train(out / STATE)
             after = run.evaluate("held-out, after")
-        except torch.OutOfMemoryError as error:
+        except (RuntimeError, MemoryError) as error:
+            if not is_out_of_memory(error):
+                raise
             raise PipelineError(
                 "Out of memory. Lower --batch-size, or train fewer layers with --top-layers."
             ) from error

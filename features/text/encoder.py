@@ -4,6 +4,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from features.batching import Batcher
 from features.checkpoints import Checkpoint
 from features.hardware import choose_device
 from features.inference import DTYPES, prepare
+from features.text.packing import enable_packing, pack
 from features.text.spec import describe_text
 from features.text.tokens import Passage, WordTokenizer
 from storage.cache.identity import Precision
@@ -46,6 +48,8 @@ class TextEncoder:
         self._blocks = pretrained.find_blocks(self._model, encoder.depth)
         self._depth = encoder.depth
         prepare(self._model, self._device)
+        # A GPU would lose more on an attention call for each passage than it does on padding.
+        self._packs = self._device == "cpu" and enable_packing(self._model)
         self._batcher = Batcher(_CPU_BATCH_TOKENS if self._device == "cpu" else _GPU_BATCH_TOKENS)
         self._lock = threading.Lock()
 
@@ -70,15 +74,20 @@ class TextEncoder:
 
     def _forward(self, passages: Sequence[Passage]) -> tuple[torch.Tensor, ...]:
         """[kept words, layers, width] for each passage."""
-        ids, real = self._tokenizer.pad(passages)
-        rows = torch.tensor([row for row, passage in enumerate(passages) for _ in passage.firsts], dtype=torch.long)
-        columns = torch.tensor([first for passage in passages for first in passage.firsts], dtype=torch.long)
-        states = self._states(input_ids=ids.to(self._device), attention_mask=real.long().to(self._device))
-        words = torch.stack([states[layer][rows, columns] for layer in self.layers], dim=1)
-        return words.cpu().float().split([len(passage.firsts) for passage in passages])
+        if self._packs:
+            inputs = pack(self._model, passages)
+            starts = list(accumulate((len(passage.ids) for passage in passages[:-1]), initial=0))
+        else:
+            ids, real = self._tokenizer.pad(passages)
+            inputs = {"input_ids": ids.to(self._device), "attention_mask": real.long().to(self._device)}
+            starts = list(range(0, ids.numel(), ids.shape[1]))
+        firsts = [start + first for start, passage in zip(starts, passages, strict=True) for first in passage.firsts]
+        states = self._states(inputs)
+        words = torch.stack([states[layer].flatten(0, 1)[firsts] for layer in self.layers], dim=1)
+        return torch.split(words.cpu().float(), [len(passage.firsts) for passage in passages])
 
-    def _states(self, **inputs: torch.Tensor) -> dict[int, torch.Tensor]:
-        """[passages, tokens, width] by layer. Hooks spare the memory of other layers and the time of higher ones."""
+    def _states(self, inputs: dict[str, Any]) -> dict[int, torch.Tensor]:
+        """[rows, tokens, width] by layer. Hooks spare the memory of other layers and the time of higher ones."""
         if self._blocks is None:
             return dict(enumerate(self._model(**inputs, output_hidden_states=True).hidden_states))
         states: dict[int, torch.Tensor] = {}

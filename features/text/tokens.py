@@ -77,9 +77,13 @@ class WordTokenizer:
         return [pieces[word] for word in words]
 
 
+def first_position(model: Any) -> int:
+    """Usually 0, but RoBERTa counts positions from just after its padding index."""
+    table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
+    padding: int | None = getattr(table, "padding_idx", None)
+    return 0 if padding is None else padding + 1
+
+
 def _window_tokens(model: Any, tokenizer_limit: int) -> int:
     positions: int = max(getattr(model.config, "max_position_embeddings", 0), 0) or _USUAL_WINDOW
-    table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
-    if (padding := getattr(table, "padding_idx", None)) is not None:
-        positions -= padding + 1  # RoBERTa counts positions from just after its padding index
-    return min(positions, int(tokenizer_limit), _LONGEST_WINDOW)
+    return min(positions - first_position(model), int(tokenizer_limit), _LONGEST_WINDOW)

@@ -65,7 +65,7 @@ class VisionEncoder:
     def _forward(self, pixels: torch.Tensor) -> torch.Tensor:
         output = self._model(pixels)
         if not isinstance(output, torch.Tensor):
-            # ViT's pooler is a further layer, often untrained; CLIP's is the only place where its final norm is applied.
+            # ViT's pooler is a further layer, often untrained, but CLIP applies its final norm nowhere else.
             output = output.pooler_output if self._is_clip else output.last_hidden_state[:, 0]
         vectors: torch.Tensor = output
         if vectors.shape[1:] != (self.width,):

@@ -19,7 +19,7 @@ def load_model(checkpoint: Checkpoint, *, classes: int = 0) -> Any:
     """The model with a fresh classifier. With no classes it gives the vector that a classifier would read."""
     with explained(checkpoint):
         pooling = checkpoint.settings().get("global_pool")
-        model = timm.create_model(f"local-dir:{checkpoint.folder}", global_pool=pooling)
+        model: Any = timm.create_model(f"local-dir:{checkpoint.folder}", global_pool=pooling)
         # Loaded here, not by timm, which would fall back on a pickle and excuse some missing weights.
         refuse_random(checkpoint, model.load_state_dict(load_file(checkpoint.folder / WEIGHTS), strict=False)[0])
         model.reset_classifier(classes)

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 import pipeline
 from pipeline.cli._options import CorpusPaths, Exclude, Json, Seed
@@ -69,6 +69,42 @@ def text(
             progress=progress,
         )
     _show(report, examples="documents", flag="--text-model", as_json=as_json)
+
+
+@group.command()
+def vision(
+    images: Annotated[
+        Path, Argument(metavar="IMAGES", help="Food-101, or a folder with a folder for each class.", show_default=False)
+    ],
+    out: Out,
+    model: BaseModel = "google/vit-base-patch16-224",
+    epochs: Epochs = 3,
+    batch_size: BatchSize = 32,
+    learning_rate: LearningRate = 1e-4,
+    top_layers: TopLayers = None,
+    held_out: HeldOut = 0.05,
+    seed: Seed = 0,
+    device: Device = "auto",
+    precision: Precision = "auto",
+    as_json: Json = False,
+) -> None:
+    """Fine-tune a vision encoder to classify pictures."""
+    with show_progress() as progress:
+        report = pipeline.finetune_vision(
+            images,
+            out=out,
+            model=model,
+            epochs=epochs,
+            batch_size=batch_size,
+            learning_rate=learning_rate,
+            top_layers=top_layers,
+            held_out=held_out,
+            seed=seed,
+            device=device,
+            precision=precision,
+            progress=progress,
+        )
+    _show(report, examples="pictures", flag="--vision-model", as_json=as_json)
 
 
 def _show(report: "FinetuneReport", *, examples: str, flag: str, as_json: bool) -> None:

@@ -74,7 +74,7 @@ def _byte_tokenizer():
 
 
 def tiny_vision_model(folder, seed=0, *, family="vit", width=32, depth=2, size=32):
-    """A transformers `vit` (which squashes pictures to `size`), `dinov2` or `clip` (which crop them to it)."""
+    """A transformers `vit` (which squashes pictures to `size`), or `deit`, `dinov2` or `clip` (which crop)."""
     import transformers
 
     shape = {**_shape(width, depth), "image_size": size, "patch_size": 8, "initializer_range": 0.1}
@@ -82,8 +82,11 @@ def tiny_vision_model(folder, seed=0, *, family="vit", width=32, depth=2, size=3
     if family == "vit":
         config = transformers.ViTConfig(**shape)
         processor = transformers.ViTImageProcessor(size=square)
-    elif family == "dinov2":
-        config = transformers.Dinov2Config(**shape)
+    elif family == "deit":
+        config = transformers.DeiTConfig(**shape)
+        processor = transformers.DeiTImageProcessor(size={"height": size + 4, "width": size + 4}, crop_size=square)
+    elif family.startswith("dinov2"):
+        config = transformers.AutoConfig.for_model(family, **shape)
         processor = transformers.BitImageProcessor(size={"shortest_edge": size + 4}, crop_size=square)
     else:
         config = transformers.CLIPConfig(vision_config=shape, text_config=_shape(8, 1), projection_dim=8)
@@ -127,3 +130,13 @@ def on_every_call(kind, watch):
             watch(inputs[0])
 
     return torch.nn.modules.module.register_module_forward_hook(hook)
+
+
+def interrupt_at(step):
+    """A `Progress` that presses Ctrl-C once fine-tuning has done this step."""
+
+    def progress(stage, done, total):
+        if (stage, done) == ("fine-tuning", step):
+            raise KeyboardInterrupt
+
+    return progress

@@ -14,7 +14,7 @@ def tiny(tmp_path_factory):
         folder = tmp_path_factory.mktemp(family)
         if family.startswith("timm-"):
             return tiny_timm_model(folder, family=family.removeprefix("timm-"))
-        if family in ("vit", "dinov2", "clip"):
+        if family in ("vit", "deit", "dinov2", "dinov2_with_registers", "clip"):
             return tiny_vision_model(folder, family=family)
         return tiny_text_model(folder, family=family, positions=64)
 

@@ -38,7 +38,7 @@ def encoder(tiny):
     return TextEncoder(resolve(tiny("bert")), layers=(2, 4))
 
 
-@pytest.mark.parametrize("family", ["bert", "roberta", "distilbert", "albert", "electra", "modernbert"])
+@pytest.mark.parametrize("family", ["bert", "roberta", "distilbert", "albert", "electra", "xlm-roberta", "modernbert"])
 @pytest.mark.parametrize("layers", [(1, 3, 4), (2,)])
 def test_vectors_equal_a_live_pass(tiny, family, layers):
     documents = [words(3), RECIPE, words(7), ["salt"]]
@@ -113,6 +113,13 @@ def test_a_very_long_document_goes_through_in_bounded_batches(tiny):
     assert 60_000 < sum(tokens) < 60_000 * 1.4
 
 
+def test_nothing_is_computed_for_padding(encoder):
+    tokens = []
+    with on_every_call(BertLayer, lambda states: tokens.append(states.shape[:-1].numel())):
+        encoder.encode([["salt"] * 40, ["salt"]])
+    assert tokens == [42 + 3] * 4
+
+
 def test_no_layer_above_the_highest_wanted_is_computed(tiny):
     encoder, calls = TextEncoder(resolve(tiny("bert")), layers=(1, 2)), []
     with on_every_call(BertLayer, calls.append):
@@ -138,8 +145,8 @@ def test_the_batch_is_halved_when_memory_runs_out(tiny, encoder):
     documents, sizes = [["salt", word] for word in WORDS[:8]], []
 
     def room_for_two(states):
-        sizes.append(len(states))
-        if len(states) > 2:
+        sizes.append(states.shape[:-1].numel() // 4)
+        if sizes[-1] > 2:
             raise torch.OutOfMemoryError
 
     cramped = TextEncoder(resolve(tiny("bert")), layers=(2, 4))

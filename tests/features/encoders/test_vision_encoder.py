@@ -64,7 +64,7 @@ def frames(encoder):
     return cut(pictures(12), encoder.geometry)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", [*FAMILIES, "deit", "dinov2_with_registers"])
 def test_vectors_equal_the_library_s(tiny, family):
     assert_equals_the_library(tiny(family), pictures(12))
 
