@@ -51,7 +51,7 @@ def _members(document: Document, present: set[int]) -> dict[int, frozenset[int]]
             direct[plural].add(member)
     members = {}
     for plural in sorted(direct):
-        reached, waiting = set(), [plural]
+        reached, waiting = set[int](), [plural]
         while waiting:
             fresh = direct.get(waiting.pop(), set()) - reached
             reached |= fresh

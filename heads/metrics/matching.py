@@ -1,6 +1,7 @@
 """The best one-to-one pairing of two sets, of which only a few pairs have any weight."""
 
 from collections.abc import Mapping
+from typing import Any
 
 Pair = tuple[int, int]
 
@@ -33,7 +34,7 @@ def best_matching(weights: Mapping[Pair, float]) -> list[Pair]:
         # A noisy prediction joins most clusters into one connected component, too large for a table. As a linear
         # programme the problem is as small as its pairs, and every vertex that the simplex visits is a matching.
         ends = np.concatenate([row, len(rows) + column]), np.tile(np.arange(len(pairs)), 2)
-        incidence = sparse.csr_array((np.ones(2 * len(pairs)), ends))
+        incidence: Any = sparse.csr_array((np.ones(2 * len(pairs)), ends))  # linprog's stubs omit sparse input
         solution = optimize.linprog(-weight, A_ub=incidence, b_ub=np.ones(len(rows) + len(columns)), method="highs-ds")
         chosen = np.asarray(solution.x) > 0.5
     return [pairs[index] for index in np.flatnonzero(chosen)]

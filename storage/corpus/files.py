@@ -1,5 +1,6 @@
 """The files that a corpus path stands for: itself, or those in a folder or a zip."""
 
+import lzma
 import os
 import unicodedata
 import zipfile
@@ -32,7 +33,7 @@ class Entry:
             raise PipelineError(
                 f"{self.path}: {error.strerror or error}. Check the file and its permissions."
             ) from None
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+        except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError) as error:
             raise PipelineError(f"{self.path} cannot be unpacked ({error}). Unpack the zip, or get it again.") from None
 
 
@@ -79,9 +80,9 @@ def _in_zip(path: Path) -> Iterator[Entry]:
     with archive:
         if sum(member.file_size for member in archive.infolist()) > limits.UNPACKED_ZIP_BYTES:
             raise PipelineError(f"{path} unpacks to over {limits.UNPACKED_ZIP_BYTES >> 30} GiB. Unpack it first.")
-        members = [(_name(_member_name(member)), member) for member in archive.infolist() if not member.is_dir()]
+        members = [(_name(_member_name(member)), member) for member in archive.infolist()]
         for name, member in sorted(members, key=lambda pair: pair[0]):
-            if not any(map(_is_clutter, name.parts)):
+            if not member.filename.endswith(("/", "\\")) and not any(map(_is_clutter, name.parts)):
                 yield Entry(f"{path}/{name}", name, member.file_size, partial(archive.open, member))
 
 

@@ -63,7 +63,7 @@ def _turns(file: TextFile) -> list[tuple[str | None, str]]:
 def _pieces(text: str, start: int, end: int) -> Iterator[Range]:
     for piece in re.finditer(r"-+|[^-]+", text[start:end]):
         first, last = start + piece.start(), start + piece.end()
-        endings = []
+        endings: list[Range] = []
         while len(endings) < 2 and (match := _CONTRACTION.fullmatch(text, first, last)) and match.lastindex:
             endings.append(match.span(match.lastindex))
             last = match.end(match.lastindex - 1)

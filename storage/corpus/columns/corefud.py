@@ -117,7 +117,22 @@ def _writable(document: Document, lost: Counter[str]) -> dict[int, int]:
         == document.sentence_index(document.mentions[index].end - 1)
     ]
     lost["mentions that run across sentences"] += len(entities) - len(within)
-    return {index: entities[index] for index in brackets.nestable(document, within, lost, label=entities.get)}
+    kept = {}
+    discontinuous: defaultdict[int, list[Mention]] = defaultdict(list)
+    for index in brackets.nestable(document, within, lost, label=entities.get):
+        mention, others = document.mentions[index], discontinuous[entities[index]]
+        # Parts are labelled by their entity alone, so those of two interleaved mentions could not be told apart.
+        if mention.parts and any(_interleave(mention, other) and _interleave(other, mention) for other in others):
+            lost["mentions that cross another"] += 1
+            continue
+        kept[index] = entities[index]
+        if mention.parts:
+            others.append(mention)
+    return kept
+
+
+def _interleave(mention: Mention, other: Mention) -> bool:
+    return any(start < other.end and other.start < end for start, end in mention.parts)
 
 
 def _attributes(mention: Mention) -> str:
