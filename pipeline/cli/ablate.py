@@ -1,0 +1,35 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import pipeline
+from pipeline.cli._options import SOME_ITEMS_FAILED, Json, Scheduler, Workers
+from pipeline.terminal import messages
+from pipeline.terminal.ablation import show_ablation, show_failed_cells
+from pipeline.terminal.progress import show_progress
+
+app = typer.Typer()
+
+
+@app.command()
+def ablate(
+    grid: Annotated[Path, typer.Argument(metavar="GRID.toml", help="The grid file.", show_default=False)],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The folder for models and tables, instead of the file's.")
+    ] = None,
+    cache: Annotated[Path | None, typer.Option(metavar="DIR", help="The feature cache, instead of the file's.")] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
+    """Train and score a grid of settings and seeds over one cache. Run again to resume."""
+    with show_progress() as progress:
+        report = pipeline.ablate(grid, out=out, cache=cache, workers=workers, scheduler=scheduler, progress=progress)
+    if as_json:
+        messages.result_json(report.to_json())
+    else:
+        show_ablation(report)
+    show_failed_cells(report)
+    if report.failures:
+        raise typer.Exit(SOME_ITEMS_FAILED)

@@ -1,0 +1,84 @@
+import codecs
+import re
+
+import pytest
+
+import pipeline
+from tests.support.grids import write_grid
+from workflows.ablation.grid import Grid
+from workflows.ablation.rows import rows_of
+from workflows.ablation.settings_file import read_settings
+
+HEAD = 'cache = "cache"\ntrain = "train.jsonl"'
+
+
+def rows(folder, body):
+    return rows_of(read_settings(write_grid(folder, body, head=HEAD), Grid))
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("seed = [1]", "Unknown key 'seed'. Did you mean 'seeds'?"),
+        ("[axis]\nspans = ['gold']", "Did you mean 'axes'?"),
+        ("settings.epocs = 2", "Did you mean 'epochs'?"),
+        ("settings.near_antecedent = 2\nsettings.joint = true", "Did you mean 'near_antecedents'?"),
+        ("axes.distanse = ['steps']", "Unknown axis 'distanse'. Did you mean 'distance'?"),
+        ("axes.preset = ['two-stage', 'dialog']", "Did you mean 'dialogue'?"),
+        ("rows = [{name = 'a'}, {name = 'b', tset = 'x'}]", "rows[2]: Unknown key 'tset'. Did you mean 'test'?"),
+        ("rows = [{name = 'a', settings.hiden = 1}]", "Did you mean 'hidden'?"),
+        ("axes.spans = ['gold']\nbaseline.span = 'gold'", "Did you mean 'spans'?"),
+        ("axes.spans = ['gold']\nbaseline.spans = 'all'", "Unknown baseline spans 'all'"),
+        ("axes.spans = ['gold']\nbaseline = 'spans=golden'", "Did you mean 'spans=gold'?"),
+        ("baseline = 1", "must be a row's name"),
+        ("axes.spans = ['gold', 'some']", "row 'spans=some': The setting spans cannot be 'some'"),
+        ("axes.spans = 'gold'", "axes.spans cannot be 'gold'"),
+        ("axes.spans = []", "axes.spans cannot be []"),
+        ("axes.spans = ['gold', 'gold']", "occurs twice"),
+        ("axes.gold_mentions = ['yes']", "gold_mentions cannot be 'yes'"),
+        ("axes.seed = [1]", "Seeds are not an axis"),
+        ("axes.spans = ['gold']\nrows = [{name = 'a', settings.spans = 'all'}]", "spans is an axis"),
+        ("rows = [{preset = 'dialogue'}]", "rows[1].name is missing"),
+        ("rows = [{name = 'a', train = []}]", "no training corpus"),
+        ("seeds = [1, 1]", "listed twice"),
+        ("seeds = [-1]", "seeds[1] cannot be -1"),
+        ("seeds = 3 4", "line 3"),
+    ],
+)
+def test_a_fault_is_refused_before_any_corpus_or_cache_is_opened(tmp_path, body, message):
+    grid = write_grid(tmp_path, body, head=HEAD)
+    with pytest.raises(pipeline.PipelineError, match=f"^{re.escape(str(grid))}: .*{re.escape(message)}"):
+        pipeline.ablate(grid)
+    assert list(tmp_path.iterdir()) == [grid]
+
+
+@pytest.mark.parametrize(("mark", "encoding"), [(codecs.BOM_UTF8, "utf-8"), (b"", "utf-16"), (b"", "utf-16-be")])
+def test_files_from_other_editors_read_alike(tmp_path, mark, encoding):
+    grid = write_grid(tmp_path, '[[rows]]\nname = "crème brûlée"')
+    expected = read_settings(grid, Grid)
+    grid.write_bytes(mark + grid.read_text("utf-8").replace("\n", "\r\n").encode(encoding))
+    assert read_settings(grid, Grid) == expected
+
+
+def test_named_rows_inherit_from_the_top_and_cross_the_axes(tmp_path):
+    found = rows(
+        tmp_path,
+        """
+        test = ["x", "y"]
+        settings = { hidden = 8, depth = 1 }
+        axes.layers = [[7, 10], "last"]
+        baseline.layers = "last"
+        rows = [{ name = "a" }, { name = "b", train = ["p", "q"], test = [], settings.depth = 3 }]
+        """,
+    )
+    assert [(row.name, row.baseline) for row in found] == [
+        ("a, layers=[7,10]", "a, layers=last"),
+        ("a, layers=last", "a, layers=last"),
+        ("b, layers=[7,10]", "b, layers=last"),
+        ("b, layers=last", "b, layers=last"),
+    ]
+    a, b = found[0].choices, found[3].choices
+    assert (a.train, a.test) == (["train.jsonl"], {"x": ["x"], "y": ["y"]})
+    assert (b.train, b.test) == (["p", "q"], {})
+    assert a.settings == {"hidden": 8, "depth": 1, "layers": [7, 10]}
+    assert b.settings == {"hidden": 8, "depth": 3, "layers": "last"}

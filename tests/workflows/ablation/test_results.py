@@ -1,0 +1,147 @@
+"""What a grid reports is what `train`, `predict` and `score` give one by one."""
+
+import re
+import statistics
+
+import numpy as np
+import polars as pl
+import pytest
+from PIL import Image
+
+import pipeline
+from heads.metrics.bootstrap import paired_bootstrap
+from tests.support.annotated import dialogues, recipes
+from tests.support.caches import fill_cache
+from tests.support.grids import SETTINGS, recipe_project, write_grid
+
+
+@pytest.fixture(scope="module")
+def report(ablate, tmp_path_factory):
+    folder = recipe_project(tmp_path_factory.mktemp("results"))
+    body = 'test = "test.jsonl"\nseeds = [0, 1]\naxes.spans = ["gold", "all"]\nbaseline = "spans=all"'
+    return ablate(write_grid(folder, body))
+
+
+@pytest.mark.parametrize("spans", ["gold", "all"])
+def test_a_cell_equals_the_commands_one_by_one(report, spans):
+    folder = report.out.parents[1]
+    cache, test = folder / "cache", folder / "test.jsonl"
+    model = pipeline.train(folder / "train.jsonl", cache=cache, settings=SETTINGS | {"spans": spans}, seed=1)
+    expected = pipeline.score(test, model.predict(test, cache=cache, gold_mentions=spans == "gold")).scores
+
+    cell = pl.read_parquet(report.out / "results.parquet").filter(spans=spans, seed=1)
+    found = {metric: tuple(scores) for metric, *scores in cell.select("metric", "precision", "recall", "f1").rows()}
+    counts = {"mentions": expected.mentions, "links": expected.links}
+    for kind in ("relations", "relations_alone"):
+        counts |= {f"{kind}.{label}": each for label, each in getattr(expected, kind).items()}
+    assert found == {metric: (each.precision, each.recall, each.f1) for metric, each in counts.items()}
+    assert expected.links.f1 > 0
+    assert cell["epoch_s"].min() > 0
+    assert pipeline.load(report.out / cell["model"][0]).record.thresholds == model.record.thresholds
+
+
+def test_differences_resample_videos_and_seeds(report):
+    test = report.out.parents[1] / "test.jsonl"
+
+    def tallies(spans):
+        files = report.results.filter(spans=spans, metric="links")["predictions"]
+        return [pipeline.score(test, report.out / file).scores.tally() for file in files]
+
+    expected = paired_bootstrap(tallies("gold"), tallies("all"))
+    found = pl.read_parquet(report.out / "differences.parquet").filter(metric="links")
+    assert found.select("row", "baseline", "seeds").rows() == [("spans=gold", "spans=all", 2)]
+    assert found.select("difference", "low", "high").row(0) == (expected.difference, expected.low, expected.high)
+    assert expected.low < expected.high
+
+
+def test_tables_give_mean_and_deviation_and_the_plot_is_a_picture(report):
+    f1 = list(100 * report.results.filter(spans="all", metric="links")["f1"])
+    mean, deviation = f"{statistics.mean(f1):.1f}", f"{statistics.stdev(f1):.1f}"
+    assert deviation != "0.0"
+    assert f"| spans=all | found | {mean} ± {deviation} |" in (report.out / "results.md").read_text("utf-8")
+    assert rf"spans=all & found & {mean} $\pm$ {deviation} &" in (report.out / "results.tex").read_text("utf-8")
+    assert np.asarray(Image.open(report.out / "results.png")).std() > 0
+
+
+def test_names_stay_text(ablate, project):
+    name = r"[a] | <b>50% $\frac$ x_1 & ../#"
+    report = ablate(write_grid(project, f"rows = [{{ name = '{name}' }}]"))
+    assert set(report.results["row"]) == {name}
+    assert r"| \[a\] \| \<b\>50% \$\\frac\$ x\_1 \& ../\# |" in (report.out / "results.md").read_text("utf-8")
+    escaped = r"{[}a{]} \textbar{} \textless{}b\textgreater{}50\% \$\textbackslash{}frac\$ x\_1 \& ../\# &"
+    assert escaped in (report.out / "results.tex").read_text("utf-8")
+
+
+@pytest.mark.filterwarnings("ignore::storage.errors.PipelineWarning")
+def test_feature_sets_are_axes_and_coverage_is_stated(ablate, tmp_path):
+    def frames(document, index):
+        return None if index == 0 else np.full((5, 4), index)
+
+    recipe_project(tmp_path, name="one", segment_vectors=frames)
+    fill_cache(tmp_path / "cache", [*recipes(16), *recipes(6, seed=1)], name="two", seed=1)
+    body = """
+        test = "test.jsonl"
+        missing_video = "mask"
+        axes = { text_features = ["one", "two"], visual_features = ["none", "one"] }
+    """
+    report = ablate(write_grid(tmp_path, body))
+    assert report.trained == 4
+    assert report.results.filter(metric="links").select("text_features", "steps_with_video", "steps").rows() == [
+        (name, covered, 24) for name in ("one", "two") for covered in (None, 18)
+    ]
+    assert "video for 18 of 24 scored steps and 48 of 64 training" in (report.out / "results.md").read_text("utf-8")
+
+
+def test_coreference_rows_with_corpora_of_their_own(ablate, tmp_path):
+    parts = {name: dialogues(4, seed) for seed, name in enumerate(("a", "b", "c", "dev"))}
+    for name, documents in parts.items():
+        pipeline.write(documents, tmp_path / f"{name}.jsonl")
+    fill_cache(tmp_path / "cache", [document for part in parts.values() for document in part])
+    body = """
+        dev = "dev.jsonl"
+        preset = "two-stage"
+        rows = [
+            { name = "small", train = "a.jsonl", test = { B = "b.jsonl", C = "c.jsonl" } },
+            { name = "large", train = ["a.jsonl", "b.jsonl"], test.C = "c.jsonl" },
+        ]
+    """
+    report = ablate(write_grid(tmp_path, body))
+    conll = report.results.filter(metric="conll")
+    assert conll.select("row", "corpus").rows() == [("small", "B"), ("small", "C"), ("large", "C")]
+    for corpus, file, f1 in conll.select("corpus", "predictions", "f1").rows():
+        assert f1 == pipeline.score(parts[corpus.lower()], report.out / file).scores.conll_f1
+    assert {"mentions", "markables", "muc", "lea"} <= set(report.results["metric"])
+    assert set(report.differences.select("row", "baseline", "corpus").rows()) == {("large", "small", "C")}
+
+
+def test_rows_on_other_dev_folds_are_not_compared(ablate, project):
+    with pytest.warns(pipeline.PipelineWarning, match="scored on other documents: 'dev_fold=1'"):
+        report = ablate(write_grid(project, "axes.dev_fold = [0, 1]\nbaseline.dev_fold = 0"))
+    assert report.differences.is_empty()
+
+
+def test_a_test_corpus_that_was_trained_on_is_pointed_out(ablate, project):
+    with pytest.warns(pipeline.PipelineWarning, match="16 videos or documents of the test corpus train.jsonl"):
+        ablate(write_grid(project, 'test = "train.jsonl"'))
+
+
+@pytest.mark.parametrize(
+    ("documents", "message"),
+    [
+        (dialogues(1), "is not in the text features"),
+        (recipes(1, seed=1) * 2, "An id occurs twice"),
+        ([pipeline.Document("bare", recipes(1)[0].words, recipes(1)[0].sentences)], "has no links"),
+    ],
+)
+def test_a_test_corpus_that_cannot_be_scored_is_refused_before_training(ablate, project, documents, message):
+    pipeline.write(documents, project / "other.jsonl")
+    with pytest.raises(pipeline.PipelineError, match=re.escape(message)):
+        ablate(write_grid(project, 'test = "other.jsonl"'))
+    assert not (project / "runs").exists()
+
+
+def test_a_users_own_results_file_is_not_replaced(ablate, project):
+    (project / "results.md").write_text("mine")
+    with pytest.raises(pipeline.PipelineError, match="that no ablation wrote"):
+        ablate(write_grid(project, 'out = "."'))
+    assert (project / "results.md").read_text() == "mine"
