@@ -1,0 +1,56 @@
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import pipeline
+from pipeline.terminal import messages
+from pipeline.terminal.progress import show_progress
+
+app = typer.Typer()
+
+
+@app.command()
+def demo(
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="A new or empty folder, or that of an earlier demo, to reuse it.")
+    ] = Path("demo-output"),
+    text_model: Annotated[str | None, typer.Option(metavar="M", help="A text encoder other than BERT-base.")] = None,
+    vision_model: Annotated[str | None, typer.Option(metavar="M", help="An image encoder other than ViT-B.")] = None,
+) -> None:
+    """Extract, train, predict and score on a small bundled example with generated videos."""
+    from pipeline.terminal.resolved import show_resolved
+    from pipeline.terminal.scores import show_scores
+    from workflows.demo.run import run_demo
+
+    if not (text_model and vision_model):
+        messages.note("The first run downloads the encoders, up to 0.8 GB, and encodes for a minute or two.")
+    with show_progress() as progress:
+        result = run_demo(out, text_model=text_model, vision_model=vision_model, progress=progress)
+    text, visual, folder = result.extraction.text, result.extraction.visual, result.folder
+    messages.result(
+        f"Encoded {text.computed} recipes and {visual.computed} video segments; "
+        f"{text.cached} and {visual.cached} were in the cache already.\n"
+    )
+    messages.result("A test recipe as the model resolves it, given its mentions (∅ is an unspoken argument):\n")
+    show_resolved(result.predicted[0])
+    messages.result("")
+    show_scores(result.scores)
+    messages.result(
+        "\nThese scores are only an illustration: the recipes are few and model-labelled, and the videos are drawings."
+    )
+    text_set = result.extraction.text_set
+    command = [_program(), "train", folder.train, "--cache", folder.cache, "--out", out / "text-only-model"]
+    command += ["--preset", "chop-and-change", "--set", "spans=gold", "--visual-features", "none"]
+    if text_set and len(pipeline.Cache(folder.cache).sets("text")) > 1:
+        command += ["--text-features", text_set.digest]
+    messages.result("Next, train again without the videos. It takes seconds, since the vectors are cached:\n")
+    messages.result(f"  {shlex.join(map(str, command))}")
+
+
+def _program() -> str:
+    """`make demo` runs the command from an environment that is not on the PATH."""
+    return "pipeline" if shutil.which("pipeline") else str(Path(sys.executable).with_name("pipeline"))

@@ -1,0 +1,65 @@
+"""Extract, train, predict and score, by the same calls that a user would make."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from features.text.spec import DEFAULT_TEXT_MODEL
+from features.vision.spec import DEFAULT_VISION_MODEL
+from storage.corpus.document import Document
+from storage.corpus.reading import read
+from storage.corpus.writing import write
+from storage.errors import PipelineError
+from storage.progress import Progress, silent
+from workflows.demo.folder import RECIPES, DemoFolder, prepare_folder
+from workflows.demo.footage import write_video
+from workflows.extraction.extract import extract
+from workflows.extraction.report import ExtractReport
+from workflows.score import ScoreReport, score
+
+
+@dataclass(frozen=True)
+class Demo:
+    folder: DemoFolder
+    extraction: ExtractReport
+    predicted: list[Document]
+    scores: ScoreReport
+
+
+def run_demo(
+    out: Path, *, text_model: str | None = None, vision_model: str | None = None, progress: Progress = silent
+) -> Demo:
+    folder = prepare_folder(out.expanduser())
+    training, test = read(folder.train), read(folder.test)
+    recipes = [*training, *test]
+    bundled = {recipe.video for recipe in read(RECIPES)}  # Only our own ids may become file names.
+    for done, recipe in enumerate(recipes, 1):
+        video = folder.videos / f"{recipe.video}.mp4"
+        if recipe.video in bundled and not video.exists():
+            write_video(recipe, video)
+        progress("generating videos", done, len(recipes))
+    extraction = extract(
+        recipes,
+        cache=folder.cache,
+        videos=folder.videos,
+        text_model=text_model or DEFAULT_TEXT_MODEL,
+        vision_model=vision_model or DEFAULT_VISION_MODEL,
+        progress=progress,
+    )
+    if extraction.failures:
+        raise PipelineError(f"The demo could not extract everything. {extraction.failures[0].reason}")
+
+    from workflows.train import train  # Only now, so that torch takes no memory from the workers.
+
+    model = train(
+        training,
+        cache=folder.cache,
+        out=folder.model,
+        preset="chop-and-change",
+        settings={"spans": "gold"},
+        text_features=extraction.text_set,
+        visual_features=extraction.visual_set,
+        progress=progress,
+    )
+    predicted = model.predict(test, cache=folder.cache, gold_mentions=True, progress=progress)
+    write(predicted, folder.predicted)
+    return Demo(folder, extraction, predicted, score(test, predicted))
