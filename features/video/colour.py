@@ -31,5 +31,5 @@ def upright_rgb(frame: VideoFrame) -> Image.Image:
 def display_matrix(frame: VideoFrame) -> tuple[int, ...] | None:
     """The (a, b, c, d) by which a player moves the point (x, y) to (a x + c y, b x + d y), if the frame has them."""
     # `frame.side_data` would tie the frame into a cycle, and its pixels would wait for the garbage collector.
-    matrix = SideDataContainer(frame).get("DISPLAYMATRIX")
+    matrix = SideDataContainer(frame).get("DISPLAYMATRIX")  # type: ignore[call-arg]
     return None if matrix is None else struct.unpack_from("2i4x2i", bytes(matrix))

@@ -45,7 +45,9 @@ class VideoFile:
             if isinstance(error, OSError):
                 raise
             raise VideoError(f"not a video, or cut short ({error.strerror}); fetch it again") from error
-        self._positions = {(row.pts, row.size): row.position for row in self._table.rows}
+        self._positions: dict[tuple[int | None, int], int] = {
+            (row.pts, row.size): row.position for row in self._table.rows
+        }
         self.timeline = self._table.timeline()
 
     def decode(self, frames: Sequence[int], geometry: Geometry | None) -> Iterator[tuple[int, Pixels | VideoError]]:
