@@ -44,8 +44,10 @@ def _encoding(data: bytes) -> str:
     for encoding, high_bytes in (("utf-16-le", start[1::2]), ("utf-16-be", start[::2])):
         if high_bytes.count(0) > len(high_bytes) / 2:
             return encoding
-    # Windows-1252 text is almost never valid UTF-8 by chance, so a file with sound UTF-8 letters is damaged UTF-8.
-    return "cp1252" if data.decode("utf-8", "ignore").isascii() else "utf-8"
+    # Windows-1252 is seldom valid UTF-8 by chance, so a file in which most accents are valid is damaged UTF-8.
+    valid = data.decode("utf-8", "ignore")
+    invalid_bytes, valid_accents = len(data) - len(valid.encode()), len(valid) - len(valid.encode("ascii", "ignore"))
+    return "cp1252" if invalid_bytes > valid_accents else "utf-8"
 
 
 def _tidy(text: str) -> str:

@@ -82,7 +82,8 @@ def _read_one(source: str | Path | Document) -> Corpus:
         raise PipelineError("The corpus path is empty. Give a corpus file, or a folder or zip of them.")
     corpus = _join(_read_files(Path(source).expanduser()))
     if not corpus:
-        raise PipelineError(f"{source} holds no documents. {_KNOWN}")
+        cause = f"{corpus.faults[0]}." if corpus.faults else _KNOWN
+        raise PipelineError(f"{source} holds no documents. {cause}")
     return corpus
 
 

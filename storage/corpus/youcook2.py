@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from storage.corpus.document import Document, Mention, Sentence
@@ -20,27 +21,26 @@ def parse(file: TextFile) -> Iterator[Document]:
         if not isinstance(record.get("database"), dict):
             raise file.error(line, "'database' must map video ids to their captions. Correct it there.")
         for video, entry in record["database"].items():
-            try:
-                document = _document(video, entry)
-            except (KeyError, TypeError, ValueError, OverflowError):
-                needs = "'annotations' that each have a 'sentence' and a 'segment' of two times"
-                file.fault(line, f"video '{video}' lacks {needs}, and is left out")
-            else:
+            if document := _document(video, entry, partial(file.fault, line)):
                 yield document
 
 
-def _document(video: str, entry: dict[str, Any]) -> Document:
+def _document(video: str, entry: Any, fault: Callable[[str], None]) -> Document | None:
+    captions = entry.get("annotations") if isinstance(entry, dict) else None
     words: list[str] = []
     sentences = []
-    for caption in entry["annotations"]:
-        start_s, end_s = map(float, caption["segment"])
-        if not math.isfinite(start_s + end_s):
-            raise ValueError(caption["segment"])
-        if step := split_words(caption["sentence"]):
-            sentences.append(Sentence(len(words), len(words) + len(step), (start_s, end_s)))
-            words += step
+    for number, caption in enumerate(captions if isinstance(captions, list) else (), 1):
+        text = caption.get("sentence") if isinstance(caption, dict) else None
+        if not isinstance(text, str) or not (step := split_words(text)):
+            fault(f"caption {number} of '{video}' has no sentence, and is left out")
+            continue
+        if not (time := _segment(caption.get("segment"))):
+            fault(f"the segment of caption {number} of '{video}' is not two times, so the step has none")
+        sentences.append(Sentence(len(words), len(words) + len(step), time))
+        words += step
     if not words:
-        raise ValueError(video)
+        fault(f"video '{video}' has no captions under 'annotations', and is left out")
+        return None
     return Document(
         f"{video}.en",
         tuple(words),
@@ -50,3 +50,11 @@ def _document(video: str, entry: dict[str, Any]) -> Document:
         language="en",
         meta={key: entry[key] for key in ("subset", "recipe_type", "duration") if key in entry},
     )
+
+
+def _segment(value: Any) -> tuple[float, float] | None:
+    try:
+        start_s, end_s = map(float, value if isinstance(value, list) else ())
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return (start_s, end_s) if math.isfinite(start_s + end_s) else None

@@ -72,6 +72,8 @@ def _document(file: TextFile, name: str, lines: Sequence[_Line]) -> Document:
                 _add_brackets(file, number, cells.pop(), len(words), markup)
             words.append(cells[_WORD] if has_words else "_")
             rows.append(cells)
+            if len(cells) != len(rows[0]):
+                file.fault(number, "the row has other columns than its sentence's first, so a bracket may be missed")
         meta = {"rows": ["\t".join(cells) for cells in rows]}
         sentences.append(Sentence(start, len(words), speaker=_speaker(rows), meta=meta))
     return markup.annotate(Document(name, tuple(words), tuple(sentences), meta={"format": _FORMAT}))

@@ -130,6 +130,7 @@ def test_a_writer_says_what_it_cannot_hold(tmp_path, source, target, lost):
         ("chat.conllua", "m2|ElementOf=4", "m2|ElementOf=77", 13, "member of 77", 5),
         ("chat.conllu", "3:conj\t_", "3:conj\tEntity=(e9-event-1)", 10, "empty nodes", 4),
         ("chat.conll", "* (4)", "* (4)|(5)", 6, "marked twice", 4),
+        ("chat.conll", "* 4)\n", "* 4)\nx 0 2 and CC * - - - Zoé * (9) junk\n", 4, "other columns", 3),
         ("chat.conll", "#end document\n", "", 1, "cut short", 3),
         ("chat.jsonlines", "[3, 3]", "[3, 5]", 1, "not a range", 2),
     ],

@@ -77,3 +77,10 @@ def test_youcook2_captions_are_timed_steps_without_annotation(tmp_path):
     assert document.words == ("whisk", "the", "crème", ",", "gently", "chill")
     assert [(each.start, each.end, each.time) for each in document.sentences] == [(0, 5, (3, 9)), (5, 6, (10, 14))]
     assert [mention.kind for mention in document.mentions] == ["step", "step"]
+
+
+def test_a_bad_youcook2_caption_costs_only_itself(tmp_path):
+    corpus = read_quietly(save(tmp_path, "a.json", SAMPLES["captions.json"].replace("[3, 9]", "[3, null]")))
+    assert ([each.time for each in corpus[0].sentences], len(corpus.faults)) == ([None, (10, 14)], 1)
+    with pytest.raises(PipelineError, match=r"no documents.*'a' has no captions"):
+        read(save(tmp_path, "a.json", '{"database": {"a": {"annotations": []}}}'))

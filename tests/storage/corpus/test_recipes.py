@@ -138,5 +138,5 @@ def test_faults_give_one_warning_or_a_strict_error(tmp_path):
 
 
 def test_punctuation_is_split_from_words_but_not_within_them():
-    text = "Stir-fry 1/2 cup (2.5 oz), it's done... मिलाएँ!"
+    text = "Stir-fry 1/2 cup (2.5 oz), it's done...\0 मिलाएँ!"
     assert "|".join(split_words(text)) == "Stir-fry|1/2|cup|(|2.5|oz|)|,|it's|done|...|मिलाएँ|!"

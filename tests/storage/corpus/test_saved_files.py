@@ -123,6 +123,10 @@ def test_input_past_a_limit_is_refused(tmp_path, monkeypatch, limit, cause):
         read(zipped(tmp_path / "a.zip", {"toast.en.vtt": RECIPE}))
 
 
+def test_windows_1252_that_is_partly_valid_utf_8_by_chance(tmp_path):
+    assert read_text(save(tmp_path, "a.txt", "„süß“".encode("cp1252"))) == "„süß“"
+
+
 def test_settings_files_are_decoded_in_the_same_way(tmp_path):
     assert read_text(save(tmp_path, "a.toml", 'name = "cafe\u0301"\r\n'.encode("utf-16"))) == 'name = "café"\n'
 
