@@ -77,7 +77,7 @@ def encoder_failed(error: Exception) -> str:
 def text_tasks(texts: Iterable[Text], features: FeatureSet, *, on_gpu: bool) -> list[TextTask]:
     """Longest first, so that a batch needs little padding.
 
-    The cut does not depend on the workers or their speed, so on one kind of device a corpus gives the same bits.
+    The cut does not depend on the workers or their speed, so a document has the same batch in every cold run.
     """
     encoder = features.encoder
     speed = 100 if on_gpu else 2 if features.precision == "bf16" else 1
