@@ -18,3 +18,7 @@ def digest_file(path: Path) -> str:
         while block := stream.read(1 << 22):
             state.update(block)
     return state.hexdigest()
+
+
+def digest_bytes(content: bytes) -> str:
+    return xxhash.xxh3_128_hexdigest(content)

@@ -5,6 +5,7 @@ import pytest
 
 # Test models are tiny and test processes run side by side, so more threads only spin.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
 @pytest.fixture(scope="session")

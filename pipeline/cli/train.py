@@ -1,0 +1,70 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+import pipeline
+from pipeline.cli import _options as shared
+from pipeline.terminal import messages
+from pipeline.terminal.progress import show_progress
+from pipeline.terminal.training import show_model, summary
+
+app = typer.Typer()
+
+
+@app.command()
+def train(
+    corpus: shared.CorpusPaths,
+    cache: shared.CachePath,
+    out: Annotated[Path, typer.Option(metavar="MODEL", help="The folder for the model.", show_default=False)],
+    preset: Annotated[
+        str | None,
+        typer.Option(
+            metavar="P", help="chop-and-change, dialogue, two-stage or end-to-end; by default, what suits the corpus."
+        ),
+    ] = None,
+    dev: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="CORPUS", help="Choose epochs and thresholds on this; by default, on held-out videos."),
+    ] = None,
+    exclude: shared.Exclude = None,
+    missing_video: Annotated[
+        Literal["refuse", "mask", "drop"],
+        typer.Option(help="For steps without video: stop, train on their text alone, or leave their recipes out."),
+    ] = "refuse",
+    text_features: shared.TextFeatures = None,
+    visual_features: shared.VisualFeatures = None,
+    seed: shared.Seed = 0,
+    changes: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of the preset. Repeatable.")
+    ] = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Train heads from the cache alone."""
+    settings = dict(map(_key_and_value, changes or []))
+    with show_progress() as progress:
+        model = pipeline.train(
+            corpus,
+            cache=cache,
+            out=out,
+            preset=preset,
+            settings=settings,
+            dev=dev,
+            exclude=exclude,
+            text_features=text_features,
+            visual_features=visual_features,
+            missing_video=missing_video,
+            seed=seed,
+            progress=progress,
+        )
+    if as_json:
+        messages.result_json(summary(model.record, out))
+    else:
+        show_model(model.record, out)
+
+
+def _key_and_value(change: str) -> tuple[str, str]:
+    key, equals, value = change.partition("=")
+    if not equals:
+        raise typer.BadParameter(f"'{change}' is not KEY=VALUE, such as spans=gold.", param_hint="--set")
+    return key.strip(), value.strip()

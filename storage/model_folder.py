@@ -1,0 +1,88 @@
+"""A saved model: `model.json` says what it is, and `weights.safetensors` holds its numbers."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import TypeAdapter, ValidationError
+
+from storage.atomic import atomic_folder
+from storage.cache.identity import FeatureSet
+from storage.digests import digest_bytes, digest_json
+from storage.errors import PipelineError
+
+FORMAT_VERSION = 1
+RECORD, WEIGHTS = "model.json", "weights.safetensors"
+
+Task = Literal["recipes", "coreference"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Origin:
+    """All that decides a model. `layers` are those it reads, and `data` is a digest of its labels and cache items.
+
+    `seen` lists the videos or documents of training and dev; `video_coverage` is (steps with video, steps) in them.
+    """
+
+    task: Task
+    preset: str
+    settings: Mapping[str, Any]
+    seed: int
+    text: FeatureSet
+    layers: tuple[int, ...]
+    visual: FeatureSet | None
+    data: str
+    seen: tuple[str, ...]
+    video_coverage: tuple[int, int] | None
+
+    @property
+    def digest(self) -> str:
+        return digest_json([self.task, dict(self.settings), self.seed, self.layers, self.data])[:16]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelRecord:
+    """What a model was made from, its thresholds, and for each head its dev F1 by epoch."""
+
+    origin: Origin
+    thresholds: Mapping[str, float]
+    stages: tuple[Mapping[str, Any], ...]
+
+
+def require_free(folder: Path) -> None:
+    """Refuse to save over anything but a model."""
+    if not folder.exists():
+        return
+    if not folder.is_dir() or {entry.name for entry in folder.iterdir()} - {RECORD, WEIGHTS, ".DS_Store"}:
+        raise PipelineError(f"{folder} holds something other than a model. Choose a new or empty folder.")
+
+
+def write_model(folder: Path, record: ModelRecord, weights: bytes) -> None:
+    require_free(folder)
+    content = {"format_version": FORMAT_VERSION, "weights_checksum": digest_bytes(weights), **asdict(record)}
+    with atomic_folder(folder) as temporary:
+        (temporary / WEIGHTS).write_bytes(weights)
+        (temporary / RECORD).write_text(json.dumps(content, indent=1) + "\n")
+
+
+def read_model(folder: Path) -> tuple[ModelRecord, bytes]:
+    path = folder / RECORD
+    if not path.is_file():
+        raise PipelineError(f"{folder} is not a model: it has no {RECORD}. Give a folder made by `pipeline train`.")
+    try:
+        content = json.loads(path.read_bytes())
+        if (version := content["format_version"]) > FORMAT_VERSION:
+            raise PipelineError(
+                f"{folder} has model format {version}, and this release reads up to {FORMAT_VERSION}. "
+                "Upgrade anaphora-pipeline."
+            )
+        record, checksum = TypeAdapter(ModelRecord).validate_python(content), content["weights_checksum"]
+    except (ValueError, KeyError, TypeError) as error:
+        cause = "a value is missing or wrong" if isinstance(error, ValidationError | KeyError | TypeError) else error
+        raise PipelineError(f"{path} is damaged: {cause}. Copy the model again, or retrain it.") from None
+    weights = (folder / WEIGHTS).read_bytes()
+    if digest_bytes(weights) != checksum:
+        raise PipelineError(f"{folder / WEIGHTS} is damaged or from another model. Copy it again, or retrain it.")
+    return record, weights

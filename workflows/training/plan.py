@@ -1,0 +1,150 @@
+"""Settle everything about a training run before it starts, so that errors come early and reruns can be skipped."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from heads.presets import PRESETS, settings_of
+from heads.settings import RecipeSettings, Settings
+from storage.cache.identity import FeatureSet
+from storage.cache.reader import Cache
+from storage.corpus.document import Document
+from storage.corpus.reading import Source, read
+from storage.digests import digest_json
+from storage.errors import PipelineError, name_some, warn
+from storage.model_folder import Origin, Task
+from workflows.training.coverage import MissingVideo, apply_missing_video, video_coverage
+from workflows.training.split import hold_out
+
+DEFAULT_PRESETS: dict[Task, str] = {"recipes": "chop-and-change", "coreference": "dialogue"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingPlan:
+    """`origin.digest` is the same for two plans exactly when they train the same model."""
+
+    origin: Origin
+    settings: Settings
+    train: Sequence[Document]
+    dev: Sequence[Document]
+
+
+def plan_training(
+    corpus: Source,
+    *,
+    cache: Cache,
+    preset: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    dev: Source | None = None,
+    exclude: Source | None = None,
+    text_features: str | FeatureSet | None = None,
+    visual_features: str | FeatureSet | None = None,
+    missing_video: MissingVideo = "refuse",
+    seed: int = 0,
+) -> TrainingPlan:
+    excluded = set() if exclude is None else {document.group for document in read(exclude)}
+    documents = _annotated(corpus, excluded, "training")
+    task = _task_of(documents, preset)
+    preset = preset or DEFAULT_PRESETS[task]
+    chosen = settings_of(preset, settings or {})
+    if dev is None:
+        train, held = hold_out(documents, fraction=chosen.dev_fraction, fold=chosen.dev_fold)
+    else:
+        train, held = documents, _annotated(dev, excluded, "dev")
+        _task_of(held, preset)
+        if shared := sorted({document.group for document in train} & {document.group for document in held}):
+            warn(f"{len(shared)} dev videos or documents ({name_some(shared)}) are in the training data too.")
+
+    text = cache.select("text", text_features, layers=() if isinstance(chosen.layers, str) else chosen.layers)
+    cache.require_words([*train, *held], text)
+    visual = _visual_set(cache, visual_features, task, documents)
+    if visual is not None:
+        usable = {id(document) for document in apply_missing_video(cache, [*train, *held], visual, missing_video)}
+        train, held = ([document for document in part if id(document) in usable] for part in (train, held))
+        if not train or not held:
+            raise PipelineError("No training or no dev document has video throughout. Use --missing-video mask.")
+
+    used = [*train, *held]
+    items = [cache.items_digest(used, features) for features in (text, visual) if features is not None]
+    origin = Origin(
+        task=task,
+        preset=preset,
+        settings=chosen.model_dump(mode="json"),
+        seed=seed,
+        text=text,
+        layers=_layers(chosen, text),
+        visual=visual,
+        data=digest_json([labels_digest(train), labels_digest(held), items]),
+        seen=tuple(sorted({document.group for document in used})),
+        video_coverage=visual and video_coverage(cache, used, visual),
+    )
+    return TrainingPlan(origin=origin, settings=chosen, train=train, dev=held)
+
+
+def labels_digest(documents: Sequence[Document]) -> str:
+    """Covers all of the documents that a head or a score reads, and nothing that only a writer needs."""
+    return digest_json([digest_json(_labels(document)) for document in documents])
+
+
+def _labels(document: Document) -> list[object]:
+    return [
+        document.words,
+        [(sentence.end, sentence.speaker) for sentence in document.sentences],
+        [(m.start, m.end, m.kind, m.parts, m.referring) for m in document.mentions],
+        [(link.anaphor, link.antecedent, link.relation) for link in document.links],
+        document.clusters,
+        document.split_antecedents,
+    ]
+
+
+def _annotated(source: Source, excluded: set[str], role: str) -> list[Document]:
+    """In the order of their ids, so that the order of files and arguments does not change the model."""
+    documents = [document for document in read(source) if document.group not in excluded]
+    if not documents:
+        raise PipelineError(f"No {role} document is left{' after --exclude' if excluded else ''}. Check the corpora.")
+    annotated = [document for document in documents if any(mention.kind != "step" for mention in document.mentions)]
+    if not annotated:
+        raise PipelineError(f"The {role} corpus has no mentions to learn from. Give an annotated corpus.")
+    if len(annotated) < len(documents):
+        warn(f"{len(documents) - len(annotated)} {role} documents have no annotation, and are left out.")
+    return sorted(annotated, key=lambda document: document.id)
+
+
+def _task_of(documents: Sequence[Document], preset: str | None) -> Task:
+    recipes = [document.id for document in documents if document.links]
+    dialogues = [document.id for document in documents if document.clusters]
+    if recipes and dialogues and (preset is None or set(recipes) != set(dialogues)):
+        raise PipelineError(
+            f"The corpus mixes links ({recipes[0]}) and coreference clusters ({dialogues[0]}). Train a model for each."
+        )
+    if not recipes and not dialogues:
+        raise PipelineError("The corpus has neither links nor clusters to learn from. Give an annotated corpus.")
+    if preset not in PRESETS:
+        return "recipes" if recipes else "coreference"
+    task: Task = "recipes" if isinstance(PRESETS[preset], RecipeSettings) else "coreference"
+    if not (recipes if task == "recipes" else dialogues):
+        has, other = ("links", "recipes") if recipes else ("clusters", "coreference")
+        raise PipelineError(
+            f"The preset {preset} is for {task}, but the corpus has {has}. Choose a preset for {other}."
+        )
+    return task
+
+
+def _layers(settings: Settings, text: FeatureSet) -> tuple[int, ...]:
+    if isinstance(settings.layers, tuple):
+        return settings.layers
+    return text.layers if settings.layers == "stored" else text.layers[-1:]
+
+
+def _visual_set(
+    cache: Cache, name: str | FeatureSet | None, task: Task, documents: Sequence[Document]
+) -> FeatureSet | None:
+    if name == "none":
+        return None
+    if task == "coreference":
+        if name is not None:
+            raise PipelineError("The coreference presets read no video. Leave out --visual-features.")
+        return None
+    if name is None and not (cache.sets("visual") and any(document.video for document in documents)):
+        return None
+    return cache.select("visual", name)
