@@ -54,6 +54,7 @@ def _draw_scores(axes: Axes, names: list[str], scores: pl.DataFrame, metric: str
 
 
 def _draw_differences(axes: Axes, names: list[str], differences: pl.DataFrame) -> None:
+    axes.set_visible(not differences.is_empty())
     axes.axvline(0, color="0.45", linewidth=0.8)
     for name, difference, low, high in differences.select("row", "difference", "low", "high").rows():
         axes.plot(100 * difference, names.index(name), "o", color=_COLOUR)

@@ -1,5 +1,6 @@
 """Read a TOML file into a frozen record, refusing every key that the record does not have."""
 
+import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,8 @@ from storage.errors import PipelineError, unknown
 Text = Annotated[str, Field(min_length=1)]
 Paths = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 """One path, or a list of them."""
+
+_ALSO_A_KEY = re.compile(r"--(text-features|visual-features|missing-video|exclude|dev)\b")
 
 
 class Table(BaseModel):
@@ -60,11 +63,12 @@ def validate(kind: type[T], values: dict[str, Any]) -> T:
 
 @contextmanager
 def blaming(place: object) -> Iterator[None]:
-    """Start the message of any error in the block with where it arose."""
+    """Start the message of any error in the block with where it arose, and let its advice name keys, not options."""
     try:
         yield
     except PipelineError as error:
-        raise PipelineError(f"{place}: {error}") from None
+        message = _ALSO_A_KEY.sub(lambda option: f"`{option[1].replace('-', '_')}`", str(error))
+        raise PipelineError(f"{place}: {message}") from None
 
 
 def locate(path: str, folder: Path) -> Path:

@@ -13,7 +13,6 @@ _POLICY = {
     "relation head by itself. Video counts the scored steps that had it.",
     "coreference": "Singletons and split antecedents are scored; non-referring markables only where a column says so.",
 }
-_BOOTSTRAP = "F1 points, with the 95% interval of a paired bootstrap over seeds and over videos or documents."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +32,7 @@ def summary_tables(results: pl.DataFrame, differences: pl.DataFrame) -> list[Res
         tables.append(_summary(corpus, task, part))
         compared = differences.filter(pl.col("corpus") == corpus, pl.col("task") == task)
         if not compared.is_empty():
-            tables.append(_differences(corpus, task, compared))
+            tables.append(_differences(corpus, compared))
     return tables
 
 
@@ -80,16 +79,19 @@ def _summary(corpus: str, task: str, results: pl.DataFrame) -> ResultTable:
     )
 
 
-def _differences(corpus: str, task: str, differences: pl.DataFrame) -> ResultTable:
+def _differences(corpus: str, differences: pl.DataFrame) -> ResultTable:
+    lines = []
+    for pair, row in differences.group_by("row", "baseline", maintain_order=True):
+        for index, line in enumerate(row.iter_rows(named=True)):
+            names = ("", "") if index else map(str, pair)
+            interval = "-" if line["low"] is None else f"{100 * line['low']:+.1f} to {100 * line['high']:+.1f}"
+            lines.append((*names, title(line["metric"]), f"{100 * line['difference']:+.1f}", interval))
     return ResultTable(
         title=f"Differences on {corpus}",
-        header=("row", "baseline", *map(title, HEADLINES[task])),
-        lines=[
-            (str(name), str(baseline), *(_interval(*each) for each in row.select("difference", "low", "high").rows()))
-            for (name, baseline), row in differences.group_by("row", "baseline", maintain_order=True)
-        ],
-        note=_BOOTSTRAP,
-        text_columns=2,
+        header=("row", "baseline", "metric", "F1 points", "95% interval"),
+        lines=lines,
+        note="Intervals come from a paired bootstrap over seeds and over videos or documents.",
+        text_columns=3,
     )
 
 
@@ -98,11 +100,6 @@ def _spread(fractions: pl.Series) -> str:
     if len(percents) < 2:
         return f"{percents[0]:.1f}" if len(percents) else "-"
     return f"{percents.mean():.1f} ± {percents.std(ddof=1):.1f}"
-
-
-def _interval(difference: float, low: float | None, high: float | None) -> str:
-    bounds = "" if low is None or high is None else f" ({100 * low:+.1f}, {100 * high:+.1f})"
-    return f"{100 * difference:+.1f}{bounds}"
 
 
 def _coverage(scored: pl.DataFrame) -> str:

@@ -60,6 +60,9 @@ def test_tables_give_mean_and_deviation_and_the_plot_is_a_picture(report):
     assert deviation != "0.0"
     assert f"| spans=all | found | {mean} ± {deviation} |" in (report.out / "results.md").read_text("utf-8")
     assert rf"spans=all & found & {mean} $\pm$ {deviation} &" in (report.out / "results.tex").read_text("utf-8")
+    difference, low, high = report.differences.filter(metric="links").select("difference", "low", "high").row(0)
+    line = f"| spans=gold | spans=all | resolution | {100 * difference:+.1f} | {100 * low:+.1f} to {100 * high:+.1f} |"
+    assert line in (report.out / "results.md").read_text("utf-8")
     assert np.asarray(Image.open(report.out / "results.png")).std() > 0
 
 
@@ -100,16 +103,17 @@ def test_coreference_rows_with_corpora_of_their_own(ablate, tmp_path):
     body = """
         dev = "dev.jsonl"
         preset = "two-stage"
+        settings = { epochs = 4, mention_epochs = 10, word_width = 0, batch_words = 40, learning_rate = 0.01 }
         rows = [
             { name = "small", train = "a.jsonl", test = { B = "b.jsonl", C = "c.jsonl" } },
             { name = "large", train = ["a.jsonl", "b.jsonl"], test.C = "c.jsonl" },
         ]
     """
-    report = ablate(write_grid(tmp_path, body))
+    report = ablate(write_grid(tmp_path, body, head='cache = "cache"'))
     conll = report.results.filter(metric="conll")
     assert conll.select("row", "corpus").rows() == [("small", "B"), ("small", "C"), ("large", "C")]
     for corpus, file, f1 in conll.select("corpus", "predictions", "f1").rows():
-        assert f1 == pipeline.score(parts[corpus.lower()], report.out / file).scores.conll_f1
+        assert f1 == pipeline.score(parts[corpus.lower()], report.out / file).scores.conll_f1 > 0
     assert {"mentions", "markables", "muc", "lea"} <= set(report.results["metric"])
     assert set(report.differences.select("row", "baseline", "corpus").rows()) == {("large", "small", "C")}
 
@@ -145,3 +149,9 @@ def test_a_users_own_results_file_is_not_replaced(ablate, project):
     with pytest.raises(pipeline.PipelineError, match="that no ablation wrote"):
         ablate(write_grid(project, 'out = "."'))
     assert (project / "results.md").read_text() == "mine"
+
+
+def test_advice_names_the_key_of_the_file(ablate, project):
+    fill_cache(project / "cache", recipes(16), seed=1)
+    with pytest.raises(pipeline.PipelineError, match=r"Row 'default': .* Choose one with `text_features`"):
+        ablate(write_grid(project))

@@ -1,0 +1,66 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+import pipeline
+from pipeline.cli._options import SOME_ITEMS_FAILED, Json, Scheduler, TextFeatures, Videos, VisualFeatures, Workers
+from pipeline.terminal import messages
+from pipeline.terminal.ablation import show_failures, show_run
+from pipeline.terminal.progress import show_progress
+
+app = typer.Typer()
+
+Stage = Literal["finetune", "extract", "train", "predict", "score"]
+
+
+@app.command()
+def run(
+    workflow: Annotated[
+        str,
+        Argument(metavar="WORKFLOW.toml|NAME", help="A file, or chop-and-change or dialogue.", show_default=False),
+    ],
+    from_stage: Annotated[Stage, Option("--from", help="The first stage to run.")] = "finetune",
+    until_stage: Annotated[Stage, Option("--until", help="The last stage to run.")] = "score",
+    data: Annotated[Path | None, Option(metavar="DIR", help="The folder that holds the corpora.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The folder for the encoder, models and tables; by default, runs/NAME.")
+    ] = None,
+    cache: Annotated[Path | None, Option(metavar="DIR", help="The feature cache; by default, inside --out.")] = None,
+    videos: Videos = None,
+    text_model: Annotated[
+        str | None, Option(metavar="M", help="Another text encoder, which is fine-tuned if the workflow says so.")
+    ] = None,
+    vision_model: Annotated[str | None, Option(metavar="M", help="Another vision encoder.")] = None,
+    text_features: TextFeatures = None,
+    visual_features: VisualFeatures = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
+    """Fine-tune, extract, train, predict and score, skipping what is current."""
+    with show_progress() as progress:
+        report = pipeline.run(
+            workflow,
+            from_stage=from_stage,
+            until_stage=until_stage,
+            data=data,
+            out=out,
+            cache=cache,
+            videos=videos,
+            text_model=text_model,
+            vision_model=vision_model,
+            text_features=text_features,
+            visual_features=visual_features,
+            workers=workers,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    if as_json:
+        messages.result_json(report.to_json())
+    else:
+        show_run(report)
+    show_failures(report)
+    if any(part and part.failures for part in (report.extract, report.ablation)):
+        raise typer.Exit(SOME_ITEMS_FAILED)

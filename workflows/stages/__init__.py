@@ -1,0 +1,1 @@
+"""A workflow: fine-tuning and extraction, followed by a grid."""
