@@ -19,7 +19,7 @@ def check_size(width: int, height: int) -> None:
 
 
 def fit(picture: Image.Image, geometry: Geometry | None) -> Pixels:
-    """Resize and crop as the checkpoints' own processors do, rounding included. Gives [height, width, 3]."""
+    """Resize and crop as the processors of transformers do, rounding included. Gives [height, width, 3]."""
     if geometry is None:
         return np.asarray(picture)
     if isinstance(geometry.resize, int):
