@@ -7,7 +7,7 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -172,3 +172,21 @@ def die_while_loading():
     from features.text.encoder import TextEncoder
 
     TextEncoder.__init__ = lambda *_, **__: os.kill(os.getpid(), 9)
+
+
+def encode_only_with_threads(threads):
+    """A worker's `setup`: frames wait until the worker has been told of `threads`, and fail if torch has not."""
+    import torch
+
+    from workflows.extraction.session import Session
+
+    encoding = Session.encoding
+
+    @contextmanager
+    def checked(self, outcome):
+        wait_for(lambda: self.threads == threads, "more threads")
+        with encoding(self, outcome):
+            assert torch.get_num_threads() == threads
+            yield
+
+    Session.encoding = checked

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from distributed import Client
-from distributed.deploy import Cluster
+from distributed.deploy.cluster import Cluster
 
 from storage.errors import PipelineError
 from workflows.cluster.budget import default_workers, threads_each
@@ -35,9 +35,20 @@ def connect(
             yield client
 
 
+class _TidyClient(Client):
+    """Dask leaves a client half open when its address or certificates are bad, and that hangs the process's exit."""
+
+    def start(self, **options: object) -> None:
+        try:
+            super().start(**options)
+        except BaseException:
+            self.close()
+            raise
+
+
 def _remote_client(scheduler: str | Cluster) -> Client:
     try:
-        return Client(scheduler, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
+        return _TidyClient(scheduler, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
     except Exception as error:  # Dask has no error of its own for a bad address or a bad certificate.
         advice = "Check the address, and that the scheduler is running."
         if str(scheduler).startswith("tls://"):

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -14,7 +15,7 @@ from distributed import Client, Security
 
 from features.hardware import allowed_cpus
 from tests.support.caches import assert_same_contents
-from tests.support.clusters import descendants, is_alive, kill_tree, wait_for
+from tests.support.clusters import descendants, encode_only_with_threads, is_alive, kill_tree, wait_for
 from tests.support.command import PIPELINE
 from workflows.cluster import budget
 from workflows.cluster.connect import connect
@@ -136,3 +137,13 @@ def test_each_visible_gpu_gets_one_worker_with_several_decoders(tmp_path, monkey
     workers, decoders = size_embedded(needs, tasks=100, workers=None)
     assert workers == 3
     assert decoders >= 2
+
+
+def test_the_last_busy_worker_takes_the_threads_of_the_idle(kitchen, cache, cluster, monkeypatch):
+    cluster.add_worker(setup=partial(encode_only_with_threads, 2))
+    monkeypatch.delenv("OMP_NUM_THREADS")
+    monkeypatch.setattr(budget, "allowed_cpus", lambda: 2)
+    # A forked worker stands in for the embedded ones, which would take seconds to start.
+    monkeypatch.setattr("workflows.extraction.on_cluster.connect", lambda **_: connect(scheduler=cluster.address))
+    report = kitchen.extract(cache, kitchen.documents[:1], text_model=None, workers=2)
+    assert (report.visual.computed, report.failures) == (3, ())

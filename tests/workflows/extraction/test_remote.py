@@ -113,6 +113,7 @@ def test_a_late_worker_with_other_weights_gets_no_work(kitchen, cache, cluster, 
     assert len(contents(cache)) == 9 + 3
 
 
+@pytest.mark.filterwarnings("ignore:No task has finished")
 def test_a_worker_paused_at_its_memory_limit_is_noticed(kitchen, cache, cluster):
     cluster.add_worker(name="small", memory_limit="100MB")
     with (
