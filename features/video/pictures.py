@@ -19,7 +19,7 @@ def check_size(width: int, height: int) -> None:
 
 
 def fit(picture: Image.Image, geometry: Geometry | None) -> Pixels:
-    """Resize and crop as the processors of transformers do, rounding included. Gives [height, width, 3]."""
+    """Resize and crop as transformers and timm do, rounding included. Gives [height, width, 3]."""
     if geometry is None:
         return np.asarray(picture)
     if isinstance(geometry.resize, int):
@@ -29,6 +29,7 @@ def fit(picture: Image.Image, geometry: Geometry | None) -> Pixels:
         height, width = geometry.resize
     picture = picture.resize((width, height), Image.Resampling[geometry.interpolation.upper()])
     if geometry.crop:
-        top, left = (height - geometry.crop[0]) // 2, (width - geometry.crop[1]) // 2
+        margins = height - geometry.crop[0], width - geometry.crop[1]
+        top, left = (round(margin / 2) if geometry.rounds_margin else margin // 2 for margin in margins)
         picture = picture.crop((left, top, left + geometry.crop[1], top + geometry.crop[0]))
     return np.asarray(picture)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from features.checkpoints import Checkpoint
@@ -74,8 +74,9 @@ def timm_preprocessing(checkpoint: Checkpoint) -> Preprocessing:
     share = settings.get("crop_pct") or 0.875
     scaled = math.floor(height / share), math.floor(width / share)
     resize = scaled if mode == "squash" else scaled[0]
+    geometry = _geometry(checkpoint, resize, (height, width), settings.get("interpolation", "bicubic"))
     return Preprocessing(
-        geometry=_geometry(checkpoint, resize, (height, width), settings.get("interpolation", "bicubic")),
+        geometry=replace(geometry, rounds_margin=True),
         mean=_channels(settings.get("mean", _IMAGENET[0])),
         std=_channels(settings.get("std", _IMAGENET[1])),
     )

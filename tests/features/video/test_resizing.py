@@ -26,6 +26,22 @@ def test_pixels_equal_those_of_the_processor(processor, geometry, size):
     assert np.array_equal(fit(picture, geometry), np.moveaxis(expected, 0, -1))
 
 
+@pytest.mark.parametrize("size", [(1280, 720), (333, 641), (100, 75), (640, 360), (854, 480)])
+def test_pixels_equal_those_of_timm_whatever_the_margin(tmp_path, size):
+    import timm
+
+    from features.checkpoints import resolve
+    from features.vision.spec import read_preprocessing
+    from tests.support.encoders import tiny_timm_model
+
+    folder = tiny_timm_model(tmp_path)
+    config = timm.data.resolve_model_data_config(timm.create_model(f"local-dir:{folder}"))
+    transform = timm.data.create_transform(**config, normalize=False)
+    picture = Image.fromarray(np.random.default_rng(0).integers(0, 256, (*size[::-1], 3), np.uint8))
+    ours = fit(picture, read_preprocessing(resolve(folder)).geometry)
+    assert np.array_equal(ours, transform(picture).permute(1, 2, 0))
+
+
 @pytest.mark.pretrained
 def test_real_frames_through_a_video_keep_their_vectors(pyav_reader, data, tmp_path):
     import torch
