@@ -8,8 +8,9 @@ from pydantic import ValidationError
 from heads.settings import CoreferenceSettings, RecipeSettings, Settings
 from storage.errors import PipelineError, unknown
 
+_COREFERENCE: dict[str, Any] = {"max_width": 25, "word_dropout": 0.3, "dropout": 0.2, "patience": 4}
 # The talk's model and its baseline share every size, so that comparing them compares their designs.
-_TALK: dict[str, Any] = {"word_width": 128, "hidden": 128, "max_width": 25, "epochs": 20}
+_TALK = _COREFERENCE | {"word_width": 128, "epochs": 14}
 
 PRESETS: dict[str, Settings] = {
     "chop-and-change": RecipeSettings(),
@@ -23,12 +24,12 @@ PRESETS: dict[str, Settings] = {
         pair_features=("distance", "speaker"),
     ),
     "dialogue": CoreferenceSettings(
+        **_COREFERENCE,
         layers="stored",
         word_width=192,
         context_layers=1,
-        hidden=128,
-        max_width=25,
-        epochs=20,
+        epochs=12,
+        learning_rate=1e-3,
         mention_parts=("start", "end", "mean", "width"),
         span_parts=("start", "end", "attention", "width", "form"),
         span_width=128,

@@ -20,16 +20,16 @@ class Settings(BaseModel):
     context_layers: NonNegativeInt = 0
     max_width: PositiveInt = 10
     mention_parts: Annotated[tuple[WordPart, ...], Field(min_length=1)] = ("start", "end", "width")
-    hidden: PositiveInt = 150
+    hidden: PositiveInt = 128
     depth: PositiveInt = 2
-    dropout: Fraction = 0.2
-    word_dropout: Fraction = 0.3
+    dropout: Fraction = 0.3
+    word_dropout: Fraction = 0.45
 
-    epochs: PositiveInt = 30
-    mention_epochs: PositiveInt = 15
+    epochs: PositiveInt = 20
+    mention_epochs: PositiveInt = 12
     patience: PositiveInt = 6
     batch_words: PositiveInt = 400
-    learning_rate: Annotated[float, Field(gt=0)] = 1e-3
+    learning_rate: Annotated[float, Field(gt=0)] = 2e-3
     weight_decay: Annotated[float, Field(ge=0)] = 0.01
     averaging_epochs: Annotated[float, Field(ge=0)] = 3.0
     dev_fraction: Annotated[float, Field(gt=0, le=0.5)] = 0.125
@@ -40,7 +40,8 @@ class RecipeSettings(Settings):
     spans: Literal["gold", "all"] = "all"
     distance: Literal["steps", "tokens"] = "steps"
     negative_spans: Annotated[float, Field(ge=0)] = 0.2
-    relation_hidden: PositiveInt = 50
+    negative_pairs: Annotated[float, Field(gt=0, le=1)] = 0.5
+    relation_hidden: PositiveInt = 32
     relation_negatives: PositiveInt = 3
 
 

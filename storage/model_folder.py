@@ -30,6 +30,7 @@ class Origin:
     preset: str
     settings: Mapping[str, Any]
     seed: int
+    training_version: int
     text: FeatureSet
     layers: tuple[int, ...]
     visual: FeatureSet | None
@@ -39,7 +40,9 @@ class Origin:
 
     @property
     def digest(self) -> str:
-        return digest_json([self.task, dict(self.settings), self.seed, self.layers, self.data])[:16]
+        return digest_json([self.task, dict(self.settings), self.seed, self.training_version, self.layers, self.data])[
+            :16
+        ]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -24,7 +24,11 @@ from heads.training import Stage
 from storage.corpus.document import Document, Mention
 
 _FIRST_THRESHOLDS = {"mention": 0.4, "singleton": 0.4, "link": 0.0}
-_THRESHOLD_CHOICES = {"mention": (0.2, 0.3, 0.5), "singleton": (0.3, 0.5, 0.6), "link": (-1.0, -0.5, 0.5, 1.0)}
+_THRESHOLD_CHOICES = {
+    "link": (-1.0, -0.5, 0.5, 1.0, 1.5, 2.0),
+    "singleton": (0.2, 0.3, 0.5, 0.6),
+    "mention": (0.3, 0.5),
+}
 _BLOCK_WORDS = 4000
 
 

@@ -49,14 +49,16 @@ class LinkExample:
 
 
 def link_loss(network: LinkNetwork, example: LinkExample, vectors: Vectors, settings: RecipeSettings) -> Tensor:
-    """Cross-entropy of the pair head on every pair, and of the relation head on the links and a sample of the rest."""
+    """Cross-entropy of both heads, each on the links and its own sample of the other pairs."""
     encoded = network.encode(vectors, example.graph)
     pairs, linked = encoded.pairs(example.pairs), example.relations != NO_RELATION
-    logits = network.pair.score(encoded, pairs)
-    loss = functional.binary_cross_entropy_with_logits(logits, linked.float(), reduction="sum")
+    links_first, links = torch.argsort(torch.rand(len(pairs)) - linked.float()), int(linked.sum())
 
-    sample = torch.argsort(torch.rand(len(pairs)) - linked.float())
-    sample = sample[: int(linked.sum()) * (1 + settings.relation_negatives)]
+    sample = links_first[: links + round(settings.negative_pairs * (len(pairs) - links))].sort().values
+    logits = network.pair.score(encoded, pairs[sample])
+    loss = functional.binary_cross_entropy_with_logits(logits, linked[sample].float(), reduction="sum")
+
+    sample = links_first[: links * (1 + settings.relation_negatives)]
     logits = network.relation(network.relation.first.prepare(encoded.parts, encoded.factors), pairs[sample])
     loss = loss + functional.cross_entropy(logits, example.relations[sample], reduction="sum")
     return loss / settings.batch_words

@@ -16,6 +16,9 @@ from storage.model_folder import Origin, Task
 from workflows.training.coverage import MissingVideo, apply_missing_video, video_coverage
 from workflows.training.split import hold_out
 
+TRAINING_VERSION = 1
+"""Raise it when the same settings would train another model, so that ablations retrain their cells."""
+
 DEFAULT_PRESETS: dict[Task, str] = {"recipes": "chop-and-change", "coreference": "dialogue"}
 
 
@@ -71,6 +74,7 @@ def plan_training(
         preset=preset,
         settings=chosen.model_dump(mode="json"),
         seed=seed,
+        training_version=TRAINING_VERSION,
         text=text,
         layers=_layers(chosen, text),
         visual=visual,
