@@ -37,7 +37,8 @@ def result_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, text_c
         table.add_column(plain(title), justify="left" if index < text_columns else "right", overflow="fold")
     for row in rows:
         table.add_row(*map(plain, row))
-    stdout.print(table, width=None if stdout.is_terminal else 1000)
+    # A pipe or a file has no edge to fold at.
+    (stdout if stdout.is_terminal else Console(width=1000)).print(table)
 
 
 def note(text: str) -> None:
