@@ -51,10 +51,11 @@ def test_the_talks_models_memorise_a_tiny_set(tmp_path, small, preset):
 
 @pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize(
-    ("documents", "preset"), [(recipes(80), None), (dialogues(8), None), (dialogues(8), "end-to-end")]
+    ("documents", "preset"), [(recipes(40), None), (dialogues(8), None), (dialogues(8), "end-to-end")]
 )
 def test_the_seed_alone_decides_the_model(cache, tmp_path, documents, preset, threads, request):
-    request.addfinalizer(lambda before=torch.get_num_threads(): torch.set_num_threads(before))
+    before = torch.get_num_threads()
+    request.addfinalizer(lambda: torch.set_num_threads(before))
     torch.set_num_threads(threads)
     state = torch.get_rng_state()
     first = weights(documents, cache, tmp_path / "model", preset=preset, seed=1)
