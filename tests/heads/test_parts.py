@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from benchmarks.concatenated_pairs import ConcatenatedPairHead
+from benchmarks.training.concatenated_pairs import ConcatenatedPairHead
 from heads.inputs import Vectors
 from heads.mentions.selection import select
 from heads.parts.feed_forward import Dropout

@@ -1,0 +1,127 @@
+"""The chop-and-change heads on gold spans."""
+
+import tempfile
+import time
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from statistics import median
+
+import torch
+import transformers
+from torch.nn import functional
+
+import pipeline
+from benchmarks.extraction.processes import run_python
+from benchmarks.training.concatenated_pairs import ConcatenatedPairHead
+from heads.inputs import Vectors, shuffled_batches
+from heads.recipes.graph import NO_RELATION
+from heads.recipes.loss import LinkExample
+from heads.recipes.network import PairHead
+from heads.recipes.resolver import RecipeResolver
+from workflows.model import build_resolver
+from workflows.training.plan import TrainingPlan, plan_training
+from workflows.vectors import CachedVectors
+
+_REPEATS = 5
+
+
+def epoch(options: Namespace) -> Iterator[str]:
+    """The rival runs the frozen encoder once a recipe and epoch, for all heads together, and then the same heads."""
+    plan, cached = _plan(options)
+    name = plan.origin.text.encoder.model
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    encoder = transformers.AutoModel.from_pretrained(name, dtype=torch.float32, add_pooling_layer=False).eval()
+
+    @torch.no_grad()
+    def live(document: pipeline.Document) -> Vectors:
+        tokens = tokenizer(list(document.words), is_split_into_words=True, return_tensors="pt")
+        firsts = [tokens.word_to_tokens(word).start for word in range(len(document.words))]
+        return Vectors(encoder(**tokens).last_hidden_state[0, firsts])
+
+    difference = (live(plan.train[0]).words - cached(plan.train[0]).words).abs().max()
+    resolver, held = build_resolver(plan.origin), {}
+    resolver.measure(plan.train, cached)
+
+    def load(source: Callable[[pipeline.Document], Vectors]) -> None:
+        held.update({document.id: resolver.standardise(source(document)) for document in plan.train})
+
+    load(cached)
+    stages = list(resolver.stages(plan.train, [], lambda document: held[document.id]))
+    optimisers = [torch.optim.AdamW(stage.network.parameters(), fused=True) for stage in stages]
+
+    def run(source: Callable[[pipeline.Document], Vectors]) -> None:
+        load(source)
+        for stage, optimiser in zip(stages, optimisers, strict=True):
+            for batch in shuffled_batches(stage.sizes, plan.settings.batch_words):
+                optimiser.zero_grad()
+                stage.loss(batch).backward()
+                optimiser.step()
+
+    run(cached)
+    ours, theirs = median(_seconds(run, cached) for _ in range(_REPEATS)), _seconds(run, live)
+    yield f"{len(plan.train)} recipes, {name}; the two sources differ by at most {difference:.1e}"
+    yield f"an epoch of all three heads from the cache, read anew (median of {_REPEATS}): {ours:.2f} s"
+    yield f"the same with the encoder run in fp32: {theirs:.1f} s, {theirs / ours:.1f} times as long"
+
+
+def pairs(options: Namespace) -> Iterator[str]:
+    """Forward and backward passes of the pair head over the same batches, with the same weights."""
+    plan, cached = _plan(options)
+    resolver = build_resolver(plan.origin)
+    assert isinstance(resolver, RecipeResolver)
+    resolver.measure(plan.train, cached)
+    groups = shuffled_batches([len(document.words) for document in plan.train], plan.settings.batch_words)
+    batches = [
+        (
+            LinkExample.join([LinkExample.of(plan.train[index], None, 0) for index in group]),
+            Vectors.join([resolver.standardise(cached(plan.train[index])) for index in group]),
+        )
+        for group in groups
+    ]
+
+    def run(head: PairHead | ConcatenatedPairHead) -> None:
+        for example, vectors in batches:
+            encoded = resolver.links.encode(vectors, example.graph)
+            logits = head.score(encoded, encoded.pairs(example.pairs))
+            functional.binary_cross_entropy_with_logits(logits, (example.relations != NO_RELATION).float()).backward()
+
+    heads = resolver.links.pair, ConcatenatedPairHead(resolver.links.pair)
+    rounds = [[_seconds(run, head) for head in heads] for _ in range(_REPEATS)]
+    ours, theirs = map(median, zip(*rounds, strict=True))
+    yield f"{sum(len(example.relations) for example, _ in batches):,} pairs, median of {_REPEATS}"
+    yield f"our pair head: {ours:.2f} s"
+    yield f"with the concatenated vector: {theirs:.2f} s, {theirs / ours:.1f} times as long"
+
+
+def model(options: Namespace) -> Iterator[str]:
+    with tempfile.TemporaryDirectory() as scratch:
+        places = (
+            options.data / "chop-and-change" / "train",
+            "--cache",
+            options.recipe_cache,
+            "--out",
+            Path(scratch, "m"),
+        )
+        run = run_python("-m", "pipeline", "train", *places, "--preset", "chop-and-change", "--set", "spans=gold")
+    yield f"`pipeline train --set spans=gold` on all recipes: {run.wall_s:.0f} s, {run.peak_mib:.0f} MiB"
+
+
+def _plan(options: Namespace) -> tuple[TrainingPlan, CachedVectors]:
+    cache, documents = pipeline.Cache(options.recipe_cache), pipeline.read(options.data / "chop-and-change" / "train")
+    plan = plan_training(
+        documents[: options.recipes],
+        dev=documents[-1:],
+        cache=cache,
+        preset="chop-and-change",
+        settings={"spans": "gold"},
+        visual_features="none",
+    )
+    torch.manual_seed(0)
+    return plan, CachedVectors(cache, plan.origin.text, plan.origin.layers, None)
+
+
+def _seconds(work: Callable[..., None], *arguments: object) -> float:
+    began = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - began
