@@ -17,6 +17,7 @@ from workflows.ablation.report import AblationReport, Failure, claim_folder, wri
 from workflows.ablation.results import results_frame, score_cells
 from workflows.ablation.rows import rows_of
 from workflows.ablation.settings_file import blaming, locate, read_settings
+from workflows.cluster.options import check_cluster
 
 if TYPE_CHECKING:
     from workflows.cluster.connect import Scheduler
@@ -84,13 +85,6 @@ def run_cells(
         report = replace(report, results=results_frame(outcomes, out), differences=differences_frame(outcomes))
         write_report(report)
     return report
-
-
-def check_cluster(workers: int | None, scheduler: object) -> None:
-    if workers is not None and workers < 1:
-        raise PipelineError(f"{workers} workers cannot do the work. Ask for 1 or more.")
-    if workers is not None and scheduler is not None:
-        raise PipelineError("--workers sizes the embedded cluster, but --scheduler has its own workers. Give only one.")
 
 
 def _require_earlier_stages(jobs: Mapping[Path, Job], stages: Collection[str]) -> None:

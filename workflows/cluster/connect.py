@@ -40,15 +40,15 @@ class _TidyClient(Client):
 
     def start(self, **options: object) -> None:
         try:
-            super().start(**options)
+            Client.start(self, **options)
         except BaseException:
-            self.close()
+            Client.close(self)
             raise
 
 
 def _remote_client(scheduler: str | Cluster) -> Client:
     try:
-        return _TidyClient(scheduler, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
+        return _TidyClient(scheduler, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)  # type: ignore[no-untyped-call]
     except Exception as error:  # Dask has no error of its own for a bad address or a bad certificate.
         advice = "Check the address, and that the scheduler is running."
         if str(scheduler).startswith("tls://"):

@@ -51,7 +51,7 @@ class Answer:
 class Crew:
     def __init__(self, client: Client) -> None:
         assert client.scheduler
-        self.address: str = client.scheduler.address
+        self.address = str(client.scheduler.address)
         self.members: dict[str, Member] = {}
         self._client = client
         self._news = threading.Event()

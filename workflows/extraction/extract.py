@@ -19,6 +19,7 @@ from storage.cache.sets import check_name
 from storage.corpus.reading import Source, read
 from storage.errors import PipelineError, unknown, warn
 from storage.progress import Progress, silent
+from workflows.cluster.options import check_cluster
 from workflows.extraction.job import Decoding
 from workflows.extraction.ledger import Ledger
 from workflows.extraction.plan import Plan, distinct_segments, plan_text, plan_video
@@ -59,7 +60,8 @@ def extract(
     text_model = None if text_model == "none" else text_model
     if text_model is None and videos is None:
         raise PipelineError("There is nothing to extract with no text model and no videos. Give --videos.")
-    _check_choices(precision=precision, device=device, name=name, workers=workers, scheduler=scheduler)
+    _check_choices(precision=precision, device=device, name=name)
+    check_cluster(workers, scheduler)
     decoding = Decoding(decoder=decoder, sampling=Sampling(sampling, sampling_seed), frame_rate=frame_rate)
     documents = read(corpus)
     if not documents:
@@ -120,14 +122,10 @@ def extract(
     return ledger.report(workers=used)
 
 
-def _check_choices(*, precision: str, device: str, name: str | None, workers: int | None, scheduler: object) -> None:
+def _check_choices(*, precision: str, device: str, name: str | None) -> None:
     if precision not in (choices := ("auto", "fp32", "bf16")):
         raise unknown("precision", precision, choices)
     if device not in (choices := ("auto", "cpu", "cuda")):
         raise unknown("device", device, choices)
     if name is not None:
         check_name(name)
-    if workers is not None and workers < 1:
-        raise PipelineError(f"{workers} workers cannot do the work. Ask for 1 or more.")
-    if workers is not None and scheduler is not None:
-        raise PipelineError("--workers sizes the embedded cluster, but --scheduler has its own workers. Give only one.")

@@ -10,12 +10,13 @@ from storage.cache.identity import Modality
 from storage.cache.reader import Cache
 from storage.errors import PipelineError, unknown
 from storage.progress import Progress, silent
-from workflows.ablation.ablate import CELL_STAGES, check_cluster, run_cells
+from workflows.ablation.ablate import CELL_STAGES, run_cells
 from workflows.ablation.cells import plan_cells
 from workflows.ablation.corpora import Corpora
 from workflows.ablation.report import AblationReport, claim_folder
 from workflows.ablation.rows import Row, rows_of
 from workflows.ablation.settings_file import blaming, read_settings
+from workflows.cluster.options import check_cluster
 from workflows.extraction.extract import extract
 from workflows.extraction.report import ExtractReport
 from workflows.finetune import FinetuneReport, finetune_text
