@@ -10,7 +10,7 @@ from storage.errors import PipelineError, unknown
 
 _COREFERENCE: dict[str, Any] = {"max_width": 25, "word_dropout": 0.3, "dropout": 0.2, "patience": 4}
 # The talk's model and its baseline share every size, so that comparing them compares their designs.
-_TALK = _COREFERENCE | {"word_width": 128, "epochs": 14}
+_TALK: dict[str, Any] = {**_COREFERENCE, "word_width": 128, "epochs": 15, "mention_epochs": 25}
 
 PRESETS: dict[str, Settings] = {
     "chop-and-change": RecipeSettings(),

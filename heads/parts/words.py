@@ -23,11 +23,11 @@ class WordEncoder(nn.Module):
 
     def forward(self, words: Tensor, lengths: Tensor) -> Tensor:
         """[words, input_width] and the sentences' lengths to [words, width]."""
-        words = self.input_dropout(words)
+        encoded: Tensor = self.input_dropout(words)
         if self.projection is not None:
-            words = self.dropout(self.projection(words))
+            encoded = self.dropout(self.projection(encoded))
         for convolution in self.context:
             has_next = torch.ones(len(words), 1).index_fill_(0, lengths.cumsum(0) - 1, 0)
-            window = torch.cat([(words * has_next).roll(1, 0), words, words.roll(-1, 0) * has_next], dim=1)
-            words = words + self.dropout(convolution(window).relu())
-        return words
+            window = torch.cat([(encoded * has_next).roll(1, 0), encoded, encoded.roll(-1, 0) * has_next], dim=1)
+            encoded = encoded + self.dropout(convolution(window).relu())
+        return encoded

@@ -80,7 +80,7 @@ def plan_training(
         visual=visual,
         data=digest_json([labels_digest(train), labels_digest(held), items]),
         seen=tuple(sorted({document.group for document in used})),
-        video_coverage=visual and video_coverage(cache, used, visual),
+        video_coverage=None if visual is None else video_coverage(cache, used, visual),
     )
     return TrainingPlan(origin=origin, settings=chosen, train=train, dev=held)
 
