@@ -6,6 +6,7 @@ from pathlib import Path
 from storage.cache.identity import FeatureSet
 from storage.cache.reader import Cache
 from storage.corpus.document import Document
+from storage.errors import warn
 from storage.model_folder import Origin
 from storage.progress import Progress
 from workflows.extraction.complete import complete
@@ -28,6 +29,9 @@ def features_for(
     root = cache.path if isinstance(cache, Cache) else Path(cache).expanduser()
     documents = [document for document in documents if document.words]
     wanted_visual = None if visual_features == "none" else origin.visual
+
+    if origin.visual is None and (videos is not None or visual_features not in (None, "none")):
+        warn("The model was trained on text alone, so the video is not used.")
 
     # A named set of another encoder is refused before any work is done.
     text = visual = None

@@ -15,6 +15,7 @@ from storage.corpus.document import Document
 
 NO_MENTION, REFERRING, NON_REFERRING = range(3)
 _BLOCK_WORDS = 2000
+_BLOCK_SPANS = 65_536
 
 
 @dataclass(frozen=True)
@@ -59,8 +60,11 @@ class MentionHead(nn.Module):
         """Score all of a document's candidates, in blocks, and keep those of probability `at_least` or more."""
         kept = []
         for passage in passages(document, _BLOCK_WORDS):
-            spans = self.candidates(passage.lengths)
-            logits = self(self.words(words[passage.start : passage.end], passage.lengths), spans)
-            scored = ScoredSpans(spans.shifted(passage.start), logits.softmax(1))
-            kept.append(scored[scored.probabilities >= at_least])
+            candidates = self.candidates(passage.lengths)
+            encoded = self.words(words[passage.start : passage.end], passage.lengths)
+            # A transcript without punctuation can be one sentence of any length.
+            for block in torch.arange(len(candidates)).split(_BLOCK_SPANS):
+                spans = candidates[block]
+                scored = ScoredSpans(spans.shifted(passage.start), self(encoded, spans).softmax(1))
+                kept.append(scored[scored.probabilities >= at_least])
         return ScoredSpans(Spans.join([block.spans for block in kept]), torch.cat([block.classes for block in kept]))

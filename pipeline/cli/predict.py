@@ -7,6 +7,7 @@ import pipeline
 from pipeline.cli import _options as shared
 from pipeline.terminal import messages
 from pipeline.terminal.progress import show_progress
+from storage.errors import PipelineError
 
 app = typer.Typer()
 
@@ -41,6 +42,8 @@ def predict(
     from workflows.model import lacking_video
 
     target_format(out)  # A name that cannot be written is refused before the work, not after it.
+    if out.exists() and corpus.exists() and out.samefile(corpus):
+        raise PipelineError(f"{out} is the input, whose own annotation would be lost. Give another --out.")
     with show_progress() as progress:
         predicted = pipeline.load(model).predict(
             corpus,

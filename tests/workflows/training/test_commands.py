@@ -94,3 +94,10 @@ def test_the_manuals_own_head_learns(tmp_path, monkeypatch):
     exec(example, names := {})
     assert len([line for line in example.splitlines() if line]) <= 12
     assert names["loss"].item() < 0.05
+
+
+def test_predict_never_writes_over_its_input(tmp_path):
+    pipeline.write(recipes(1), tmp_path / "gold.jsonl")
+    done = run("predict", "gold.jsonl", "--model", "model", "--out", tmp_path / "gold.jsonl", status=1, cwd=tmp_path)
+    assert "is the input" in done.stderr
+    assert pipeline.read(tmp_path / "gold.jsonl") == recipes(1)

@@ -68,6 +68,25 @@ def test_leaving_out_unlikely_spans_equals_scoring_every_pair_in_any_blocks(reci
     torch.testing.assert_close(quick_probabilities, probabilities)
 
 
+def test_blocks_of_words_and_spans_change_no_prediction(case, cache, monkeypatch):
+    model, documents = case
+    whole = model.predict(documents, cache=cache)
+    monkeypatch.setattr("heads.mentions.head._BLOCK_WORDS", 9)
+    monkeypatch.setattr("heads.mentions.head._BLOCK_SPANS", 7)
+    monkeypatch.setattr("heads.coreference.resolver._BLOCK_WORDS", 9)
+    monkeypatch.setattr("heads.coreference.ranker.BLOCK_PAIRS", 5)
+    in_blocks = model.predict(documents, cache=cache)
+    for one, other in zip(whole, in_blocks, strict=True):
+        assert [(m.start, m.end, m.kind) for m in one.mentions] == [(m.start, m.end, m.kind) for m in other.mentions]
+        assert [link.antecedent for link in one.links] == [link.antecedent for link in other.links]
+        assert one.clusters == other.clusters
+
+
+def test_a_text_only_model_says_that_it_ignores_videos(recipe_model, cache, tmp_path):
+    with pytest.warns(pipeline.PipelineWarning, match="trained on text alone"):
+        recipe_model.predict(recipes(1), cache=cache, videos=tmp_path)
+
+
 def test_features_of_another_encoder_are_refused(recipe_model, tmp_path):
     fill_cache(tmp_path, recipes(2), name="other", seed=7)
     with pytest.raises(PipelineError, match="another encoder"):

@@ -64,6 +64,15 @@ def test_the_seed_alone_decides_the_model(cache, tmp_path, documents, preset, th
     assert weights(documents, cache, tmp_path / "model", preset=preset, seed=2) != first
 
 
+@pytest.mark.parametrize("preset", ["dialogue", "two-stage", "end-to-end"])
+def test_passages_without_mentions_or_pairs_train(cache, preset):
+    documents = [replace(d, mentions=d.mentions[:1], clusters=[[0]]) for d in dialogues(3)]
+    settings = {**BRIEF, "passage_words": 7, "batch_words": 1}
+    model = pipeline.train(documents, cache=cache, preset=preset, settings=settings)
+    predicted = model.predict([documents[0], without_labels(documents[1])], cache=cache, gold_mentions=True)
+    assert [[(m.start, m.end) for m in document.mentions] for document in predicted] == [[(0, 1)], []]
+
+
 def test_streaming_the_cache_gives_the_same_model(cache, tmp_path, monkeypatch):
     in_memory = weights(recipes(20), cache, tmp_path / "model")
     monkeypatch.setattr("workflows.vectors._MOST_KEPT_BYTES", 4000)
