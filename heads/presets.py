@@ -9,15 +9,16 @@ from heads.settings import CoreferenceSettings, RecipeSettings, Settings
 from storage.errors import PipelineError, unknown
 
 _COREFERENCE: dict[str, Any] = {"max_width": 25, "word_dropout": 0.3, "dropout": 0.2, "patience": 4}
-# The talk's model and its baseline share every size, so that comparing them compares their designs.
-_TALK: dict[str, Any] = {**_COREFERENCE, "word_width": 128, "epochs": 15, "mention_epochs": 25}
+# The talk's model and its baseline get the same widths and the same limit on epochs for finding mentions.
+_TALK: dict[str, Any] = {**_COREFERENCE, "word_width": 128, "mention_epochs": 25}
 
 PRESETS: dict[str, Settings] = {
     "chop-and-change": RecipeSettings(),
-    "two-stage": CoreferenceSettings(**_TALK, mention_parts=("start", "end")),
+    "two-stage": CoreferenceSettings(**_TALK, epochs=15, mention_parts=("start", "end")),
     "end-to-end": CoreferenceSettings(
         **_TALK,
         joint=True,
+        epochs=25,
         mention_parts=("start", "end", "attention", "width"),
         span_parts=("start", "end", "attention", "width"),
         product=True,

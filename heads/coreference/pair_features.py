@@ -11,7 +11,7 @@ from heads.settings import PairFeature
 
 _DISTANCE_BINS = torch.tensor([0, 1, 2, 3, 4, 7, 15, 31, 63])
 _DISTANCES = len(_DISTANCE_BINS) + 1
-_SPEAKER_RELATIONS = 4
+_SPEAKER_RELATIONS = 3
 _PERSONS = PRONOUN_FORMS + 1
 
 Column = Callable[[MentionTable, Tensor, Tensor], Tensor]
@@ -30,10 +30,9 @@ def _turn_distance(table: MentionTable, i: Tensor, j: Tensor) -> Tensor:
 
 
 def _speaker_relation(table: MentionTable, i: Tensor, j: Tensor) -> Tensor:
-    """The antecedent was said by 0: the same speaker, 1: the one addressed, 2: a third; 3: a speaker is unknown."""
+    """0: the same speaker, 1: another, 2: unknown. Chats of two would never train a bin for a third party."""
     mine, theirs = table.speakers[i], table.speakers[j]
-    relation = torch.where(mine == theirs, 0, torch.where(table.addressees[i] == theirs, 1, 2))
-    return torch.where((mine == NOBODY) | (theirs == NOBODY), 3, relation)
+    return torch.where((mine == NOBODY) | (theirs == NOBODY), 2, mine != theirs)
 
 
 def _persons_by_speaker(table: MentionTable, i: Tensor, j: Tensor) -> Tensor:

@@ -92,12 +92,15 @@ class CoreferenceResolver(Resolver):
         return self._annotate(document, ranked, self.thresholds)
 
     def _find(self, document: Document, vectors: Vectors) -> ScoredSpans:
-        """Spans that do not cross: all that may be mentions, or a fixed share of the words for the joint model."""
+        """Spans that do not cross: all that may be mentions, or the joint model's fixed share and the non-referring."""
         found = self.mentions.scan(document, vectors.words, at_least=0 if self.settings.joint else LOWEST_THRESHOLD)
         if not self.settings.joint:
             return found[select(found.spans, found.probabilities, nested=True)]
         words, ratio = len(document.words), self.settings.pruning_ratio
-        return found[prune(found.spans, found.classes[:, 1:].sum(1), words=words, ratio=ratio)]
+        kept = found.classes[:, NON_REFERRING] >= 0.5
+        kept[prune(found.spans, found.classes[:, REFERRING], words=words, ratio=ratio)] = True
+        found = found[kept]
+        return found[select(found.spans, found.classes[:, REFERRING], nested=True)]
 
     def _find_all(self, documents: Sequence[Document], vectors: VectorSource) -> list[ScoredSpans]:
         return [self._find(document, vectors(document)) for document in documents]

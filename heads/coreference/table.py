@@ -18,7 +18,7 @@ NOBODY = 0
 class MentionTable:
     """A row for each span, in reading order. Texts and speakers are numbered from 1 as they first appear.
 
-    `addressees` holds the last other speaker before the mention. `content` is [spans, CONTENT_WORDS], padded with 0.
+    `content` is [spans, CONTENT_WORDS], padded with 0.
     """
 
     spans: Spans
@@ -30,7 +30,6 @@ class MentionTable:
     sentences: Tensor
     turns: Tensor
     speakers: Tensor
-    addressees: Tensor
 
     @classmethod
     def of(cls, passage: Passage, spans: Spans) -> "MentionTable":
@@ -39,8 +38,7 @@ class MentionTable:
         surfaces = [surface_of(words[start:end]) for start, end, _ in spans.as_keys()]
         padded = ((*surface.content, *[None] * CONTENT_WORDS)[:CONTENT_WORDS] for surface in surfaces)
         speakers = _numbered(sentence.speaker for sentence in passage.sentences)
-        turn_speakers, turns = torch.unique_consecutive(speakers, return_inverse=True)
-        addressees = torch.cat([torch.tensor([NOBODY]), turn_speakers])[turns]
+        _, turns = torch.unique_consecutive(speakers, return_inverse=True)
         sentences = torch.bucketize(spans.starts, passage.lengths.cumsum(0), right=True)
         return cls(
             spans=spans,
@@ -52,7 +50,6 @@ class MentionTable:
             sentences=sentences,
             turns=turns[sentences],
             speakers=speakers[sentences],
-            addressees=addressees[sentences],
         )
 
 

@@ -60,9 +60,9 @@ def test_candidates_are_earlier_and_bounded():
     assert ((features >= 0) & (features < torch.tensor(feature_sizes(names)))).all()
 
 
-def test_speaker_relation_knows_who_is_addressed():
+def test_every_other_speaker_shares_one_bin_so_that_chats_train_it_for_meetings():
     table = table_of([(None, "x"), ("C", "x"), ("A", "x"), ("B", "x"), ("A", "x")])
-    assert pair_features(["speaker"], table, torch.tensor([[4, 4, 4, 4], [0, 1, 2, 3]]))[:, 0].tolist() == [3, 2, 0, 1]
+    assert pair_features(["speaker"], table, torch.tensor([[4, 4, 4, 4], [0, 1, 2, 3]]))[:, 0].tolist() == [2, 1, 0, 1]
 
 
 def test_ranking_loss_is_the_marginal_likelihood_even_for_huge_scores():
