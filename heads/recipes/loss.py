@@ -1,7 +1,7 @@
 """Training examples of the pair and relation heads, and their loss."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 import torch
@@ -16,6 +16,8 @@ from heads.recipes.network import LinkNetwork
 from heads.settings import RecipeSettings
 from heads.spans import Spans
 from storage.corpus.document import Document
+
+_VIDEO_DROPOUT = 0.25
 
 
 @dataclass(frozen=True)
@@ -62,3 +64,10 @@ def link_loss(network: LinkNetwork, example: LinkExample, vectors: Vectors, sett
     logits = network.relation(network.relation.first.prepare(encoded.parts, encoded.factors), pairs[sample])
     loss = loss + functional.cross_entropy(logits, example.relations[sample], reduction="sum")
     return loss / settings.batch_words
+
+
+def sometimes_without_video(vectors: Vectors) -> Vectors:
+    """A head that always has video leans on vᵢ·vⱼ as a bias, and then finds far too few links without it."""
+    if vectors.has_video is None or torch.rand(()) >= _VIDEO_DROPOUT:
+        return vectors
+    return replace(vectors, has_video=torch.zeros_like(vectors.has_video))

@@ -11,7 +11,7 @@ from heads.mentions.head import MentionHead
 from heads.mentions.selection import select
 from heads.mentions.stage import mention_stage, mention_threshold
 from heads.recipes.graph import NO_RELATION, Graph, gold_links
-from heads.recipes.loss import LinkExample, link_loss
+from heads.recipes.loss import LinkExample, link_loss, sometimes_without_video
 from heads.recipes.network import LinkNetwork
 from heads.resolver import Resolver, granted_mentions
 from heads.settings import RecipeSettings
@@ -44,7 +44,8 @@ class RecipeResolver(Resolver):
 
         def loss(indexes: Sequence[int]) -> Tensor:
             batch = LinkExample.join([examples[index] for index in indexes])
-            return link_loss(self.links, batch, Vectors.join([vectors(train[i]) for i in indexes]), self.settings)
+            inputs = Vectors.join([sometimes_without_video(vectors(train[index])) for index in indexes])
+            return link_loss(self.links, batch, inputs, self.settings)
 
         yield Stage(
             name="pair and relation heads",

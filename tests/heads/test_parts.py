@@ -3,16 +3,19 @@ import torch
 
 from benchmarks.training.concatenated_pairs import ConcatenatedPairHead
 from heads.inputs import Vectors
+from heads.mentions.head import ScoredSpans
 from heads.mentions.selection import select
 from heads.parts.feed_forward import Dropout
 from heads.parts.span import SpanLayer, SpanParts
 from heads.parts.standardise import Standardise
 from heads.parts.words import WordEncoder
 from heads.recipes.graph import Graph
+from heads.recipes.loss import LinkExample
 from heads.recipes.network import LinkNetwork
 from heads.settings import RecipeSettings
 from heads.spans import Spans, all_spans
 from heads.thresholds import best_threshold
+from tests.support.annotated import recipes
 
 LENGTHS = torch.tensor([3, 1, 5, 4])
 
@@ -108,3 +111,20 @@ def test_threshold_separates_right_from_wrong_and_counts_unreachable_gold():
     choice = best_threshold(torch.tensor([0.9, 0.85, 0.6, 0.1]), torch.tensor([True, True, False, False]), 3)
     assert 0.6 < choice.threshold < 0.85
     assert choice.f1 == pytest.approx(0.8)
+
+
+@pytest.mark.parametrize(("distance", "bins"), [("steps", [1, 1, 2, 2, 1]), ("tokens", [3, 2, 30, 30, 30])])
+def test_distance_counts_steps_or_tokens_up_to_thirty(distance, bins):
+    graph = Graph.of(torch.tensor([3, 40, 2]), Spans.of([(1, 2, "phrase"), (3, 43, "null"), (44, 45, "phrase")]))
+    network = LinkNetwork(RecipeSettings(distance=distance), word_width=6, frame_width=0)
+    pairs = network.encode(Vectors(torch.zeros(45, 6)), graph).pairs(graph.pairs())
+    assert (pairs.features[:5, 0] + 1).tolist() == bins
+
+
+def test_training_adds_the_wrong_spans_that_look_most_like_mentions():
+    [document] = recipes(1)
+    spans = Spans.of([(0, 1, "phrase"), (1, 3, "phrase"), (2, 3, "phrase"), (3, 4, "phrase")])
+    likely = torch.tensor([0.1, 0.9, 0.8, 0.3])
+    scored = ScoredSpans(spans, torch.stack([1 - likely, likely], dim=1))
+    gold, wider = (set(LinkExample.of(document, each, 0.5).graph.spans.as_keys()) for each in (None, scored))
+    assert wider - gold == {(2, 3, "phrase"), (3, 4, "phrase")}
