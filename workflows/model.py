@@ -57,6 +57,8 @@ class Model:
         The documents' own annotation is ignored, except that `gold_mentions` grants the ranges and kinds of their
         phrases and nulls. `text_model` and `vision_model` say where the encoders are now, if they have moved.
         """
+        if cache is None and (text_features is not None or visual_features not in (None, "none")):
+            raise PipelineError("A feature set is named, but no cache. Give --cache, or leave the name out.")
         documents = read(corpus)
         given = [granted_mentions(document) if gold_mentions else None for document in documents]
         if gold_mentions and not any(given):
@@ -82,7 +84,8 @@ class Model:
         if visual_features != "none" and (lacking := lacking_video(predicted)):
             warn(
                 f"{len(lacking)} of {len(predicted)} documents ({name_some(lacking)}) have steps without video, which "
-                "were resolved from text alone. Give --videos, or accept this with --visual-features none."
+                "were resolved from text alone. A step needs a time, and its video in the cache or under --videos. "
+                "To use no video, give --visual-features none."
             )
         return predicted
 

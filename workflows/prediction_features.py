@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from storage.cache.identity import FeatureSet
+from storage.cache.layout import is_cache
 from storage.cache.reader import Cache
 from storage.corpus.document import Document
 from storage.errors import warn
 from storage.model_folder import Origin
 from storage.progress import Progress
 from workflows.extraction.complete import complete
+from workflows.extraction.target import Target
 from workflows.vectors import CachedVectors
 
 
@@ -33,30 +35,34 @@ def features_for(
     if origin.visual is None and (videos is not None or visual_features not in (None, "none")):
         warn("The model was trained on text alone, so the video is not used.")
 
-    # A named set of another encoder is refused before any work is done.
-    text = visual = None
-    if text_features is not None:
-        text = Cache(root).select("text", text_features, encoder=origin.text.encoder, layers=origin.layers)
-        Cache(root).require_words(documents, text)
-    if wanted_visual and visual_features is not None:
-        visual = Cache(root).select("visual", visual_features, encoder=wanted_visual.encoder)
+    def chosen(name: str | FeatureSet | None, trained_on: FeatureSet, layers: Sequence[int]) -> FeatureSet | None:
+        if name is not None:
+            return Cache(root).select(trained_on.encoder.modality, name, encoder=trained_on.encoder, layers=layers)
+        return _fullest(Cache(root), documents, trained_on, layers) if is_cache(root) else None
 
+    text = chosen(text_features, origin.text, origin.layers)
+    visual = chosen(visual_features, wanted_visual, ()) if wanted_visual else None
     completed = complete(
         documents,
         cache=root,
-        text=origin.text.encoder,
-        layers=origin.layers,
-        visual=wanted_visual.encoder if wanted_visual and videos is not None else None,
+        text=_target(text, origin.text),
+        visual=_target(visual, wanted_visual) if wanted_visual else None,
         videos=None if videos is None else Path(videos),
         text_model=text_model,
         vision_model=vision_model,
         frame_rate=frame_rate,
         progress=progress,
     )
-    text = text or _fullest(completed, documents, origin.text, origin.layers) or origin.text
-    if wanted_visual:
-        visual = visual or _fullest(completed, documents, wanted_visual, ())
+    text = text or chosen(None, origin.text, origin.layers) or origin.text
+    visual = visual or (chosen(None, wanted_visual, ()) if wanted_visual else None)
     return CachedVectors(completed, text, origin.layers, visual)
+
+
+def _target(existing: FeatureSet | None, trained_on: FeatureSet) -> Target:
+    """A new set stores the layers of the model's own, so that a later `extract` continues it."""
+    if existing is None:
+        return Target(trained_on.encoder, trained_on.layers, None)
+    return Target(trained_on.encoder, existing.layers, existing.precision)
 
 
 def _fullest(

@@ -1,7 +1,8 @@
 """Fill the gaps of a cache for a trained model, in this process."""
 
+import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from features.checkpoints import Checkpoint, resolve
@@ -12,7 +13,6 @@ from storage.cache.identity import Encoder, FeatureSet, Modality
 from storage.cache.index import SetIndex
 from storage.cache.layout import create_cache, is_cache
 from storage.cache.reader import Cache
-from storage.cache.sets import stored_sets
 from storage.cache.video_ids import record_video_ids
 from storage.corpus.document import Document
 from storage.errors import PipelineError, warn
@@ -32,16 +32,15 @@ def complete(
     documents: Sequence[Document],
     *,
     cache: Path,
-    text: Encoder,
-    layers: Sequence[int],
-    visual: Encoder | None,
+    text: Target,
+    visual: Target | None,
     videos: Path | None,
     text_model: str | None = None,
     vision_model: str | None = None,
     frame_rate: float | None = None,
     progress: Progress = silent,
 ) -> Cache:
-    """Encode what the cache lacks, with exactly these encoders, into the fitting set that has most of it.
+    """Encode what these sets of the cache lack, with exactly their encoders.
 
     `text_model` and `vision_model` say where the weights are, if not where the encoders say. When nothing is missing,
     no model is looked for and nothing is written. A segment that fails is a warning, and stays masked.
@@ -49,13 +48,13 @@ def complete(
     root = Path(cache).expanduser().absolute()
     existed, digests = is_cache(root), FileDigests(root)
     segments = distinct_segments(documents)
-    targets = {"text": _fullest(root, text, layers, lambda index: plan_text(documents, index).cached)}
+    targets = {"text": text}
     plans: dict[Modality, Plan] = {"text": plan_text(documents, SetIndex(root, targets["text"].settle(has_bf16=False)))}
     decoding = Decoding(frame_rate=frame_rate)
     if visual and videos is not None and segments:
-        sampling = visual.settings["sampling"]
+        sampling = visual.encoder.settings["sampling"]
         decoding = Decoding(sampling=Sampling(sampling["mode"], sampling["seed"]), frame_rate=frame_rate)
-        targets["visual"] = _fullest(root, visual, (), lambda index: sum(map(bool, map(index.find_segment, segments))))
+        targets["visual"] = visual
         index = SetIndex(root, targets["visual"].settle(has_bf16=False))
         folder = Path(videos).expanduser().absolute()
         plans["visual"] = plan = plan_video(
@@ -68,6 +67,8 @@ def complete(
     failures = [failure for plan in plans.values() for failure in plan.failures]
     lacking = {modality: plan for modality, plan in plans.items() if plan.missing}
     if lacking:
+        if existed and not os.access(root, os.W_OK):
+            raise PipelineError(f"{root} is read-only and lacks part of this corpus. Leave out --cache, or copy it.")
         names = {"text": text_model, "visual": vision_model}
         checkpoints = {each: _find(targets[each].encoder, names[each], digests) for each in lacking}
         device = choose_device()
@@ -96,15 +97,6 @@ def _compute(ledger: Ledger, sets: Mapping[Modality, FeatureSet], seat: Seat, de
                 ledger.enter(task, task.run(session), given_at=given_at)
         finally:
             session.close()
-
-
-def _fullest(root: Path, encoder: Encoder, layers: Sequence[int], count: Callable[[SetIndex], int]) -> Target:
-    stored = (each.features for each in stored_sets(root))
-    fitting = [each for each in stored if each.encoder.digest == encoder.digest and set(layers) <= set(each.layers)]
-    if not fitting:
-        return Target(encoder, tuple(sorted(set(layers))), None)
-    best = fitting[0] if len(fitting) == 1 else max(fitting, key=lambda each: count(SetIndex(root, each)))
-    return Target(encoder, best.layers, best.precision)
 
 
 def _find(encoder: Encoder, model: str | None, digests: FileDigests) -> Checkpoint:

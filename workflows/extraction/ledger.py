@@ -99,7 +99,7 @@ class Ledger:
             self._spent_s[stage] += seconds
         if isinstance(task, VideoTask) and outcome.fingerprint and outcome.computed:
             self._clamped += [task.video] * outcome.clamped
-            if task.fingerprint is None:
+            if task.video not in self._plans["visual"].contents:
                 self._digests.remember(outcome.fingerprint.identity, outcome.fingerprint.digest)
                 self._unsaved[task.video] = outcome.fingerprint.digest
         if now - self._last_save > _SAVE_EVERY_S:

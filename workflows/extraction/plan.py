@@ -24,7 +24,7 @@ _HASHING_THREADS = 8
 
 @dataclass(kw_only=True)
 class Plan:
-    """For one set. `subjects` are the document ids or distinct segments asked for; `contents` the videos' digests."""
+    """For one set. `subjects` are the document ids or segments asked for; `contents` the digests of cached videos."""
 
     subjects: Collection[str | Segment]
     cached: int = 0
@@ -76,11 +76,14 @@ def plan_video(
         state = found.get(video, f"no video has this id under {folder}; put it there and run again")
         digest = before = index.video_digest(video)
         if isinstance(state, Fingerprint):
-            digest = plan.contents[video] = state.digest
+            digest = state.digest
             if before not in (None, digest):
                 replaced.append(video)
         missing = [segment for segment in wanted if not digest or segment_key(segment, digest) not in index.places]
         plan.cached += len(wanted) - len(missing)
+        # Content with no vector yet may be a broken download, which must not hide the vectors that the id has.
+        if isinstance(state, Fingerprint) and len(missing) < len(wanted):
+            plan.contents[video] = state.digest
         if isinstance(state, str):
             plan.failures += [Failure.of(segment, state) for segment in missing]
         elif missing:
@@ -90,7 +93,7 @@ def plan_video(
     if replaced:
         warn(
             f"{len(replaced)} of the videos changed since they were extracted ({name_some(replaced)}). "
-            "From now on the cache serves their new content."
+            "The cache serves their new content as soon as some of it is encoded."
         )
     return plan
 

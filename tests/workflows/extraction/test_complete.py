@@ -11,12 +11,14 @@ from pipeline import PipelineError, PipelineWarning
 from tests.support.caches import assert_same_contents, file_states
 from tests.support.encoders import tiny_text_model
 from workflows.extraction.complete import complete
+from workflows.extraction.target import Target
 
 
 @pytest.fixture
 def wanted(kitchen, undisturbed):
     text, visual = (pipeline.Cache(undisturbed).select(modality) for modality in ("text", "visual"))
-    return {"text": text.encoder, "layers": text.layers[-1:], "visual": visual.encoder, "videos": kitchen.videos}
+    text, visual = (Target(each.encoder, each.layers, each.precision) for each in (text, visual))
+    return {"text": text, "visual": visual, "videos": kitchen.videos}
 
 
 def test_it_continues_the_sets_that_extract_began(kitchen, cache, scheduler, undisturbed, wanted):
@@ -27,8 +29,9 @@ def test_it_continues_the_sets_that_extract_began(kitchen, cache, scheduler, und
 
 def test_a_new_cache_gets_just_the_wanted_layers(kitchen, cache, undisturbed, wanted, monkeypatch):
     monkeypatch.setattr("workflows.extraction.complete.supports_bf16", lambda device: False)
+    wanted["text"] = Target(wanted["text"].encoder, wanted["text"].layers[-1:], None)
     completed, document = complete(kitchen.documents, cache=cache, **wanted | {"videos": None}), kitchen.documents[0]
-    assert [features.layers for features in completed.sets()] == [wanted["layers"]]
+    assert [features.layers for features in completed.sets()] == [wanted["text"].layers]
     np.testing.assert_allclose(completed.words(document), pipeline.Cache(undisturbed).words(document), atol=1e-4)
 
 
@@ -39,7 +42,8 @@ def test_with_nothing_missing_it_needs_no_model_and_writes_nothing(kitchen, fill
 
 
 def test_a_moved_model_is_accepted_and_another_is_not(kitchen, cache, wanted, tmp_path):
-    wanted |= {"text": replace(wanted["text"], model=str(tmp_path / "gone")), "visual": None}
+    gone = replace(wanted["text"].encoder, model=str(tmp_path / "gone"))
+    wanted |= {"text": replace(wanted["text"], encoder=gone), "visual": None}
     with pytest.raises(PipelineError, match="Say where it is with --text-model"):
         complete(kitchen.documents, cache=cache, **wanted)
     with pytest.raises(PipelineError, match="other weights"):

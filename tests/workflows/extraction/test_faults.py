@@ -18,6 +18,7 @@ from pipeline import PipelineError, PipelineWarning
 from storage.cache.garbage import collect_garbage
 from storage.cache.verification import verify_cache
 from tests.support import clusters
+from tests.support.annotated import recipes
 from tests.support.caches import assert_same_contents, contents
 from tests.support.clusters import descendants, is_alive, wait_for
 from tests.support.command import PIPELINE
@@ -149,6 +150,25 @@ def test_two_runs_fill_one_cache_at_once(kitchen, cache, scheduler, undisturbed)
     with ThreadPoolExecutor(2) as pool:
         assert [report.visual for report in pool.map(extract, range(2))] == [Counts(computed=24)] * 2
     assert_same_contents(cache, undisturbed)
+    assert not verify_cache(cache).damage
+
+
+def test_training_beside_two_extracting_processes_gives_the_same_model(kitchen, cache, scheduler, undisturbed):
+    def train():
+        settings = {"epochs": 1, "mention_epochs": 1}
+        return pipeline.train(recipes(4), cache=cache, settings=settings, visual_features="none").predict(
+            recipes(2), cache=cache
+        )
+
+    kitchen.extract(cache, recipes(4), videos=None, scheduler=scheduler)
+    alone, command = train(), [PIPELINE, *kitchen.command(cache, "--scheduler", scheduler)]
+    with subprocess.Popen(command) as first, subprocess.Popen(command) as second:
+        while first.poll() is None or second.poll() is None:
+            assert train() == alone
+    assert (first.returncode, second.returncode) == (0, 0)
+    found = contents(cache)
+    for key, vectors in contents(undisturbed).items():
+        np.testing.assert_allclose(found[key], vectors, rtol=0, atol=1e-4)
     assert not verify_cache(cache).damage
 
 

@@ -135,3 +135,12 @@ def test_extract_alone_mends_overwritten_files(kitchen, undisturbed, filled, sch
     kitchen.extract(filled, scheduler=scheduler)
     assert not verify_cache(filled).damage
     assert_same_contents(filled, undisturbed)
+
+
+def test_a_broken_replacement_does_not_hide_a_videos_vectors(kitchen, filled, undisturbed, scheduler, tmp_path):
+    own, document = kitchen.with_own_videos(tmp_path / "videos"), kitchen.documents[0]
+    (own.videos / "training" / f"{document.video}.mp4").write_bytes(b"")
+    with pytest.warns(PipelineWarning, match="changed since"):
+        assert own.extract(filled, scheduler=scheduler).visual == Counts(cached=21, failed=3)
+    kept, before = (pipeline.Cache(folder).segments(document)[0] for folder in (filled, undisturbed))
+    np.testing.assert_array_equal(kept, before)
