@@ -1,14 +1,22 @@
 """A plain transcript of `Speaker: text` lines. A line with no speaker goes on with the turn above it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from storage.corpus.document import Document, Range, Sentence
 from storage.corpus.textfile import TextFile
 from storage.corpus.tokenizer import word_offsets
 
-_TIME = r"(?:[\[(]?\d{1,2}:\d\d[\d:.,]*[\])]?\s+)?"
-_TURN = re.compile(rf"{_TIME}(?P<speaker>\w[\w.'’#()-]{{0,39}}(?: [\w.'’#()-]{{1,40}}){{0,3}})\s*[:：](?!\d\d|//)\s*")
+_TIME = r"[\[(]?(?:[\d/.-]{6,10},? )?\d{1,2}:\d\d[\d:.,]*(?: ?[AaPp][Mm])?[\])]?"
+_NAME = r"\w[\w.'’#/,-]{0,39}(?: [\w.'’#/,&-]{1,40}){0,3}"
+_ASIDE = r"\s?[\[(][^\])]{1,40}[\])]"
+_TURN = re.compile(
+    rf"(?:[-*] )?(?:{_TIME}(?: -)?\s+)?[*\[]{{0,2}}(?P<speaker>{_NAME})[*\]]{{0,2}}(?:{_ASIDE})?\s*"
+    r"[:：](?!(?<=\d:)\d\d|//)(?:\*\*)?\s*"
+)
+_LONE_TIME = re.compile(_TIME)
+_CUE = re.compile(r"\d\s*-->")
 
 # CODI-CRAC, which dialogue models learn from, writes `do nt`, `I m`, `gon na` and `non - profit`.
 _CONTRACTION = re.compile(
@@ -22,10 +30,10 @@ _TITLES = frozenset(("mr", "mrs", "ms", "dr", "prof", "st", "vs"))
 
 
 def recognises(start: str) -> bool:
-    lines = [line for line in map(str.strip, start.split("\n")) if line]
+    lines = [line for line in map(str.strip, start.split("\n")) if line and not _LONE_TIME.fullmatch(line)]
     turns = [bool(_TURN.match(line)) for line in lines]
     # Turns may be wrapped or stand below a title; the prose of a licence has a colon far less often.
-    is_prose = "\0" in start or "-->" in start
+    is_prose = "\0" in start or _CUE.search(start)
     return not is_prose and any(turns[:3]) and sum(turns) >= len(lines) / (4 if turns[0] else 2)
 
 
@@ -50,14 +58,24 @@ def parse(file: TextFile) -> Iterator[Document]:
 def _turns(file: TextFile) -> list[tuple[str | None, str]]:
     turns: list[tuple[str | None, list[str]]] = []
     spellings: dict[str, str] = {}
-    for _, line in file.lines():
-        if turn := _TURN.match(line):
+    lines = [(number, line, _TURN.match(line)) for number, line in file.lines() if not _LONE_TIME.fullmatch(line)]
+    names = Counter(turn["speaker"] for _, _, turn in lines if turn)
+    for number, line, turn in lines:
+        if turn and turns and _is_prose(turn["speaker"], names):
+            file.fault(number, f"'{turn['speaker']}' is read as part of the turn above; capitalise a speaker")
+            turn = None
+        if turn:
             turns.append((spellings.setdefault(turn["speaker"].casefold(), turn["speaker"]), [line[turn.end() :]]))
         elif line and turns:
             turns[-1][1].append(line)
         elif line:
             turns.append((None, [line]))
     return [(speaker, " ".join(filter(None, lines))) for speaker, lines in turns]
+
+
+def _is_prose(name: str, names: Counter[str]) -> bool:
+    """A wrapped line may have an early colon too: several words in lower case, seen once, among capitalised names."""
+    return names[name] == 1 and " " in name and name.islower() and sum(map(str.islower, names)) < len(names) / 2
 
 
 def _pieces(text: str, start: int, end: int) -> Iterator[Range]:

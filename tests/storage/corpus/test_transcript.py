@@ -1,6 +1,7 @@
 import pytest
 
 from storage.corpus.reading import read
+from storage.errors import PipelineWarning
 from tests.support.corpora import TRANSCRIPT, save
 
 
@@ -37,3 +38,30 @@ def test_wrapping_time_stamps_and_the_case_of_a_name_change_nothing(tmp_path):
     typed = "[00:01] Ann: We met\n   at 10:30.\n\nBo:\nYes.\nANN : Good."
     clean = "Ann: We met at 10:30.\nBo: Yes.\nAnn: Good."
     assert read(save(tmp_path, "a/chat.txt", typed)) == read(save(tmp_path, "b/chat.txt", clean))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{} (00:01): ",
+        "{} [laughing]: ",
+        "00:01 - {}: ",
+        "[10:02 AM] {}: ",
+        "12/03/2024, 10:02 - {}: ",
+        "**{}:** ",
+        "[{}]: ",
+        "- {}: ",
+        "00:01:02\n{}:",
+    ],
+)
+def test_ways_to_write_a_speaker(tmp_path, form):
+    turns = [("Ann", "a --> b"), ("Smith, John", "12 of them"), ("Bo & Cy", "no"), ("Jo/Host", "yes")]
+    (document,) = read(save(tmp_path, "chat.txt", "\n".join(form.format(name) + said for name, said in turns)))
+    assert [each.speaker for each in document.sentences] == [name for name, _ in turns]
+    assert document.text == "".join(f"{name}: {said}\n" for name, said in turns)
+
+
+def test_a_wrapped_line_with_a_colon_is_no_speaker(tmp_path):
+    with pytest.warns(PipelineWarning, match="chat.txt:2: 'the plan is' is read as part of the turn above"):
+        (document,) = read(save(tmp_path, "chat.txt", "Ann: So\nthe plan is: go\nBo: Yes"))
+    assert sentences(document) == [("Ann", "So the plan is : go"), ("Bo", "Yes")]
