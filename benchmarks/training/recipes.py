@@ -33,24 +33,28 @@ def epoch(options: Namespace) -> Iterator[str]:
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
     encoder = transformers.AutoModel.from_pretrained(name, dtype=torch.float32, add_pooling_layer=False).eval()
 
-    @torch.no_grad()
-    def live(document: pipeline.Document) -> Vectors:
-        tokens = tokenizer(list(document.words), is_split_into_words=True, return_tensors="pt")
-        firsts = [tokens.word_to_tokens(word).start for word in range(len(document.words))]
-        return Vectors(encoder(**tokens).last_hidden_state[0, firsts])
+    documents = sorted(plan.train, key=lambda document: len(document.words))
 
-    difference = (live(plan.train[0]).words - cached(plan.train[0]).words).abs().max()
+    @torch.no_grad()
+    def live(batch_size: int) -> Iterator[Vectors]:
+        for first in range(0, len(documents), batch_size):
+            batch = [list(document.words) for document in documents[first : first + batch_size]]
+            tokens = tokenizer(batch, is_split_into_words=True, padding=True, return_tensors="pt")
+            for row, states in enumerate(encoder(**tokens).last_hidden_state):
+                yield Vectors(states[[tokens.word_to_tokens(row, word).start for word in range(len(batch[row]))]])
+
+    difference = (next(live(1)).words - cached(documents[0]).words).abs().max()
     resolver, held = build_resolver(plan.origin), {}
     resolver.measure(plan.train, cached)
 
-    def load(source: Callable[[pipeline.Document], Vectors]) -> None:
-        held.update({document.id: resolver.standardise(source(document)) for document in plan.train})
+    def load(source: Iterator[Vectors]) -> None:
+        held.update({each.id: resolver.standardise(vectors) for each, vectors in zip(documents, source, strict=True)})
 
-    load(cached)
+    load(map(cached, documents))
     stages = list(resolver.stages(plan.train, [], lambda document: held[document.id]))
     optimisers = [torch.optim.AdamW(stage.network.parameters(), fused=True) for stage in stages]
 
-    def run(source: Callable[[pipeline.Document], Vectors]) -> None:
+    def run(source: Iterator[Vectors]) -> None:
         load(source)
         for stage, optimiser in zip(stages, optimisers, strict=True):
             for batch in shuffled_batches(stage.sizes, plan.settings.batch_words):
@@ -58,11 +62,13 @@ def epoch(options: Namespace) -> Iterator[str]:
                 stage.loss(batch).backward()
                 optimiser.step()
 
-    run(cached)
-    ours, theirs = median(_seconds(run, cached) for _ in range(_REPEATS)), _seconds(run, live)
+    run(map(cached, documents))
+    ours = median(_seconds(run, map(cached, documents)) for _ in range(_REPEATS))
     yield f"{len(plan.train)} recipes, {name}; the two sources differ by at most {difference:.1e}"
     yield f"an epoch of all three heads from the cache, read anew (median of {_REPEATS}): {ours:.2f} s"
-    yield f"the same with the encoder run in fp32: {theirs:.1f} s, {theirs / ours:.1f} times as long"
+    for batch_size in (1, 8):
+        theirs = _seconds(run, live(batch_size))
+        yield f"fp32 encoder, sorted batches of {batch_size}: {theirs:.1f} s, {theirs / ours:.1f} times as long"
 
 
 def pairs(options: Namespace) -> Iterator[str]:
