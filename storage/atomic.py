@@ -7,10 +7,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from storage.errors import PipelineError
+
 
 def temporary_name(path: Path) -> Path:
     """A fresh name beside `path`, short enough for any file system."""
     return path.with_name(f"{path.name[:48]}.{uuid.uuid4().hex[:12]}.tmp")
+
+
+def require_writable(path: Path) -> None:
+    """For long jobs, which should not learn at their very end that the result has nowhere to go."""
+    parent = next(folder for folder in path.absolute().parents if folder.exists())
+    if not parent.is_dir() or not os.access(parent, os.W_OK):
+        cause = "read-only" if parent.is_dir() else "a file"
+        raise PipelineError(f"{path} cannot be written, since {parent} is {cause}. Choose another place.")
 
 
 def sync(path: Path) -> None:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from storage.atomic import atomic_folder
+from storage.atomic import atomic_folder, require_writable
 from storage.cache.identity import FeatureSet
 from storage.digests import digest_bytes, digest_json
 from storage.errors import PipelineError
@@ -56,9 +56,12 @@ class ModelRecord:
 
 def require_free(folder: Path) -> None:
     """Refuse to save over anything but a model."""
+    require_writable(folder)
     if not folder.exists():
         return
-    if not folder.is_dir() or {entry.name for entry in folder.iterdir()} - {RECORD, WEIGHTS, ".DS_Store"}:
+    names = {entry.name for entry in folder.iterdir()} - {".DS_Store"} if folder.is_dir() else {folder.name}
+    is_ours = (folder / RECORD).is_file() and b'"weights_checksum"' in (folder / RECORD).read_bytes()
+    if names and not (is_ours and names <= {RECORD, WEIGHTS}):
         raise PipelineError(f"{folder} holds something other than a model. Choose a new or empty folder.")
 
 
@@ -72,8 +75,9 @@ def write_model(folder: Path, record: ModelRecord, weights: bytes) -> None:
 
 def read_model(folder: Path) -> tuple[ModelRecord, bytes]:
     path = folder / RECORD
-    if not path.is_file():
-        raise PipelineError(f"{folder} is not a model: it has no {RECORD}. Give a folder made by `pipeline train`.")
+    for name in (RECORD, WEIGHTS):
+        if not (folder / name).is_file():
+            raise PipelineError(f"{folder} is not a model: it has no {name}. Give a folder made by `pipeline train`.")
     try:
         content = json.loads(path.read_bytes())
         if (version := content["format_version"]) > FORMAT_VERSION:

@@ -120,6 +120,10 @@ def _answers(gold: dict[str, Document], predicted: dict[str, Document], role: st
         for name in reworded:
             _refuse_other_words(gold[name], predicted[name], role, by_links)
         warn(f"Words outside the gold mentions differ in {len(reworded)} {role} documents: {name_some(reworded)}.")
+    linked, clustered = any(answer.links for answer in answers), any(answer.clusters for answer in answers)
+    if linked != clustered and linked != by_links:
+        theirs, ours = ("links", "clusters") if linked else ("clusters", "links")
+        warn(f"The {role} documents have {theirs}, but the gold ones {ours}. Was the model trained for another task?")
     if extra := [name for name in predicted if name not in gold]:
         warn(f"{len(extra)} {role} documents are not in the gold corpus, and are not scored: {name_some(extra)}.")
     if missing := [name for name in gold if name not in predicted]:

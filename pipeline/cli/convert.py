@@ -26,8 +26,9 @@ def convert(
     json: Json = False,
 ) -> None:
     """Write a corpus in another format. Lists its faults, and says what the target cannot hold."""
-    if out.exists() and corpus.exists() and out.samefile(corpus) and out.is_file():
-        raise pipeline.PipelineError(f"{out} is the corpus itself, and would be overwritten. Give another --out.")
+    from storage.corpus.writing import refuse_overwriting
+
+    refuse_overwriting(corpus, out)
     with warnings.catch_warnings(action="ignore", category=pipeline.PipelineWarning):  # each fault is listed instead
         documents = pipeline.read(corpus)
     for fault in documents.faults:

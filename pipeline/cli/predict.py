@@ -7,7 +7,6 @@ import pipeline
 from pipeline.cli import _options as shared
 from pipeline.terminal import messages
 from pipeline.terminal.progress import show_progress
-from storage.errors import PipelineError
 
 app = typer.Typer()
 
@@ -38,12 +37,12 @@ def predict(
     as_json: shared.Json = False,
 ) -> None:
     """Resolve documents with a trained model, encoding whatever the cache lacks."""
-    from storage.corpus.writing import target_format
-    from workflows.model import lacking_video
+    from storage.atomic import require_writable
+    from storage.corpus.writing import refuse_overwriting, target_format
 
     target_format(out)  # A name that cannot be written is refused before the work, not after it.
-    if out.exists() and corpus.exists() and out.samefile(corpus):
-        raise PipelineError(f"{out} is the input, whose own annotation would be lost. Give another --out.")
+    require_writable(out)
+    refuse_overwriting(corpus, out)
     with show_progress() as progress:
         predicted = pipeline.load(model).predict(
             corpus,
@@ -58,6 +57,8 @@ def predict(
             progress=progress,
         )
     pipeline.write(predicted, out)
+    from workflows.model import lacking_video
+
     lacking = [] if visual_features == "none" else lacking_video(predicted)
     if as_json:
         messages.result_json({"out": str(out), "documents": len(predicted), "lacking_video": lacking})

@@ -48,3 +48,8 @@ def target_format(path: str | Path, format: str | None = None) -> Format:
             return each
     extensions = ", ".join(each.extensions[0] for each in _WRITABLE.values())
     raise PipelineError(f"{path}: no format that can be written has this extension. Use one of {extensions}.")
+
+
+def refuse_overwriting(corpus: Path, out: Path) -> None:
+    if out.is_file() and corpus.exists() and any(map(corpus.samefile, (out, *out.resolve().parents))):
+        raise PipelineError(f"{out} is part of the input, and would be overwritten. Give another --out.")

@@ -21,5 +21,5 @@ def test_strict_writes_nothing_from_a_faulty_file(tmp_path):
 
 def test_the_corpus_is_not_overwritten(tmp_path):
     path = save(tmp_path, "chat.conllua")
-    assert "the corpus itself" in run("convert", path, "--out", path, "--to", "conll2012", status=1).stderr
+    assert "part of the input" in run("convert", path, "--out", path, "--to", "conll2012", status=1).stderr
     assert path.read_text(encoding="utf-8") == CONLLUA

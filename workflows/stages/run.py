@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from features.finetuning.folder import read_record
 from storage.cache.identity import Modality
 from storage.cache.reader import Cache
-from storage.errors import PipelineError, unknown
+from storage.errors import PipelineError, unknown, warn
 from storage.progress import Progress, silent
 from workflows.ablation.ablate import CELL_STAGES, run_cells
 from workflows.ablation.cells import plan_cells
@@ -80,12 +80,16 @@ def run(
         raise PipelineError(f"{places.videos} does not exist. Give the folder that holds the videos.")
     if "extract" not in stages and videos is not None:
         raise PipelineError("Only the extract stage reads --videos, and it is not run. Leave one of the options out.")
+    if text_model is not None and file.finetune and not tuning:
+        warn("--text-model is the model to fine-tune, but that stage is not run. See --text-features.")
     claim_folder(places.out)
 
     corpora = Corpora(places.data)
     # A name is never rebound, so the workflow's own is kept for its own encoders.
     name = file.extract.name if text_model is None and vision_model is None else None
     encoder = str(places.encoder) if file.finetune else places.text_model
+    if tuning and stages[-1] != "finetune":
+        _warn_of_leak(tuning, rows, corpora)
     finetuned = _finetune(tuning, places, corpora, progress) if tuning else None
     extracted = ablation = None
     if "extract" in stages:
@@ -125,6 +129,15 @@ def _needed(tuning: Finetune | None, rows: Sequence[Row], stages: Sequence[str])
     if stages[-1] != "finetune":
         paths += [path for row in rows for path in (*row.choices.corpora, *row.choices.exclude)]
     return paths
+
+
+def _warn_of_leak(tuning: Finetune, rows: Sequence[Row], corpora: Corpora) -> None:
+    tests = [path for row in rows for paths in row.choices.test.values() for path in paths]
+    seen, excluded, scored = (
+        {document.group for document in corpora.documents(paths)} for paths in (tuning.corpus, tuning.exclude, tests)
+    )
+    if leaked := sorted((seen - excluded) & scored):
+        warn(f"Fine-tuning reads {len(leaked)} test videos or documents ({name_some(leaked)}). Set finetune.exclude.")
 
 
 def _finetune(tuning: Finetune, places: Places, corpora: Corpora, progress: Progress) -> FinetuneReport:

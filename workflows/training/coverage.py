@@ -30,9 +30,12 @@ def apply_missing_video(
     problem = f"{len(lacking)} of {len(documents)} documents ({name_some(lacking)}) lack video in {cache.path}"
     if policy == "refuse":
         raise PipelineError(
-            f"{problem}.\nExtract them with --videos, choose --missing-video mask or drop, or --visual-features none."
+            f"{problem}; a step needs a time, and its video extracted with --videos.\n"
+            "Or choose --missing-video mask or drop, or --visual-features none."
         )
     if policy == "mask":
+        if not video_coverage(cache, documents, visual)[0]:
+            raise PipelineError(f"No step of the corpus has video in {cache.path}. Use --visual-features none.")
         warn(f"{problem}; their steps without video are masked.")
         return list(documents)
     if not any(complete):

@@ -1,5 +1,6 @@
 """Settle everything about a training run before it starts, so that errors come early and reruns can be skipped."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -73,7 +74,7 @@ def plan_training(
         task=task,
         preset=preset,
         settings=chosen.model_dump(mode="json"),
-        seed=seed,
+        seed=int(seed),
         training_version=TRAINING_VERSION,
         text=text,
         layers=_layers(chosen, text),
@@ -111,6 +112,10 @@ def _annotated(source: Source, excluded: set[str], role: str) -> list[Document]:
         raise PipelineError(f"The {role} corpus has no mentions to learn from. Give an annotated corpus.")
     if len(annotated) < len(documents):
         warn(f"{len(documents) - len(annotated)} {role} documents have no annotation, and are left out.")
+    if repeated := [name for name, count in Counter(document.id for document in annotated).items() if count > 1]:
+        warn(f"{len(repeated)} {role} ids occur more than once ({name_some(repeated)}), and every copy is used.")
+    if predicted := [document.id for document in annotated if "model" in document.source]:
+        warn(f"{len(predicted)} {role} documents ({name_some(predicted)}) hold a model's predictions, not gold labels.")
     return sorted(annotated, key=lambda document: document.id)
 
 

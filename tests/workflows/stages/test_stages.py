@@ -85,3 +85,10 @@ def test_faults_are_refused_before_any_work(tmp_path, body, options, message):
     with pytest.raises(pipeline.PipelineError, match=re.escape(message)):
         pipeline.run(workflow, text_model=tmp_path / "never-opened", **options)
     assert {path.name for path in tmp_path.rglob("*") if path.is_file()} == {"train.jsonl", "grid.toml"}
+
+
+def test_fine_tuning_on_test_recipes_is_pointed_out_before_it_starts(tmp_path):
+    recipe_project(tmp_path)
+    workflow = write_grid(tmp_path, "finetune.corpus = 'test.jsonl'\ntest = 'test.jsonl'")
+    with pytest.warns(pipeline.PipelineWarning, match="Fine-tuning reads 6"), pytest.raises(pipeline.PipelineError):
+        pipeline.run(workflow, text_model=tmp_path / "absent")

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,7 +12,8 @@ import pytest
 
 import pipeline
 from pipeline import PipelineError
-from tests.support.annotated import picture_recipes, recipes
+from storage.cache.sets import create_set
+from tests.support.annotated import dialogues, picture_recipes, recipes
 from tests.support.caches import fill_cache
 from tests.support.command import run, run_json
 from tests.support.encoders import tiny_text_model, tiny_vision_model
@@ -72,6 +74,34 @@ def test_predict_encodes_what_the_cache_lacks_with_the_right_encoders_only(job, 
     assert [document.source["video_coverage"] for document in live] == [[4, 4]] * 3
 
 
+def test_predict_fills_the_named_sets_and_a_new_cache_gets_the_sets_of_extract(job, tmp_path):
+    model, moved, cache = pipeline.load(job.folder / "model"), job.folder / "moved", tmp_path / "cache"
+    origin = model.record.origin
+    options = {"videos": moved, "text_model": str(moved / "text"), "vision_model": str(moved / "vision")}
+    model.predict(job.test[:1], cache=cache, **options)
+    assert set(pipeline.Cache(cache).sets()) == {origin.text, origin.visual}
+
+    other = "bf16" if origin.text.precision == "fp32" else "fp32"
+    text, visual = (replace(features, precision=other) for features in (origin.text, origin.visual))
+    for features in (text, visual):
+        create_set(cache, features)
+    model.predict(job.test[:1], cache=cache, text_features=text.digest, visual_features=visual.digest, **options)
+    assert pipeline.Cache(cache).has_words(job.test[0], text)
+    assert pipeline.Cache(cache).segment_mask(job.test[0], visual).all()
+
+
+def test_a_transcript_resolves_into_conllua_with_no_cache(job, tmp_path, small):
+    encoder, documents = str(job.folder / "moved" / "text"), dialogues(24, turns=4)
+    pipeline.extract(documents, cache=tmp_path / "cache", text_model=encoder, workers=1)
+    pipeline.train(documents, cache=tmp_path / "cache", out=tmp_path / "model", settings={**small, "word_width": 32})
+    (tmp_path / "chat.txt").write_text("Ann: I like the leek when it rains\nBo: you like the leek when it rains\n")
+    run("predict", "chat.txt", "--model", "model", "--out", "chat.CONLLUA", cwd=tmp_path)
+    [chat] = pipeline.read(tmp_path / "chat.CONLLUA")
+    clusters = [[(chat.mentions[m].start, chat.mentions[m].end) for m in cluster] for cluster in chat.clusters]
+    assert clusters == [[(0, 1), (7, 8)], [(2, 4), (9, 11)]]
+    assert [sentence.speaker for sentence in chat.sentences] == ["Ann", "Bo"]
+
+
 def test_predict_without_the_video_finishes_and_says_so(job, tmp_path):
     pipeline.write([picture_recipes(1, seed=2)[0][0]], tmp_path / "new.jsonl")
     options = ["--model", "model", "--cache", "cache", "--out", tmp_path / "out.jsonl"]
@@ -96,8 +126,9 @@ def test_the_manuals_own_head_learns(tmp_path, monkeypatch):
     assert names["loss"].item() < 0.05
 
 
-def test_predict_never_writes_over_its_input(tmp_path):
+@pytest.mark.parametrize("corpus", ["gold.jsonl", "."])
+def test_predict_never_writes_over_its_input(tmp_path, corpus):
     pipeline.write(recipes(1), tmp_path / "gold.jsonl")
-    done = run("predict", "gold.jsonl", "--model", "model", "--out", tmp_path / "gold.jsonl", status=1, cwd=tmp_path)
-    assert "is the input" in done.stderr
+    done = run("predict", corpus, "--model", "model", "--out", tmp_path / "gold.jsonl", status=1, cwd=tmp_path)
+    assert "is part of the input" in done.stderr
     assert pipeline.read(tmp_path / "gold.jsonl") == recipes(1)

@@ -130,3 +130,10 @@ def test_a_damaged_or_newer_model_is_refused(recipe_model, tmp_path, damage, mes
     damage(tmp_path / "model")
     with pytest.raises(PipelineError, match=message):
         pipeline.load(tmp_path / "model")
+
+
+def test_scoring_a_model_of_the_other_task_warns(dialogue_model, cache):
+    with pytest.warns(pipeline.PipelineWarning, match="have clusters, but the gold ones links"):
+        pipeline.score(
+            recipes(10, seed=1), dialogue_model.predict(recipes(10, seed=1), cache=cache, gold_mentions=True)
+        )

@@ -151,3 +151,32 @@ def test_missing_video_needs_an_explicit_choice(tmp_path):
     with pytest.warns(PipelineWarning, match=r"1 of 2 documents \(picture-0-0\) have steps without video"):
         predicted = model.predict(documents[:2], cache=cache)
     assert [document.source["video_coverage"] for document in predicted] == [[3, 4], [4, 4]]
+    with pytest.raises(PipelineError, match="No step of the corpus has video"):
+        plan_training([replace(d, video=f"no-{d.video}") for d in documents], cache=cache, missing_video="mask")
+
+
+def test_a_model_trained_with_video_still_resolves_without_it(tmp_path, small):
+    def own_kitchen(document, step):
+        return np.tile(np.random.default_rng(list(document.id.encode())).choice([-1, 1], 256), 5)
+
+    test = recipes(10, seed=1)
+    cache = fill_cache(tmp_path, [*recipes(80), *test], segment_vectors=own_kitchen)
+    model = pipeline.train(recipes(80), cache=cache, settings={**small, "spans": "gold"})
+    blind = model.predict(test, cache=cache, gold_mentions=True, visual_features="none")
+    assert pipeline.score(test, blind).to_json()["links"]["f1"] >= 0.9
+
+
+def test_repeated_and_predicted_training_documents_are_pointed_out(cache):
+    documents = recipes(4)
+    with pytest.warns(PipelineWarning, match="1 training ids occur more than once"):
+        plan_training([*documents, documents[0]], cache=Cache(cache))
+    with pytest.warns(PipelineWarning, match="1 training documents .* hold a model's predictions"):
+        plan_training([*documents[1:], replace(documents[0], source={"model": "x"})], cache=Cache(cache))
+
+
+def test_a_place_that_cannot_take_the_model_is_refused_before_training(tmp_path):
+    (tmp_path / "model.json").write_text("{}")
+    with pytest.raises(PipelineError, match="something other than a model"):
+        pipeline.train("never-read", cache="never-opened", out=tmp_path)
+    with pytest.raises(PipelineError, match=r"model\.json is a file"):
+        pipeline.train("never-read", cache="never-opened", out=tmp_path / "model.json" / "model")
