@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from features.finetuning.folder import read_record
 from storage.cache.identity import Modality
 from storage.cache.reader import Cache
-from storage.errors import PipelineError, unknown, warn
+from storage.errors import PipelineError, name_some, unknown, warn
 from storage.progress import Progress, silent
 from workflows.ablation.ablate import CELL_STAGES, run_cells
 from workflows.ablation.cells import plan_cells
