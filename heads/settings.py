@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 WordPart = Literal["start", "end", "mean", "attention", "width"]
 SpanPart = Literal[WordPart, "speaker", "form"]
-PairFeature = Literal["distance", "speaker", "pronouns", "strings", "nesting"]
+PairFeature = Literal["distance", "speaker", "pronouns", "strings", "nesting", "similarity"]
 
 
 class Settings(BaseModel):
@@ -46,12 +46,14 @@ class RecipeSettings(Settings):
 
 
 class CoreferenceSettings(Settings):
+    ensemble: PositiveInt = 1
     joint: bool = False
     pruning_ratio: Annotated[float, Field(gt=0)] = 0.4
     span_parts: Annotated[tuple[SpanPart, ...], Field(min_length=1)] = ("start", "end", "mean", "speaker")
     span_width: NonNegativeInt = 0
     product: bool = False
     pair_features: tuple[PairFeature, ...] = ()
+    rank_non_referring: bool = False
     near_antecedents: PositiveInt = 50
     far_antecedents: NonNegativeInt = 3
     decoding: Literal["antecedent", "cluster"] = "antecedent"

@@ -30,7 +30,7 @@ def long_document(options: Namespace) -> Iterator[str]:
     with tempfile.TemporaryDirectory() as scratch:
         model, out = Path(scratch, "model"), Path(scratch, "resolved.jsonl")
         train, dev = _corpus(options, "Persuasion_train"), _corpus(options, "Persuasion_dev")
-        brief = {"epochs": 3, "mention_epochs": 5}
+        brief = {"epochs": 2, "mention_epochs": 4}
         pipeline.train(train, dev=dev[:5], cache=options.dialogue_cache, preset="dialogue", settings=brief, out=model)
         for words in (options.words // 10, options.words):
             document, cache = Path(scratch, f"{words}.jsonl"), Path(scratch, f"cache-{words}")

@@ -45,6 +45,7 @@ class Surface:
     core: str
     head: str
     content: tuple[str, ...]
+    head_offset: int
 
 
 @lru_cache(maxsize=1 << 16)
@@ -56,7 +57,8 @@ def surface_of(words: tuple[str, ...]) -> Surface:
     else:
         form = _ARTICLE_FORM.get(lower[0], FORMS.index("name" if words[head_end - 1][:1].isupper() else "bare"))
     head = lower[head_end - 1]
-    return Surface(form, " ".join(lower), " ".join(_content(lower[:head_end])) or head, head, _content(lower))
+    core = " ".join(_content(lower[:head_end])) or head
+    return Surface(form, " ".join(lower), core, head, _content(lower), head_end - 1)
 
 
 def _content(words: Sequence[str]) -> tuple[str, ...]:

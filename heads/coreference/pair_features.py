@@ -11,6 +11,7 @@ from heads.settings import PairFeature
 
 _DISTANCE_BINS = torch.tensor([0, 1, 2, 3, 4, 7, 15, 31, 63])
 _DISTANCES = len(_DISTANCE_BINS) + 1
+_COSINE_BINS = torch.tensor([0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.75])
 _SPEAKER_RELATIONS = 3
 _PERSONS = PRONOUN_FORMS + 1
 
@@ -60,12 +61,21 @@ def _nesting(table: MentionTable, i: Tensor, j: Tensor) -> Tensor:
     return (table.spans.starts[i] - table.spans.ends[j]).clamp(-1, 3) + 1
 
 
+def _similarity(table: MentionTable, i: Tensor, j: Tensor) -> Tensor:
+    """The cosine of the head words, which holds for words that training never met; apart for pronouns."""
+    (rows, row), (columns, column) = i.unique(return_inverse=True), j.unique(return_inverse=True)
+    cosines = (table.directions[rows] @ table.directions[columns].T)[row, column]
+    pronouns = (table.forms[i] < PRONOUN_FORMS) * 2 + (table.forms[j] < PRONOUN_FORMS)
+    return torch.bucketize(cosines, _COSINE_BINS) * 4 + pronouns
+
+
 _COLUMNS: dict[PairFeature, list[tuple[int, Column]]] = {
     "distance": [(_DISTANCES, _mention_distance), (_DISTANCES, _sentence_distance)],
     "speaker": [(_SPEAKER_RELATIONS, _speaker_relation), (_DISTANCES, _turn_distance)],
     "pronouns": [(_PERSONS * _PERSONS * _SPEAKER_RELATIONS, _persons_by_speaker)],
     "strings": [(len(FORMS) * 4, _string_match), (12, _shared_content)],
     "nesting": [(5, _nesting)],
+    "similarity": [((len(_COSINE_BINS) + 1) * 4, _similarity)],
 }
 
 

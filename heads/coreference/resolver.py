@@ -2,20 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import torch
-from torch import Tensor
+from torch import nn
 
 from heads.coreference.decoding import Ranking
-from heads.coreference.ranker import AntecedentRanker
-from heads.coreference.stages import joint_stage, prune, ranker_stage, referring_log_odds
-from heads.coreference.table import MentionTable
-from heads.inputs import Vectors, VectorSource, passages, whole
-from heads.mentions.head import NON_REFERRING, REFERRING, MentionHead, ScoredSpans
+from heads.coreference.member import Member, encode, rank
+from heads.coreference.stages import joint_stage, prune, ranker_stage
+from heads.inputs import Vectors, VectorSource
+from heads.mentions.head import NON_REFERRING, REFERRING, ScoredSpans, mean_classes, scan
 from heads.mentions.selection import select
 from heads.mentions.stage import mention_stage
 from heads.metrics.clusters import score_clusters
-from heads.parts.words import WordEncoder
 from heads.resolver import Resolver
 from heads.settings import CoreferenceSettings
 from heads.spans import Spans
@@ -23,13 +22,11 @@ from heads.thresholds import LOWEST_THRESHOLD
 from heads.training import Stage
 from storage.corpus.document import Document, Mention
 
-_FIRST_THRESHOLDS = {"mention": 0.4, "singleton": 0.4, "link": 0.0}
 _THRESHOLD_CHOICES = {
-    "link": (-1.0, -0.5, 0.5, 1.0, 1.5, 2.0),
+    "link": (-1.0, -0.5, 0.0, 0.5, 1.0, 1.5, 2.0),
     "singleton": (0.2, 0.3, 0.5, 0.6),
     "mention": (0.3, 0.5),
 }
-_BLOCK_WORDS = 4000
 
 
 @dataclass(frozen=True)
@@ -48,52 +45,57 @@ class CoreferenceResolver(Resolver):
 
     def __init__(self, settings: CoreferenceSettings, *, word_width: int) -> None:
         super().__init__(settings, word_width=word_width, frame_width=0)
-        self.mentions = MentionHead(word_width, settings, recipes=False)
-        self.own_words = None if settings.joint else WordEncoder(word_width, settings)
-        self.ranker = AntecedentRanker(self.words.width, settings)
-
-    @property
-    def words(self) -> WordEncoder:
-        return self.own_words or self.mentions.words
+        self.members = [Member(settings, word_width=word_width) for _ in range(settings.ensemble)]
+        self.ensemble = nn.ModuleList(self.members)
+        # A cluster's pooled probability is higher than one antecedent's, and so is the best threshold for it.
+        self.thresholds = {"mention": 0.4, "singleton": 0.4, "link": float(settings.decoding == "cluster")}
 
     def stages(self, train: Sequence[Document], dev: Sequence[Document], vectors: VectorSource) -> Iterator[Stage]:
-        def dev_score(found: Sequence[ScoredSpans]) -> float:
-            return self._conll_f1(dev, self._rank_all(dev, vectors, found, _FIRST_THRESHOLDS), _FIRST_THRESHOLDS)
+        def dev_score(member: Member, found: Sequence[ScoredSpans] | None) -> float:
+            found = found or self._find_all([member], dev, vectors)
+            return self._conll_f1(dev, self._rank_all([member], dev, vectors, found, self.thresholds), self.thresholds)
+
+        def numbered(stage: Stage, member: Member) -> Stage:
+            name = f"{stage.name} {self.members.index(member) + 1}"
+            return replace(stage, name=name) if len(self.members) > 1 else stage
 
         if self.settings.joint:
-            yield joint_stage(
-                self.mentions, self.ranker, train, vectors, lambda: dev_score(self._find_all(dev, vectors))
-            )
+            for each in self.members:
+                score = partial(dev_score, each, None)
+                yield numbered(joint_stage(each.mentions, each.ranker, train, vectors, score), each)
             return
-        yield mention_stage(self.mentions, train, dev, vectors, self.settings)
+        for each in self.members:
+            yield numbered(mention_stage(each.mentions, train, dev, vectors, self.settings), each)
         with torch.no_grad():
-            found = self._find_all(dev, vectors)
-        yield ranker_stage(self.words, self.ranker, train, vectors, lambda: dev_score(found))
+            found = self._find_all(self.members, dev, vectors)
+        for each in self.members:
+            yield numbered(ranker_stage(each.words, each.ranker, train, vectors, partial(dev_score, each, found)), each)
 
     def choose_thresholds(self, dev: Sequence[Document], vectors: VectorSource) -> dict[str, float]:
         """One threshold at a time, by CoNLL F1."""
-        found = self._find_all(dev, vectors)
-        best = dict(_FIRST_THRESHOLDS)
-        best_ranked = self._rank_all(dev, vectors, found, best)
+        rank_all = partial(self._rank_all, self.members, dev, vectors, self._find_all(self.members, dev, vectors))
+        best, best_ranked = self.thresholds, rank_all(self.thresholds)
         best_f1 = self._conll_f1(dev, best_ranked, best)
         for name, choices in _THRESHOLD_CHOICES.items():
             for value in () if name == "mention" and self.settings.joint else choices:
                 trial = {**best, name: value}
-                ranked = self._rank_all(dev, vectors, found, trial) if name == "mention" else best_ranked
+                ranked = rank_all(trial) if name == "mention" else best_ranked
                 if (f1 := self._conll_f1(dev, ranked, trial)) > best_f1:
                     best, best_ranked, best_f1 = trial, ranked, f1
         return best
 
     def resolve(self, document: Document, vectors: Vectors, given: Sequence[Mention] | None) -> Document:
         if given is None:
-            ranked = self._rank_found(document, vectors, self._find(document, vectors), self.thresholds)
+            found = self._find(self.members, document, vectors)
+            ranked = self._rank_found(self.members, document, vectors, found, self.thresholds)
         else:
             ranked = self._rank_given(document, vectors, given)
         return self._annotate(document, ranked, self.thresholds)
 
-    def _find(self, document: Document, vectors: Vectors) -> ScoredSpans:
+    def _find(self, members: Sequence[Member], document: Document, vectors: Vectors) -> ScoredSpans:
         """Spans that do not cross: all that may be mentions, or the joint model's fixed share and the non-referring."""
-        found = self.mentions.scan(document, vectors.words, at_least=0 if self.settings.joint else LOWEST_THRESHOLD)
+        heads = [member.mentions for member in members]
+        found = scan(heads, document, vectors.words, at_least=0 if self.settings.joint else LOWEST_THRESHOLD)
         if not self.settings.joint:
             return found[select(found.spans, found.probabilities, nested=True)]
         words, ratio = len(document.words), self.settings.pruning_ratio
@@ -102,44 +104,47 @@ class CoreferenceResolver(Resolver):
         found = found[kept]
         return found[select(found.spans, found.classes[:, REFERRING], nested=True)]
 
-    def _find_all(self, documents: Sequence[Document], vectors: VectorSource) -> list[ScoredSpans]:
-        return [self._find(document, vectors(document)) for document in documents]
+    def _find_all(self, members: Sequence[Member], dev: Sequence[Document], vectors: VectorSource) -> list[ScoredSpans]:
+        return [self._find(members, document, vectors(document)) for document in dev]
 
     def _rank_all(
-        self, dev: Sequence[Document], vectors: VectorSource, found: Sequence[ScoredSpans], thresholds: dict[str, float]
+        self,
+        members: Sequence[Member],
+        dev: Sequence[Document],
+        vectors: VectorSource,
+        found: Sequence[ScoredSpans],
+        thresholds: dict[str, float],
     ) -> list[_Ranked]:
-        return [self._rank_found(d, vectors(d), spans, thresholds) for d, spans in zip(dev, found, strict=True)]
+        return [self._rank_found(members, d, vectors(d), one, thresholds) for d, one in zip(dev, found, strict=True)]
 
     def _rank_found(
-        self, document: Document, vectors: Vectors, found: ScoredSpans, thresholds: dict[str, float]
+        self,
+        members: Sequence[Member],
+        document: Document,
+        vectors: Vectors,
+        found: ScoredSpans,
+        thresholds: dict[str, float],
     ) -> _Ranked:
         refers = found.classes[:, REFERRING] >= (0 if self.settings.joint else thresholds["mention"])
         idle = found[(found.probabilities >= 0.5) & (found.classes[:, NON_REFERRING] > found.classes[:, REFERRING])]
         return _Ranked(
             _as_mentions(found[refers], REFERRING),
-            self._ranking(document, vectors, found[refers]),
+            rank(members, document, vectors.words, found[refers]),
             _as_mentions(idle, NON_REFERRING),
         )
 
     def _rank_given(self, document: Document, vectors: Vectors, given: Sequence[Mention]) -> _Ranked:
         """Whether a given mention refers is a label, so the mention head decides it."""
         spans = Spans.of((mention.start, mention.end, "phrase") for mention in given)
-        logits = self.mentions(_encode(self.mentions.words, document, vectors), spans)
-        refers = logits[:, REFERRING] >= logits[:, NON_REFERRING]
+        heads = [member.mentions for member in self.members]
+        classes = mean_classes(heads, [encode(head.words, document, vectors.words) for head in heads], spans)
+        refers = classes[:, REFERRING] >= classes[:, NON_REFERRING]
         marked = [replace(mention, referring=flag) for mention, flag in zip(given, refers.tolist(), strict=True)]
         return _Ranked(
             [mention for mention in marked if mention.referring],
-            self._ranking(document, vectors, ScoredSpans(spans, logits.softmax(1))[refers]),
+            rank(self.members, document, vectors.words, ScoredSpans(spans, classes)[refers]),
             [mention for mention in marked if not mention.referring],
         )
-
-    def _ranking(self, document: Document, vectors: Vectors, mentions: ScoredSpans) -> Ranking:
-        table = MentionTable.of(whole(document), mentions.spans)
-        candidates = self.ranker.candidates(table)
-        scores = self.ranker(_encode(self.words, document, vectors), table, self.ranker.blocks(table, candidates))
-        if self.settings.joint:
-            scores += referring_log_odds(mentions.classes.clamp(min=1e-30).log())[candidates].sum(0)
-        return Ranking(len(mentions.spans), candidates, scores)
 
     def _annotate(self, document: Document, ranked: _Ranked, thresholds: dict[str, float]) -> Document:
         rows = ranked.ranking.clusters(threshold=thresholds["link"], by_cluster=self.settings.decoding == "cluster")
@@ -159,11 +164,6 @@ class CoreferenceResolver(Resolver):
 
 def _is_sure(mention: Mention, threshold: float) -> bool:
     return mention.probability is None or mention.probability >= threshold
-
-
-def _encode(encoder: WordEncoder, document: Document, vectors: Vectors) -> Tensor:
-    blocks = passages(document, _BLOCK_WORDS)
-    return torch.cat([encoder(vectors.words[block.start : block.end], block.lengths) for block in blocks])
 
 
 def _as_mentions(scored: ScoredSpans, label: int) -> list[Mention]:

@@ -1,7 +1,7 @@
 """The two ways to train the ranker: on gold mentions after the mention head, or with it on its pruned spans."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 
 import torch
@@ -31,12 +31,14 @@ class _RankingExample:
 
     @classmethod
     def of(
-        cls, ranker: AntecedentRanker, passage: Passage, spans: Spans, gold: dict[SpanKey, int]
+        cls, ranker: AntecedentRanker, passage: Passage, spans: Spans, gold: dict[SpanKey, int], vectors: VectorSource
     ) -> "_RankingExample":
-        table = MentionTable.of(passage, spans)
+        table = MentionTable.of(passage, spans, passage.words(vectors))
         candidates = ranker.candidates(table)
         clusters = torch.tensor([gold.get(key, -1) for key in spans.shifted(passage.start).as_keys()], dtype=torch.long)
-        return cls(passage, table, candidates, list(ranker.blocks(table, candidates)), clusters)
+        blocks = list(ranker.blocks(table, candidates))
+        # The vectors have served for the features, and keeping them would hold much of the cache in memory.
+        return cls(passage, replace(table, directions=torch.empty(0)), candidates, blocks, clusters)
 
 
 def _gold_clusters(document: Document) -> dict[SpanKey, int]:
@@ -55,11 +57,12 @@ def ranker_stage(
     examples = []
     for document in train:
         gold = _gold_clusters(document)
-        spans = Spans.of(gold)
+        idle = [(m.start, m.end, m.kind) for m in document.mentions if settings.rank_non_referring and not m.referring]
+        spans = Spans.of(dict.fromkeys([*gold, *idle]))
         spans = spans[spans.reading_order()]
         for passage in passages(document, settings.passage_words):
             inside = spans[(spans.starts >= passage.start) & (spans.ends <= passage.end)]
-            examples.append(_RankingExample.of(ranker, passage, inside.shifted(-passage.start), gold))
+            examples.append(_RankingExample.of(ranker, passage, inside.shifted(-passage.start), gold, vectors))
 
     def passage_loss(example: _RankingExample) -> Tensor:
         encoded = words(example.passage.words(vectors), example.passage.lengths)
@@ -103,7 +106,7 @@ def joint_stage(
         logits = head(encoded, spans)
         mention_scores = referring_log_odds(logits)
         kept = prune(spans, mention_scores.detach(), words=len(passage), ratio=settings.pruning_ratio)
-        example = _RankingExample.of(ranker, passage, spans[kept], gold[id(passage.document)])
+        example = _RankingExample.of(ranker, passage, spans[kept], gold[id(passage.document)], vectors)
         scores = ranker(encoded, example.table, example.blocks)
         scores = scores + mention_scores.index_select(0, kept[example.candidates].flatten()).view(2, -1).sum(0)
         mention_loss = functional.cross_entropy(logits, examples[index].labels, reduction="sum")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from heads.coreference.forms import surface_of
 from heads.inputs import Passage
@@ -19,6 +20,7 @@ class MentionTable:
     """A row for each span, in reading order. Texts and speakers are numbered from 1 as they first appear.
 
     `content` is [spans, CONTENT_WORDS], padded with 0.
+    `directions` is the unit vector of the mention's head word as the encoder gave it, [spans, width].
     """
 
     spans: Spans
@@ -30,16 +32,18 @@ class MentionTable:
     sentences: Tensor
     turns: Tensor
     speakers: Tensor
+    directions: Tensor
 
     @classmethod
-    def of(cls, passage: Passage, spans: Spans) -> "MentionTable":
-        """`spans` count from the passage's first word."""
+    def of(cls, passage: Passage, spans: Spans, vectors: Tensor) -> "MentionTable":
+        """`spans` and the rows of `vectors` count from the passage's first word."""
         words = passage.document.words[passage.start : passage.end]
         surfaces = [surface_of(words[start:end]) for start, end, _ in spans.as_keys()]
         padded = ((*surface.content, *[None] * CONTENT_WORDS)[:CONTENT_WORDS] for surface in surfaces)
         speakers = _numbered(sentence.speaker for sentence in passage.sentences)
         _, turns = torch.unique_consecutive(speakers, return_inverse=True)
         sentences = torch.bucketize(spans.starts, passage.lengths.cumsum(0), right=True)
+        head_offsets = torch.tensor([surface.head_offset for surface in surfaces], dtype=torch.long)
         return cls(
             spans=spans,
             forms=torch.tensor([surface.form for surface in surfaces], dtype=torch.long),
@@ -50,6 +54,7 @@ class MentionTable:
             sentences=sentences,
             turns=turns[sentences],
             speakers=speakers[sentences],
+            directions=functional.normalize(vectors[spans.starts + head_offsets], dim=1),
         )
 
 

@@ -1,5 +1,6 @@
 """Scores every candidate span as a mention."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -56,15 +57,21 @@ class MentionHead(nn.Module):
         logits: Tensor = self.rest(self.first(self.parts(encoded_words, spans)))
         return logits
 
-    def scan(self, document: Document, words: Tensor, *, at_least: float) -> ScoredSpans:
-        """Score all of a document's candidates, in blocks, and keep those of probability `at_least` or more."""
-        kept = []
-        for passage in passages(document, _BLOCK_WORDS):
-            candidates = self.candidates(passage.lengths)
-            encoded = self.words(words[passage.start : passage.end], passage.lengths)
-            # A transcript without punctuation can be one sentence of any length.
-            for block in torch.arange(len(candidates)).split(_BLOCK_SPANS):
-                spans = candidates[block]
-                scored = ScoredSpans(spans.shifted(passage.start), self(encoded, spans).softmax(1))
-                kept.append(scored[scored.probabilities >= at_least])
-        return ScoredSpans(Spans.join([block.spans for block in kept]), torch.cat([block.classes for block in kept]))
+
+def scan(heads: Sequence[MentionHead], document: Document, words: Tensor, *, at_least: float) -> ScoredSpans:
+    """Score all of a document's candidates in blocks, by the heads' mean, and keep those of probability `at_least`."""
+    kept = []
+    for passage in passages(document, _BLOCK_WORDS):
+        candidates = heads[0].candidates(passage.lengths)
+        encoded = [head.words(words[passage.start : passage.end], passage.lengths) for head in heads]
+        # A transcript without punctuation can be one sentence of any length.
+        for block in torch.arange(len(candidates)).split(_BLOCK_SPANS):
+            spans = candidates[block]
+            scored = ScoredSpans(spans.shifted(passage.start), mean_classes(heads, encoded, spans))
+            kept.append(scored[scored.probabilities >= at_least])
+    return ScoredSpans(Spans.join([block.spans for block in kept]), torch.cat([block.classes for block in kept]))
+
+
+def mean_classes(heads: Sequence[MentionHead], encoded_words: Sequence[Tensor], spans: Spans) -> Tensor:
+    classes = [head(words, spans).softmax(1) for head, words in zip(heads, encoded_words, strict=True)]
+    return torch.stack(classes).mean(0)

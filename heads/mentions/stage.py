@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from heads.inputs import Passage, VectorSource, passages
-from heads.mentions.head import NO_MENTION, NON_REFERRING, REFERRING, MentionHead
+from heads.mentions.head import NO_MENTION, NON_REFERRING, REFERRING, MentionHead, scan
 from heads.mentions.selection import select
 from heads.settings import Settings
 from heads.spans import SpanKey, Spans
@@ -75,7 +75,7 @@ def mention_threshold(head: MentionHead, dev: Sequence[Document], vectors: Vecto
     probabilities, correct, gold_count = [], [], 0
     for document in dev:
         gold = gold_classes(document)
-        scored = head.scan(document, vectors(document).words, at_least=LOWEST_THRESHOLD)
+        scored = scan([head], document, vectors(document).words, at_least=LOWEST_THRESHOLD)
         scored = scored[select(scored.spans, scored.probabilities, nested=not head.recipes)]
         probabilities.append(scored.probabilities)
         correct += [key in gold for key in scored.spans.as_keys()]

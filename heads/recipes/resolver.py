@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from heads.inputs import Vectors, VectorSource, whole
-from heads.mentions.head import MentionHead
+from heads.mentions.head import MentionHead, scan
 from heads.mentions.selection import select
 from heads.mentions.stage import mention_stage, mention_threshold
 from heads.recipes.graph import NO_RELATION, Graph, gold_links
@@ -35,7 +35,7 @@ class RecipeResolver(Resolver):
         yield mention_stage(self.mentions, train, dev, vectors, self.settings)
         gold_spans = self.settings.spans == "gold"
         with torch.no_grad():
-            candidates = (None if gold_spans else self.mentions.scan(d, vectors(d).words, at_least=0) for d in train)
+            candidates = (None if gold_spans else scan([self.mentions], d, vectors(d).words, at_least=0) for d in train)
             examples = [
                 LinkExample.of(document, scored, self.settings.negative_spans)
                 for document, scored in zip(train, candidates, strict=True)
@@ -104,7 +104,7 @@ class RecipeResolver(Resolver):
         lengths = whole(document).lengths
         if given is not None:
             return Graph.of(lengths, Spans.of(dict.fromkeys((m.start, m.end, m.kind) for m in given)))
-        scored = self.mentions.scan(document, vectors.words, at_least=at_least)
+        scored = scan([self.mentions], document, vectors.words, at_least=at_least)
         return Graph.of(lengths, scored.spans, scored.probabilities)
 
     def likely_links(self, graph: Graph, vectors: Vectors, *, at_least: float) -> tuple[Tensor, Tensor]:

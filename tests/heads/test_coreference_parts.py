@@ -9,6 +9,7 @@ from heads.coreference.decoding import Ranking
 from heads.coreference.forms import FORMS, surface_of
 from heads.coreference.pair_features import feature_sizes, pair_features
 from heads.coreference.ranker import ranking_loss
+from heads.coreference.stages import prune
 from heads.coreference.table import MentionTable
 from heads.inputs import passages, whole
 from heads.presets import PRESETS
@@ -24,7 +25,7 @@ def table_of(turns):
         sentences.append(Sentence(len(words), len(words) + len(text.split()), speaker=speaker))
         words += text.split()
     spans = Spans.of((sentence.start, sentence.end, "phrase") for sentence in sentences)
-    return MentionTable.of(whole(Document("d", words, sentences)), spans)
+    return MentionTable.of(whole(Document("d", words, sentences)), spans, torch.eye(len(words)))
 
 
 @pytest.mark.parametrize(
@@ -87,3 +88,18 @@ def test_passages_cover_a_document_evenly():
     pieces = list(passages(document, 100))
     assert tuple(sentence for piece in pieces for sentence in piece.sentences) == document.sentences
     assert [len(piece) for piece in pieces] == [70, 70, 70]
+
+
+def test_similarity_is_the_cosine_of_the_head_words():
+    document = Document("d", ["the", "cup", "of", "tea", "a", "mug", "tea"], [Sentence(0, 7)])
+    spans = Spans.of([(0, 4, "phrase"), (4, 6, "phrase"), (6, 7, "phrase")])
+    vectors = torch.eye(7)
+    vectors[5], vectors[6] = 3 * vectors[1], vectors[3]
+    table = MentionTable.of(whole(document), spans, vectors)
+    assert pair_features(["similarity"], table, torch.tensor([[1, 2], [0, 0]])).flatten().tolist() == [40, 0]
+
+
+@pytest.mark.parametrize(("ratio", "kept"), [(0.2, [0, 3]), (0.3, [0, 2, 3])])
+def test_the_joint_model_keeps_a_fixed_share_of_spans_that_do_not_cross(ratio, kept):
+    spans = Spans.of([(0, 2, "phrase"), (1, 3, "phrase"), (4, 5, "phrase"), (6, 7, "phrase"), (8, 9, "phrase")])
+    assert prune(spans, torch.tensor([9, 8, 2, 3, 1]), words=10, ratio=ratio).tolist() == kept

@@ -26,4 +26,6 @@ def recipe_model(cache):
 
 @pytest.fixture(scope="session")
 def dialogue_model(cache):
-    return pipeline.train(dialogues(24), cache=cache, settings={**SMALL, "word_width": 32, "span_width": 32})
+    return pipeline.train(
+        dialogues(24), cache=cache, settings={**SMALL, "word_width": 32, "span_width": 32, "ensemble": 2}
+    )

@@ -93,7 +93,9 @@ def test_predict_fills_the_named_sets_and_a_new_cache_gets_the_sets_of_extract(j
 def test_a_transcript_resolves_into_conllua_with_no_cache(job, tmp_path, small):
     encoder, documents = str(job.folder / "moved" / "text"), dialogues(24, turns=4)
     pipeline.extract(documents, cache=tmp_path / "cache", text_model=encoder, workers=1)
-    pipeline.train(documents, cache=tmp_path / "cache", out=tmp_path / "model", settings={**small, "word_width": 32})
+    pipeline.train(
+        documents, cache=tmp_path / "cache", out=tmp_path / "model", settings={**small, "word_width": 32, "ensemble": 1}
+    )
     (tmp_path / "chat.txt").write_text("Ann: I like the leek when it rains\nBo: you like the leek when it rains\n")
     run("predict", "chat.txt", "--model", "model", "--out", "chat.CONLLUA", cwd=tmp_path)
     [chat] = pipeline.read(tmp_path / "chat.CONLLUA")

@@ -73,7 +73,7 @@ def test_blocks_of_words_and_spans_change_no_prediction(case, cache, monkeypatch
     whole = model.predict(documents, cache=cache)
     monkeypatch.setattr("heads.mentions.head._BLOCK_WORDS", 9)
     monkeypatch.setattr("heads.mentions.head._BLOCK_SPANS", 7)
-    monkeypatch.setattr("heads.coreference.resolver._BLOCK_WORDS", 9)
+    monkeypatch.setattr("heads.coreference.member._BLOCK_WORDS", 9)
     monkeypatch.setattr("heads.coreference.ranker.BLOCK_PAIRS", 5)
     in_blocks = model.predict(documents, cache=cache)
     for one, other in zip(whole, in_blocks, strict=True):

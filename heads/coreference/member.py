@@ -1,0 +1,48 @@
+"""One mention head and one ranker. A model has one such member, or averages several."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from heads.coreference.decoding import Ranking
+from heads.coreference.ranker import AntecedentRanker
+from heads.coreference.stages import referring_log_odds
+from heads.coreference.table import MentionTable
+from heads.inputs import passages, whole
+from heads.mentions.head import MentionHead, ScoredSpans
+from heads.parts.words import WordEncoder
+from heads.settings import CoreferenceSettings
+from storage.corpus.document import Document
+
+_BLOCK_WORDS = 4000
+
+
+class Member(nn.Module):
+    """In a joint model the two heads share their word encoder."""
+
+    def __init__(self, settings: CoreferenceSettings, *, word_width: int) -> None:
+        super().__init__()
+        self.mentions = MentionHead(word_width, settings, recipes=False)
+        self.own_words = None if settings.joint else WordEncoder(word_width, settings)
+        self.ranker = AntecedentRanker(self.words.width, settings)
+
+    @property
+    def words(self) -> WordEncoder:
+        return self.own_words or self.mentions.words
+
+
+def rank(members: Sequence[Member], document: Document, words: Tensor, mentions: ScoredSpans) -> Ranking:
+    """The members' mean score for each mention's candidate antecedents."""
+    ranker, table = members[0].ranker, MentionTable.of(whole(document), mentions.spans, words)
+    candidates = ranker.candidates(table)
+    blocks = list(ranker.blocks(table, candidates))
+    scores = torch.stack([each.ranker(encode(each.words, document, words), table, blocks) for each in members]).mean(0)
+    if ranker.settings.joint:
+        scores += referring_log_odds(mentions.classes.clamp(min=1e-30).log())[candidates].sum(0)
+    return Ranking(len(mentions.spans), candidates, scores)
+
+
+def encode(encoder: WordEncoder, document: Document, words: Tensor) -> Tensor:
+    blocks = passages(document, _BLOCK_WORDS)
+    return torch.cat([encoder(words[block.start : block.end], block.lengths) for block in blocks])
