@@ -79,6 +79,7 @@ def test_an_unknown_only_set_is_pointed_out_and_video_of_other_recipes_is_not_us
         ("", {"until_stage": "trian"}, "Did you mean 'train'?"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:--text-model is the model to fine-tune")
 def test_faults_are_refused_before_any_work(tmp_path, body, options, message):
     pipeline.write(recipes(2), tmp_path / "train.jsonl")
     workflow = write_grid(tmp_path, body)
