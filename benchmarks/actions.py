@@ -10,7 +10,7 @@ from itertools import groupby
 from pathlib import Path
 
 import pipeline
-from storage.corpus.recipes.actions import split_actions
+from features.language.actions import split_actions
 
 Words = tuple[str, ...]
 Case = tuple[Words, list[Words]]

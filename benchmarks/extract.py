@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.extraction import growth, machine, speed
 from benchmarks.extraction.bench import Bench, Options
-from features.vision.spec import DEFAULT_VISION_MODEL
+from features.frames.spec import DEFAULT_VISION_MODEL
 
 PARTS = {
     "video": speed.video,

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 import torch
 from torch import nn
 
-from heads.inputs import Vectors, VectorSource
-from heads.parts.standardise import Standardise
+from heads.batches import Vectors, VectorSource
+from heads.layers.standardise import Standardise
 from heads.settings import Settings
-from heads.training import Stage, StageRecord, train_stage
-from storage.corpus.document import Document, Mention
+from heads.trainer import Stage, StageRecord, train_stage
+from storage.document import Document, Mention
 from storage.progress import Progress
 
 

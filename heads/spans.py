@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from storage.corpus.document import KINDS, Kind
+from storage.document import KINDS, Kind
 
 PHRASE, STEP, NULL = (KINDS.index(kind) for kind in ("phrase", "step", "null"))
 

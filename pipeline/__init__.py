@@ -13,56 +13,56 @@ refuse_shadowed_packages()
 display_documents_as_html()
 
 if TYPE_CHECKING:
-    from pipeline.html.report import report as report
+    from features.language.actions import split_actions as split_actions
+    from pipeline.render.html.report import report as report
     from storage.cache.reader import Cache as Cache
-    from storage.corpus.document import Document as Document
-    from storage.corpus.document import Link as Link
-    from storage.corpus.document import Mention as Mention
-    from storage.corpus.document import Sentence as Sentence
-    from storage.corpus.reading import Corpus as Corpus
-    from storage.corpus.reading import read as read
-    from storage.corpus.recipes.actions import split_actions as split_actions
-    from storage.corpus.writing import write as write
+    from storage.document import Document as Document
+    from storage.document import Link as Link
+    from storage.document import Mention as Mention
+    from storage.document import Sentence as Sentence
     from storage.errors import PipelineError as PipelineError
     from storage.errors import PipelineWarning as PipelineWarning
-    from workflows.ablation.ablate import ablate as ablate
+    from workflows.ablate.ablate import ablate as ablate
     from workflows.check.check import check as check
+    from workflows.corpus.reading import Corpus as Corpus
+    from workflows.corpus.reading import read as read
+    from workflows.corpus.writing import write as write
     from workflows.export import export as export
-    from workflows.extraction.extract import extract as extract
+    from workflows.extract.extract import extract as extract
     from workflows.fetch.fetch import fetch as fetch
-    from workflows.finetune import finetune_text as finetune_text
-    from workflows.finetune import finetune_vision as finetune_vision
-    from workflows.model import Model as Model
-    from workflows.model import load as load
+    from workflows.finetune.finetune import finetune_text as finetune_text
+    from workflows.finetune.finetune import finetune_vision as finetune_vision
+    from workflows.predict.model import Model as Model
+    from workflows.predict.model import load as load
+    from workflows.run.run import run as run
     from workflows.score import score as score
-    from workflows.stages.run import run as run
-    from workflows.train import train as train
+    from workflows.train.train import train as train
 
 _HOMES = {
     "Cache": "storage.cache.reader",
-    "Corpus": "storage.corpus.reading",
-    "Document": "storage.corpus.document",
-    "Link": "storage.corpus.document",
-    "Mention": "storage.corpus.document",
-    "Model": "workflows.model",
+    "Corpus": "workflows.corpus.reading",
+    "Document": "storage.document",
+    "Link": "storage.document",
+    "Mention": "storage.document",
+    "Model": "workflows.predict.model",
     "PipelineError": "storage.errors",
     "PipelineWarning": "storage.errors",
-    "Sentence": "storage.corpus.document",
-    "ablate": "workflows.ablation.ablate",
+    "Sentence": "storage.document",
+    "ablate": "workflows.ablate.ablate",
     "check": "workflows.check.check",
     "export": "workflows.export",
-    "extract": "workflows.extraction.extract",
+    "extract": "workflows.extract.extract",
     "fetch": "workflows.fetch.fetch",
-    "finetune_text": "workflows.finetune",
-    "finetune_vision": "workflows.finetune",
-    "load": "workflows.model",
-    "read": "storage.corpus.reading",
-    "report": "pipeline.html.report",
-    "run": "workflows.stages.run",
+    "finetune_text": "workflows.finetune.finetune",
+    "finetune_vision": "workflows.finetune.finetune",
+    "load": "workflows.predict.model",
+    "read": "workflows.corpus.reading",
+    "report": "pipeline.render.html.report",
+    "run": "workflows.run.run",
     "score": "workflows.score",
-    "split_actions": "storage.corpus.recipes.actions",
-    "train": "workflows.train",
-    "write": "storage.corpus.writing",
+    "split_actions": "features.language.actions",
+    "train": "workflows.train.train",
+    "write": "workflows.corpus.writing",
 }
 __all__ = list(_HOMES)
 

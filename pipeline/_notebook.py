@@ -3,16 +3,16 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from storage.corpus.document import Document
+    from storage.document import Document
 
 
 def display_documents_as_html() -> None:
-    from storage.corpus import display
+    from storage import display
 
     display.register(_render)
 
 
 def _render(document: "Document") -> str:
-    from pipeline.html.rendering import render_fragment
+    from pipeline.render.html.rendering import render_fragment
 
     return render_fragment(document)

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import pipeline
-from pipeline.terminal.progress import show_progress
+from pipeline.render.terminal.progress import show_progress
 from tools.punctuation import punctuated
-from workflows.model import BUNDLED_MODEL
+from workflows.predict.model import BUNDLED_MODEL
 
 _SETTINGS = {"epochs": 10, "mention_epochs": 8}
 """Fewer than the preset's, since an epoch meets each recipe twice."""

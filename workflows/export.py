@@ -15,10 +15,10 @@ from storage.cache.items import segments_of
 from storage.cache.reader import Cache
 from storage.cache.shards import Vectors
 from storage.cache.tables import storable
-from storage.corpus.document import Document
-from storage.corpus.reading import Source, read
+from storage.document import Document
 from storage.errors import PipelineError, name_some, warn
 from storage.progress import Progress, silent
+from workflows.corpus.reading import Source, read
 
 _ROW_GROUP_BYTES = 32 << 20
 _WORD_COLUMNS = [("doc_id", pa.string()), ("word_index", pa.int64()), ("word", pa.string())]

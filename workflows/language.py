@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from features.language.identification import unless_english
 from storage.cache.identity import Encoder
-from storage.corpus.document import Document
-from storage.corpus.language import unless_english
+from storage.document import Document
 from storage.errors import name_some, warn
 
 MULTILINGUAL_MODEL = "FacebookAI/xlm-roberta-base"

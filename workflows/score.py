@@ -9,10 +9,10 @@ from heads.metrics.bootstrap import Comparison, paired_bootstrap
 from heads.metrics.breakdown import Breakdown, break_down_clusters, break_down_links
 from heads.metrics.clusters import BlancRule, ClusterScores, score_clusters
 from heads.metrics.links import LinkScores, score_links
-from storage.corpus.document import Document
-from storage.corpus.reading import Source, read
-from storage.corpus.unlabelled import UNRESOLVED_LINKS
+from storage.document import Document
 from storage.errors import PipelineError, name_some, warn
+from storage.unlabelled import UNRESOLVED_LINKS
+from workflows.corpus.reading import Source, read
 
 _RECORDS = {
     "seen": ("The model was trained or tuned", "Train"),

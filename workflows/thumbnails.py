@@ -18,9 +18,9 @@ from features.video.pictures import Pixels
 from features.video.reader import FrameReader, SegmentFailure
 from storage.cache.failures import Failure
 from storage.cache.items import Segment, segments_of
-from storage.corpus.document import Document
+from storage.document import Document
 from storage.progress import Progress
-from workflows.extraction.job import Decoding
+from workflows.extract.job import Decoding
 
 _SHORTER_SIDE = Geometry(resize=90)
 _QUALITY = 70

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import psutil
 import torch
 
-from heads.inputs import Vectors, VectorSource
+from heads.batches import Vectors, VectorSource
 from storage.cache.identity import FRAMES_PER_SEGMENT, FeatureSet
 from storage.cache.reader import Cache
-from storage.corpus.document import Document
+from storage.document import Document
 
 _MOST_KEPT_BYTES = 4 << 30
 

@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from storage.atomic import atomic_file
-from storage.corpus.document import Document, Sentence
+from storage.document import Document, Sentence
 
 _RATE = 30
 _SCENE_S = 5

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from heads.parts.pair import Pairs
-from heads.recipes.network import EncodedGraph, PairHead
+from heads.chop_and_change.network import EncodedGraph, PairHead
+from heads.layers.pair import Pairs
 
 
 class ConcatenatedPairHead:

@@ -14,13 +14,13 @@ from torch.nn import functional
 import pipeline
 from benchmarks.extraction.processes import run_python
 from benchmarks.training.concatenated_pairs import ConcatenatedPairHead
-from heads.inputs import Vectors, shuffled_batches
-from heads.recipes.graph import NO_RELATION
-from heads.recipes.loss import LinkExample
-from heads.recipes.network import PairHead
-from heads.recipes.resolver import RecipeResolver
-from workflows.model import build_resolver
-from workflows.training.plan import TrainingPlan, plan_training
+from heads.batches import Vectors, shuffled_batches
+from heads.chop_and_change.graph import NO_RELATION
+from heads.chop_and_change.loss import LinkExample
+from heads.chop_and_change.network import PairHead
+from heads.chop_and_change.resolver import RecipeResolver
+from workflows.predict.model import build_resolver
+from workflows.train.plan import TrainingPlan, plan_training
 from workflows.vectors import CachedVectors
 
 _REPEATS = 5

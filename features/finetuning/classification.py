@@ -16,11 +16,11 @@ from features import pretrained
 from features.checkpoints import Checkpoint
 from features.finetuning.images import Picture
 from features.finetuning.objective import Classifier
+from features.frames.pixels import normalise
+from features.frames.spec import describe_vision, is_timm, read_preprocessing
 from features.geometry import Geometry
 from features.hardware import allowed_cpus
 from features.model_files import PREPROCESSOR, PROCESSOR
-from features.vision.pixels import normalise
-from features.vision.spec import describe_vision, is_timm, read_preprocessing
 from storage.errors import PipelineError
 
 _SMALLEST_CROP = 0.7
@@ -36,7 +36,7 @@ class Classification(Classifier):
         self._labels = sorted({picture.label for picture in train})
         self._classes = {label: index for index, label in enumerate(self._labels)}
         if is_timm(checkpoint):
-            from features.vision import timm_models
+            from features.frames import timm_models
 
             self.model = timm_models.load_model(checkpoint, classes=len(self._labels))
             self.blocks = timm_models.find_blocks(self.model)
@@ -66,7 +66,7 @@ class Classification(Classifier):
 
     def save(self, folder: Path) -> None:
         if is_timm(self._checkpoint):
-            from features.vision import timm_models
+            from features.frames import timm_models
 
             timm_models.save(self.model, folder, labels=self._labels)
             return

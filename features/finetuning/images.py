@@ -11,8 +11,8 @@ from PIL import Image
 
 from features.finetuning.settings import Settings
 from features.hardware import allowed_cpus
-from storage.corpus.decoding import read_text
 from storage.errors import PipelineError, name_some, warn
+from storage.formats.decoding import read_text
 from storage.progress import Progress
 
 _SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import torch
 
-from heads.inputs import VectorSource
-from heads.training import Stage
-from storage.corpus.document import Document
+from heads.batches import VectorSource
+from heads.trainer import Stage
+from storage.document import Document
 
 _TIMES_CHANCE = 3
 _RATE_FACTOR = 0.4

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from heads.batches import passages, whole
 from heads.coreference.decoding import Ranking
 from heads.coreference.ranker import AntecedentRanker
 from heads.coreference.stages import referring_log_odds
 from heads.coreference.table import MentionTable
-from heads.inputs import passages, whole
+from heads.layers.words import WordEncoder
 from heads.mentions.head import MentionHead, ScoredSpans
-from heads.parts.words import WordEncoder
 from heads.settings import CoreferenceSettings
-from storage.corpus.document import Document
+from storage.document import Document
 
 _BLOCK_WORDS = 4000
 

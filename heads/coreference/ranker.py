@@ -9,9 +9,9 @@ from heads.coreference.candidates import candidate_pairs
 from heads.coreference.forms import FORMS
 from heads.coreference.pair_features import feature_sizes, pair_features
 from heads.coreference.table import MentionTable
-from heads.parts.feed_forward import Dropout, after_first_layer
-from heads.parts.pair import BLOCK_PAIRS, PairLayer, Pairs
-from heads.parts.span import Part, SpanLayer, SpanParts
+from heads.layers.feed_forward import Dropout, after_first_layer
+from heads.layers.pair import BLOCK_PAIRS, PairLayer, Pairs
+from heads.layers.span import Part, SpanLayer, SpanParts
 from heads.settings import CoreferenceSettings
 
 _SPEAKERS = 8

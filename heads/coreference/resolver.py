@@ -7,11 +7,11 @@ from functools import partial
 import torch
 from torch import nn
 
+from heads.batches import Vectors, VectorSource
 from heads.coreference.adaptation import as_adaptation, like_dev
 from heads.coreference.decoding import Ranking
 from heads.coreference.member import Member, encode, rank
 from heads.coreference.stages import joint_stage, prune, ranker_stage
-from heads.inputs import Vectors, VectorSource
 from heads.mentions.head import NON_REFERRING, REFERRING, ScoredSpans, mean_classes, scan
 from heads.mentions.selection import select
 from heads.mentions.stage import mention_stage
@@ -20,8 +20,8 @@ from heads.resolver import Resolver
 from heads.settings import CoreferenceSettings
 from heads.spans import Spans
 from heads.thresholds import LOWEST_THRESHOLD
-from heads.training import Stage
-from storage.corpus.document import Document, Mention
+from heads.trainer import Stage
+from storage.document import Document, Mention
 
 _THRESHOLD_CHOICES = {
     "link": (-1.0, -0.5, 0.0, 0.5, 1.0, 1.5, 2.0),

@@ -8,17 +8,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from heads.batches import Passage, VectorSource, passages
 from heads.coreference.ranker import AntecedentRanker, ranking_loss
 from heads.coreference.table import MentionTable
-from heads.inputs import Passage, VectorSource, passages
+from heads.layers.pair import Pairs
+from heads.layers.words import WordEncoder
 from heads.mentions.head import REFERRING, MentionHead
 from heads.mentions.selection import select
 from heads.mentions.stage import mention_examples
-from heads.parts.pair import Pairs
-from heads.parts.words import WordEncoder
 from heads.spans import SpanKey, Spans
-from heads.training import Stage
-from storage.corpus.document import Document
+from heads.trainer import Stage
+from storage.document import Document
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from heads.batches import Passage
 from heads.coreference.forms import surface_of
-from heads.inputs import Passage
 from heads.spans import Spans
 
 CONTENT_WORDS = 6

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from heads.chop_and_change.graph import NO_RELATION
 from heads.inventory.network import Choices, Layout
 from heads.inventory.nodes import Nodes
 from heads.inventory.state import INVENTORY_CLUES, SET_CLUES, Inventory
-from heads.recipes.graph import NO_RELATION
 from heads.settings import InventorySettings
 from heads.spans import STEP, SpanKey, ragged_range
 

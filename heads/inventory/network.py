@@ -8,18 +8,18 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from heads.inputs import Vectors
+from heads.batches import Vectors
 from heads.inventory.clues import NODE_CLUES, PAIR_CLUES, node_clues, pair_clues
 from heads.inventory.nodes import Nodes
 from heads.inventory.state import INVENTORY_CLUES, SET_CLUES
-from heads.parts.feed_forward import Dropout, after_first_layer
-from heads.parts.pair import PairLayer, Pairs
-from heads.parts.span import Part, SpanLayer, SpanParts
-from heads.parts.visual import FrameConvolution
-from heads.parts.words import WordEncoder
+from heads.layers.feed_forward import Dropout, after_first_layer
+from heads.layers.pair import PairLayer, Pairs
+from heads.layers.span import Part, SpanLayer, SpanParts
+from heads.layers.visual import FrameConvolution
+from heads.layers.words import WordEncoder
 from heads.settings import InventorySettings
 from heads.spans import STEP, Spans
-from storage.corpus.document import RELATIONS
+from storage.document import RELATIONS
 
 _CHOICE_DROPOUT = 0.1
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from heads.inputs import Passage
+from heads.batches import Passage
 from heads.spans import NULL, PHRASE, STEP, SpanKey, Spans
 
 Array = NDArray[Any]

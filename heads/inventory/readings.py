@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from heads.inputs import Vectors
+from heads.batches import Vectors
 from heads.inventory.network import ChoiceNetwork, Choices, Layout
 from heads.inventory.nodes import Array, Nodes
 from heads.inventory.state import Inventory
 from heads.settings import InventorySettings
 from heads.spans import STEP
-from storage.corpus.document import RELATIONS
+from storage.document import RELATIONS
 
 
 def link_probabilities(

@@ -8,7 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from heads.inputs import Vectors, VectorSource
+from heads.batches import Vectors, VectorSource
+from heads.chop_and_change.graph import gold_links
+from heads.chop_and_change.loss import sometimes_without_video
 from heads.inventory.examples import Example
 from heads.inventory.network import ChoiceNetwork
 from heads.inventory.readings import link_probabilities
@@ -16,14 +18,12 @@ from heads.inventory.windows import Window, windows
 from heads.mentions.head import MentionHead, scan
 from heads.mentions.selection import select
 from heads.mentions.stage import gold_classes, mention_stage
-from heads.recipes.graph import gold_links
-from heads.recipes.loss import sometimes_without_video
 from heads.resolver import Resolver
 from heads.settings import InventorySettings
 from heads.spans import SpanKey
 from heads.thresholds import LOWEST_THRESHOLD, calibrated_threshold
-from heads.training import Stage
-from storage.corpus.document import KINDS, RELATIONS, Document, Link, Mention, Relation
+from heads.trainer import Stage
+from storage.document import KINDS, RELATIONS, Document, Link, Mention, Relation
 
 _MENTION_THRESHOLD = 0.35
 

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from heads.inputs import Passage, Vectors
+from heads.batches import Passage, Vectors
 from heads.inventory.nodes import Nodes
 from heads.spans import SpanKey
-from storage.corpus.document import Document
+from storage.document import Document
 
 WINDOW_NODES = 200
 """Mentions and steps in a window: about 60 steps, and twice the longest recipe of Chop and Change."""

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from heads.inputs import passages
-from heads.parts.feed_forward import after_first_layer
-from heads.parts.span import SpanLayer, SpanParts
-from heads.parts.words import WordEncoder
+from heads.batches import passages
+from heads.layers.feed_forward import after_first_layer
+from heads.layers.span import SpanLayer, SpanParts
+from heads.layers.words import WordEncoder
 from heads.settings import Settings
 from heads.spans import Spans, all_spans
-from storage.corpus.document import Document
+from storage.document import Document
 
 NO_MENTION, REFERRING, NON_REFERRING = range(3)
 _BLOCK_WORDS = 2000

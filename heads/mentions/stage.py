@@ -8,14 +8,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from heads.inputs import Passage, VectorSource, passages
+from heads.batches import Passage, VectorSource, passages
 from heads.mentions.head import NO_MENTION, NON_REFERRING, REFERRING, MentionHead, scan
 from heads.mentions.selection import select
 from heads.settings import Settings
 from heads.spans import SpanKey, Spans
 from heads.thresholds import LOWEST_THRESHOLD, Choice, best_threshold
-from heads.training import Stage
-from storage.corpus.document import Document
+from heads.trainer import Stage
+from storage.document import Document
 
 _PASSAGE_WORDS = 100
 """Short, so that every batch mixes documents; the head never looks beyond a sentence."""

@@ -11,7 +11,7 @@ from heads.metrics.counts import Counts, as_json, match, pool
 from heads.metrics.pairing import pair_documents
 from heads.metrics.pronouns import is_pronoun
 from heads.metrics.verdicts import End, Judged, judge_clusters, judge_links
-from storage.corpus.document import RELATIONS, Document
+from storage.document import RELATIONS, Document
 
 UNLINKED = "none"
 

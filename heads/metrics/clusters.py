@@ -11,7 +11,7 @@ from heads.metrics.counts import Counted, Counts, Mean, Tally, as_json, match
 from heads.metrics.entities import Span, entities, span
 from heads.metrics.pairing import pair_documents
 from heads.metrics.plurals import compare_plurals, credit_plurals
-from storage.corpus.document import Document
+from storage.document import Document
 from storage.errors import unknown
 
 BlancRule = Literal["ua", "conll"]

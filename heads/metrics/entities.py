@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from storage.corpus.document import Document, Mention, Range
+from storage.document import Document, Mention, Range
 
 Span = tuple[Range, ...]
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from heads.metrics.counts import Counted, Counts, Tally, as_json, match
 from heads.metrics.pairing import pair_documents
-from storage.corpus.document import KINDS, RELATIONS, Document
-from storage.corpus.unlabelled import RELATIONS_ALONE
+from storage.document import KINDS, RELATIONS, Document
 from storage.errors import PipelineError, unknown
+from storage.unlabelled import RELATIONS_ALONE
 
 # Start, end and kind of the anaphor, the same of the antecedent, and the relation.
 _Labelled = tuple[Any, ...]

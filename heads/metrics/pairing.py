@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from storage.corpus.document import Document
-from storage.corpus.unlabelled import without_labels
+from storage.document import Document
+from storage.unlabelled import without_labels
 
 
 def pair_documents(gold: Iterable[Document], predicted: Iterable[Document]) -> list[tuple[Document, Document]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from heads.metrics.entities import Span, entities
-from storage.corpus.document import RELATIONS, Document, Kind, Relation
+from storage.document import RELATIONS, Document, Kind, Relation
 
 Verdict = Literal["right", "mislabelled", "wrong", "missed"]
 """A `mislabelled` link has the right ends, so it counts for `links` and against `relations`."""

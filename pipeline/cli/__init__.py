@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from pipeline.terminal import messages
+from pipeline.render.terminal import messages
 from storage.errors import PipelineError
 
 _QUIET_LIBRARIES = {

@@ -5,9 +5,9 @@ import typer
 
 import pipeline
 from pipeline.cli._options import SOME_ITEMS_FAILED, Json, Scheduler, Workers
-from pipeline.terminal import messages
-from pipeline.terminal.ablation import show_ablation, show_failed_cells
-from pipeline.terminal.progress import show_progress
+from pipeline.render.terminal import messages
+from pipeline.render.terminal.ablation import show_ablation, show_failed_cells
+from pipeline.render.terminal.progress import show_progress
 
 app = typer.Typer()
 

@@ -3,9 +3,9 @@ from typing import Annotated
 import typer
 
 from pipeline.cli._options import CachePath, Json
-from pipeline.terminal import messages
-from pipeline.terminal.cache import show_collection, show_sets, show_verification
-from pipeline.terminal.progress import show_progress
+from pipeline.render.terminal import messages
+from pipeline.render.terminal.cache import show_collection, show_sets, show_verification
+from pipeline.render.terminal.progress import show_progress
 
 app = typer.Typer()
 group = typer.Typer(no_args_is_help=True, help="List, verify and clean a feature cache.")

@@ -8,8 +8,8 @@ from typer import Option
 
 import pipeline
 from pipeline.cli._options import CorpusPaths, FrameRate, Json, Videos
-from pipeline.terminal import messages
-from pipeline.terminal.progress import show_progress
+from pipeline.render.terminal import messages
+from pipeline.render.terminal.progress import show_progress
 
 app = typer.Typer()
 
@@ -27,7 +27,7 @@ def check(
     json: Json = False,
 ) -> None:
     """Show a corpus's statistics, annotation faults, video coverage and overlap with another."""
-    from pipeline.terminal.check import show_check
+    from pipeline.render.terminal.check import show_check
 
     with show_progress() as progress:
         report = pipeline.check(corpus, videos=videos, against=against, frame_rate=frame_rate, progress=progress)

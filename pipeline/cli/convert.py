@@ -9,7 +9,7 @@ from typer import Option
 
 import pipeline
 from pipeline.cli._options import CorpusPath, Json, Strict
-from pipeline.terminal import messages
+from pipeline.render.terminal import messages
 
 app = typer.Typer()
 
@@ -28,7 +28,7 @@ def convert(
     json: Json = False,
 ) -> None:
     """Write a corpus in another format. Lists its faults, and says what the target cannot hold."""
-    from storage.corpus.writing import refuse_overwriting
+    from workflows.corpus.writing import refuse_overwriting
 
     refuse_overwriting(corpus, out)
     with warnings.catch_warnings(action="ignore", category=pipeline.PipelineWarning):  # each fault is listed instead

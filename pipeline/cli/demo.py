@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 import pipeline
-from pipeline.terminal import messages
-from pipeline.terminal.progress import show_progress
+from pipeline.render.terminal import messages
+from pipeline.render.terminal.progress import show_progress
 
 app = typer.Typer()
 
@@ -22,8 +22,8 @@ def demo(
     vision_model: Annotated[str | None, typer.Option(metavar="M", help="An image encoder other than ViT-B.")] = None,
 ) -> None:
     """Extract, train, predict and score on a small bundled example with generated videos."""
-    from pipeline.terminal.resolved import show_resolved
-    from pipeline.terminal.scores import show_scores
+    from pipeline.render.terminal.resolved import show_resolved
+    from pipeline.render.terminal.scores import show_scores
     from workflows.demo.run import run_demo
 
     if not (text_model and vision_model):

@@ -5,8 +5,8 @@ import typer
 
 import pipeline
 from pipeline.cli._options import CachePath, CorpusPath, Json, Strict, TextFeatures, VisualFeatures
-from pipeline.terminal import messages
-from pipeline.terminal.progress import show_progress
+from pipeline.render.terminal import messages
+from pipeline.render.terminal.progress import show_progress
 
 app = typer.Typer()
 

@@ -15,9 +15,9 @@ from pipeline.cli._options import (
     Videos,
     Workers,
 )
-from pipeline.terminal import messages
-from pipeline.terminal.extraction import show_extraction, show_failures
-from pipeline.terminal.progress import show_progress
+from pipeline.render.terminal import messages
+from pipeline.render.terminal.extraction import show_extraction, show_failures
+from pipeline.render.terminal.progress import show_progress
 
 app = typer.Typer()
 

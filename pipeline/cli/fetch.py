@@ -9,8 +9,8 @@ from typer import Argument, Option
 
 import pipeline
 from pipeline.cli._options import Json
-from pipeline.terminal import messages
-from pipeline.terminal.progress import show_progress
+from pipeline.render.terminal import messages
+from pipeline.render.terminal.progress import show_progress
 
 app = typer.Typer()
 

@@ -8,11 +8,11 @@ from typer import Argument, Option
 
 import pipeline
 from pipeline.cli._options import CorpusPaths, Exclude, Json, Seed
-from pipeline.terminal import messages
-from pipeline.terminal.progress import show_progress
+from pipeline.render.terminal import messages
+from pipeline.render.terminal.progress import show_progress
 
 if TYPE_CHECKING:
-    from workflows.finetune import FinetuneReport
+    from workflows.finetune.finetune import FinetuneReport
 
 app = typer.Typer()
 group = typer.Typer(no_args_is_help=True, help="Adapt an encoder to your domain. Run again to resume.")

@@ -6,8 +6,8 @@ import typer
 
 import pipeline
 from pipeline.cli import _options as shared
-from pipeline.terminal import messages
-from pipeline.terminal.progress import show_progress
+from pipeline.render.terminal import messages
+from pipeline.render.terminal.progress import show_progress
 
 app = typer.Typer()
 
@@ -60,8 +60,8 @@ def predict(
     as_json: shared.Json = False,
 ) -> None:
     """Resolve a recipe, a dialogue or a corpus, encoding whatever the cache lacks."""
-    from storage.corpus.given import read_given, read_stream
-    from storage.corpus.writing import check_count, target_format
+    from workflows.corpus.given import read_given, read_stream
+    from workflows.corpus.writing import check_count, target_format
 
     if to and not out:
         raise typer.BadParameter("it needs --out.", param_hint="--to")
@@ -88,7 +88,7 @@ def predict(
             frame_rate=frame_rate,
             progress=progress,
         )
-    from workflows.model import lacking_video
+    from workflows.predict.model import lacking_video
 
     lacking = [] if visual_features == "none" else lacking_video(predicted)
     if out:
@@ -105,7 +105,7 @@ def predict(
 
 def _check_target(corpus: Path, out: Path, to: str | None) -> None:
     from storage.atomic import require_writable
-    from storage.corpus.writing import refuse_overwriting, target_format
+    from workflows.corpus.writing import refuse_overwriting, target_format
 
     target_format(out, to)
     require_writable(out / "recipe.vtt" if out.is_dir() else out)
@@ -113,8 +113,8 @@ def _check_target(corpus: Path, out: Path, to: str | None) -> None:
 
 
 def _show(predicted: "list[pipeline.Document]", lacking: list[str], *, as_json: bool) -> None:
-    from pipeline.terminal.resolved import show_resolved
-    from storage.corpus.jsonl import to_json
+    from pipeline.render.terminal.resolved import show_resolved
+    from storage.formats.jsonl import to_json
 
     if as_json:
         messages.result_json({"documents": list(map(to_json, predicted)), "lacking_video": lacking})

@@ -8,8 +8,8 @@ from typer import Argument, Option
 
 import pipeline
 from pipeline.cli._options import SOME_ITEMS_FAILED, FrameRate, Json, Strict, Videos
-from pipeline.terminal import messages
-from pipeline.terminal.progress import show_progress
+from pipeline.render.terminal import messages
+from pipeline.render.terminal.progress import show_progress
 
 app = typer.Typer()
 
@@ -33,7 +33,7 @@ def report(
     json: Json = False,
 ) -> None:
     """Write one HTML page that shows links, clusters and frames, and needs no network."""
-    from workflows.extraction.report import describe_failures
+    from workflows.extract.report import describe_failures
 
     with show_progress() as progress:
         page = pipeline.report(

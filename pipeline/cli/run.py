@@ -6,9 +6,9 @@ from typer import Argument, Option
 
 import pipeline
 from pipeline.cli._options import SOME_ITEMS_FAILED, Json, Scheduler, TextFeatures, Videos, VisualFeatures, Workers
-from pipeline.terminal import messages
-from pipeline.terminal.ablation import show_failures, show_run
-from pipeline.terminal.progress import show_progress
+from pipeline.render.terminal import messages
+from pipeline.render.terminal.ablation import show_failures, show_run
+from pipeline.render.terminal.progress import show_progress
 
 app = typer.Typer()
 

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import pipeline
 from pipeline.cli._options import Json, Seed, Strict
-from pipeline.terminal import messages
+from pipeline.render.terminal import messages
 
 app = typer.Typer()
 
@@ -35,7 +35,7 @@ def score(
     json: Json = False,
 ) -> None:
     """Score predictions: links and relations for recipes, clusters for coreference."""
-    from pipeline.terminal.scores import show_scores
+    from pipeline.render.terminal.scores import show_scores
 
     report = pipeline.score(
         gold,

@@ -5,9 +5,9 @@ import typer
 
 import pipeline
 from pipeline.cli import _options as shared
-from pipeline.terminal import messages
-from pipeline.terminal.progress import show_progress
-from pipeline.terminal.training import show_model, summary
+from pipeline.render.terminal import messages
+from pipeline.render.terminal.progress import show_progress
+from pipeline.render.terminal.training import show_model, summary
 
 app = typer.Typer()
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from storage.cache.identity import FeatureSet
-from storage.corpus.document import Document
+from storage.document import Document
 
 if TYPE_CHECKING:
     from storage.cache.reader import Cache

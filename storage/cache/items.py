@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from storage.corpus.document import Document
 from storage.digests import digest_json
+from storage.document import Document
 
 
 @dataclass(frozen=True, order=True, slots=True)

@@ -16,8 +16,8 @@ from storage.cache.selection import select_set
 from storage.cache.sets import stored_sets
 from storage.cache.shards import Vectors
 from storage.cache.tables import DamageError
-from storage.corpus.document import Document
 from storage.digests import digest_json
+from storage.document import Document
 from storage.errors import PipelineError, name_some
 
 Features = str | FeatureSet | None

@@ -4,6 +4,7 @@ import random
 import pytest
 import torch
 
+from heads.batches import passages, whole
 from heads.coreference.candidates import candidate_pairs
 from heads.coreference.decoding import Ranking
 from heads.coreference.forms import FORMS, surface_of
@@ -11,7 +12,6 @@ from heads.coreference.pair_features import feature_sizes, pair_features
 from heads.coreference.ranker import ranking_loss
 from heads.coreference.stages import prune
 from heads.coreference.table import MentionTable
-from heads.inputs import passages, whole
 from heads.presets import PRESETS
 from heads.spans import Spans
 from pipeline import Document, Sentence

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from heads.inputs import Vectors, whole
+from heads.batches import Vectors, whole
+from heads.chop_and_change.graph import gold_links
 from heads.inventory.examples import Example
 from heads.inventory.network import ChoiceNetwork
 from heads.inventory.nodes import Nodes
@@ -13,7 +14,6 @@ from heads.inventory.state import Inventory
 from heads.inventory.windows import STEP_MENTIONS, WINDOW_NODES, windows
 from heads.mentions.stage import gold_classes
 from heads.presets import settings_of
-from heads.recipes.graph import gold_links
 from tests.support.annotated import build_recipe
 
 SETTINGS = settings_of("recipe", {"word_width": 8, "span_width": 8, "hidden": 8, "readings": 4000})

@@ -2,16 +2,16 @@ import pytest
 import torch
 
 from benchmarks.training.concatenated_pairs import ConcatenatedPairHead
-from heads.inputs import Vectors
+from heads.batches import Vectors
+from heads.chop_and_change.graph import Graph
+from heads.chop_and_change.loss import LinkExample
+from heads.chop_and_change.network import LinkNetwork
+from heads.layers.feed_forward import Dropout
+from heads.layers.span import SpanLayer, SpanParts
+from heads.layers.standardise import Standardise
+from heads.layers.words import WordEncoder
 from heads.mentions.head import ScoredSpans
 from heads.mentions.selection import select
-from heads.parts.feed_forward import Dropout
-from heads.parts.span import SpanLayer, SpanParts
-from heads.parts.standardise import Standardise
-from heads.parts.words import WordEncoder
-from heads.recipes.graph import Graph
-from heads.recipes.loss import LinkExample
-from heads.recipes.network import LinkNetwork
 from heads.settings import RecipeSettings
 from heads.spans import Spans, all_spans
 from heads.thresholds import best_threshold
@@ -73,7 +73,7 @@ def test_pairs_go_from_phrases_and_nulls_to_every_span_of_earlier_steps(monkeypa
     keys, steps = graph.spans.as_keys(), graph.steps.tolist()
     everything = range(len(keys))
     expected = [[i, j] for i in everything for j in everything if steps[j] < steps[i] and keys[i][2] != "step"]
-    monkeypatch.setattr("heads.recipes.graph.BLOCK_PAIRS", 50)
+    monkeypatch.setattr("heads.chop_and_change.graph.BLOCK_PAIRS", 50)
     assert graph.pairs().T.tolist() == expected
     assert max(block.shape[1] for block in graph.pair_blocks()) <= 50 + len(keys) < len(expected)
 

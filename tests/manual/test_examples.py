@@ -7,15 +7,15 @@ import pytest
 from typer.testing import CliRunner
 
 import pipeline
+from features.frames.spec import DEFAULT_VISION_MODEL
 from features.text.spec import DEFAULT_TEXT_MODEL
-from features.vision.spec import DEFAULT_VISION_MODEL
 from pipeline.cli import build_app
-from storage.corpus import reading
 from tests.support.annotated import dialogues, recipes
 from tests.support.encoders import tiny_text_model, tiny_vision_model
 from tests.support.grids import cluster_in_this_process
 from tests.support.manual import PAGES, ROOT, examples, shell_lines
 from tests.support.videos import write_video
+from workflows.corpus import reading
 
 FORMAT_1 = ROOT / "tests/fixtures/format-1"
 NOT_RUN = {

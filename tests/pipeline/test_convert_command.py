@@ -1,8 +1,8 @@
 import re
 
-from storage.corpus.reading import read
 from tests.support.command import run
 from tests.support.corpora import CONLLUA, RECIPE, phrases, save
+from workflows.corpus.reading import read
 
 
 def test_it_lists_each_fault_and_what_the_target_cannot_hold(tmp_path):

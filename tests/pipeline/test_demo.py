@@ -6,14 +6,14 @@ from typer.testing import CliRunner
 
 import pipeline
 from pipeline.cli import build_app
-from storage.corpus.document import RELATIONS
+from storage.document import RELATIONS
 from tests.support.command import run
 from tests.support.encoders import tiny_text_model, tiny_vision_model
-from workflows.demo.folder import RECIPES
+from workflows.bundled import DEMO_RECIPES
 
 
 def test_the_bundled_recipes_are_sound_varied_and_cheap():
-    train, test = (pipeline.read(RECIPES / split, strict=True) for split in ("train", "test"))
+    train, test = (pipeline.read(DEMO_RECIPES / split, strict=True) for split in ("train", "test"))
     assert len(train) + len(test) >= 36
     assert not {recipe.video for recipe in train} & {recipe.video for recipe in test}
     assert len({(recipe.video, step.time) for recipe in [*train, *test] for step in recipe.sentences}) <= 50

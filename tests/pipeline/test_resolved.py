@@ -1,9 +1,9 @@
 from dataclasses import replace
 
 from pipeline import Document, Link, Mention, Sentence
-from pipeline.terminal.resolved import show_resolved
-from storage.corpus.given import read_given
+from pipeline.render.terminal.resolved import show_resolved
 from tests.support.written import SRT
+from workflows.corpus.given import read_given
 
 
 def lines(capsys, document, **options):

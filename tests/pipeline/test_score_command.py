@@ -8,10 +8,10 @@ import typer
 from typer.testing import CliRunner
 
 from pipeline.cli import score
-from storage.corpus.reading import read
-from storage.corpus.writing import write
 from tests.support.command import run, run_json
 from tests.support.corpora import save
+from workflows.corpus.reading import read
+from workflows.corpus.writing import write
 
 
 def in_process(*arguments):
@@ -68,5 +68,5 @@ def test_score_and_convert_load_no_torch(tmp_path):
     gold, copy = save(tmp_path, "chat.conllua"), tmp_path / "copy.jsonl"
     for arguments in (("convert", gold, "--out", copy), ("score", gold, copy)):
         imports = run(*arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
-        assert "storage.corpus.formats" in imports
+        assert "workflows.corpus.formats" in imports
         assert not re.search(r"\| +(torch|transformers|distributed)\b", imports)

@@ -22,12 +22,12 @@ _FORKS.set_forkserver_preload(
         "distributed",
         "h5py",
         "features.text.encoder",
-        "features.vision.encoder",
+        "features.frames.encoder",
         "transformers.models.auto.modeling_auto",
         "transformers.models.auto.tokenization_auto",
         "transformers.models.bert.modeling_bert",
         "transformers.models.vit.modeling_vit",
-        "workflows.extraction.dispatch",
+        "workflows.extract.dispatch",
     ]
 )
 
@@ -145,9 +145,9 @@ def _before_encoding(word, fault):
 
 def log_calls(log):
     """A worker's `setup`: note each loading of a model and each reading of a video in the file `log`."""
+    from features.frames.encoder import VisionEncoder
     from features.text.encoder import TextEncoder
     from features.video.reader import FrameReader
-    from features.vision.encoder import VisionEncoder
 
     def logged(method):
         def call(*arguments, **options):
@@ -163,7 +163,7 @@ def log_calls(log):
 
 def commit_every_segment():
     """A worker's `setup`: time the commits as if each segment were slow."""
-    from workflows.extraction import video_task
+    from workflows.extract import video_task
 
     video_task._COMMIT_EVERY_S = 0
 
@@ -178,7 +178,7 @@ def encode_only_with_threads(threads):
     """A worker's `setup`: frames wait until the worker has been told of `threads`, and fail if torch has not."""
     import torch
 
-    from workflows.extraction.session import Session
+    from workflows.extract.session import Session
 
     encoding = Session.encoding
 

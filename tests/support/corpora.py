@@ -3,8 +3,8 @@
 import json
 import warnings
 
-from storage.corpus.document import Document, Mention, Sentence
-from storage.corpus.reading import read
+from storage.document import Document, Mention, Sentence
+from workflows.corpus.reading import read
 
 RECIPE = """WEBVTT
 Kind: captions

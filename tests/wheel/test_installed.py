@@ -69,7 +69,7 @@ def test_the_wheel_holds_the_packages_whole_with_types_model_and_licence(wheel):
     files = (path for package in PACKAGES for path in (ROOT / package).rglob("*") if path.is_file())
     source = {path.relative_to(ROOT).as_posix() for path in files if path.suffix != ".pyc" and path.name[0] != "."}
     assert {name for name in names if ".dist-info/" not in name} == source
-    assert {"pipeline/py.typed", "workflows/models/recipe/weights.safetensors"} <= names
+    assert {"pipeline/py.typed", "workflows/bundled/models/recipe/weights.safetensors"} <= names
     assert licence.startswith(b"MIT License")
 
 
@@ -95,7 +95,7 @@ def test_a_bundled_workflow_runs(command):
 
 @pytest.mark.pretrained
 def test_the_bundled_model_resolves_raw_text(command, environment):
-    [record] = environment.glob("lib/*/site-packages/workflows/models/recipe/model.json")
+    [record] = environment.glob("lib/*/site-packages/workflows/bundled/models/recipe/model.json")
     assert not Path(json.loads(record.read_bytes())["origin"]["text"]["encoder"]["model"]).is_absolute()
     command("predict", "-", "--out", "soup.jsonl", input="Peel the potatoes. Chop the leek. Fry it in butter.\n")
     [soup] = pipeline.read("soup.jsonl")

@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 
 import pipeline
-from storage.corpus.given import read_given
 from tests.support.annotated import build_recipe, dialogues, recipes
 from tests.support.command import run, run_json
 from tests.support.videos import write_video
 from workflows.check.statistics import CoreferenceStatistics
+from workflows.corpus.given import read_given
 
 FAULTY = """WEBVTT
 

@@ -14,11 +14,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 import pipeline
-from storage.corpus import limits
+from storage.formats import limits
 from tests.support.command import PIPELINE, run, run_json
+from workflows.bundled import WORKFLOWS
 from workflows.fetch import download
 from workflows.fetch.catalogue import CORPORA
-from workflows.stages.places import BUNDLED
 
 MMAR = {f"datasets/{language}_train/a.{language}.vtt": "annot: stir" for language in ("en", "de", "tr")}
 
@@ -89,7 +89,7 @@ def test_the_published_files_arrive_where_the_workflows_read_them(data, server, 
     for folder in folders:
         published = files_under(data / folder.name)
         assert files_under(folder) == {path: content for path, content in published.items() if path.suffix != ".zip"}
-    texts = [path.read_text() for path in BUNDLED.glob("*.toml")]
+    texts = [path.read_text() for path in WORKFLOWS.glob("*.toml")]
     wanted = set(re.findall(rf'"((?:{"|".join(CORPORA)})/[^"]+)"', "".join(texts)))
     assert {path.partition("/")[0] for path in wanted} == set(CORPORA)
     assert all((tmp_path / "data" / path).exists() for path in wanted)

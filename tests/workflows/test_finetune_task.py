@@ -18,7 +18,7 @@ from tests.support.annotated import build_recipe, dialogues, recipes
 from tests.support.command import run
 from tests.support.encoders import interrupt_at, needs_gpu, tiny_text_model
 from tests.support.grids import write_grid
-from workflows.training.plan import plan_training
+from workflows.train.plan import plan_training
 
 CORPORA = {"recipes": recipes(16), "dialogues": dialogues(16)}
 BARE = Document("bare", ["salt"], [Sentence(0, 1)])

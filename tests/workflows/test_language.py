@@ -8,7 +8,7 @@ import pipeline
 from features.checkpoints import Checkpoint
 from features.text.vocabulary import is_english_only
 from storage.cache.identity import Encoder
-from storage.corpus.tokenizer import split_words
+from storage.formats.tokenizer import split_words
 from workflows.language import other_language, warn_of_other_languages
 
 ENGLISH = ["the", "and", "with", "this", "that", "they", "then", *(f"word{number}" for number in range(20))]

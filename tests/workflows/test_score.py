@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from storage.corpus.reading import read
 from storage.errors import PipelineError, PipelineWarning
 from tests.support.corpora import clustered, save
+from workflows.corpus.reading import read
 from workflows.score import score
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -5,13 +5,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from storage.corpus.reading import Source, read_unchecked
-from storage.corpus.textfile import Fault
 from storage.errors import PipelineError
+from storage.formats.textfile import Fault
 from storage.progress import Progress, silent
 from workflows.check.overlap import Shared, shared_documents
 from workflows.check.statistics import Statistics, count
 from workflows.check.videos import VideoCheck, check_videos
+from workflows.corpus.reading import Source, read_unchecked
 
 
 @dataclass(frozen=True, kw_only=True)

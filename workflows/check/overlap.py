@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from storage.corpus.document import Document
+from storage.document import Document
 
 Likeness = Literal["video", "id", "words"]
 

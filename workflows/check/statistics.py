@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from storage.corpus.document import RELATIONS, Document, Relation
-from storage.corpus.unlabelled import UNRESOLVED_LINKS
+from storage.document import RELATIONS, Document, Relation
+from storage.unlabelled import UNRESOLVED_LINKS
 
 SUBTYPES: dict[Relation, dict[str, str]] = {
     "coreference": {"ID2": "hyponymy"},

@@ -11,7 +11,7 @@ from features.video.reader import FrameReader
 from features.video.sampling import Sampling, Segment, draw_times
 from features.video.timeline import Timeline
 from storage.cache.items import segments_of
-from storage.corpus.document import Document
+from storage.document import Document
 from storage.progress import Progress
 
 

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from storage.atomic import write_text
 from storage.errors import PipelineError
-
-RECIPES = Path(__file__).with_name("recipes")
+from workflows.bundled import DEMO_RECIPES
 
 _MARKER = ".pipeline-demo"
 
@@ -28,8 +27,8 @@ def prepare_folder(out: Path) -> DemoFolder:
         raise PipelineError(f"{out} holds files that are not the demo's. Give --out a new or empty folder.")
     out.mkdir(parents=True, exist_ok=True)
     (out / _MARKER).touch()
-    for recipe in RECIPES.glob("*/*.vtt"):
-        copy = out / "recipes" / recipe.relative_to(RECIPES)
+    for recipe in DEMO_RECIPES.glob("*/*.vtt"):
+        copy = out / "recipes" / recipe.relative_to(DEMO_RECIPES)
         if not copy.exists():
             write_text(copy, recipe.read_text(encoding="utf-8"))
     return DemoFolder(

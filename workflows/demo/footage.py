@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 
 from storage.atomic import atomic_file
-from storage.corpus.document import Document
 from storage.digests import digest_json
+from storage.document import Document
 
 _RATE = 8
 _WIDTH, _HEIGHT = 192, 144

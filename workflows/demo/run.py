@@ -3,17 +3,18 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from features.frames.spec import DEFAULT_VISION_MODEL
 from features.text.spec import DEFAULT_TEXT_MODEL
-from features.vision.spec import DEFAULT_VISION_MODEL
-from storage.corpus.document import Document
-from storage.corpus.reading import read
-from storage.corpus.writing import write
+from storage.document import Document
 from storage.errors import PipelineError
 from storage.progress import Progress, silent
-from workflows.demo.folder import RECIPES, DemoFolder, prepare_folder
+from workflows.bundled import DEMO_RECIPES
+from workflows.corpus.reading import read
+from workflows.corpus.writing import write
+from workflows.demo.folder import DemoFolder, prepare_folder
 from workflows.demo.footage import write_video
-from workflows.extraction.extract import extract
-from workflows.extraction.report import ExtractReport
+from workflows.extract.extract import extract
+from workflows.extract.report import ExtractReport
 from workflows.score import ScoreReport, score
 
 
@@ -31,7 +32,7 @@ def run_demo(
     folder = prepare_folder(out.expanduser())
     training, test = read(folder.train), read(folder.test)
     recipes = [*training, *test]
-    bundled = {recipe.video for recipe in read(RECIPES)}  # Only our own ids may become file names.
+    bundled = {recipe.video for recipe in read(DEMO_RECIPES)}  # Only our own ids may become file names.
     for done, recipe in enumerate(recipes, 1):
         video = folder.videos / f"{recipe.video}.mp4"
         if recipe.video in bundled and not video.exists():
@@ -48,7 +49,7 @@ def run_demo(
     if extraction.failures:
         raise PipelineError(f"The demo could not extract everything. {extraction.failures[0].reason}")
 
-    from workflows.train import train  # Only now, so that torch takes no memory from the workers.
+    from workflows.train.train import train  # Only now, so that torch takes no memory from the workers.
 
     model = train(
         training,

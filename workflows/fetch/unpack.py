@@ -7,8 +7,8 @@ import zlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
-from storage.corpus import limits
 from storage.errors import PipelineError
+from storage.formats import limits
 
 
 def unpack(archive: Path, out: Path, folders: Sequence[str]) -> None:

@@ -9,10 +9,10 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoModel, AutoTokenizer
 
 from features.checkpoints import resolve
+from features.frames.encoder import VisionEncoder
+from features.frames.spec import describe_vision
 from features.text.encoder import TextEncoder
 from features.text.spec import describe_text
-from features.vision.encoder import VisionEncoder
-from features.vision.spec import describe_vision
 from storage.errors import PipelineError
 from tests.support.encoders import tiny_text_model
 
@@ -69,7 +69,7 @@ import sys
 from features.checkpoints import resolve
 from features.hardware import choose_precision
 from features.text.spec import describe_text
-from features.vision.spec import describe_vision
+from features.frames.spec import describe_vision
 text, vision = resolve({str(tiny("bert"))!r}), resolve({str(tiny("timm-vit"))!r})
 print(describe_text(text).width, describe_vision(vision, {{}}).width)
 choose_precision("auto", "cpu")

@@ -13,7 +13,7 @@ import pipeline
 from features.checkpoints import resolve
 from features.finetuning import loop
 from features.finetuning.images import split_pictures
-from features.vision.encoder import VisionEncoder
+from features.frames.encoder import VisionEncoder
 from pipeline import PipelineError, PipelineWarning
 from storage.progress import silent
 from tests.support.command import run_json

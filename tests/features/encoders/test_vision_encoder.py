@@ -13,8 +13,8 @@ from torchvision.transforms import InterpolationMode, functional
 from transformers.models.vit.modeling_vit import ViTLayer, ViTMLP
 
 from features.checkpoints import resolve
-from features.vision.encoder import VisionEncoder
-from features.vision.spec import DEFAULT_VISION_MODEL, is_timm
+from features.frames.encoder import VisionEncoder
+from features.frames.spec import DEFAULT_VISION_MODEL, is_timm
 from storage.errors import PipelineError
 from tests.support.encoders import cosines, needs_gpu, on_every_call
 

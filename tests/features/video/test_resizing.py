@@ -31,7 +31,7 @@ def test_pixels_equal_those_of_timm_whatever_the_margin(tmp_path, size):
     import timm
 
     from features.checkpoints import resolve
-    from features.vision.spec import read_preprocessing
+    from features.frames.spec import read_preprocessing
     from tests.support.encoders import tiny_timm_model
 
     folder = tiny_timm_model(tmp_path)
@@ -48,8 +48,8 @@ def test_real_frames_through_a_video_keep_their_vectors(pyav_reader, data, tmp_p
     import transformers
 
     from features.checkpoints import resolve
-    from features.vision.encoder import VisionEncoder
-    from features.vision.spec import DEFAULT_VISION_MODEL
+    from features.frames.encoder import VisionEncoder
+    from features.frames.spec import DEFAULT_VISION_MODEL
     from tests.support.encoders import cosines
 
     files = sorted((data / "youcook2" / "frames").glob("*/*.jpg"))[::9]

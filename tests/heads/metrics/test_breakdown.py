@@ -13,7 +13,7 @@ from heads.metrics.links import score_links
 from heads.metrics.pronouns import is_pronoun
 from heads.metrics.verdicts import judge_clusters, judge_links
 from pipeline.cli import score
-from storage.corpus.document import RELATIONS, Link
+from storage.document import RELATIONS, Link
 from tests.support.annotated import build_recipe, dialogues
 from tests.support.corpora import clustered, random_dialogue
 

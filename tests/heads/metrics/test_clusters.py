@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from heads.metrics.clusters import score_clusters
 from heads.metrics.counts import Counts
 from heads.metrics.matching import best_matching
-from storage.corpus.document import Mention
+from storage.document import Mention
 from tests.support.corpora import clustered
 
 

@@ -4,10 +4,10 @@ import pytest
 
 from heads.metrics.counts import Counts
 from heads.metrics.links import score_links
-from storage.corpus.document import Link, Mention
-from storage.corpus.reading import read
+from storage.document import Link, Mention
 from storage.errors import PipelineError
 from tests.support.corpora import save
+from workflows.corpus.reading import read
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ from random import Random
 import pytest
 
 from pipeline import Document, Link, Mention, Sentence
-from pipeline.html.lines import CELL
-from pipeline.html.recipe import draw_recipe
-from pipeline.html.sheet import unjudged
+from pipeline.render.html.lines import CELL
+from pipeline.render.html.recipe import draw_recipe
+from pipeline.render.html.sheet import unjudged
 
 
 def tangled(random):

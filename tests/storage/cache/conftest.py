@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from storage.corpus.document import Document, Sentence
+from storage.document import Document, Sentence
 from tests.support.caches import fill_cache
 
 

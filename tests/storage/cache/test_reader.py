@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from storage.cache.reader import Cache
-from storage.corpus.document import Document, Sentence
+from storage.document import Document, Sentence
 from storage.errors import PipelineError
 from tests.support.caches import file_states, fill_cache
 

@@ -1,0 +1,1 @@
+"""Cutting text into words, sentences and actions."""

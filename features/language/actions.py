@@ -1,0 +1,190 @@
+"""Split English instructions into one action a step, as Chop and Change split YouCook2's captions.
+
+That corpus starts a step at each imperative, also in `peel | chop the carrots`, and drops the `and`, `then` or comma
+that joined it to the one before.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from features.language.verbs import CHANGES, DOUBTFUL, FOODS, LIKELY, SURE, word_set
+from storage.document import Document, Mention, Range, Sentence
+from storage.unlabelled import without_labels
+
+_VERBS = SURE | LIKELY | DOUBTFUL
+_PAUSES = word_set("then ; . ! : – — --")
+_JOINERS = _PAUSES | word_set(", and & but")
+_ADVERBS = word_set("afterwards again also first just later meanwhile next now please second then")
+_TWO_WORD_VERBS = frozenset(
+    [(manner, "fry") for manner in ("air", "deep", "pan", "shallow", "stir")]
+    + [("cling", "wrap"), ("dry", "roast"), ("pan", "sear"), ("pre", "heat"), ("pressure", "cook")]
+)
+_NOT_ADVERBS = word_set("belly chilly curly jelly lily only")
+_CLAUSES = word_set("after as before if once till until when while")
+_PREPOSITIONS = word_set("at by for from in inside into of on onto over through to under using with without")
+_PRONOUNS = word_set("everything it them")
+_DETERMINERS = word_set("a an another both each its some that the their these this those your")
+_SUBJECTS = word_set("i i'm i'll so there they we we're we'll you you're you'll it's")
+_OBJECTS = _PRONOUNS | word_set("the these your")
+_AFTER_VERBS = _OBJECTS | word_set("a an both each some until well")
+_PARTICLES = word_set("down in off on out over up")
+_CANNOT_PRECEDE = (
+    _DETERMINERS
+    | _SUBJECTS
+    | _PREPOSITIONS
+    | _CLAUSES
+    | word_set("can don't gonna help let let's may must never not or should will would /")
+    | word_set("good high low medium quick rolling")
+)
+_NOT_VERBS = _DETERMINERS | _PREPOSITIONS | _PRONOUNS | _CLAUSES | _PARTICLES | _SUBJECTS | _JOINERS | _ADVERBS
+_NOT_VERBS |= word_set("about across all along around between even half maybe not or")
+_WITH_PREPOSITION = frozenset([("cut", "into"), ("garnish", "with"), ("roll", "out"), ("roll", "up")])
+_NOUNS_TOO = word_set("blend boil cut garnish mash peel wash")
+
+
+def split_actions(document: Document) -> Document:
+    """The document with a step for each action, and no annotation. The steps of a sentence share its time.
+
+    Joining words and closing punctuation leave `words`, but stay in `text`. Other languages than English are not split.
+    """
+    document = without_labels(document)
+    english = (document.language or "en").lower().partition("-")[0] in ("en", "eng")
+    kept: list[int] = []
+    steps: list[Sentence] = []
+    for sentence in document.sentences:
+        words = [word.lower().replace("’", "'") for word in document.words[sentence.start : sentence.end]]
+        for start, end in _actions(words) if english else [_trimmed(words, 0, len(words))]:
+            steps.append(Sentence(len(kept), len(kept) + end - start, sentence.time, sentence.speaker))
+            kept += range(sentence.start + start, sentence.start + end)
+    return replace(
+        document,
+        words=tuple(document.words[index] for index in kept),
+        offsets=tuple(document.offsets[index] for index in kept) if document.offsets else (),
+        sentences=tuple(steps),
+        mentions=tuple(Mention(step.start, step.end, "step") for step in steps),
+    )
+
+
+def starts_with_verb(words: Sequence[str]) -> bool:
+    """Whether words read as an instruction: `finely chop it` does, and `brown sugar` does not."""
+    words = [word.lower() for word in words]
+    return bool(words) and _is_imperative(words, _after_adverbs(words, 0), joint=["and"])
+
+
+def _actions(words: Sequence[str]) -> Iterator[Range]:
+    """Ranges of `words`, which are in lower case."""
+    start, depth = 0, 0
+    verb = _own_verb(words, 0)
+    clause = False  # within `until ...`, `let it ...` or `it will ...`, where a verb may tell what the food does
+    for index, word in enumerate(words):
+        depth = max(0, depth + (word in ("(", "[")) - (word in (")", "]")))
+        if not depth and word not in _JOINERS and index > (start if verb is None else verb):
+            if verb is None:
+                if _is_awaited_verb(words, index, clause):
+                    verb, clause = index, False
+            elif _opens_action(words, index, clause):
+                yield _trimmed(words, start, index)
+                start, verb, clause = index, _own_verb(words, index), False
+        clause = clause or word in _CLAUSES or word in ("let", "should", "will")
+    yield _trimmed(words, start, len(words))
+
+
+def _own_verb(words: Sequence[str], start: int) -> int | None:
+    """Where a step's verb is, unless something comes first: `in a bowl, ...`, `when it boils ...`, `we will ...`."""
+    head = _after_adverbs(words, start)
+    word = _at(words, head)
+    fronted = word in _NOT_VERBS or (word.endswith("ing") and word not in _VERBS) or not word[:1].isalpha()
+    return None if fronted or _at(words, head + 1) == ":" else head
+
+
+def _is_awaited_verb(words: Sequence[str], index: int, clause: bool) -> bool:
+    joint = _joint(words, index)
+    if joint and joint[-1] not in ("and", "&"):
+        return words[index] in _VERBS or _is_imperative(words, index, joint)
+    is_other = words[index - 1] in _DETERMINERS or (clause and words[index - 1] == "to")
+    return not is_other and not (clause and _tells_change(words, index)) and _is_imperative(words, index, ["and"])
+
+
+def _opens_action(words: Sequence[str], index: int, clause: bool) -> bool:
+    joint, head = _joint(words, index), _after_adverbs(words, index)
+    if clause and _PAUSES.isdisjoint(joint) and _tells_change(words, head) and joint != [","]:
+        return False
+    if not joint:
+        # Captions have no commas, so there a verb alone must show the next action.
+        before = words[index - 1]
+        follows_verb = before in _VERBS and index < 2 + _after_adverbs(words, 0)
+        unjoined = before not in _CANNOT_PRECEDE and not _is_adverb(before) and not follows_verb
+        if (before, words[index]) in _TWO_WORD_VERBS or "let" in words[max(0, index - 4) : index]:
+            return False
+        return unjoined and _is_imperative(words, head, joint)
+    if words[index] in _CLAUSES - {"until", "till", "as"} or (words[index] in _PREPOSITIONS and set(joint) & _PAUSES):
+        # `and when it boils, add ...`: the clause belongs to the action after it, if there is one.
+        ahead = range(index + 2, min(index + 20, len(words)))
+        first = next((at for at in ahead if _is_awaited_verb(words, at, clause=True)), None)
+        return joint != [","] and first is not None and _joint(words, first) in ([], [","])
+    return _is_imperative(words, head, joint)
+
+
+def _is_imperative(words: Sequence[str], head: int, joint: Sequence[str]) -> bool:
+    word, after = _at(words, head), _at(words, head + 1)
+    if after == "of":
+        return False
+    if not joint:
+        takes_object = after in _OBJECTS or after in ("well", "until") or (word, after) in _WITH_PREPOSITION
+        return (word in SURE and word not in _NOUNS_TOO) or (takes_object and (word in SURE or word in LIKELY))
+    if word in SURE or word in LIKELY:
+        return True
+    if word in FOODS:
+        one_thing = after in ("a", "an", "each") and _at(words, head + 2) not in ("little", "bit", "few", "spoonful")
+        return after in _OBJECTS or one_thing or ("then" in joint and after not in ("", ",", ".", "and"))
+    if word in DOUBTFUL:
+        timed = after == "for" and _at(words, head + 2)[:1].isdigit()
+        in_series = after in ("and", ",") and _is_lone_verb(words, head - len(joint) - 1)
+        if "then" in joint or after in _AFTER_VERBS or timed or in_series:
+            return True
+        return _is_adverb(after) and _at(words, head + 2) in ("", ".")
+    is_inflected = word.endswith(("ing", "ed", "s")) and not word.endswith("ss")
+    return word.isalpha() and word not in _NOT_VERBS and not is_inflected and after in _OBJECTS
+
+
+def _is_lone_verb(words: Sequence[str], index: int) -> bool:
+    """As `peel` in `peel, core and slice`."""
+    return index >= 0 and words[index] in SURE and (index == 0 or words[index - 1] in _JOINERS)
+
+
+def _tells_change(words: Sequence[str], head: int) -> bool:
+    return _at(words, head) in CHANGES and _at(words, head + 1) not in _OBJECTS | {"off", "for", "with", "on", "in"}
+
+
+def _joint(words: Sequence[str], index: int) -> list[str]:
+    """The joining words just before `index`."""
+    start = index
+    while start and words[start - 1] in _JOINERS:
+        start -= 1
+    return list(words[start:index])
+
+
+def _after_adverbs(words: Sequence[str], index: int) -> int:
+    for head in range(index, min(index + 4, len(words))):
+        word = words[head]
+        if not (_is_adverb(word) or word in _JOINERS or (word, _at(words, head + 1)) in _TWO_WORD_VERBS):
+            return head
+        if word in _JOINERS - {","} and head > index:
+            break
+    return index
+
+
+def _is_adverb(word: str) -> bool:
+    return word in _ADVERBS or (word.endswith("ly") and word not in _NOT_ADVERBS and word not in _VERBS)
+
+
+def _at(words: Sequence[str], index: int) -> str:
+    return words[index] if index < len(words) else ""
+
+
+def _trimmed(words: Sequence[str], start: int, end: int) -> Range:
+    while end - start > 1 and (words[end - 1] in _JOINERS or not words[end - 1].strip(".!?。")):
+        end -= 1
+    while end - start > 1 and words[start] in ("and", ","):
+        start += 1
+    return start, end

@@ -1,0 +1,81 @@
+"""Plain WebVTT and SRT captions, as the steps of a recipe or as the sentences of a dialogue, with their times."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from features.language.plain import wording
+from features.language.plain.cues import TIME_LINE, Cue, read_cues
+from features.language.plain.passage import Passage
+from features.language.plain.steps import recipe_document
+from features.language.plain.transcript import spoken_sentences
+from storage.document import Document, Range, Sentence
+from storage.formats.recipes.naming import Name, everyday_name, read_name
+from storage.formats.textfile import TextFile
+
+_LONGEST_UNPUNCTUATED = 200
+"""Characters after which speech without full stops is cut at the next cue."""
+
+
+def recognises(start: str) -> bool:
+    return "\0" not in start and bool(TIME_LINE.search(start))
+
+
+def parse(file: TextFile) -> Iterator[Document]:
+    cues, name = read_cues(file), read_name(file, everyday_name(file.stem))
+    speakers = {line.speaker for cue in cues for line in cue.lines} - {None}
+    build = _dialogue if file.expected == "dialogue" or (len(speakers) > 1 and not file.expected) else recipe_document
+    if document := build(name, file.text, list(_passages(cues))):
+        yield _timed(document, cues)
+    else:
+        file.fault(1, "the captions have no text")
+
+
+def _passages(cues: Sequence[Cue]) -> Iterator[Passage]:
+    """The cues, joined where a sentence runs on."""
+    punctuated = sum(any(wording.is_closed(line.text) for line in cue.lines) for cue in cues) > len(cues) / 10
+    english = any(wording.holds_action(line.text) for cue in cues for line in cue.lines)
+    passage, before, length = None, "", 0
+    for index, cue in enumerate(cues):
+        for line in cue.lines:
+            opens = wording.may_open_sentence(line.text) and (line.text[0].isupper() or not punctuated)
+            if line is not cue.lines[0]:
+                runs_on = not (opens and wording.holds_action(line.text))
+            elif punctuated:
+                runs_on = not opens
+            else:
+                goes_on = english and not wording.holds_action(line.text) and not line.text[0].isupper()
+                runs_on = goes_on and cue.touches(cues[index - 1]) and length < _LONGEST_UNPUNCTUATED
+            speaker = line.speaker or (passage.speaker if passage else None)
+            if passage is None or speaker != passage.speaker or not (runs_on or wording.dangles(before)):
+                if passage:
+                    yield passage
+                passage, length = Passage(speaker), 0
+            passage.add_line(line)
+            before, length = line.text, length + len(line.text)
+    if passage:
+        yield passage
+
+
+def _dialogue(name: Name, text: str, passages: Sequence[Passage]) -> Document | None:
+    words: list[str] = []
+    offsets: list[Range] = []
+    sentences = []
+    for passage in passages:
+        for sentence in spoken_sentences(passage.text):
+            sentences.append(Sentence(len(words), len(words) + len(sentence), speaker=passage.speaker))
+            words += (word for word, _ in sentence)
+            offsets += (passage.place(span) for _, span in sentence)
+    return name.document(text, words, offsets, sentences) if words else None
+
+
+def _timed(document: Document, cues: Sequence[Cue]) -> Document:
+    """Each sentence lasts from the cue of its first word to that of its last."""
+    starts = [cue.start for cue in cues]
+
+    def time(sentence: Sentence) -> tuple[float, float] | None:
+        ends = (document.offsets[word][0] for word in (sentence.start, sentence.end - 1))
+        first, last = (cues[bisect_right(starts, at) - 1].time for at in ends)
+        return (first[0], last[1]) if first and last else first or last
+
+    return replace(document, sentences=tuple(replace(each, time=time(each)) for each in document.sentences))

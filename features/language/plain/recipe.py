@@ -1,0 +1,38 @@
+"""A recipe as people write it: a step a line, a list or paragraphs, perhaps below a title and ingredients."""
+
+import re
+from collections.abc import Iterator
+
+from features.language.identification import unless_english
+from features.language.plain import wording
+from features.language.plain.layout import instructions
+from features.language.plain.lines import read_lines
+from features.language.plain.steps import recipe_document
+from storage.document import Document
+from storage.formats.recipes.naming import everyday_name
+from storage.formats.textfile import TextFile
+
+
+def recognises(start: str) -> bool:
+    """English instructions, or a recipe's headings. A licence or a read-me has too few kitchen verbs."""
+    if "\0" in start or start.lstrip().startswith(("{", "<")):
+        return False
+    kinds = {line.kind for line in read_lines(start)}
+    sentences = [each for passage in instructions(start) for each in re.split(r"(?<=[.!?])\s+", passage.text.strip())]
+    commands = sum(map(wording.is_kitchen_instruction, sentences))
+    return {"ingredients", "steps"} <= kinds or commands > len(sentences) / 3
+
+
+def is_foreign(start: str, stem: str) -> bool:
+    """Text that `recognises` cannot judge, since it knows only English verbs."""
+    if re.search(r"[\x00-\x08\x0e-\x19]", start) or start.lstrip().startswith(("{", "<")) or not start.strip():
+        return False
+    return unless_english(everyday_name(stem).language, re.findall(r"\w+", start)) is not None
+
+
+def parse(file: TextFile) -> Iterator[Document]:
+    text = file.text if file.verbatim is None else file.verbatim
+    if document := recipe_document(everyday_name(file.stem)._replace(video=None), text, instructions(text)):
+        yield document
+    else:
+        file.fault(1, "the recipe has no steps")

@@ -1,0 +1,73 @@
+"""Training examples of the pair and relation heads, and their loss."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from heads.batches import Vectors, whole
+from heads.chop_and_change.graph import NO_RELATION, Graph, gold_links
+from heads.chop_and_change.network import LinkNetwork
+from heads.mentions.head import ScoredSpans
+from heads.mentions.stage import gold_classes
+from heads.settings import RecipeSettings
+from heads.spans import Spans
+from storage.document import Document
+
+_VIDEO_DROPOUT = 0.25
+
+
+@dataclass(frozen=True)
+class LinkExample:
+    """A graph, its [2, pairs] indexes and the gold relation of each pair."""
+
+    graph: Graph
+    pairs: Tensor
+    relations: Tensor
+
+    @classmethod
+    def of(cls, document: Document, candidates: ScoredSpans | None, negative_spans: float) -> "LinkExample":
+        """The gold mentions, and `negative_spans` times as many of the `candidates` that most look like mentions."""
+        gold = gold_classes(document)
+        keys = list(gold)
+        if candidates is not None:
+            ranked = candidates.spans[torch.argsort(candidates.probabilities, descending=True, stable=True)]
+            keys += [key for key in ranked.as_keys() if key not in gold][: round(negative_spans * len(gold))]
+        graph = Graph.of(whole(document).lengths, Spans.of(keys))
+        pairs = graph.pairs()
+        return cls(graph, pairs, graph.relations(pairs, gold_links(document)))
+
+    @classmethod
+    def join(cls, examples: Sequence["LinkExample"]) -> "LinkExample":
+        offsets = accumulate((len(example.graph.spans) for example in examples), initial=0)
+        return cls(
+            Graph.join([example.graph for example in examples]),
+            torch.cat([example.pairs + offset for example, offset in zip(examples, offsets, strict=False)], dim=1),
+            torch.cat([example.relations for example in examples]),
+        )
+
+
+def link_loss(network: LinkNetwork, example: LinkExample, vectors: Vectors, settings: RecipeSettings) -> Tensor:
+    """Cross-entropy of both heads, each on the links and its own sample of the other pairs."""
+    encoded = network.encode(vectors, example.graph)
+    pairs, linked = encoded.pairs(example.pairs), example.relations != NO_RELATION
+    links_first, links = torch.argsort(torch.rand(len(pairs)) - linked.float()), int(linked.sum())
+
+    sample = links_first[: links + round(settings.negative_pairs * (len(pairs) - links))].sort().values
+    logits = network.pair.score(encoded, pairs[sample])
+    loss = functional.binary_cross_entropy_with_logits(logits, linked[sample].float(), reduction="sum")
+
+    sample = links_first[: links * (1 + settings.relation_negatives)]
+    logits = network.relation(network.relation.first.prepare(encoded.parts, encoded.factors), pairs[sample])
+    loss = loss + functional.cross_entropy(logits, example.relations[sample], reduction="sum")
+    return loss / settings.batch_words
+
+
+def sometimes_without_video(vectors: Vectors) -> Vectors:
+    """A head that always has video leans on vᵢ·vⱼ as a bias, and then finds far too few links without it."""
+    if vectors.has_video is None or torch.rand(()) >= _VIDEO_DROPOUT:
+        return vectors
+    return replace(vectors, has_video=torch.zeros_like(vectors.has_video))

@@ -1,0 +1,38 @@
+"""From cached word vectors to the ones that a head reads."""
+
+import torch
+from torch import Tensor, nn
+
+from heads.layers.feed_forward import Dropout
+from heads.settings import Settings
+
+
+class WordEncoder(nn.Module):
+    """Dropout, then optionally a projection and residual convolutions that stop at sentence ends.
+
+    With neither, the vectors stay constants, and no gradient is computed for them. With several `mixed_layers`, the
+    input is that many layers side by side, and a learned mean of them comes first.
+    """
+
+    def __init__(self, input_width: int, settings: Settings, *, mixed_layers: int = 1) -> None:
+        super().__init__()
+        input_width //= mixed_layers
+        self.mix = nn.Parameter(torch.zeros(mixed_layers)) if mixed_layers > 1 else None
+        self.width = settings.word_width or input_width
+        self.input_dropout = Dropout(settings.word_dropout)
+        self.dropout = Dropout(settings.dropout)
+        self.projection = nn.Linear(input_width, self.width) if settings.word_width else None
+        self.context = nn.ModuleList(nn.Linear(3 * self.width, self.width) for _ in range(settings.context_layers))
+
+    def forward(self, words: Tensor, lengths: Tensor) -> Tensor:
+        """[words, input_width] and the sentences' lengths to [words, width]."""
+        if self.mix is not None:
+            words = (self.mix.softmax(0)[:, None] * words.unflatten(1, (len(self.mix), -1))).sum(1)
+        encoded: Tensor = self.input_dropout(words)
+        if self.projection is not None:
+            encoded = self.dropout(self.projection(encoded))
+        for convolution in self.context:
+            has_next = torch.ones(len(words), 1).index_fill_(0, lengths.cumsum(0) - 1, 0)
+            window = torch.cat([(encoded * has_next).roll(1, 0), encoded, encoded.roll(-1, 0) * has_next], dim=1)
+            encoded = encoded + self.dropout(convolution(window).relu())
+        return encoded

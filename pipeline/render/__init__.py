@@ -1,0 +1,1 @@
+"""What users look at: the terminal and HTML."""

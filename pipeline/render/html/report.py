@@ -1,0 +1,133 @@
+"""One HTML page of predictions, which needs no network."""
+
+import html
+import warnings
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from features.video.sampling import Mode, Sampling
+from heads.metrics.links import LinkScores
+from heads.metrics.pairing import pair_documents
+from pipeline.render.html.rendering import render_page
+from pipeline.render.html.sheet import Sheet, unjudged
+from storage.atomic import require_writable, write_text
+from storage.cache.failures import Failure
+from storage.errors import PipelineError, PipelineWarning, warn
+from storage.progress import Progress, silent
+from workflows.corpus.reading import Corpus, Source, read
+from workflows.corpus.writing import refuse_overwriting
+from workflows.extract.job import Decoding
+from workflows.extract.report import describe_failures
+from workflows.score import ScoreReport, score
+from workflows.thumbnails import Thumbnails, read_thumbnails
+
+
+@dataclass(frozen=True)
+class Report:
+    """`segments` counts those whose frames are shown, and `failures` names the others."""
+
+    path: Path | None
+    documents: int
+    segments: int
+    failures: tuple[Failure, ...]
+    scores: ScoreReport | None = field(repr=False)
+    html: str = field(repr=False)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "path": self.path and str(self.path),
+            "documents": self.documents,
+            "segments": self.segments,
+            "failures": [asdict(failure) for failure in self.failures],
+            "scores": self.scores and self.scores.to_json(),
+        }
+
+    def _repr_html_(self) -> str | None:
+        """A page that was not written shows in the notebook, in a frame that keeps its script and styles apart."""
+        if self.path:
+            return None
+        frame = 'title="Report" sandbox="allow-scripts" style="width:100%;height:720px;border:0"'
+        return f'<iframe {frame} srcdoc="{html.escape(self.html)}"></iframe>'
+
+
+def report(
+    predicted: Source,
+    out: str | Path | None = None,
+    *,
+    gold: Source | None = None,
+    videos: str | Path | None = None,
+    sampling: Mode = "exact",
+    sampling_seed: int = 0,
+    frame_rate: float | None = None,
+    strict: bool = False,
+    progress: Progress = silent,
+) -> Report:
+    """Show documents on one page, and write it to `out` if that is given.
+
+    With `gold`, each link gets a verdict and the page has the scores. With `videos`, each step has its five frames:
+    those that `extract` encodes under the same `sampling`, `sampling_seed` and `frame_rate`.
+    """
+    path = None if out is None else _checked(Path(out).expanduser(), predicted, gold)
+    decoding = Decoding(sampling=Sampling(sampling, sampling_seed), frame_rate=frame_rate)
+    answers = read(predicted, strict=strict)
+    if not answers:
+        raise PipelineError("There are no documents to report on. Give the output of `predict`, or any corpus.")
+    doubts: list[str] = []
+    if gold is None:
+        sheets, scores = [unjudged(answer) for answer in answers], None
+    else:
+        truth = read(gold, strict=strict)
+        scores, doubts = _score(truth, answers)
+        sheets = _judged(truth, answers, scores)
+
+    thumbnails: Thumbnails = {}
+    if videos is not None:
+        recipes = [sheet.text for sheet in sheets if sheet.is_recipe]
+        thumbnails = read_thumbnails(recipes, Path(videos).expanduser(), decoding, progress)
+        if not thumbnails:
+            warn("No recipe has both a video id and times, so the report shows no frames.")
+    failures = tuple(each for each in thumbnails.values() if isinstance(each, Failure))
+    title = Path(predicted).name if isinstance(predicted, str | Path) else ""
+    page = render_page(
+        title or "Predictions",
+        sheets,
+        scores=scores,
+        thumbnails=thumbnails,
+        warnings=doubts,
+        failures=describe_failures(failures),
+    )
+    if path:
+        write_text(path, page)
+    return Report(path, len(sheets), len(thumbnails) - len(failures), failures, scores, page)
+
+
+def _checked(path: Path, *sources: Source | None) -> Path:
+    if path.is_dir():
+        raise PipelineError(f"{path} is a folder. Give the name of a file, such as {path / 'report.html'}.")
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise PipelineError(f"{path} does not end in .html, so a browser would not open it. Give another --out.")
+    for source in sources:
+        if isinstance(source, str | Path) and (file := Path(source).expanduser()).is_file():
+            refuse_overwriting(file, path)
+    require_writable(path)
+    return path
+
+
+def _score(gold: Corpus, predicted: Corpus) -> tuple[ScoreReport, list[str]]:
+    """The scorer's warnings, as of a leak, go on the page too: it is passed around without the terminal's output."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        scores = score(gold, predicted, breakdown=True)
+    doubts = [str(each.message) for each in caught if issubclass(each.category, PipelineWarning)]
+    for doubt in doubts:
+        warn(doubt)
+    return scores, doubts
+
+
+def _judged(gold: Corpus, predicted: Corpus, scores: ScoreReport) -> list[Sheet]:
+    is_recipe, known = isinstance(scores.scores, LinkScores), {truth.id for truth in gold}
+    paired = [
+        Sheet(answer, truth, is_recipe, "no prediction" if truth.id in scores.missing else "")
+        for truth, answer in pair_documents(gold, predicted)
+    ]
+    return paired + [unjudged(answer, "not in the gold corpus") for answer in predicted if answer.id not in known]

@@ -1,0 +1,77 @@
+"""What `ablate` and `run` say about a grid."""
+
+from typing import TYPE_CHECKING
+
+from pipeline.render.terminal import messages
+from storage.errors import name_some
+
+if TYPE_CHECKING:
+    from workflows.ablate.report import AblationReport
+    from workflows.ablate.tables import ResultTable
+    from workflows.run.run import RunReport
+
+_COLUMN_GAP = 3
+
+
+def show_ablation(report: "AblationReport") -> None:
+    tables = report.tables()
+    for table in tables:
+        messages.result(table.title)
+        for columns in _columns_that_fit(table):
+            header, *lines = ([line[index] for index in columns] for line in (table.header, *table.lines))
+            messages.result_table(header, lines, text_columns=table.text_columns)
+            messages.result("")
+    for note in dict.fromkeys(table.note for table in tables):
+        messages.result(note)
+    failed = f", {len(report.failures)} failed" if report.failures else ""
+    files = "models, tables and plot" if tables else "models"
+    messages.result(
+        f"Cells: {report.trained} trained, {report.reused} reused{failed}. The {files} are in {report.out}."
+    )
+
+
+def show_failed_cells(report: "AblationReport") -> None:
+    seeds: dict[tuple[str, str], list[str]] = {}
+    for failure in report.failures:
+        seeds.setdefault((failure.row, failure.reason), []).append(str(failure.seed))
+    for (row, reason), failed in seeds.items():
+        messages.warning(f"Row '{row}' failed with seed{'s' * (len(failed) > 1)} {', '.join(failed)}: {reason}")
+
+
+def show_run(report: "RunReport") -> None:
+    if tuned := report.finetune:
+        loss = f"held-out loss {tuned.before['loss']:.3f} before, {tuned.after['loss']:.3f} after"
+        messages.result(f"Encoder: {'reused' if tuned.reused else 'fine-tuned'} in {tuned.out}; {loss}.")
+    if extracted := report.extract:
+        for items, counts in (("Documents", extracted.text), ("Video segments", extracted.visual)):
+            if counts.computed or counts.cached or counts.failed:
+                messages.result(f"{items}: {counts.computed} computed, {counts.cached} cached, {counts.failed} failed.")
+    if report.ablation:
+        show_ablation(report.ablation)
+    if not (report.finetune or report.extract or report.ablation):
+        messages.result("Nothing to do: the workflow has no fine-tuning.")
+
+
+def show_failures(report: "RunReport") -> None:
+    if report.extract and (failures := report.extract.failures):
+        ids = list(dict.fromkeys(failure.id for failure in failures))
+        messages.warning(
+            f"Extraction failed for {len(ids)} videos or documents ({name_some(ids)}), and is tried again by the next "
+            f"run. The first: {failures[0].reason}"
+        )
+    if report.ablation:
+        show_failed_cells(report.ablation)
+
+
+def _columns_that_fit(table: "ResultTable") -> list[list[int]]:
+    """Split a wide table into parts that each repeat the names, since figures that wrap cannot be read."""
+    widths = [max(map(len, column)) + _COLUMN_GAP for column in zip(table.header, *table.lines, strict=True)]
+    names = list(range(table.text_columns))
+    room = messages.stdout.width + _COLUMN_GAP - sum(widths[: len(names)])
+    parts: list[list[int]] = [[]]
+    for index in range(len(names), len(widths)):
+        # Where the names alone fill the line, splitting would not help.
+        if parts[-1] and widths[index] <= room < sum(widths[each] for each in (*parts[-1], index)):
+            parts.append([])
+        parts[-1].append(index)
+    return [names + part for part in parts]

@@ -1,0 +1,151 @@
+"""One document model for recipes and dialogues. Ranges are half-open word offsets into the document."""
+
+from bisect import bisect_right
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, get_args
+
+from storage.display import as_html
+from storage.errors import PipelineError
+
+Kind = Literal["phrase", "step", "null"]
+Relation = Literal["coreference", "near-identity", "bridging"]
+Range = tuple[int, int]
+
+KINDS: tuple[Kind, ...] = get_args(Kind)
+RELATIONS: tuple[Relation, ...] = get_args(Relation)
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    """A recipe step or an utterance. `time` is its video segment, in seconds."""
+
+    start: int
+    end: int
+    time: tuple[float, float] | None = None
+    speaker: str | None = None
+    meta: Mapping[str, Any] = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    """A phrase, a whole step or an unspoken argument (`null`); the last two cover their sentence.
+
+    A discontinuous phrase lists its ranges in `parts`, and `start` and `end` enclose them.
+    """
+
+    start: int
+    end: int
+    kind: Kind = "phrase"
+    parts: tuple[Range, ...] = ()
+    referring: bool = True
+    probability: float | None = None
+    meta: Mapping[str, Any] = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """`anaphor` and `antecedent` are indexes into the document's mentions."""
+
+    anaphor: int
+    antecedent: int
+    relation: Relation
+    subtype: str | None = None
+    probability: float | None = None
+
+
+@dataclass(frozen=True)
+class Document:
+    """Words, sentences and their annotation: `links` for recipes, `clusters` for coreference.
+
+    `offsets` gives each word's characters in `text`. `split_antecedents` holds (plural cluster, member cluster)
+    pairs. `source` says which model predicted the annotation. `meta` keeps what a writer needs and no model reads.
+    """
+
+    id: str
+    words: tuple[str, ...]
+    sentences: tuple[Sentence, ...]
+    mentions: tuple[Mention, ...] = ()
+    links: tuple[Link, ...] = ()
+    clusters: tuple[tuple[int, ...], ...] = ()
+    video: str | None = None
+    language: str | None = None
+    split_antecedents: tuple[tuple[int, int], ...] = ()
+    text: str | None = None
+    offsets: tuple[Range, ...] = ()
+    source: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    meta: Mapping[str, Any] = field(default_factory=dict, hash=False)
+
+    def __post_init__(self) -> None:
+        # Callers pass lists as often as tuples; equal documents must compare equal either way.
+        if isinstance(self.words, str):
+            raise PipelineError(f"Document '{self.id}': words must be a list of words, not one string.")
+        for name in ("words", "sentences", "mentions", "links"):
+            object.__setattr__(self, name, tuple(getattr(self, name)))
+        for name in ("clusters", "split_antecedents", "offsets"):
+            object.__setattr__(self, name, tuple(map(tuple, getattr(self, name))))
+        problem = self._text_problem() or self._mention_problem() or self._reference_problem()
+        if problem:
+            raise PipelineError(f"Document '{self.id}': {problem}.")
+
+    @property
+    def group(self) -> str:
+        """What splits and `--exclude` go by: the video, which translations share, or else the id."""
+        return self.video or self.id
+
+    def sentence_index(self, word: int) -> int:
+        """The index of the sentence that holds a word."""
+        return bisect_right(self._sentence_starts, word) - 1
+
+    def _repr_html_(self) -> str | None:
+        return as_html(self)
+
+    @cached_property
+    def _sentence_starts(self) -> list[int]:
+        return [sentence.start for sentence in self.sentences]
+
+    def _text_problem(self) -> str | None:
+        position = 0
+        for index, sentence in enumerate(self.sentences):
+            if sentence.start != position or sentence.end <= sentence.start:
+                return f"sentence {index} covers {sentence.start}:{sentence.end}, but must hold words from {position}"
+            position = sentence.end
+        if position != len(self.words):
+            return f"the sentences cover {position} words, but there are {len(self.words)}"
+        if self.offsets and len(self.offsets) != len(self.words):
+            return f"there are {len(self.offsets)} offsets for {len(self.words)} words"
+        if any(not 0 <= start <= end <= len(self.text or "") for start, end in self.offsets):
+            return "an offset lies outside the text"
+        return None
+
+    def _mention_problem(self) -> str | None:
+        for index, mention in enumerate(self.mentions):
+            if mention.kind not in KINDS:
+                return f"mention {index} has kind '{mention.kind}', not one of {', '.join(KINDS)}"
+            if not 0 <= mention.start < mention.end <= len(self.words):
+                return f"mention {index} covers {mention.start}:{mention.end}, not a range of {len(self.words)} words"
+            if any(not mention.start <= start < end <= mention.end for start, end in mention.parts):
+                return f"mention {index} has a part outside its range"
+            if mention.kind != "phrase":
+                sentence = self.sentences[self.sentence_index(mention.start)]
+                if (mention.start, mention.end) != (sentence.start, sentence.end):
+                    return f"mention {index} is a {mention.kind}, so it must cover exactly one sentence"
+        return None
+
+    def _reference_problem(self) -> str | None:
+        mentions = range(len(self.mentions))
+        for index, link in enumerate(self.links):
+            if link.anaphor not in mentions or link.antecedent not in mentions:
+                return f"link {index} points outside the {len(mentions)} mentions"
+            if link.relation not in RELATIONS:
+                return f"link {index} has relation '{link.relation}', not one of {', '.join(RELATIONS)}"
+        for index, cluster in enumerate(self.clusters):
+            if not cluster or any(member not in mentions for member in cluster):
+                return f"cluster {index} is empty or points outside the {len(mentions)} mentions"
+            if not all(self.mentions[member].referring for member in cluster):
+                return f"cluster {index} holds a non-referring mention"
+        clusters = range(len(self.clusters))
+        if any(plural not in clusters or member not in clusters for plural, member in self.split_antecedents):
+            return f"a split antecedent points outside the {len(clusters)} clusters"
+        return None

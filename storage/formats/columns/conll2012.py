@@ -1,0 +1,143 @@
+"""CoNLL-2012: the word is column 4, the speaker column 10, and the last column has `(7`, `7)` and `(7)`."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from storage.document import Document, Sentence
+from storage.formats.columns import brackets
+from storage.formats.columns.carried import one_cell, one_line, own_names, strings
+from storage.formats.columns.markup import Markable, Markup
+from storage.formats.columns.spacing import single_spaced
+from storage.formats.textfile import TextFile
+
+_FORMAT = "conll2012"
+_WORD, _SPEAKER = 3, 9
+_BEGIN = re.compile(r"^[^\S\n]*#\s*begin\s+document\b(.*)", re.I | re.M)
+_END = re.compile(r"#\s*end\s+document", re.I)
+_BRACKET = re.compile(r"\((?P<opens>\d+)(?P<single>\))?|(?P<closes>\d+)\)|[^|]")
+
+_Line = tuple[int, str]
+
+
+def recognises(start: str) -> bool:
+    first = next((line for line in start.split("\n") if line.strip()), "")
+    return first.lstrip().startswith("#") and bool(_BEGIN.search(start))
+
+
+def parse(file: TextFile) -> Iterator[Document]:
+    for first_line, name, lines in _documents(file):
+        if any(line.strip() for _, line in lines):
+            yield _document(file, name, lines)
+        else:
+            file.fault(first_line, f"the document '{name}' has no words, and is left out")
+
+
+def _documents(file: TextFile) -> Iterator[tuple[int, str, list[_Line]]]:
+    current: tuple[int, str, list[_Line]] | None = None
+    for number, line in single_spaced(file):
+        begin = _BEGIN.match(line)
+        if current and (begin or _END.match(line.strip())):
+            if begin:
+                file.fault(number, "a document begins before the last one has ended")
+            yield current
+            current = None
+        if begin:
+            current = number, begin[1].strip() or file.stem, []
+        elif line.lstrip().startswith("#"):
+            continue
+        elif current:
+            current[2].append((number, line))
+        elif line.strip():
+            raise file.error(number, "the row is outside any document. Put '#begin document NAME' above it.")
+    if current:
+        file.fault(current[0], "the document has no '#end document', so the file may be cut short")
+        yield current
+
+
+def _document(file: TextFile, name: str, lines: Sequence[_Line]) -> Document:
+    widths = [len(_cells(line)) for _, line in lines if line.strip()]
+    widest, has_words = max(widths), max(widths) > _WORD
+    words: list[str] = []
+    sentences, markup = [], Markup(file)
+    for is_blank, group in groupby(lines, key=lambda line: not line[1].strip()):
+        if is_blank:
+            continue
+        start, rows = len(words), []
+        for number, line in group:
+            cells = _cells(line)
+            if has_words and len(cells) <= _WORD:
+                raise file.error(number, "the row is too short to have a word, which is column 4. Correct it.")
+            if _ends_with_coreference(line, cells, widest):
+                _add_brackets(file, number, cells.pop(), len(words), markup)
+            words.append(cells[_WORD] if has_words else "_")
+            rows.append(cells)
+            if len(cells) != len(rows[0]):
+                file.fault(number, "the row has other columns than its sentence's first, so a bracket may be missed")
+        meta = {"rows": ["\t".join(cells) for cells in rows]}
+        sentences.append(Sentence(start, len(words), speaker=_speaker(rows), meta=meta))
+    return markup.annotate(Document(name, tuple(words), tuple(sentences), meta={"format": _FORMAT}))
+
+
+def _cells(line: str) -> list[str]:
+    return re.split(r"[ \t]+", line.strip())
+
+
+def _ends_with_coreference(line: str, cells: Sequence[str], widest: int) -> bool:
+    """LitBank leaves the column empty for a word with no bracket, and a file to be predicted may lack it."""
+    if len(cells) in (1, _WORD + 1):
+        return False
+    if cells[-1] == "_":
+        return len(cells) == widest and not line.rstrip(" ").endswith("\t")
+    return cells[-1] == "-" or bool(re.search(r"\(\d|\d\)", cells[-1]))
+
+
+def _add_brackets(file: TextFile, line: int, cell: str, word: int, markup: Markup) -> None:
+    for bracket in _BRACKET.finditer("" if cell in "-_" else cell):
+        if entity := bracket["opens"]:
+            markup.open(Markable(line, entity, meta={"entity": entity}), word, label=entity)
+        if bracket["single"] or bracket["closes"]:
+            markup.close(line, word + 1, label=entity or bracket["closes"])
+        elif not entity:
+            file.fault(line, f"'{cell[:40]}' is not made of brackets like (7, 7) and (7); the rest is ignored")
+            return
+
+
+def _speaker(rows: Sequence[Sequence[str]]) -> str | None:
+    return rows[0][_SPEAKER] if len(rows[0]) > _SPEAKER and rows[0][_SPEAKER] not in ("-", "_") else None
+
+
+def render(documents: Sequence[Document], lost: Counter[str]) -> str:
+    return "".join(f"{line}\n" for document in documents for line in _lines(document, lost))
+
+
+def _lines(document: Document, lost: Counter[str]) -> Iterator[str]:
+    entities = {
+        index: entity
+        for index, entity in brackets.entity_numbers(document).items()
+        if document.mentions[index].referring and not document.mentions[index].parts
+    }
+    names = own_names(document, _FORMAT, entities, r"[0-9]+") or {entity: str(entity) for entity in entities.values()}
+    labels = {index: names[entity] for index, entity in entities.items()}
+    # The reference scorer reads a row's opening brackets first, so mentions of one entity may not even touch.
+    cells = brackets.cells(document, brackets.nestable(document, labels, lost, label=labels.get, may_touch=False))
+    yield f"#begin document {one_line(document.id)}"
+    for sentence in document.sentences:
+        for word, row in enumerate(_rows(document, sentence), sentence.start):
+            marks = [f"({labels[each.mention]}" for each in cells[word].opening]
+            marks += [f"({labels[each.mention]})" for each in cells[word].single]
+            marks += [f"{labels[each.mention]})" for each in cells[word].closing]
+            yield "\t".join([*row, "|".join(marks) or "-"])
+        yield ""
+    yield "#end document"
+
+
+def _rows(document: Document, sentence: Sentence) -> list[list[str]]:
+    """The carried columns while they still say what the document does, or else bare ones."""
+    words = list(map(one_cell, document.words[sentence.start : sentence.end]))
+    rows = [row.split("\t") for row in strings(sentence.meta, "rows") if document.meta.get("format") == _FORMAT]
+    if [(row[_WORD:] or "_")[0] for row in rows] == words and _speaker(rows) == sentence.speaker:
+        return rows
+    name, speaker = one_cell(document.id.lstrip("#")), one_cell(sentence.speaker or "-")
+    return [[name, "0", str(index), word, "-", "*", "-", "-", "-", speaker, "*"] for index, word in enumerate(words)]

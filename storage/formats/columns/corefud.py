@@ -1,0 +1,169 @@
+"""CorefUD's CoNLL-U: in the MISC column, `Entity=(e1-person-1` opens a mention of e1 and `Entity=e1)` closes it."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
+
+from storage.document import Document, Mention
+from storage.formats.columns import brackets
+from storage.formats.columns.blocks import WORD_ID, Block, comment_parts, comment_value, first_row, read_blocks
+from storage.formats.columns.carried import own_names, strings
+from storage.formats.columns.markup import Markable, Markup
+from storage.formats.columns.sentences import Dialect, Row, layer
+from storage.formats.textfile import TextFile
+from storage.unlabelled import without_labels
+
+_DIALECT = Dialect("corefud", by_turn=False)
+_DECLARATION = "# global.Entity = eid-etype-head-other"
+_ANAPHORA_KEYS = ("entity", "splitante", "split", "bridge")
+_BRACKET = re.compile(r"\((?P<opens>[^()]+)(?P<single>\))?|(?P<closes>[^()]+)\)|[^()]+|.")
+_PART = re.compile(r"(.*)\[(\d{1,4})/(\d{1,4})\]")
+_NAME = r"[^\s()|,<\[\]-]+"
+
+
+def recognises(start: str) -> bool:
+    return len(first_row(start)) == 10
+
+
+def parse(file: TextFile) -> Iterator[Document]:
+    for name, blocks in read_blocks(file, columns=10):
+        anaphora = [[_take_anaphora(file, line, cells) for line, cells in block.rows] for block in blocks]
+        layers = [{"Bridge": [row.get("bridge") or "_" for row in rows]} for rows in anaphora]
+        yield _markup(file, blocks, anaphora).annotate(_DIALECT.document(name, blocks, layers))
+
+
+def _take_anaphora(file: TextFile, line: int, cells: list[str]) -> dict[str, str]:
+    """Remove the anaphora attributes from a row's MISC, and return them."""
+    if len(cells) > 10:
+        raise file.error(line, "the row has more than 10 columns. Part the columns by single tabs.")
+    attributes = [attribute.partition("=") for attribute in cells[9].split("|")]
+    cells[9] = "|".join("".join(each) for each in attributes if each[0].lower() not in _ANAPHORA_KEYS) or "_"
+    return {key.lower(): value for key, _, value in attributes if key.lower() in _ANAPHORA_KEYS}
+
+
+def _markup(file: TextFile, blocks: Sequence[Block], anaphora: Sequence[Sequence[dict[str, str]]]) -> Markup:
+    markup, position = Markup(file), 0
+    awaited: defaultdict[str, list[Markable]] = defaultdict(list)  # discontinuous mentions, by their next part's label
+    rows = (pair for block, each in zip(blocks, anaphora, strict=True) for pair in zip(block.rows, each, strict=True))
+    for (line, cells), attributes in rows:
+        end = position + bool(WORD_ID.fullmatch(cells[0]))
+        for bracket in _BRACKET.finditer(attributes.get("entity", "")):
+            if bracket["opens"]:
+                label, _, rest = bracket["opens"].partition("-")
+                part = _PART.fullmatch(label)
+                entity = part[1] if part else label
+                meta = {"entity": entity, "attributes": rest}
+                markable = awaited[label].pop() if awaited[label] else Markable(line, entity, meta=meta)
+                if part:
+                    awaited[f"{entity}[{int(part[2]) + 1}/{part[3]}]"].append(markable)
+                markup.open(markable, position, label=label)
+                if bracket["single"]:
+                    markup.close(line, end, label=label)
+            elif bracket["closes"]:
+                markup.close(line, end, label=bracket["closes"].partition("-")[0])
+            else:
+                file.fault(line, f"'{bracket[0][:40]}' is not a bracket with an entity, and is ignored")
+        for pair in filter(None, (attributes.get("splitante") or attributes.get("split", "")).split(",")):
+            member, _, plural = pair.partition("<")
+            markup.add_member(line, plural.partition(":")[0], member)
+        position = end
+    return markup
+
+
+def render(documents: Sequence[Document], lost: Counter[str]) -> str:
+    # An entity's id holds for the whole file, so fresh ones run on from document to document.
+    taken = {str(mention.meta.get("entity")) for document in documents for mention in document.mentions}
+    fresh = (name for name in map("e{}".format, count(1)) if name not in taken)
+    return "".join(f"{line}\n" for document in documents for line in _lines(document, fresh, lost))
+
+
+def _lines(document: Document, fresh: Iterator[str], lost: Counter[str]) -> Iterator[str]:
+    entities = _writable(document, lost)
+    names = own_names(document, _DIALECT.format, entities, _NAME)
+    # A file's own attributes mean nothing without the comment that names their fields.
+    if names and comment_value(strings(document.sentences[0].meta, "comments"), "global.entity"):
+        text, blocks = document, list(_DIALECT.blocks(document))
+        details = {index: _attributes(document.mentions[index]) for index in entities}
+    else:
+        text = without_labels(document)
+        blocks = list(_DIALECT.blocks(text))
+        names = {entity: next(fresh) for entity in sorted(set(entities.values()))}
+        details = {index: f"-{_head(document, document.mentions[index], blocks)}" for index in entities}
+        comments = blocks[0][0]
+        comments.insert([comment_parts(line)[0] for line in comments].index("newdoc id") + 1, _DECLARATION)
+    labels = {index: names[entity] for index, entity in entities.items()}
+    values = {word: _entity_value(cell, labels, details) for word, cell in brackets.cells(document, entities).items()}
+    first_words = {entity: document.mentions[index].start for index, entity in reversed(entities.items())}
+    plurals: defaultdict[int | None, list[str]] = defaultdict(list)
+    for plural, member in brackets.writable_plurals(document, set(names), lost):
+        plurals[first_words[plural]].append(f"{names[member]}<{names[plural]}")
+    for sentence, (comments, rows) in zip(text.sentences, blocks, strict=True):
+        yield from comments
+        for (word, cells), bridge in zip(rows, layer(sentence, "Bridge", len(rows)), strict=True):
+            entity = "" if word is None else values.get(word, "")
+            anaphora = {"Bridge": bridge.strip("_"), "Entity": entity, "SplitAnte": ",".join(plurals[word])}
+            yield "\t".join([*cells[:9], _misc(cells[9], anaphora)])
+        yield ""
+
+
+def _writable(document: Document, lost: Counter[str]) -> dict[int, int]:
+    """The entity of each mention that the format can hold."""
+    entities = {i: entity for i, entity in brackets.entity_numbers(document).items() if document.mentions[i].referring}
+    within = [
+        index
+        for index in entities
+        if document.sentence_index(document.mentions[index].start)
+        == document.sentence_index(document.mentions[index].end - 1)
+    ]
+    lost["mentions that run across sentences"] += len(entities) - len(within)
+    kept = {}
+    discontinuous: defaultdict[int, list[Mention]] = defaultdict(list)
+    for index in brackets.nestable(document, within, lost, label=entities.get):
+        mention, others = document.mentions[index], discontinuous[entities[index]]
+        # Parts are labelled by their entity alone, so those of two interleaved mentions could not be told apart.
+        if mention.parts and any(_interleave(mention, other) and _interleave(other, mention) for other in others):
+            lost["mentions that cross another"] += 1
+            continue
+        kept[index] = entities[index]
+        if mention.parts:
+            others.append(mention)
+    return kept
+
+
+def _interleave(mention: Mention, other: Mention) -> bool:
+    return any(start < other.end and other.start < end for start, end in mention.parts)
+
+
+def _attributes(mention: Mention) -> str:
+    return re.sub(r"[\t\n\r()|]", "", str(mention.meta.get("attributes", "")))
+
+
+def _head(document: Document, mention: Mention, blocks: Sequence[tuple[list[str], list[Row]]]) -> int:
+    """The place in the mention of its first word that depends on one outside it; without syntax, that is the first."""
+    words = {word for start, end in brackets.ranges(mention) for word in range(start, end)}
+    rows = [cells for word, cells in blocks[document.sentence_index(mention.start)][1] if word in words]
+    inside = {cells[0] for cells in rows}
+    return next((place for place, cells in enumerate(rows, 1) if cells[6] not in inside), 1)
+
+
+def _entity_value(cell: brackets.Cell, names: Mapping[int, str], details: Mapping[int, str]) -> str:
+    def label(each: brackets.Bracket) -> str:
+        return names[each.mention] + (f"[{each.part}/{each.parts}]" if each.parts > 1 else "")
+
+    def opened(each: brackets.Bracket) -> str:
+        return "(" + "-".join(filter(None, (label(each), details[each.mention])))
+
+    closing = "".join(f"{label(each)})" for each in cell.closing)
+    single = "".join(f"{opened(each)})" for each in cell.single)
+    return closing + "".join(map(opened, cell.opening)) + single if cell.opening else single + closing
+
+
+def _misc(others: str, anaphora: Mapping[str, str]) -> str:
+    """Put each attribute where the alphabet has it, and leave the order of the others alone."""
+    attributes = [] if others == "_" else others.split("|")
+    for key, value in anaphora.items():
+        if value:
+            place = next((at for at, each in enumerate(attributes) if each.lower() > key.lower()), len(attributes))
+            attributes.insert(place, f"{key}={value}")
+    return "|".join(attributes) or "_"

@@ -1,0 +1,107 @@
+"""The files that a corpus path stands for: itself, or those in a folder or a zip."""
+
+import lzma
+import os
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from storage.errors import PipelineError
+from storage.formats import limits
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A file on disk or in a zip. `alone` says that the user named this very file."""
+
+    path: str
+    name: PurePosixPath
+    size: int
+    open: Callable[[], IO[bytes]]
+    alone: bool = False
+
+    def read(self, size: int) -> bytes:
+        try:
+            with self.open() as stream:
+                return stream.read(size)
+        except OSError as error:
+            raise PipelineError(
+                f"{self.path}: {error.strerror or error}. Check the file and its permissions."
+            ) from None
+        except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError) as error:
+            raise PipelineError(f"{self.path} cannot be unpacked ({error}). Unpack the zip, or get it again.") from None
+
+
+def entries(path: Path) -> Iterator[Entry]:
+    """In order of name, so that a folder and a zip of it agree. Hidden files and `__MACOSX` are left out."""
+    if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises for a name that is too long
+        raise PipelineError(f"{path} does not exist. Give a corpus file, or a folder or zip of them.")
+    if path.is_dir():
+        yield from sorted(_in_folder(path), key=lambda entry: entry.name)
+        return
+    if not path.is_file():
+        raise PipelineError(f"{path} is a pipe or a device. Save its content to a file, and give that.")
+    entry = Entry(str(path), _name(path.name), path.stat().st_size, partial(_open, path), alone=True)
+    if entry.read(4) in (b"PK\x03\x04", b"PK\x05\x06"):
+        yield from _in_zip(path)
+    else:
+        yield entry
+
+
+def _in_folder(root: Path) -> Iterator[Entry]:
+    def refuse(error: OSError) -> None:
+        raise PipelineError(f"{error.filename}: {error.strerror}. Check the folder and its permissions.")
+
+    seen = set()
+    for folder, subfolders, names in os.walk(root, onerror=refuse, followlinks=True):
+        real = Path(folder).resolve()
+        if real in seen:
+            subfolders.clear()
+            continue
+        seen.add(real)
+        subfolders[:] = sorted(name for name in subfolders if not _is_clutter(name))
+        for file in (Path(folder, name) for name in names if not _is_clutter(name)):
+            if file.is_file():
+                yield Entry(
+                    str(file), _name(file.relative_to(root).as_posix()), file.stat().st_size, partial(_open, file)
+                )
+
+
+def _in_zip(path: Path) -> Iterator[Entry]:
+    try:
+        archive = zipfile.ZipFile(path)
+    except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError) as error:
+        raise PipelineError(f"{path} is a damaged zip ({error}). Get it again.") from None
+    with archive:
+        if sum(member.file_size for member in archive.infolist()) > limits.UNPACKED_ZIP_BYTES:
+            raise PipelineError(f"{path} unpacks to over {limits.UNPACKED_ZIP_BYTES >> 30} GiB. Unpack it first.")
+        members = [(_name(_member_name(member)), member) for member in archive.infolist()]
+        for name, member in sorted(members, key=lambda pair: pair[0]):
+            if not member.filename.endswith(("/", "\\")) and not any(map(_is_clutter, name.parts)):
+                yield Entry(f"{path}/{name}", name, member.file_size, partial(archive.open, member))
+
+
+def _member_name(member: zipfile.ZipInfo) -> str:
+    name = member.filename.replace("\\", "/")
+    try:
+        # macOS and Info-ZIP store UTF-8 names without saying so, and zipfile then reads them as code page 437.
+        return name if member.flag_bits & 0x800 else name.encode("cp437").decode()
+    except UnicodeError:
+        return name
+
+
+def _open(path: Path) -> IO[bytes]:
+    return path.open("rb")
+
+
+def _name(name: str) -> PurePosixPath:
+    return PurePosixPath(unicodedata.normalize("NFC", name.encode(errors="replace").decode()))
+
+
+def _is_clutter(name: str) -> bool:
+    return name == "__MACOSX" or (name.startswith(".") and name != "..") or name.endswith(("~", ".tmp"))

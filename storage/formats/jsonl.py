@@ -1,0 +1,100 @@
+"""JSON Lines, the native format: a document a line, with all that the model holds."""
+
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import fields
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from storage.document import Document, Link, Mention, Sentence
+from storage.errors import PipelineError, name_some
+from storage.formats.jsontext import json_objects
+from storage.formats.textfile import TextFile
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
+
+VERSION = 1
+
+_ALWAYS_WRITTEN = {
+    Document: ("id", "video", "language", "words", "sentences", "mentions", "links", "clusters"),
+    Sentence: ("start", "end", "time", "speaker"),
+    Mention: ("start", "end", "kind"),
+    Link: ("anaphor", "antecedent", "relation"),
+}
+_SIGN = re.compile(r'"(words|sentences|mentions|clusters)"\s*:\s*\[|\A\s*{"(id|version)":')
+_KEYS = {record: [field.name for field in fields(record)] for record in _ALWAYS_WRITTEN}
+
+
+def recognises(start: str) -> bool:
+    return start.lstrip("[ \t\n").startswith("{") and bool(_SIGN.search(start))
+
+
+def parse(file: TextFile) -> Iterator[Document]:
+    from pydantic import ValidationError
+
+    for line, record in json_objects(file):
+        version = record.pop("version", VERSION)
+        if version != VERSION:
+            raise file.error(
+                line, f"the document has format version {version!r}, and this release reads version {VERSION}. Upgrade."
+            )
+        try:
+            document = _validator().validate_json(json.dumps(record), strict=True)
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = ".".join(map(str, first["loc"])) or "the document"
+            raise file.error(line, f"{place}: {first['msg']}. Correct it there.") from None
+        except PipelineError as error:
+            raise file.error(line, str(error)) from None
+        if not all(math.isfinite(second) for sentence in document.sentences for second in sentence.time or ()):
+            raise file.error(line, "a sentence's time is not a finite number. Give seconds, or null.")
+        if unknown := _unknown_keys(record):
+            file.fault(line, f"unknown keys are ignored: {name_some(unknown)}")
+        yield document
+
+
+def render(documents: Sequence[Document], lost: Counter[str]) -> str:
+    return "".join(_escape_line_ends(json.dumps(each, default=_plain, ensure_ascii=False)) + "\n" for each in documents)
+
+
+def to_json(document: Document) -> Any:
+    """The document as plain data, as its line holds it."""
+    return json.loads(json.dumps(document, default=_plain))
+
+
+@cache
+def _validator() -> "TypeAdapter[Document]":
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(Document)
+
+
+def _unknown_keys(record: Mapping[str, Any]) -> list[str]:
+    unknown = record.keys() - _KEYS[Document]
+    for name, kind in (("sentences", Sentence), ("mentions", Mention), ("links", Link)):
+        unknown |= {f"{name}.{key}" for key in set().union(*record.get(name, ())).difference(_KEYS[kind])}
+    return sorted(unknown)
+
+
+def _plain(value: Any) -> Any:
+    if type(value) in _KEYS:
+        record = {key: getattr(value, key) for key in _ALWAYS_WRITTEN[type(value)]}
+        for key in _KEYS[type(value)]:
+            item = getattr(value, key)
+            if not (item if key == "referring" else item is None or (isinstance(item, tuple | Mapping) and not item)):
+                record[key] = item
+        return record
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "tolist"):  # numbers from NumPy or torch, as a head of the user's own gives them
+        return value.tolist()
+    raise PipelineError(f"A document holds a {type(value).__name__}, which JSON cannot. Keep plain data in `meta`.")
+
+
+def _escape_line_ends(line: str) -> str:
+    # JSON allows these raw, but many tools would take them for the end of the document's line.
+    return line.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085")

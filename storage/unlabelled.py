@@ -1,0 +1,43 @@
+"""A document as it was before anyone annotated it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from storage.document import Document
+
+UNRESOLVED_LINKS = "unresolved_links"
+"""In a document's `meta`: how many links its file's faults left without one of their ends."""
+
+RELATIONS_ALONE = "relations_alone"
+"""In a predicted document's `meta`: the relation head's own verdicts."""
+
+LAYERS = "layers"
+"""In a sentence's `meta`: columns such as bridging, which point at the ids of the annotated mentions."""
+
+_LABEL_KEYS = (UNRESOLVED_LINKS, RELATIONS_ALONE, LAYERS, "verb")
+_LABEL_COMMENT = re.compile(r"#\s*(global\.Entity|meta::salientEntities)\b", re.I)
+
+
+def without_labels(document: Document) -> Document:
+    """Keep the text, times, speakers and syntax; drop the anaphora annotation and all that derives from it."""
+    return replace(
+        document,
+        sentences=tuple(replace(sentence, meta=_unlabelled(sentence.meta)) for sentence in document.sentences),
+        mentions=(),
+        links=(),
+        clusters=(),
+        split_antecedents=(),
+        source={},
+        meta=_unlabelled(document.meta),
+    )
+
+
+def _unlabelled(meta: Mapping[str, Any]) -> dict[str, Any]:
+    kept = {key: value for key, value in meta.items() if key not in _LABEL_KEYS}
+    if isinstance(kept.get("comments"), list):
+        kept["comments"] = [comment for comment in kept["comments"] if not _LABEL_COMMENT.match(str(comment))]
+        if not kept["comments"]:
+            del kept["comments"]
+    return kept

@@ -1,0 +1,190 @@
+import textwrap
+import unicodedata
+from pathlib import Path
+
+import pytest
+
+from storage.errors import PipelineError, PipelineWarning
+from tests.support.corpora import TRANSCRIPT, save, sentence_texts
+from tests.support.written import RECIPE_STEPS, RECIPE_TEXT, SRT
+from workflows.corpus.given import read_given
+from workflows.corpus.reading import read
+
+LINES = ["Chop the onions and fry them in a little oil", "Add 2 tbsp. Dijon mustard", "When it boils, stir in the rice"]
+STEPS = ["Chop the onions", "fry them in a little oil", "Add 2 tbsp Dijon mustard", "When it boils , stir in the rice"]
+PARAGRAPH = ". ".join(LINES) + "."
+INGREDIENTS = "2 onions, cut in half\nSalt and pepper\n½ cup rice\n"
+
+
+def listed(form):
+    return "".join(form.format(n=n, letter="abc"[n - 1], line=line) for n, line in enumerate(LINES, 1))
+
+
+NUMBERED = listed("{n}. {line}.\n")
+LAYOUTS = [
+    *map(listed, ["{line}\n", "{line}.\n", "{line}\n\n", "{line}. ", "{line}.", "{line};\n", "{line}!\n"]),
+    *(listed(f"{mark}{{line}}{stop}\n") for stop in ("", ".") for mark in ("{n}. ", "{n}) ", "({n}) ", "{n}.", "- ")),
+    *(listed(f"{mark}{{line}}.\n") for mark in ("{n} ", "{n}: ", "{n} - ", "{letter}) ", "* ", "• ", "- [ ] ", "1. ")),
+    *(listed(f"{mark}{{line}}.\n") for mark in ("Step {n}: ", "STEP {n}\n", "**Step {n}.** ", "### Step {n}\n\n")),
+    listed("{n}. {line} "),
+    listed("{n}. {line}. "),
+    listed("Step {n}: {line}. "),
+    *(textwrap.fill(PARAGRAPH, width) for width in (20, 26, 33, 40, 47, 60, 72)),
+    *("\n".join(textwrap.fill(line, 30, subsequent_indent=s) for line in NUMBERED.split("\n")) for s in ("", "   ")),
+    *(
+        f"{title}\n{gap}{body}"
+        for title in ("Roast Onion Rice", "# Rice")
+        for gap in ("", "\n")
+        for body in (PARAGRAPH, NUMBERED)
+    ),
+    f"Roast onions\n\n{PARAGRAPH}",
+    f"Rice\n====\n{PARAGRAPH}",
+    "Onion rice\n" + listed("{line}\n"),
+    f"Onion rice\n{INGREDIENTS}{PARAGRAPH}",
+    f"Rice\n\n{INGREDIENTS}\n{NUMBERED}",
+    f"Ingredients\n{INGREDIENTS}\n{PARAGRAPH}",
+    f"Roast rice\nWe make it on Sundays.\n\nINGREDIENTS\n{INGREDIENTS}\n{PARAGRAPH}",
+    f"{PARAGRAPH}\n\nIngredients\n{INGREDIENTS}",
+    f"You need: onions\nFirst: {LINES[0]}.\nThen: {LINES[1]}.\nFinally: {LINES[2]}.",
+    f"Ingredients: onions, rice\nMethod: {PARAGRAPH}",
+    f"Title: Rice\nServes: 2\nCook: 20 min\nDirections:\n{NUMBERED}",
+    f"# Rice\n\nMake this tonight.\n\n## Ingredients\n{INGREDIENTS}## Steps\n{NUMBERED}## Notes\nKeep it cold.",
+    f"For the base:\n{LINES[0]}.\nSauce: {LINES[1]}.\nTo finish: {LINES[2]}.",
+    PARAGRAPH.replace("onions", "**onions**").replace("rice", "[rice](rice.md)").replace("little", "_little_"),
+]
+
+
+def steps(text):
+    return sentence_texts(read_given(text, "recipe")[0])
+
+
+def test_a_recipe_keeps_its_text_and_the_place_of_each_word(tmp_path):
+    (recipe,) = read(save(tmp_path, "apple.pie.txt", RECIPE_TEXT), strict=True)
+    assert sentence_texts(recipe) == RECIPE_STEPS
+    assert (recipe.id, recipe.video, recipe.language, recipe.text) == ("apple.pie", None, None, RECIPE_TEXT)
+    assert [recipe.text[start:end] for start, end in recipe.offsets] == list(recipe.words)
+    assert [(m.start, m.end, m.kind) for m in recipe.mentions] == [(s.start, s.end, "step") for s in recipe.sentences]
+
+
+@pytest.mark.parametrize("text", LAYOUTS)
+def test_every_layout_gives_the_same_steps(tmp_path, text):
+    (recipe,) = read(save(tmp_path, "rice.txt", text), strict=True)
+    assert sentence_texts(recipe) == STEPS
+    assert [text[start:end] for start, end in recipe.offsets] == list(recipe.words)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Bake for 5 min. Cool on a rack.", "Bake for 5 min|Cool on a rack"),
+        ("Add 1.5 oz. butter, e.g. Irish. Stir.", "Add 1.5 oz butter , e g Irish|Stir"),
+        ("Add 2 tbsp.\nsugar and stir.", "Add 2 tbsp sugar|stir"),
+        ("Fry it (it spits. Take care). Drain.", "Fry it ( it spits . Take care )|Drain"),
+        (
+            "1. Bake on a tray at gas mark\n6. Then cool it.\n2. Slice.",
+            "Bake on a tray at gas mark 6|Then cool it|Slice",
+        ),
+        ("Whisk together:\n- 2 eggs\n- milk\nFry them.", "Whisk together : 2 eggs milk|Fry them"),
+        ("brown beef\nadd onions\nserve", "brown beef|add onions|serve"),
+        ("chop onions\nfry\nserve.", "chop onions|fry|serve"),
+        ("Boil the eggs\n\nPeel them.", "Boil the eggs|Peel them"),
+        ("Marinate overnight\nGrill the lamb\nServe", "Marinate overnight|Grill the lamb|Serve"),
+        ("Make the sauce: melt the butter.", "Make the sauce|melt the butter"),
+        ("Zwiebeln schneiden\n2 Eier verquirlen\nAlles braten", "Zwiebeln schneiden|2 Eier verquirlen|Alles braten"),
+        ("Zutaten:\n2 Eier\nZubereitung:\nEier kochen. Ca. 5 Min. warten.", "Eier kochen|Ca 5 Min warten"),
+    ],
+)
+def test_what_is_a_step(text, expected):
+    assert steps(text) == expected.split("|")
+
+
+def test_offsets_point_into_the_callers_own_string():
+    text = "\ufeff" + unicodedata.normalize("NFD", RECIPE_TEXT).replace("\n", "\r\n")
+    (recipe,) = read_given(text, "recipe")
+    assert (recipe.text, sentence_texts(recipe)) == (text, RECIPE_STEPS)
+    assert [unicodedata.normalize("NFC", text[start:end]) for start, end in recipe.offsets] == list(recipe.words)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ann: Add the salt.\nBo: Stir it.",
+        "Cook: Chop it.\nGuest: Why?\nCook: Step 1: chop.",
+        "Ann: Hi\nNote: a pause\nBo: Hi",
+    ],
+)
+def test_talk_about_cooking_is_still_a_transcript(tmp_path, text):
+    (talk,) = read(save(tmp_path, "chat.txt", text))
+    assert all(sentence.speaker for sentence in talk.sentences)
+
+
+@pytest.mark.parametrize(
+    "path", ["recpie.txt", "recipes", "my recipes", "stir fry.txt", "mix the data/", "~nobody/a b c"]
+)
+def test_a_mistyped_path_is_no_recipe(path):
+    with pytest.raises(PipelineError, match="does not exist"):
+        read_given(path, "recipe")
+
+
+@pytest.mark.parametrize("text", ["Stir", "Mix.", "Olive oil"])
+def test_a_short_text_that_is_taken_for_a_path_is_told_how_to_be_text(text):
+    with pytest.raises(PipelineError, match="end it with a line break"):
+        read_given(text, "recipe")
+    assert steps(f"{text}\n") == [text.rstrip(".")]
+
+
+def test_a_string_is_text_unless_it_names_a_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert steps("add 1/2 cup of milk") == ["add 1/2 cup of milk"]
+    assert steps("Boil eggs.") == steps("Boil eggs\n") == ["Boil eggs"]
+    assert len(steps("Stir the soup. " * 400)) == 400
+    save(tmp_path, "boil the eggs", "Peel them.")
+    assert steps("boil the eggs") == ["Peel them"]
+    with pytest.raises(PipelineError, match="does not exist"):
+        read_given(tmp_path / "Chop the leek.", "recipe")
+    given = read_given(["Boil eggs.", SRT, "boil the eggs"], "recipe")
+    assert [(each.id, each.sentences[0].time) for each in given] == [
+        ("recipe-1", None),
+        ("recipe-2", (1, 4)),
+        ("boil the eggs", None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("\n \n", "is empty"), ("Ingredients:\n2 eggs\n", "has no steps"), ("a\0b\n", "binary"), ("\ud800\n", "broken")],
+)
+def test_text_without_steps_is_refused(text, cause):
+    with pytest.raises(PipelineError, match=cause):
+        read_given(text, "recipe")
+
+
+def test_a_model_for_dialogues_takes_any_text_for_one():
+    assert read_given(TRANSCRIPT, "dialogue")[0].sentences[-1].speaker == "Ali Khan"
+    assert sentence_texts(read_given("Take it and don't run.", "dialogue")[0]) == ["Take it and do nt run ."]
+    with pytest.warns(PipelineWarning, match="several speakers"):
+        read_given(TRANSCRIPT, "recipe")
+
+
+def test_in_a_folder_other_text_is_passed_over_but_not_in_silence_by_predict(tmp_path):
+    files = {
+        "a.txt": PARAGRAPH,
+        "b.MD": NUMBERED,
+        "README.md": "Mix the data.",
+        "c.txt": "Eier kochen.",
+        "d.log": PARAGRAPH,
+    }
+    for name, text in files.items():
+        save(tmp_path, name, text)
+    assert [each.id for each in read(tmp_path, strict=True)] == ["a", "b"]
+    with pytest.warns(PipelineWarning, match=r"c\.txt:1: the file does not look like a recipe"):
+        assert len(read_given(tmp_path, "recipe")) == 2
+    assert sentence_texts(read_given(tmp_path / "c.txt", "recipe")[0]) == ["Eier kochen"]
+
+
+def test_the_manuals_example():
+    manual = (Path(__file__).parents[3] / "docs" / "formats.md").read_text(encoding="utf-8")
+    example = manual.partition("## Recipe text\n")[2].split("```")[1]
+    assert (
+        "|".join(steps(example)) == "Chop the leeks|fry them in the butter|add salt and pepper|Simmer for 20 min|Serve"
+    )

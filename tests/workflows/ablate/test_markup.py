@@ -1,0 +1,19 @@
+from workflows.ablate.markup import latex, markdown
+from workflows.ablate.tables import ResultTable
+
+NAME = "--x `a` <b>|[c](d)\n\\input{e} 5%"
+
+
+def table():
+    return ResultTable(title="t", header=["row"], lines=[[NAME]], note="n", text_columns=1)
+
+
+def test_a_name_stays_text_in_latex():
+    assert (
+        r"-{}-x \textasciigrave{}a\textasciigrave{} \textless{}b\textgreater{}\textbar{}{[}c{]}(d) "
+        r"\textbackslash{}input\{e\} 5\% \\"
+    ) in latex([table()]).splitlines()
+
+
+def test_a_name_stays_text_in_markdown():
+    assert r"| --x \`a\` \<b\>\|\[c\](d) \\input{e} 5% |" in markdown([table()]).splitlines()

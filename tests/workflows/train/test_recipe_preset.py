@@ -1,0 +1,85 @@
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import pipeline
+from pipeline import Cache
+from tests.support.annotated import build_recipe, picture_recipes, recipes
+from tests.support.caches import fill_cache
+from workflows.train.plan import plan_training
+
+NARROW = {"word_width": 16, "span_width": 16, "ensemble": 1, "mention_ensemble": 1, "dropout": 0.1}
+
+
+@pytest.fixture(scope="module")
+def model(cache, small):
+    return pipeline.train(recipes(80), cache=cache, settings={**small, **NARROW, "ensemble": 2, "mention_ensemble": 2})
+
+
+def link_f1(test, predicted):
+    return pipeline.score(test, predicted).to_json()["links"]["f1"]
+
+
+def test_it_is_the_default_unless_a_setting_is_the_papers(cache):
+    assert plan_training(recipes(4), cache=Cache(cache), settings={"epochs": 3}).origin.preset == "recipe"
+    assert plan_training(recipes(4), cache=Cache(cache), settings={"spans": "gold"}).origin.preset == "chop-and-change"
+
+
+@pytest.mark.parametrize("gold_mentions", [True, False])
+def test_it_learns_and_predicts_the_same_after_loading(model, cache, tmp_path, gold_mentions):
+    test = recipes(10, seed=1)
+    predicted = model.predict(test, cache=cache, gold_mentions=gold_mentions)
+    scores = pipeline.score(test, predicted).to_json()
+    assert scores["mentions"]["f1"] == scores["relations"]["overall"]["f1"] == 1
+    assert all(0 < link.probability <= 1 for document in predicted for link in document.links)
+    model.save(tmp_path / "model")
+    assert pipeline.load(tmp_path / "model").predict(test, cache=cache, gold_mentions=gold_mentions) == predicted
+
+
+def test_a_null_takes_all_that_is_not_yet_used(tmp_path, small):
+    def mixing(number):
+        rng, steps, links, waiting = random.Random(number), [], [], []
+        for step in range(8):
+            if waiting and rng.random() < 0.4:
+                steps.append("mix*")
+                links += [(step, earlier, "phrase", "coreference") for earlier in waiting]
+                waiting = []
+            else:
+                steps.append("add [salt]")
+            waiting.append(step)
+        return build_recipe(f"mixing-{number}", steps, links)
+
+    documents = list(map(mixing, range(70)))
+    cache = fill_cache(tmp_path, documents)
+    model = pipeline.train(documents[10:], cache=cache, settings={**small, **NARROW})
+    assert link_f1(documents[:10], model.predict(documents[:10], cache=cache)) == 1
+
+
+def test_video_tells_what_the_words_cannot(tmp_path, small):
+    train, test = picture_recipes(200), picture_recipes(30, seed=1)
+    colours = {document.id: shown for document, shown in [*train, *test]}
+    train, test = ([document for document, _ in part] for part in (train, test))
+    cache = fill_cache(
+        tmp_path, train + test, segment_vectors=lambda d, step: np.tile(np.eye(4)[colours[d.id][step]].repeat(4), 5)
+    )
+    model = pipeline.train(train, cache=cache, settings={**small, **NARROW, "mention_epochs": 1, "epochs": 8})
+    assert link_f1(test, model.predict(test, cache=cache, gold_mentions=True)) >= 0.9
+    assert link_f1(test, model.predict(test, cache=cache, gold_mentions=True, visual_features="none")) <= 0.7
+
+
+def test_a_recipe_of_many_windows_is_linked_throughout(model, tmp_path):
+    steps = ["take [a leek] out", "take [a apple] out", "wash [the leek] now", "bake slowly*"] * 80
+    document = build_recipe("long", steps, [])
+    (predicted,) = model.predict(document, cache=fill_cache(tmp_path, [document]), gold_mentions=True)
+    nulls = {index for index, mention in enumerate(predicted.mentions) if mention.kind == "null"}
+    assert len(nulls) == 80
+    assert nulls <= {link.anaphor for link in predicted.links}
+    assert len({(link.anaphor, link.antecedent) for link in predicted.links}) == len(predicted.links)
+
+
+def test_a_recipe_with_no_mentions_gets_its_steps_alone(model, cache):
+    first, second = recipes(2)
+    predicted = model.predict([first, replace(second, mentions=(), links=())], cache=cache, gold_mentions=True)[1]
+    assert ([mention.kind for mention in predicted.mentions], predicted.links) == (["step"] * 4, ())

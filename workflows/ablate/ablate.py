@@ -1,0 +1,99 @@
+"""Train and score every cell of a grid that is not finished yet, and write the tables."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from storage.cache.reader import Cache
+from storage.errors import PipelineError
+from storage.progress import Progress, silent
+from workflows.ablate.cells import Cell, plan_cells, warn_of_languages
+from workflows.ablate.corpora import Corpora
+from workflows.ablate.differences import differences_frame
+from workflows.ablate.grid import Grid
+from workflows.ablate.jobs import Job, jobs_of
+from workflows.ablate.report import AblationReport, Failure, claim_folder, write_report
+from workflows.ablate.results import results_frame, score_cells
+from workflows.ablate.rows import rows_of
+from workflows.ablate.settings_file import blaming, locate, read_settings
+from workflows.executor.options import check_cluster
+
+if TYPE_CHECKING:
+    from workflows.executor.connect import Scheduler
+
+CELL_STAGES = ("train", "predict", "score")
+
+
+def ablate(
+    grid: str | Path,
+    *,
+    out: str | Path | None = None,
+    cache: str | Path | None = None,
+    workers: int | None = None,
+    scheduler: "Scheduler | None" = None,
+    progress: Progress = silent,
+) -> AblationReport:
+    """Run the grid in a TOML file. `out` and `cache` stand in for the file's keys of those names.
+
+    Finished cells are kept, so the same call resumes. A cell that fails is listed in the report, and the rest go on.
+    """
+    check_cluster(workers, scheduler)
+    path = Path(grid).expanduser().absolute()
+    file = read_settings(path, Grid)
+    with blaming(path):
+        rows = rows_of(file)
+        if cache is None and file.cache is None:
+            raise PipelineError('There is no cache. Add `cache = "DIR"` at the top of the file, or give --cache.')
+    opened = Cache(cache if cache is not None else locate(file.cache or "", path.parent))
+    folder = locate(str(out), Path.cwd()) if out is not None else locate(file.out or f"runs/{path.stem}", path.parent)
+    cells = plan_cells(rows, file.seeds, Corpora(path.parent), opened, folder)
+    warn_of_languages(cells)
+    return run_cells(cells, opened, folder, CELL_STAGES, workers=workers, scheduler=scheduler, progress=progress)
+
+
+def run_cells(
+    cells: Sequence[Cell],
+    cache: Cache,
+    out: Path,
+    stages: Collection[str],
+    *,
+    workers: int | None,
+    scheduler: "Scheduler | None",
+    progress: Progress,
+) -> AblationReport:
+    claim_folder(out)
+    jobs = jobs_of(cells, cache.path, predict="predict" in stages or "score" in stages)
+    _require_earlier_stages(jobs, stages)
+    errors: Mapping[Path, str] = {}
+    if jobs:
+        from workflows.ablate.parallel import run_jobs  # a rerun with nothing to do need not load Dask
+
+        errors = run_jobs(list(jobs.values()), workers=workers, scheduler=scheduler, progress=progress)
+    to_train = [job for job in jobs.values() if job.train]
+    report = AblationReport(
+        out=out,
+        trained=sum(job.cell.model_folder.exists() for job in to_train),
+        reused=len({cell.folder for cell in cells}) - len(to_train),
+        failures=[
+            Failure(row=cell.row.name, seed=cell.plan.origin.seed, reason=errors[cell.folder])
+            for cell in cells
+            if cell.folder in errors
+        ],
+    )
+    if "score" in stages:
+        outcomes = score_cells(cells, errors, progress)
+        report = replace(report, results=results_frame(outcomes, out), differences=differences_frame(outcomes))
+        write_report(report)
+    return report
+
+
+def _require_earlier_stages(jobs: Mapping[Path, Job], stages: Collection[str]) -> None:
+    for job in jobs.values():
+        stage, lacking = ("train", "model") if job.train else ("predict", "predictions")
+        if stage not in stages:
+            cell = job.cell
+            raise PipelineError(
+                f"Row '{cell.row.name}' with seed {cell.plan.origin.seed} has no current {lacking} in "
+                f"{cell.folder.parent}. Run with --from {stage}."
+            )

@@ -1,0 +1,137 @@
+"""A cell is one row with one seed. Its folder and files are named by digests of all that decides them.
+
+So whether a cell is finished is read from the disk alone, whatever the grid looked like when it ran.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from heads.settings import RecipeSettings
+from storage.cache.identity import Encoder
+from storage.cache.reader import Cache
+from storage.digests import digest_json
+from storage.document import Document
+from storage.errors import PipelineError, name_some, warn
+from storage.model_folder import ModelRecord, read_model
+from workflows.ablate.corpora import Corpora
+from workflows.ablate.held_out import split_tests
+from workflows.ablate.rows import Row
+from workflows.ablate.settings_file import blaming
+from workflows.corpus.reading import read
+from workflows.language import warn_of_other_languages
+from workflows.train.plan import TrainingPlan, labels_digest, plan_training
+
+CELLS = "cells"
+DEV = "dev"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    """A corpus to score a model on. Scores can be compared when `gold` is equal; `digest` names the predictions."""
+
+    name: str
+    documents: Sequence[Document]
+    gold_mentions: bool
+    gold: str
+    digest: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cell:
+    row: Row
+    plan: TrainingPlan
+    evaluations: Sequence[Evaluation]
+    folder: Path
+
+    @property
+    def model_folder(self) -> Path:
+        return self.folder / "model"
+
+    def predictions_file(self, evaluation: Evaluation) -> Path:
+        return self.folder / f"{evaluation.digest}.jsonl"
+
+    def saved_model(self) -> ModelRecord | None:
+        """None if the model is absent or damaged, so that it is trained again."""
+        try:
+            return read_model(self.model_folder)[0]
+        except (PipelineError, FileNotFoundError):
+            return None
+
+    def saved_predictions(self, evaluation: Evaluation) -> Sequence[Document] | None:
+        try:
+            predicted = read(self.predictions_file(evaluation), strict=True)
+        except (PipelineError, FileNotFoundError):
+            return None
+        return predicted if len(predicted) == len(evaluation.documents) else None
+
+
+def plan_cells(rows: Sequence[Row], seeds: Sequence[int], corpora: Corpora, cache: Cache, out: Path) -> list[Cell]:
+    """Whatever can be found wrong without training is refused here, before any cell runs."""
+    cells = []
+    for row in rows:
+        choices = row.choices
+        with blaming(f"Row '{row.name}'"):
+            tests = split_tests(choices, corpora)
+            plan = plan_training(
+                corpora.documents(choices.train),
+                cache=cache,
+                preset=choices.preset,
+                settings=choices.settings,
+                dev=corpora.documents(choices.dev) or None,
+                exclude=[*corpora.documents(choices.exclude), *tests.held_out] or None,
+                text_features=choices.text_features,
+                visual_features=choices.visual_features,
+                missing_video=choices.missing_video,
+            )
+            for name, documents in tests.scored.items():
+                _check_test(name, documents, plan, cache)
+            scored = tests.scored or {DEV: plan.dev}
+            evaluations = [_evaluation(name, documents, row, plan, cache) for name, documents in scored.items()]
+        for seed in seeds:
+            seeded = replace(plan, origin=replace(plan.origin, seed=seed))
+            cells.append(Cell(row=row, plan=seeded, evaluations=evaluations, folder=out / CELLS / seeded.origin.digest))
+    return cells
+
+
+def warn_of_languages(cells: Sequence[Cell]) -> None:
+    """Once for each encoder, however many cells read it."""
+    read_by: dict[Encoder, dict[int, Document]] = {}
+    for cell in cells:
+        parts = (cell.plan.train, cell.plan.dev, *(evaluation.documents for evaluation in cell.evaluations))
+        read_by.setdefault(cell.plan.origin.text.encoder, {}).update({id(d): d for part in parts for d in part})
+    for encoder, documents in read_by.items():
+        warn_of_other_languages(documents.values(), encoder)
+
+
+def _check_test(name: str, documents: Sequence[Document], plan: TrainingPlan, cache: Cache) -> None:
+    cache.require_words([document for document in documents if document.words], plan.origin.text)
+    wanted = "links" if plan.origin.task == "recipes" else "clusters"
+    if not any(getattr(document, wanted) for document in documents):
+        raise PipelineError(f"The test corpus {name} has no {wanted} to score against. Give an annotated corpus.")
+    groups = {document.group for document in documents}
+    if tuned_on := sorted(groups.intersection(plan.origin.text.encoder.seen)):
+        warn(
+            f"The encoder was fine-tuned on {len(tuned_on)} videos or documents of the test corpus {name} "
+            f"({name_some(tuned_on)}), which inflates its scores. Fine-tune it again without them."
+        )
+    if seen := sorted(groups.intersection(plan.origin.seen)):
+        warn(
+            f"{len(seen)} videos or documents of the test corpus {name} ({name_some(seen)}) are in the training or "
+            "dev data too, which inflates its scores. Name the corpus under `exclude`."
+        )
+
+
+def _evaluation(name: str, documents: Sequence[Document], row: Row, plan: TrainingPlan, cache: Cache) -> Evaluation:
+    documents = sorted(documents, key=lambda document: document.id)
+    if len({document.id for document in documents}) < len(documents):
+        raise PipelineError(
+            f"An id occurs twice in the corpus {name}, so it cannot be scored. Give each document once."
+        )
+    gold_mentions = row.choices.gold_mentions
+    if gold_mentions is None:
+        gold_mentions = isinstance(plan.settings, RecipeSettings) and plan.settings.spans == "gold"
+    gold = digest_json([[(document.id, document.group) for document in documents], labels_digest(documents)])
+    items = [cache.items_digest(documents, each) for each in (plan.origin.text, plan.origin.visual) if each]
+    digest = digest_json([gold, items, gold_mentions])[:16]
+    return Evaluation(name=name, documents=documents, gold_mentions=gold_mentions, gold=gold, digest=digest)

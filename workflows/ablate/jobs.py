@@ -1,0 +1,73 @@
+"""What the cells still lack, and the work of a Dask worker that makes up for it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from storage.cache.reader import Cache
+from workflows.ablate.cells import Cell, Evaluation
+from workflows.corpus.writing import write
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """One model: train it or load it, then resolve the corpora of `evaluations`."""
+
+    cell: Cell
+    cache: Path
+    train: bool
+    evaluations: Sequence[Evaluation]
+
+    def is_done(self) -> bool:
+        files = (self.cell.model_folder, *map(self.cell.predictions_file, self.evaluations))
+        return all(path.exists() for path in files)
+
+
+def jobs_of(cells: Sequence[Cell], cache: Path, *, predict: bool) -> Mapping[Path, Job]:
+    """By folder, since rows that differ only in their names or in how they are scored share a model."""
+    sharing: dict[Path, list[Cell]] = {}
+    for cell in cells:
+        sharing.setdefault(cell.folder, []).append(cell)
+    jobs = {}
+    for folder, (cell, *others) in sharing.items():
+        train = cell.saved_model() is None
+        wanted = {each.digest: each for one in (cell, *others) for each in one.evaluations if predict}
+        lacking = [each for each in wanted.values() if train or cell.saved_predictions(each) is None]
+        if train or lacking:
+            jobs[folder] = Job(cell=cell, cache=cache, train=train, evaluations=lacking)
+    return jobs
+
+
+def do(job: Job) -> None:
+    """On one thread, since sums round differently on several, and a model must not depend on the worker count."""
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        _train_and_predict(job)
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _train_and_predict(job: Job) -> None:
+    """Each file appears whole and at once, so an interruption loses the step in progress and no more."""
+    from workflows.predict.model import load
+    from workflows.train.train import run_training
+
+    cell, origin, cache = job.cell, job.cell.plan.origin, Cache(job.cache)
+    if job.train:
+        # Another machine may train slightly other weights, so no prediction may outlive its model.
+        for stale in cell.folder.glob("*.jsonl"):
+            stale.unlink(missing_ok=True)
+        run_training(cell.plan, cache).save(cell.model_folder)
+    model = load(cell.model_folder)
+    for evaluation in job.evaluations:
+        predicted = model.predict(
+            evaluation.documents,
+            cache=cache,
+            gold_mentions=evaluation.gold_mentions,
+            text_features=origin.text,  # named, so that a missing item is an error and starts no encoder
+            visual_features=origin.visual,
+        )
+        write(predicted, cell.predictions_file(evaluation))

@@ -1,0 +1,65 @@
+"""A picture of the main metric: every seed of every row, and beside it the differences from the baselines."""
+
+import textwrap
+import warnings
+from pathlib import Path
+
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from storage.atomic import atomic_file
+from workflows.ablate.markup import one_line
+from workflows.ablate.metrics import HEADLINES, title
+from workflows.ablate.tables import by_corpus
+
+_COLOUR = "#1f5f99"
+_ROW_INCHES, _PANEL_INCHES, _MOST_INCHES = 0.4, 1.0, 150
+_LABEL_CHARACTERS = 44
+
+
+def write_plot(results: pl.DataFrame, differences: pl.DataFrame, path: Path) -> None:
+    """Draws on a bare figure, so that no display is needed and the caller's pyplot is left alone."""
+    panels = list(by_corpus(results))
+    heights = [_PANEL_INCHES + _ROW_INCHES * part["row"].n_unique() for _, _, part in panels]
+    columns = 1 if differences.is_empty() else 2
+    figure = Figure(figsize=(4 + 3.5 * columns, min(sum(heights), _MOST_INCHES)), layout="constrained")
+    grid = figure.subplots(len(panels), columns, squeeze=False, sharey="row", height_ratios=heights)
+    for (corpus, task, part), axes in zip(panels, grid, strict=True):
+        metric, names = HEADLINES[task][0], part["row"].unique(maintain_order=True).to_list()
+        main = (pl.col("corpus") == corpus) & (pl.col("metric") == metric)
+        axes[0].set_title(one_line(corpus), loc="left", fontweight="bold", parse_math=False)
+        _draw_scores(axes[0], names, part.filter(main), title(metric))
+        if columns == 2:
+            _draw_differences(axes[1], names, differences.filter(main))
+    for axes in figure.axes:
+        axes.grid(axis="y", color="0.92")
+        axes.set_axisbelow(True)
+        axes.spines[["top", "right"]].set_visible(False)
+    with atomic_file(path) as temporary, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(temporary, format="png", dpi=130)
+
+
+def _draw_scores(axes: Axes, names: list[str], scores: pl.DataFrame, metric: str) -> None:
+    for place, name in enumerate(names):
+        f1 = 100 * scores.filter(pl.col("row") == name)["f1"].to_numpy()
+        if len(f1):
+            axes.plot(f1, [place] * len(f1), "|", color="0.45", markersize=11)
+            axes.errorbar(f1.mean(), place, xerr=f1.std(ddof=1) if len(f1) > 1 else None, fmt="o", color=_COLOUR)
+    labels = [textwrap.fill(one_line(name), _LABEL_CHARACTERS, max_lines=2) for name in names]
+    axes.set_yticks(range(len(names)), labels, parse_math=False)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.set_xlabel(f"{metric} F1 (%): seeds, and mean ± s.d.")
+
+
+def _draw_differences(axes: Axes, names: list[str], differences: pl.DataFrame) -> None:
+    axes.set_visible(not differences.is_empty())
+    axes.axvline(0, color="0.45", linewidth=0.8)
+    for name, difference, low, high in differences.select("row", "difference", "low", "high").rows():
+        axes.plot(100 * difference, names.index(name), "o", color=_COLOUR)
+        if low is not None:
+            axes.hlines(names.index(name), 100 * low, 100 * high, color=_COLOUR)
+    for name in differences["baseline"].unique():
+        axes.annotate("baseline", (0, names.index(name)), (4, -3), textcoords="offset points", color="0.45")
+    axes.set_xlabel("difference from the baseline, 95% interval")

@@ -1,0 +1,97 @@
+"""Spell a grid out: each named row, times the product of the axes, with the row that it is compared with."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+from heads.presets import PRESETS, settings_of
+from storage.errors import PipelineError, unknown
+from workflows.ablate.grid import Choices, Grid, NamedRow, Options
+from workflows.ablate.settings_file import blaming, validate
+from workflows.train.plan import DEFAULT_PRESETS, default_preset
+
+_ROW = "row"
+"""Among a row's labels, and in a `baseline` table, the key of its name in `[[rows]]`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    """`labels` holds its value on each axis. Without a `baseline`, it is compared with the first row that can be."""
+
+    name: str
+    labels: Mapping[str, Any]
+    choices: Choices
+    baseline: str | None = None
+
+
+def rows_of(grid: Grid) -> list[Row]:
+    """Checks every setting of every row, without opening a corpus or the cache."""
+    known = {*Options.model_fields, *(key for preset in PRESETS.values() for key in type(preset).model_fields)}
+    for axis in grid.axes:
+        if axis in ("seed", "seeds"):
+            raise PipelineError("Seeds are not an axis. Write `seeds = [0, 1, 2]` at the top of the file.")
+        if axis not in known:
+            raise unknown("axis", axis, known)
+    points = [dict(zip(grid.axes, values, strict=True)) for values in product(*grid.axes.values())]
+    named_rows: Sequence[NamedRow | None] = grid.rows or [None]
+    rows = [_row(grid, named, point) for named in named_rows for point in points]
+    if repeated := [name for name, count in Counter(row.name for row in rows).items() if count > 1]:
+        raise PipelineError(f"The row '{repeated[0]}' occurs twice. List each name, and each value of an axis, once.")
+    return [replace(row, baseline=_baseline(grid.baseline, row, rows)) for row in rows]
+
+
+def label(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), default=str)
+
+
+def _row(grid: Grid, named: NamedRow | None, point: Mapping[str, Any]) -> Row:
+    labels = {_ROW: named.name, **point} if named else dict(point)
+    name = _name(labels) or grid.preset or "default"
+    values = grid.model_dump(include=set(Choices.model_fields))
+    with blaming(f"row '{name}'"):
+        if named:
+            own = named.model_dump(exclude={"name"}, exclude_unset=True)
+            if twice := [axis for axis in point if axis in own or axis in named.settings]:
+                raise PipelineError(f"{twice[0]} is an axis, so a row cannot set it too. Keep one of the two.")
+            values |= own | {"settings": grid.settings | named.settings}
+        for axis, value in point.items():
+            (values if axis in Options.model_fields else values["settings"])[axis] = value
+        choices = validate(Choices, values)
+        if not choices.train:
+            raise PipelineError('There is no training corpus. Add `train = "PATH"` at the top of the file.')
+        if choices.test_fraction and not choices.test:
+            raise PipelineError("`test_fraction` is a share of `test`. Add that key; it may name the training corpus.")
+        if choices.test_fold and not choices.test_fraction:
+            raise PipelineError("`test_fold` chooses among the shares of `test_fraction`. Add that key.")
+        settings_of(choices.preset or _likeliest_preset(choices.settings), choices.settings)
+    return Row(name=name, labels=labels, choices=choices)
+
+
+def _name(labels: Mapping[str, Any]) -> str:
+    return ", ".join(label(value) if key == _ROW else f"{key}={label(value)}" for key, value in labels.items())
+
+
+def _likeliest_preset(settings: Mapping[str, Any]) -> str:
+    """The corpus will pick the default preset; until it is read, the keys tell which one is meant."""
+    names = (default_preset(task, settings) for task in DEFAULT_PRESETS)
+    return max(names, key=lambda name: len(settings.keys() & type(PRESETS[name]).model_fields))
+
+
+def _baseline(chosen: object, row: Row, rows: Sequence[Row]) -> str | None:
+    if chosen is None:
+        return None
+    if isinstance(chosen, str):
+        if chosen not in (names := [each.name for each in rows]):
+            raise unknown("baseline row", chosen, names)
+        return chosen
+    if not isinstance(chosen, dict) or not chosen:
+        raise PipelineError('The baseline must be a row\'s name, or values of axes, such as { distance = "tokens" }.')
+    for key, value in chosen.items():
+        if key not in row.labels:
+            raise unknown("baseline axis", key, row.labels)
+        if label(value) not in (values := {label(each.labels[key]) for each in rows}):
+            raise unknown(f"baseline {key}", label(value), values)
+    return _name({**row.labels, **chosen})

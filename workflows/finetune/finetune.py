@@ -1,0 +1,199 @@
+"""Fine-tune an encoder on a domain or a task. A run that is already done loads no torch."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from features.checkpoints import Checkpoint, resolve
+from features.finetuning.folder import Record, finished
+from features.finetuning.images import split_pictures
+from features.finetuning.settings import Settings
+from features.frames.spec import DEFAULT_VISION_MODEL, describe_vision
+from features.text.spec import DEFAULT_TEXT_MODEL, describe_text
+from heads.settings import Settings as HeadSettings
+from storage.cache.identity import Encoder
+from storage.digests import digest_file, digest_json
+from storage.errors import PipelineError, unknown
+from storage.progress import Progress, silent
+from workflows.corpus.reading import Source
+from workflows.finetune.split import split_corpus
+from workflows.train.plan import labels_digest
+
+_BATCH_SIZES = {"mlm": 8, "task": 2}
+_HELD_OUT = {"mlm": 0.05, "task": HeadSettings().dev_fraction}
+
+
+@dataclass(frozen=True, kw_only=True)
+class FinetuneReport:
+    """`before` and `after` hold the held-out `loss` and `accuracy`. `reused` says that the model was already there.
+
+    `trained_on`, `held_out` and `excluded` count documents or pictures.
+    """
+
+    out: Path
+    before: Mapping[str, float]
+    after: Mapping[str, float]
+    trained_on: int
+    held_out: int
+    excluded: int
+    steps: int
+    reused: bool
+
+    def to_json(self) -> dict[str, Any]:
+        return {**asdict(self), "out": str(self.out)}
+
+
+def finetune_text(
+    corpus: Source,
+    *,
+    out: str | Path,
+    model: str | Path = DEFAULT_TEXT_MODEL,
+    objective: str = "mlm",
+    dev: Source = (),
+    exclude: Source = (),
+    epochs: int = 3,
+    batch_size: int | None = None,
+    learning_rate: float = 5e-5,
+    top_layers: int | None = None,
+    held_out: float | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    precision: str = "auto",
+    progress: Progress = silent,
+) -> FinetuneReport:
+    """Adapt a text encoder to a corpus's words (`mlm`) or its labels (`task`), and save it as a transformers folder.
+
+    The videos and documents of `exclude` are never seen. Those of `dev`, or else a share `held_out` of the corpus, are
+    only scored. `batch_size` and `held_out` default to what suits the objective. The same call resumes a run.
+    """
+    if objective not in _BATCH_SIZES:
+        raise unknown("objective", objective, _BATCH_SIZES)
+    if dev and held_out is not None:
+        raise PipelineError("--dev and --held-out both say what to hold out. Leave one of them out.")
+    settings = Settings(
+        epochs=epochs,
+        batch_size=_BATCH_SIZES[objective] if batch_size is None else batch_size,
+        learning_rate=learning_rate,
+        top_layers=top_layers,
+        held_out=_HELD_OUT[objective] if held_out is None else held_out,
+        seed=seed,
+    )
+    split = split_corpus(corpus, dev=dev, exclude=exclude, settings=settings, labelled=objective == "task")
+    train, test = ([document.words for document in part] for part in (split.train, split.held_out))
+    checkpoint = resolve(model)
+    data = {
+        "trained_on": len(train),
+        "held_out": len(test),
+        "trained_ids": sorted({document.group for document in split.train}),
+        "held_out_ids": sorted({document.group for document in split.held_out}),
+    }
+    contents = [labels_digest(split.train), labels_digest(split.held_out)] if split.task else [train, test]
+    plan = _plan(objective, checkpoint, describe_text(checkpoint), settings, data, contents)
+    out = Path(out)
+    if record := finished(out, plan):
+        return _report(out, record, excluded=split.excluded, reused=True)
+
+    from features.finetuning.loop import finetune
+    from features.finetuning.masked_lm import MaskedLM
+    from workflows.finetune.task import TaskObjective
+
+    record = finetune(
+        partial(TaskObjective, checkpoint, split, batch_size=settings.batch_size)
+        if split.task
+        else partial(MaskedLM, checkpoint, train, test, batch_size=settings.batch_size),
+        out,
+        plan,
+        settings,
+        device=device,
+        precision=precision,
+        progress=progress,
+    )
+    return _report(out, record, excluded=split.excluded, reused=False)
+
+
+def finetune_vision(
+    images: str | Path,
+    *,
+    out: str | Path,
+    model: str | Path = DEFAULT_VISION_MODEL,
+    epochs: int = 3,
+    batch_size: int = 32,
+    learning_rate: float = 1e-4,
+    top_layers: int | None = None,
+    held_out: float = 0.05,
+    seed: int = 0,
+    device: str = "auto",
+    precision: str = "auto",
+    progress: Progress = silent,
+) -> FinetuneReport:
+    """Teach a vision encoder the classes of a Food-101 or class-per-folder set, and save it in its library's format.
+
+    `held_out` applies to a set without a split of its own. The same call resumes an interrupted run.
+    """
+    settings = Settings(
+        epochs=epochs,
+        batch_size=batch_size,
+        learning_rate=learning_rate,
+        top_layers=top_layers,
+        held_out=held_out,
+        seed=seed,
+    )
+    train, test = split_pictures(Path(images), settings, progress)
+    checkpoint = resolve(model)
+    encoder = describe_vision(checkpoint, {})
+    contents: list[tuple[str, str]] = []
+    for picture in (*train, *test):
+        contents.append((picture.name, digest_file(picture.path)))
+        progress("reading pictures", len(contents), len(train) + len(test))
+    data = {
+        "trained_on": len(train),
+        "held_out": len(test),
+        "classes": sorted({picture.label for picture in train}),
+        "held_out_ids": [picture.name for picture in test],
+    }
+    plan = _plan("classification", checkpoint, encoder, settings, data, contents=[len(train), contents])
+    out = Path(out)
+    if record := finished(out, plan):
+        return _report(out, record, excluded=0, reused=True)
+
+    from features.finetuning.classification import Classification
+    from features.finetuning.loop import finetune
+
+    record = finetune(
+        lambda: Classification(checkpoint, train, test, batch_size=batch_size),
+        out,
+        plan,
+        settings,
+        device=device,
+        precision=precision,
+        progress=progress,
+    )
+    return _report(out, record, excluded=0, reused=False)
+
+
+def _plan(
+    objective: str, checkpoint: Checkpoint, encoder: Encoder, settings: Settings, data: Mapping[str, Any], contents: Any
+) -> Record:
+    return Record(
+        objective=objective,
+        model=checkpoint.name,
+        revision=checkpoint.revision,
+        settings=asdict(settings),
+        inputs=digest_json([objective, encoder.digest, asdict(settings), contents]),
+        data={**data, "earlier_ids": list(encoder.seen)} if encoder.seen else data,
+    )
+
+
+def _report(out: Path, record: Record, *, excluded: int, reused: bool) -> FinetuneReport:
+    return FinetuneReport(
+        out=out,
+        before=record.before,
+        after=record.after,
+        trained_on=record.data["trained_on"],
+        held_out=record.data["held_out"],
+        excluded=excluded,
+        steps=record.steps,
+        reused=reused,
+    )

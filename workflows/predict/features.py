@@ -1,0 +1,81 @@
+"""Find the features that a model needs for some documents, and compute those that the cache lacks."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from storage.cache.identity import FeatureSet
+from storage.cache.layout import is_cache
+from storage.cache.reader import Cache
+from storage.document import Document
+from storage.errors import warn
+from storage.model_folder import Origin
+from storage.progress import Progress
+from workflows.extract.complete import complete
+from workflows.extract.target import Target
+from workflows.language import warn_of_other_languages
+from workflows.vectors import CachedVectors
+
+
+def features_for(
+    origin: Origin,
+    documents: Sequence[Document],
+    *,
+    cache: str | Path | Cache,
+    videos: str | Path | None,
+    text_features: str | FeatureSet | None,
+    visual_features: str | FeatureSet | None,
+    text_model: str | None,
+    vision_model: str | None,
+    frame_rate: float | None,
+    progress: Progress,
+) -> CachedVectors:
+    root = cache.path if isinstance(cache, Cache) else Path(cache).expanduser()
+    documents = [document for document in documents if document.words]
+    wanted_visual = None if visual_features == "none" else origin.visual
+
+    warn_of_other_languages(documents, origin.text.encoder)
+    if origin.visual is None and (videos is not None or visual_features not in (None, "none")):
+        warn("The model was trained on text alone, so the video is not used.")
+
+    def chosen(name: str | FeatureSet | None, trained_on: FeatureSet, layers: Sequence[int]) -> FeatureSet | None:
+        if name is not None:
+            return Cache(root).select(trained_on.encoder.modality, name, encoder=trained_on.encoder, layers=layers)
+        return _fullest(Cache(root), documents, trained_on, layers) if is_cache(root) else None
+
+    text = chosen(text_features, origin.text, origin.layers)
+    visual = chosen(visual_features, wanted_visual, ()) if wanted_visual else None
+    completed = complete(
+        documents,
+        cache=root,
+        text=_target(text, origin.text),
+        visual=_target(visual, wanted_visual) if wanted_visual else None,
+        videos=None if videos is None else Path(videos),
+        text_model=text_model,
+        vision_model=vision_model,
+        frame_rate=frame_rate,
+        progress=progress,
+    )
+    text = text or chosen(None, origin.text, origin.layers) or origin.text
+    visual = visual or (chosen(None, wanted_visual, ()) if wanted_visual else None)
+    return CachedVectors(completed, text, origin.layers, visual)
+
+
+def _target(existing: FeatureSet | None, trained_on: FeatureSet) -> Target:
+    """A new set stores the layers of the model's own, so that a later `extract` continues it."""
+    if existing is None:
+        return Target(trained_on.encoder, trained_on.layers, None)
+    return Target(trained_on.encoder, existing.layers, existing.precision)
+
+
+def _fullest(
+    cache: Cache, documents: Sequence[Document], trained_on: FeatureSet, layers: Sequence[int]
+) -> FeatureSet | None:
+    """Of the sets that the model can read, the one with most of the documents; among equals, its own."""
+
+    def items(features: FeatureSet) -> int:
+        if features.encoder.modality == "text":
+            return sum(cache.has_words(document, features) for document in documents)
+        return sum(int(cache.segment_mask(document, features).sum()) for document in documents)
+
+    fitting = [each for each in cache.sets() if each.encoder == trained_on.encoder and set(layers) <= set(each.layers)]
+    return max(fitting, key=lambda each: (items(each), each == trained_on), default=None)

@@ -1,0 +1,128 @@
+"""Settle everything about a training run before it starts, so that errors come early and reruns can be skipped."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from heads.presets import settings_of
+from heads.settings import InventorySettings, RecipeSettings, Settings
+from storage.cache.identity import FeatureSet
+from storage.cache.reader import Cache
+from storage.digests import digest_json
+from storage.document import Document
+from storage.errors import PipelineError, name_some, warn
+from storage.model_folder import Origin, Task
+from workflows.corpus.reading import Source, read
+from workflows.splits import hold_out
+from workflows.train.corpus import read_annotated, task_of
+from workflows.train.coverage import MissingVideo, apply_missing_video, video_coverage
+
+TRAINING_VERSION = 1
+"""Raise it when the same settings would train another model, so that ablations retrain their cells."""
+
+DEFAULT_PRESETS: dict[Task, str] = {"recipes": "recipe", "coreference": "dialogue"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingPlan:
+    """`origin.digest` is the same for two plans exactly when they train the same model."""
+
+    origin: Origin
+    settings: Settings
+    train: Sequence[Document]
+    dev: Sequence[Document]
+
+
+def plan_training(
+    corpus: Source,
+    *,
+    cache: Cache,
+    preset: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    dev: Source | None = None,
+    exclude: Source | None = None,
+    text_features: str | FeatureSet | None = None,
+    visual_features: str | FeatureSet | None = None,
+    missing_video: MissingVideo = "refuse",
+    seed: int = 0,
+) -> TrainingPlan:
+    excluded = set() if exclude is None else {document.group for document in read(exclude)}
+    documents = read_annotated(corpus, excluded, "training")
+    task = task_of(documents, preset)
+    preset = preset or default_preset(task, settings or {})
+    chosen = settings_of(preset, settings or {})
+    if dev is None:
+        train, held = hold_out(documents, fraction=chosen.dev_fraction, fold=chosen.dev_fold)
+    else:
+        train, held = documents, read_annotated(dev, excluded, "dev")
+        task_of(held, preset)
+        if shared := sorted({document.group for document in train} & {document.group for document in held}):
+            warn(f"{len(shared)} dev videos or documents ({name_some(shared)}) are in the training data too.")
+
+    text = cache.select("text", text_features, layers=() if isinstance(chosen.layers, str) else chosen.layers)
+    cache.require_words([*train, *held], text)
+    visual = _visual_set(cache, visual_features, task, documents)
+    if visual is not None:
+        usable = {id(document) for document in apply_missing_video(cache, [*train, *held], visual, missing_video)}
+        train, held = ([document for document in part if id(document) in usable] for part in (train, held))
+        if not train or not held:
+            raise PipelineError("No training or no dev document has video throughout. Use --missing-video mask.")
+
+    used = [*train, *held]
+    items = [cache.items_digest(used, features) for features in (text, visual) if features is not None]
+    origin = Origin(
+        task=task,
+        preset=preset,
+        settings=chosen.model_dump(mode="json"),
+        seed=int(seed),
+        training_version=TRAINING_VERSION,
+        text=text,
+        layers=_layers(chosen, text),
+        visual=visual,
+        data=digest_json([labels_digest(train), labels_digest(held), items]),
+        seen=tuple(sorted({document.group for document in used})),
+        video_coverage=None if visual is None else video_coverage(cache, used, visual),
+    )
+    return TrainingPlan(origin=origin, settings=chosen, train=train, dev=held)
+
+
+def default_preset(task: Task, keys: Iterable[str]) -> str:
+    """Our best for the task, unless a key such as `spans` shows that the paper's recipe model is meant."""
+    papers_own = RecipeSettings.model_fields.keys() - InventorySettings.model_fields.keys()
+    return "chop-and-change" if task == "recipes" and papers_own.intersection(keys) else DEFAULT_PRESETS[task]
+
+
+def labels_digest(documents: Sequence[Document]) -> str:
+    """Covers all of the documents that a head or a score reads, and nothing that only a writer needs."""
+    return digest_json([digest_json(_labels(document)) for document in documents])
+
+
+def _labels(document: Document) -> list[object]:
+    return [
+        document.words,
+        [(sentence.end, sentence.speaker) for sentence in document.sentences],
+        [(m.start, m.end, m.kind, m.parts, m.referring) for m in document.mentions],
+        [(link.anaphor, link.antecedent, link.relation) for link in document.links],
+        document.clusters,
+        document.split_antecedents,
+    ]
+
+
+def _layers(settings: Settings, text: FeatureSet) -> tuple[int, ...]:
+    if isinstance(settings.layers, tuple):
+        return settings.layers
+    return text.layers if settings.layers == "stored" else text.layers[-1:]
+
+
+def _visual_set(
+    cache: Cache, name: str | FeatureSet | None, task: Task, documents: Sequence[Document]
+) -> FeatureSet | None:
+    if name == "none":
+        return None
+    if task == "coreference":
+        if name is not None:
+            raise PipelineError("The coreference presets read no video. Leave out --visual-features.")
+        return None
+    if name is None and not (cache.sets("visual") and any(document.video for document in documents)):
+        return None
+    return cache.select("visual", name)
