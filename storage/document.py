@@ -10,11 +10,11 @@ from storage.display import as_html
 from storage.errors import PipelineError
 
 Kind = Literal["phrase", "step", "null"]
-Relation = Literal["coreference", "near-identity", "bridging"]
+Relation = str
 Range = tuple[int, int]
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
-RELATIONS: tuple[Relation, ...] = get_args(Relation)
+RELATIONS: tuple[Relation, ...] = ("coreference", "near-identity", "bridging")
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +46,7 @@ class Mention:
 
 @dataclass(frozen=True, slots=True)
 class Link:
-    """`anaphor` and `antecedent` are indexes into the document's mentions."""
+    """`anaphor` and `antecedent` are indexes into the document's mentions, and `relation` is any label."""
 
     anaphor: int
     antecedent: int
@@ -138,8 +138,8 @@ class Document:
         for index, link in enumerate(self.links):
             if link.anaphor not in mentions or link.antecedent not in mentions:
                 return f"link {index} points outside the {len(mentions)} mentions"
-            if link.relation not in RELATIONS:
-                return f"link {index} has relation '{link.relation}', not one of {', '.join(RELATIONS)}"
+            if not isinstance(link.relation, str) or not link.relation.strip():
+                return f"link {index} has the relation {link.relation!r}, which is no label"
         for index, cluster in enumerate(self.clusters):
             if not cluster or any(member not in mentions for member in cluster):
                 return f"cluster {index} is empty or points outside the {len(mentions)} mentions"
