@@ -9,6 +9,7 @@ from storage.formats.columns.markup import Markable, Markup
 from storage.formats.jsontext import json_objects
 from storage.formats.textfile import TextFile
 
+KEYS = ("doc_key", "id", "sentences", "speakers", "clusters", "predicted_clusters", "subtoken_map")
 _SIGN = re.compile(r'"sentences"\s*:\s*\[\s*\[|"doc_key"\s*:|"clusters"\s*:\s*\[\s*\[\s*\[')
 
 
@@ -18,29 +19,32 @@ def recognises(start: str) -> bool:
 
 def parse(file: TextFile) -> Iterator[Document]:
     for number, (line, record) in enumerate(json_objects(file), 1):
-        if "subtoken_map" in record:
-            raise file.error(line, "the sentences are cut into sub-tokens. Give the file that has whole words.")
-        if not _is_table(record.get("sentences"), str):
-            raise file.error(line, "'sentences' must be a list of lists of words. Correct it there.")
-        name = str(record.get("doc_key", record.get("id", f"{file.stem}-{number}")))
-        document = _text(name, record)
-        # A system's output keeps the gold `clusters` beside its own.
-        clusters = record.get("predicted_clusters", record.get("clusters")) or []
-        if not isinstance(clusters, list) or not all(_is_table(cluster, int) for cluster in clusters):
-            raise file.error(line, "'clusters' must be a list of lists of [first word, last word]. Correct it there.")
-        markup = Markup(file)
-        for entity, cluster in enumerate(clusters):
-            for span in cluster:
-                if len(span) == 2 and 0 <= span[0] <= span[1] < len(document.words):
-                    markup.open(Markable(line, str(entity)), span[0])
-                    markup.close(line, span[1] + 1)
-                else:
-                    file.fault(line, f"{span[:4]} is not a range of {len(document.words)} words, and is left out")
-        yield markup.annotate(document)
+        yield document_of(file, line, record, number)
+
+
+def document_of(file: TextFile, line: int, record: dict[str, Any], number: int) -> Document:
+    if "subtoken_map" in record:
+        raise file.error(line, "the sentences are cut into sub-tokens. Give the file that has whole words.")
+    if not is_table(record.get("sentences"), str):
+        raise file.error(line, "'sentences' must be a list of lists of words. Correct it there.")
+    document = _text(str(record.get("doc_key", record.get("id", f"{file.stem}-{number}"))), record)
+    # A system's output keeps the gold `clusters` beside its own.
+    clusters = record.get("predicted_clusters", record.get("clusters")) or []
+    if not isinstance(clusters, list) or not all(is_table(cluster, int) for cluster in clusters):
+        raise file.error(line, "'clusters' must be a list of lists of [first word, last word]. Correct it there.")
+    markup = Markup(file)
+    for entity, cluster in enumerate(clusters):
+        for span in cluster:
+            if len(span) == 2 and 0 <= span[0] <= span[1] < len(document.words):
+                markup.open(Markable(line, str(entity)), span[0])
+                markup.close(line, span[1] + 1)
+            else:
+                file.fault(line, f"{span[:4]} is not a range of {len(document.words)} words, and is left out")
+    return markup.annotate(document)
 
 
 def _text(name: str, record: dict[str, Any]) -> Document:
-    speakers = dict(enumerate(record["speakers"])) if _is_table(record.get("speakers"), str | int | None) else {}
+    speakers = dict(enumerate(record["speakers"])) if is_table(record.get("speakers"), str | int | None) else {}
     words: list[str] = []
     sentences = []
     for index, sentence in enumerate(record["sentences"]):
@@ -52,7 +56,7 @@ def _text(name: str, record: dict[str, Any]) -> Document:
     return Document(name, tuple(words), tuple(sentences))
 
 
-def _is_table(value: object, kind: Any) -> bool:
+def is_table(value: object, kind: Any) -> bool:
     return isinstance(value, list) and all(
         isinstance(row, list) and all(isinstance(cell, kind) for cell in row) for row in value
     )

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from storage.document import Document, Link, Mention, Sentence
 from storage.errors import PipelineError, name_some
-from storage.formats.jsontext import json_objects
+from storage.formats.jsontext import json_line, json_objects
 from storage.formats.textfile import TextFile
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def parse(file: TextFile) -> Iterator[Document]:
 
 
 def render(documents: Sequence[Document], lost: Counter[str]) -> str:
-    return "".join(_escape_line_ends(json.dumps(each, default=_plain, ensure_ascii=False)) + "\n" for each in documents)
+    return "".join(json_line(each, _plain) for each in documents)
 
 
 def to_json(document: Document) -> Any:
@@ -93,8 +93,3 @@ def _plain(value: Any) -> Any:
     if hasattr(value, "tolist"):  # numbers from NumPy or torch, as a head of the user's own gives them
         return value.tolist()
     raise PipelineError(f"A document holds a {type(value).__name__}, which JSON cannot. Keep plain data in `meta`.")
-
-
-def _escape_line_ends(line: str) -> str:
-    # JSON allows these raw, but many tools would take them for the end of the document's line.
-    return line.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085")

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import accumulate, pairwise
 from typing import Any
 from unicodedata import is_normalized, normalize
@@ -34,6 +34,12 @@ def json_objects(file: TextFile) -> Iterator[tuple[int, dict[str, Any]]]:
         if not isinstance(value, dict):
             raise file.error(line, "a document must be a JSON object. Correct or remove this line.")
         yield line, value
+
+
+def json_line(value: object, default: Callable[[Any], Any] | None = None) -> str:
+    line = json.dumps(value, default=default, ensure_ascii=False)
+    # JSON allows these raw, but many tools would take them for the end of the document's line.
+    return line.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085") + "\n"
 
 
 def _composed(value: Any) -> Any:

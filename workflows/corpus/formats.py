@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from features.language.plain import captions, recipe, transcript
 from storage.document import Document
-from storage.formats import e2e, jsonl, losses, youcook2
+from storage.formats import e2e, jsonl, link_lines, losses, youcook2
 from storage.formats.columns import conll2012, conllua, corefud
 from storage.formats.recipes import rendering, vtt
 from storage.formats.textfile import TextFile
@@ -36,6 +36,7 @@ TRANSCRIPT = Format("transcript", (".txt",), transcript.recognises, transcript.p
 RECIPE_TEXT = Format("recipe text", (".txt", ".md"), recipe.recognises, recipe.parse, vague=True, single=True)
 FORMATS = (
     Format("youcook2", (), youcook2.recognises, youcook2.parse),
+    Format("links", (".jsonlines",), link_lines.recognises, link_lines.parse, link_lines.render, losses.LINKS),
     Format("e2e", (".jsonlines",), e2e.recognises, e2e.parse),
     Format("jsonl", (".jsonl", ".ndjson"), jsonl.recognises, jsonl.parse, jsonl.render),
     Format("conll2012", (".conll",), conll2012.recognises, conll2012.parse, conll2012.render, losses.CONLL2012),

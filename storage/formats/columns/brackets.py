@@ -1,11 +1,12 @@
 """Lay mentions out as brackets, leaving out those that a format's brackets would turn into other mentions."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from storage.document import Document, Mention, Range
+from storage.document import Document
+from storage.formats.linking import ranges
 
 
 class Bracket(NamedTuple):
@@ -23,10 +24,6 @@ class Cell:
     closing: list[Bracket] = field(default_factory=list)
     opening: list[Bracket] = field(default_factory=list)
     single: list[Bracket] = field(default_factory=list)
-
-
-def ranges(mention: Mention) -> Sequence[Range]:
-    return sorted(mention.parts) or [(mention.start, mention.end)]
 
 
 def entity_numbers(document: Document) -> dict[int, int]:

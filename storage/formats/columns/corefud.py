@@ -11,6 +11,7 @@ from storage.formats.columns.blocks import WORD_ID, Block, comment_parts, commen
 from storage.formats.columns.carried import own_names, strings
 from storage.formats.columns.markup import Markable, Markup
 from storage.formats.columns.sentences import Dialect, Row, layer
+from storage.formats.linking import ranges
 from storage.formats.textfile import TextFile
 from storage.unlabelled import without_labels
 
@@ -141,7 +142,7 @@ def _attributes(mention: Mention) -> str:
 
 def _head(document: Document, mention: Mention, blocks: Sequence[tuple[list[str], list[Row]]]) -> int:
     """The place in the mention of its first word that depends on one outside it; without syntax, that is the first."""
-    words = {word for start, end in brackets.ranges(mention) for word in range(start, end)}
+    words = {word for start, end in ranges(mention) for word in range(start, end)}
     rows = [cells for word, cells in blocks[document.sentence_index(mention.start)][1] if word in words]
     inside = {cells[0] for cells in rows}
     return next((place for place, cells in enumerate(rows, 1) if cells[6] not in inside), 1)

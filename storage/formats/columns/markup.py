@@ -5,7 +5,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from storage.document import Document, Mention, Range
+from storage.document import Document, Range
+from storage.formats.linking import mention_of
 from storage.formats.textfile import TextFile
 
 
@@ -52,7 +53,8 @@ class Markup:
         for stack in self._open.values():
             for markable, _ in stack:
                 self._file.fault(markable.line, "a bracket is never closed, so its mention is left out")
-        found = [(_mention(markable), markable) for markable in self._markables if markable.ranges]
+        marked = [each for each in self._markables if each.ranges]
+        found = [(mention_of(each.ranges, referring=each.referring, meta=each.meta), each) for each in marked]
         found.sort(key=lambda pair: (pair[0].start, -pair[0].end))
         clusters, seen = defaultdict(list), set()
         for index, (mention, markable) in enumerate(found):
@@ -74,14 +76,3 @@ class Markup:
             clusters=tuple(map(tuple, clusters.values())),
             split_antecedents=tuple(sorted(split_antecedents)),
         )
-
-
-def _mention(markable: Markable) -> Mention:
-    parts = tuple(sorted(set(markable.ranges)))
-    return Mention(
-        parts[0][0],
-        max(end for _, end in parts),
-        parts=parts if len(parts) > 1 else (),
-        referring=markable.referring,
-        meta=markable.meta,
-    )

@@ -50,7 +50,10 @@ class _Recipe:
         self.links: dict[_Key, dict[_Key, Link]] = defaultdict(dict)
         for link in document.links:
             anaphor, antecedent = (_key(document.mentions[end]) for end in (link.anaphor, link.antecedent))
-            self.links[anaphor].setdefault(antecedent, link)
+            if link.relation not in _CODES:
+                lost[f"links labelled '{link.relation}'"] += 1
+            elif self.links[anaphor].setdefault(antecedent, link).relation != link.relation:
+                lost["second labels of a link"] += 1
         listed = [mention for step in sorted(self.arguments) for mention in self.arguments[step].values()]
         own = _own_ids([mention.meta.get("id") for mention in listed], r"E[0-9]{1,9}")
         self.ids = dict(zip(map(_key, listed), own or (f"E{n + 1}" for n in range(len(listed))), strict=True))

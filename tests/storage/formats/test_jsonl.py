@@ -54,7 +54,7 @@ def test_offsets_follow_accents_that_are_composed(tmp_path):
         ('{"id"', '{"version": 2, "id"', "format version 2"),
         ('"end": 3, "kind"', '"end": 9, "kind"', "mention 0 covers 1:9"),
         ('"start": 1', '"start": "1"', "mentions.0.start"),
-        ("near-identity", "nearness", "links.0.relation"),
+        ("near-identity", " ", "which is no label"),
         ('"words"', '"tokens"', "words: Field required"),
         ("4.5", "NaN", "not a finite number"),
         ("crush", "\\ud800", "half of a character"),
