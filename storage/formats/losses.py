@@ -68,9 +68,5 @@ VTT: Counters = {
         or any(each.meta.keys() - {"id", "verb"} for each in document.sentences)
     ),
 }
-LINKS: Counters = {
-    name: count
-    for name, count in (_beyond_columns("") | VTT).items()
-    if name not in ("links", "speakers", "gaps in discontinuous mentions", "other entries in meta, in documents")
 _IN_LINKS = ("links", "speakers", "gaps in discontinuous mentions", "other entries in meta, in documents")
 LINKS: Counters = {name: count for name, count in (_beyond_columns("") | VTT).items() if name not in _IN_LINKS}
