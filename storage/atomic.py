@@ -1,18 +1,20 @@
-"""Files and folders that appear whole or not at all."""
+"""Files and folders that appear whole or not at all: written under a temporary name, synced, then renamed."""
 
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from storage.errors import PipelineError
 
+TEMPORARY = ".tmp"
+
 
 def temporary_name(path: Path) -> Path:
     """A fresh name beside `path`, short enough for any file system."""
-    return path.with_name(f"{path.name[:48]}.{uuid.uuid4().hex[:12]}.tmp")
+    return path.with_name(f"{path.name[:56]}.{uuid.uuid4().hex[:12]}{TEMPORARY}")
 
 
 def require_writable(path: Path) -> None:
@@ -23,27 +25,38 @@ def require_writable(path: Path) -> None:
         raise PipelineError(f"{path} cannot be written, since {parent} is {cause}. Choose another place.")
 
 
-def sync(path: Path) -> None:
-    """Wait until a file's bytes, or a folder's names, are on the disk."""
-    descriptor = os.open(path, os.O_RDONLY)
+def move_in(temporaries: Mapping[Path, Path]) -> None:
+    """Give each path its temporary file or folder. All are on the disk before any moves; the last is the commit."""
+    for temporary in temporaries.values():
+        for each in (*temporary.rglob("*"), temporary):
+            _sync(each)
+    for path, temporary in temporaries.items():
+        temporary.replace(path)
+        _sync(path.parent)
+
+
+@contextmanager
+def atomic_files(*paths: Path) -> Iterator[Mapping[Path, Path]]:
+    """Yield a temporary path to write for each of `paths`, which replace them if the block ends without an error."""
+    temporaries = {path: temporary_name(path) for path in paths}
     try:
-        os.fsync(descriptor)
+        yield temporaries
+        move_in(temporaries)
+    except OSError as error:
+        if error.errno:  # A full disk names no file.
+            error.filename = error.filename or str(paths[0])
+        raise
     finally:
-        os.close(descriptor)
+        for temporary in temporaries.values():
+            temporary.unlink(missing_ok=True)
 
 
 @contextmanager
 def atomic_file(path: Path) -> Iterator[Path]:
-    """Yield a temporary path to write, which replaces `path` if the block ends without an error."""
+    """As `atomic_files`, for one file, whose folder is made if need be."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = temporary_name(path)
-    try:
-        yield temporary
-        sync(temporary)
-        temporary.replace(path)
-        sync(path.parent)
-    finally:
-        temporary.unlink(missing_ok=True)
+    with atomic_files(path) as temporaries:
+        yield temporaries[path]
 
 
 def write_text(path: Path, text: str) -> None:
@@ -62,12 +75,16 @@ def atomic_folder(path: Path) -> Iterator[Path]:
     temporary.mkdir(parents=True)
     try:
         yield temporary
-        for file in temporary.rglob("*"):
-            sync(file)
-        if path.exists():
-            path.rename(former)
-        temporary.rename(path)
-        sync(path.parent)
+        move_in({former: path, path: temporary} if path.exists() else {path: temporary})
         shutil.rmtree(former, ignore_errors=True)
     finally:
         shutil.rmtree(temporary, ignore_errors=True)
+
+
+def _sync(path: Path) -> None:
+    """Wait until a file's bytes, or a folder's names, are on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

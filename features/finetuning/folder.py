@@ -110,10 +110,10 @@ def publish(folder: Path, record: Record) -> Iterator[Path]:
     staging.mkdir()
     try:
         yield staging
-        for file in sorted(staging.iterdir(), key=lambda file: file.name == CONFIG):
+        files = sorted(staging.iterdir(), key=lambda file: file.name == CONFIG)
+        for file in files:
             shutil.copymode(folder / RECORD, file)  # safetensors ignores the umask
-            atomic.sync(file)
-            file.replace(folder / file.name)
+        atomic.move_in({folder / file.name: file for file in files})
     finally:
         shutil.rmtree(staging, ignore_errors=True)
     _write_record(folder, record)

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from storage.atomic import temporary_name
+from storage.atomic import TEMPORARY, temporary_name
 from storage.cache.claims import is_claimed
 from storage.cache.layout import FOLDERS, MARKER, require_cache
-from storage.cache.publishing import TEMPORARY
 from storage.cache.sets import SHARDS, StoredSet, set_folders, stored_sets
 from storage.cache.shards import ARRAYS, DAMAGE_MARK
 from storage.errors import PipelineError, unknown

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from storage.cache.identity import FRAMES_PER_SEGMENT, FeatureSet
 from storage.cache.items import Segment, segment_key, words_key
-from storage.cache.publishing import despite_gc, publish_together
+from storage.cache.publishing import publish_together
 from storage.cache.sets import SHARDS, set_folder
 from storage.cache.tables import DamageError, Row, read_table, serialise
 
@@ -125,13 +125,13 @@ def write_shard(root: Path, features: FeatureSet, items: Sequence[Item]) -> None
     }
     schema = _SCHEMAS[features.encoder.modality].with_metadata({_METADATA_KEY: json.dumps(facts)})
 
-    def commit() -> None:
+    def files() -> dict[Path, bytes | memoryview]:
         # A new name for each attempt, since `gc` may be about to remove the HDF5 file of the last.
         name, index = serialise(rows, schema)
         path = set_folder(root, features) / SHARDS / name
-        publish_together({path.with_suffix(ARRAYS): arrays, path: index}, modified_ns=modified_ns)
+        return {path.with_suffix(ARRAYS): arrays, path: index}
 
-    despite_gc(commit)
+    publish_together(files, modified_ns=modified_ns)
 
 
 def open_shard(index: Path) -> tuple[Shard, pa.Table]:

@@ -10,10 +10,10 @@ from features.checkpoints import Checkpoint, resolve
 from features.frames.spec import describe_vision
 from features.text.spec import describe_text
 from features.video.reader import check_decoder
+from storage.atomic import TEMPORARY
 from storage.cache.file_digests import FileDigests
 from storage.cache.identity import Encoder, Modality
 from storage.cache.layout import SETS, is_cache
-from storage.cache.publishing import TEMPORARY
 from storage.errors import PipelineError, name_some
 from workflows.extract.job import Decoding, Seat
 
