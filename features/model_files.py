@@ -23,6 +23,8 @@ VOCABULARY = (
     "spm.model",
     "sentencepiece.bpe.model",
 )
+SMALL_FILES = (CONFIG, PREPROCESSOR, PROCESSOR, WEIGHTS_INDEX, FINETUNING, *TOKENIZER_SETTINGS, *VOCABULARY)
+WEIGHT_FILES = (WEIGHTS, "model-*.safetensors")
 
 _PICKLES = (".bin", ".pt", ".pth", ".ckpt", ".pkl")
 
@@ -48,7 +50,9 @@ def require_weights(model: str, files: Collection[str], locate: Callable[[str], 
             f"Model '{model}' has only pickled weights, which can run code when loaded. "
             f"If you trust it, save it again as {WEIGHTS} and give that folder."
         )
-    raise PipelineError(f"Model '{model}' has no weights ({WEIGHTS}). Download or save it again.")
+    raise PipelineError(
+        f"Model '{model}' has no weights ({WEIGHTS}), and pickled ones are never used. Download or save it again."
+    )
 
 
 def _shards(index: Path) -> list[str]:

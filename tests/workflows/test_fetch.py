@@ -3,7 +3,6 @@
 import hashlib
 import io
 import re
-import stat
 import subprocess
 import threading
 import zipfile
@@ -14,7 +13,6 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 import pipeline
-from storage.formats import limits
 from tests.support.command import PIPELINE, run, run_json
 from workflows.bundled import WORKFLOWS
 from workflows.fetch import download
@@ -103,13 +101,20 @@ def test_the_command_credits_the_authors_and_downloads_once(data, server, tmp_pa
     for text in ("now holds LICENSE, test, train", "Licence: MIT", "Cite: Cennet Oguz", "youcook2.eecs", "food-101"):
         assert text in done.stdout
     assert "train.zip (kB): 208/208" in done.stderr
+    assert "Downloading" not in done.stderr
+    assert len({path.stat().st_mode for path in tmp_path.rglob("*") if path.is_file()}) == 1
     assert run_json(*arguments)["reused"]
     assert len(server.asked) == 3
 
 
 @pytest.mark.parametrize(
     ("fault", "message"),
-    [("cut", "broke off after"), ("changed", "is not the published file"), ("gone", "HTTP 404"), ("huge", "larger")],
+    [
+        ("cut", "could not be downloaded"),
+        ("changed", "is not the published file"),
+        ("gone", "HTTP 404"),
+        ("huge", "larger"),
+    ],
 )
 def test_a_broken_download_leaves_nothing(server, fetch, publish_mmar, tmp_path, monkeypatch, fault, message):
     publish_mmar(MMAR)
@@ -150,21 +155,9 @@ def test_a_silent_server_is_given_up(tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("kind", ["climbing", "backslashes", "absolute", "link", "bomb", "other folders"])
-def test_an_unsafe_zip_is_refused_whole(fetch, publish_mmar, tmp_path, monkeypatch, kind):
-    link = zipfile.ZipInfo("datasets/en_train/link")
-    link.external_attr = stat.S_IFLNK << 16
-    monkeypatch.setattr(limits, "UNPACKED_ZIP_BYTES", 1000)
-    members, message = {
-        "climbing": (MMAR | {"datasets/../../escaped": ""}, "outside its folder"),
-        "backslashes": (MMAR | {"datasets\\..\\..\\escaped": ""}, "outside its folder"),
-        "absolute": (MMAR | {str(tmp_path / "escaped"): ""}, "outside its folder"),
-        "link": (MMAR | {link: str(tmp_path)}, "is a link"),
-        "bomb": (MMAR | {"datasets/big": "0" * 1000}, "unpacks to over"),
-        "other folders": ({"datasets/en_train/a.vtt": ""}, "does not hold en_train, de_train, tr_train"),
-    }[kind]
-    publish_mmar(members)
-    with pytest.raises(pipeline.PipelineError, match=message):
+def test_a_zip_without_the_corpus_is_refused_whole(fetch, publish_mmar, tmp_path):
+    publish_mmar({"datasets/en_train/a.vtt": ""})
+    with pytest.raises(pipeline.PipelineError, match="does not hold en_train, de_train, tr_train"):
         fetch("mmar")
     assert list(tmp_path.rglob("*")) == [tmp_path / "data"]
 

@@ -7,11 +7,10 @@ from typing import Any
 
 from storage.atomic import atomic_folder, require_writable
 from storage.digests import digest_file
-from storage.errors import PipelineError, name_some, unknown, warn
+from storage.errors import PipelineError, name_some, unknown
 from storage.progress import Progress, silent
 from workflows.fetch.catalogue import CORPORA, ELSEWHERE, GITHUB, Publication
-from workflows.fetch.download import NotThere, download
-from workflows.fetch.unpack import unpack
+from workflows.fetch.download import download
 
 RECORD = ".fetched.json"
 """The commit and each file's digest. It is hidden, so that reading the corpus passes it by."""
@@ -68,17 +67,7 @@ def fetch(name: str, *, out: str | Path, mirror: str | None = None, progress: Pr
 
 def _fill(folder: Path, publication: Publication, server: str, progress: Progress) -> None:
     for file in publication.files:
-        url, path = f"{server}/{publication.repository}/{publication.commit}/{file.name}", folder / file.name
-        try:
-            download(url, path, sha256=file.sha256, progress=progress)
-        except NotThere:
-            if file.sha256:
-                raise
-            path.unlink()
-            warn(f"{url} is not there, and is left out. No bundled workflow needs it.")
-        if file.folders:
-            unpack(path, folder, file.folders)
-            path.unlink()
+        download(f"{server}/{publication.repository}/{publication.commit}/{file.name}", file, folder, progress)
     files = {path.relative_to(folder).as_posix(): digest_file(path) for path in folder.rglob("*") if path.is_file()}
     (folder / RECORD).write_text(json.dumps({"commit": publication.commit, "files": files}, indent=1, sort_keys=True))
 

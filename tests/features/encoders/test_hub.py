@@ -33,6 +33,8 @@ class Handler(BaseHTTPRequestHandler):
         files, path = self.server.files, self.path.partition("?")[0]
         if path.startswith("/api/models/cook/tiny/tree/"):
             body = json.dumps([{"type": "file", "path": name, "size": 1, "oid": "0"} for name in files]).encode()
+        elif path.startswith("/api/models/cook/tiny/"):
+            body = json.dumps({"id": "cook/tiny", "sha": self.server.commit}).encode()
         else:
             body = files.get(path.rpartition("/")[2]) if path.startswith("/cook/tiny/resolve/") else None
         self.send_response(404 if body is None else 200)
@@ -56,7 +58,7 @@ def hub(tiny, tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.commit, server.requests = COMMIT, []
         server.files = {path.name: path.read_bytes() for path in tiny("bert").iterdir()}
-        server.files |= {"pytorch_model.bin": b"pickle", "vocab.txt": b"redundant"}
+        server.files |= {"pytorch_model.bin": b"pickle", "onnx/model.safetensors": b"redundant"}
         server.snapshot = tmp_path / "hub" / "models--cook--tiny" / "snapshots" / COMMIT
         environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
         environment |= {"HF_HOME": str(tmp_path), "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}"}
@@ -81,13 +83,13 @@ def test_a_model_is_downloaded_once_and_then_stays_put(tiny, hub):
 def test_a_partial_download_is_completed(hub):
     expected = hub.resolve("cook/tiny")
     (hub.snapshot / "tokenizer.json").unlink()
-    assert "only partly downloaded" in hub.resolve("cook/tiny", HF_HUB_OFFLINE="1")
+    assert "not wholly downloaded" in hub.resolve("cook/tiny", HF_HUB_OFFLINE="1")
     assert hub.resolve("cook/tiny") == expected
 
 
 def test_pickled_weights_are_not_even_downloaded(hub):
     del hub.files["model.safetensors"]
-    assert "only pickled weights" in hub.resolve("cook/tiny")
+    assert "pickled ones are never used" in hub.resolve("cook/tiny")
     assert not any("pytorch_model" in request for request in hub.requests)
 
 
