@@ -7,8 +7,9 @@ that joined it to the one before.
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from features.language.verbs import CHANGES, DOUBTFUL, FOODS, LIKELY, SURE, word_set
+from features.language.verbs import CHANGES, DOUBTFUL, FOODS, LIKELY, SURE
 from storage.document import Document, Mention, Range, Sentence
+from storage.lexicon import DEMONSTRATIVES, PREPOSITIONS, language_of, word_set
 from storage.unlabelled import without_labels
 
 _VERBS = SURE | LIKELY | DOUBTFUL
@@ -21,9 +22,8 @@ _TWO_WORD_VERBS = frozenset(
 )
 _NOT_ADVERBS = word_set("belly chilly curly jelly lily only")
 _CLAUSES = word_set("after as before if once till until when while")
-_PREPOSITIONS = word_set("at by for from in inside into of on onto over through to under using with without")
 _PRONOUNS = word_set("everything it them")
-_DETERMINERS = word_set("a an another both each its some that the their these this those your")
+_DETERMINERS = DEMONSTRATIVES | word_set("a an another both each its some the their your")
 _SUBJECTS = word_set("i i'm i'll so there they we we're we'll you you're you'll it's")
 _OBJECTS = _PRONOUNS | word_set("the these your")
 _AFTER_VERBS = _OBJECTS | word_set("a an both each some until well")
@@ -31,12 +31,12 @@ _PARTICLES = word_set("down in off on out over up")
 _CANNOT_PRECEDE = (
     _DETERMINERS
     | _SUBJECTS
-    | _PREPOSITIONS
+    | PREPOSITIONS
     | _CLAUSES
     | word_set("can don't gonna help let let's may must never not or should will would /")
     | word_set("good high low medium quick rolling")
 )
-_NOT_VERBS = _DETERMINERS | _PREPOSITIONS | _PRONOUNS | _CLAUSES | _PARTICLES | _SUBJECTS | _JOINERS | _ADVERBS
+_NOT_VERBS = _DETERMINERS | PREPOSITIONS | _PRONOUNS | _CLAUSES | _PARTICLES | _SUBJECTS | _JOINERS | _ADVERBS
 _NOT_VERBS |= word_set("about across all along around between even half maybe not or")
 _WITH_PREPOSITION = frozenset([("cut", "into"), ("garnish", "with"), ("roll", "out"), ("roll", "up")])
 _NOUNS_TOO = word_set("blend boil cut garnish mash peel wash")
@@ -48,7 +48,7 @@ def split_actions(document: Document) -> Document:
     Joining words and closing punctuation leave `words`, but stay in `text`. Other languages than English are not split.
     """
     document = without_labels(document)
-    english = (document.language or "en").lower().partition("-")[0] in ("en", "eng")
+    english = language_of(document.language) in ("en", None)
     kept: list[int] = []
     steps: list[Sentence] = []
     for sentence in document.sentences:
@@ -117,7 +117,7 @@ def _opens_action(words: Sequence[str], index: int, clause: bool) -> bool:
         if (before, words[index]) in _TWO_WORD_VERBS or "let" in words[max(0, index - 4) : index]:
             return False
         return unjoined and _is_imperative(words, head, joint)
-    if words[index] in _CLAUSES - {"until", "till", "as"} or (words[index] in _PREPOSITIONS and set(joint) & _PAUSES):
+    if words[index] in _CLAUSES - {"until", "till", "as"} or (words[index] in PREPOSITIONS and set(joint) & _PAUSES):
         # `and when it boils, add ...`: the clause belongs to the action after it, if there is one.
         ahead = range(index + 2, min(index + 20, len(words)))
         first = next((at for at in ahead if _is_awaited_verb(words, at, clause=True)), None)

@@ -1,9 +1,6 @@
 """English kitchen verbs, by how surely the word is a verb where it stands in a list such as `add oil and ...`."""
 
-
-def word_set(listing: str) -> frozenset[str]:
-    return frozenset(listing.split())
-
+from storage.lexicon import word_set
 
 SURE = word_set(
     """add adjust allow apply arrange assemble bake baste beat begin blanch blend blitz blot boil braise bring broil

@@ -4,8 +4,8 @@ import json
 
 from features.checkpoints import Checkpoint
 from features.model_files import TOKENIZER
+from storage.lexicon import ONLY_ENGLISH
 
-_ENGLISH = {"the", "and", "with", "this", "that", "they", "then"}
 # Among the commonest words of other languages in the Latin alphabet, and too rare in English text to get an entry.
 _FOREIGN = """nicht werden auch avec sont cette pero porque cuando sono degli questo muito foram niet zijn olarak
 daha jest oraz untuk dengan inte och ikke mutta ovat jsou nebo hogy pentru koji katika kwamba""".split()  # noqa: SIM905
@@ -23,7 +23,7 @@ def is_english_only(checkpoint: Checkpoint) -> bool:
     entries = [entry.lstrip("Ġ▁") for entry in _entries(checkpoint)]
     known = set(entries)
     return (
-        known >= _ENGLISH
+        known >= ONLY_ENGLISH
         and len(known.intersection(_FOREIGN)) <= _MOST_FOREIGN
         and sum(not entry.isascii() for entry in entries) <= _MOST_BEYOND_ASCII * len(entries)
     )

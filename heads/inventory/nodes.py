@@ -13,12 +13,11 @@ from torch.nn import functional
 
 from heads.batches import Passage
 from heads.spans import NULL, PHRASE, STEP, SpanKey, Spans
+from storage.lexicon import RECIPE_FUNCTION_WORDS
 
 Array = NDArray[Any]
 
 _PLACE_IN_STEP = {"null": 0, "phrase": 1, "step": 2}
-_PRONOUNS = frozenset(["it", "them", "this", "these", "that", "those", "they", "everything", "all", "both"])
-_EMPTY_WORDS = _PRONOUNS | {"the", "a", "an", "some", "of", "and", "with", "in", "on", "to", "into", "for", "from"}
 _STEM_LETTERS = 5
 
 
@@ -72,7 +71,7 @@ class Nodes:
 
         lower = [word.casefold() for word in document.words[passage.start : passage.end]]
         stems = np.unique([_stem(word) for word in lower], return_inverse=True)[1]
-        is_content = np.array([word not in _EMPTY_WORDS and any(map(str.isalpha, word)) for word in lower])
+        is_content = np.array([word not in RECIPE_FUNCTION_WORDS and any(map(str.isalpha, word)) for word in lower])
         starts, ends, places = spans.starts.numpy(), spans.ends.numpy(), np.arange(len(lower))
         content = (starts[:, None] <= places) & (places < ends[:, None]) & is_content & (kinds != NULL)[:, None]
         heads = np.where(content.any(1), (content * places).max(1), ends - 1)

@@ -49,7 +49,10 @@ def test_terse_or_borrowing_english_is_not(text):
     assert other_language(document(text)) is None
 
 
-@pytest.mark.parametrize(("tag", "found"), [("en-GB", None), ("EN_us", None), ("und", None), ("de-AT", "de")])
+@pytest.mark.parametrize(
+    ("tag", "found"),
+    [("en-GB", None), ("EN_us", None), ("eng", None), ("English", None), ("und", None), ("deu", "de"), ("de-AT", "de")],
+)
 def test_a_stated_language_decides(tag, found):
     assert other_language(document("chop the onion", tag)) == found
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from storage.document import RELATIONS, Document, Relation
+from storage.lexicon import THING_PRONOUNS, language_of
 from storage.unlabelled import UNRESOLVED_LINKS
 
 SUBTYPES: dict[Relation, dict[str, str]] = {
@@ -13,12 +14,6 @@ SUBTYPES: dict[Relation, dict[str, str]] = {
     "bridging": {"BR1": "produce", "BR2": "reduce", "BR3": "set-member", "BR4": "part-of"},
 }
 """The paper's names for the codes in Chop and Change's files."""
-
-_PRONOUNS = {
-    "en": {"it", "they", "them", "this", "that", "these", "those"},
-    "de": {"es", "er", "sie", "ihn", "ihm", "ihr", "ihnen", "das", "dies", "diese"},
-    "tr": {"o", "onu", "ona", "onun", "onlar", "onları", "onlara", "onların", "bunu", "bunları"},
-}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,7 +112,7 @@ def _anaphors_by_label(labelled: Iterable[tuple[tuple[int, int], str]]) -> Count
 
 
 def _count_pronouns(recipe: Document) -> int:
-    pronouns = _PRONOUNS.get((recipe.language or "en").lower().partition("-")[0], _PRONOUNS["en"])
+    pronouns = THING_PRONOUNS.get(language_of(recipe.language) or "en", THING_PRONOUNS["en"])
     single = (mention for mention in recipe.mentions if mention.kind == "phrase" and mention.end - mention.start == 1)
     return sum(recipe.words[mention.start].lower() in pronouns for mention in single)
 

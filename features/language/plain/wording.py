@@ -4,8 +4,9 @@ import re
 import unicodedata
 
 from features.language.actions import starts_with_verb
-from features.language.verbs import DOUBTFUL, LIKELY, SURE, word_set
+from features.language.verbs import DOUBTFUL, LIKELY, SURE
 from storage.formats.tokenizer import split_words
+from storage.lexicon import word_set
 
 ABBREVIATIONS = word_set(
     """approx ca deg doz dr el fl gal gr hr hrs in kg lb lbs lg med min mins ml mr mrs no oz pkg pt qt sec secs sm sq st
