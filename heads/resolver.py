@@ -1,66 +1,104 @@
-"""What a trained set of heads offers, whatever its task."""
+"""The head seam: a model's settings, the stages that train it, and how it resolves a batch of documents."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-from heads.batches import Vectors, VectorSource
+from heads.batches import FeatureSource, Passage, Vectors, whole
 from heads.layers.standardise import Standardise
 from heads.settings import Settings
-from heads.trainer import Stage, StageRecord, train_stage
+from heads.tasks import Task
+from heads.trainer import Stage
 from storage.document import Document, Mention
-from storage.progress import Progress
+
+Given = Sequence[Sequence[Mention]] | None
+"""For each document the mentions that `--gold-mentions` grants, or None to find them."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    """What a model is built for. A word is `layer_count` vectors side by side; `frame_width` is 0 for text alone."""
+
+    task: Task
+    layer_width: int
+    layer_count: int = 1
+    frame_rows: int = 0
+    frame_width: int = 0
+
+    @property
+    def word_width(self) -> int:
+        return self.layer_width * self.layer_count
+
+
+@dataclass(frozen=True)
+class PairLoss:
+    """A passage's summed loss, and for each of its pairs the anaphor, the score and whether it is a true link."""
+
+    loss: Tensor
+    anaphors: Tensor
+    scores: Tensor
+    true: Tensor
 
 
 class Resolver(nn.Module, ABC):
-    """Heads over word vectors of `word_width` numbers and frames of `frame_width` (0 for text alone)."""
+    """All the networks of one model. Each `features` that its methods take is a result of `standardised`."""
 
     threshold_names: tuple[str, ...] = ("mention", "link")
     """The thresholds that `resolve` reads."""
 
-    def __init__(self, settings: Settings, *, word_width: int, frame_width: int) -> None:
+    def __init__(self, settings: Settings, inputs: Inputs) -> None:
         super().__init__()
-        self.settings = settings
+        self.settings, self.inputs = settings, inputs
         self.thresholds: dict[str, float] = {}
-        self.standard_words = Standardise(word_width)
-        self.standard_frames = Standardise(frame_width) if frame_width else None
+        self.standard_words = Standardise(inputs.word_width)
+        self.standard_frames = Standardise(inputs.frame_width) if inputs.frame_width else None
 
-    def measure(self, documents: Sequence[Document], raw: VectorSource) -> None:
-        """Learn the scale of the training vectors, for `standardise`."""
-        self.standard_words.fit(raw(document).words for document in documents)
+    def measure(self, documents: Sequence[Document], raw: FeatureSource) -> None:
+        """Learn the scale of the training vectors."""
+        self.standard_words.fit(raw([whole(document)]).words for document in documents)
         if self.standard_frames is not None:
-            self.standard_frames.fit(v.frames[v.has_video] for v in map(raw, documents) if v.frames is not None)
+            read = (raw([whole(document)]) for document in documents)
+            self.standard_frames.fit(each.frames[each.has_video] for each in read if each.frames is not None)
 
-    def standardise(self, raw: Vectors) -> Vectors:
-        """The vectors as every other method takes them."""
-        if raw.frames is None or self.standard_frames is None:
-            return Vectors(self.standard_words(raw.words))
-        return Vectors(self.standard_words(raw.words), self.standard_frames(raw.frames), raw.has_video)
+    def standardised(self, raw: FeatureSource) -> FeatureSource:
+        """The vectors at the scale of the training data, on the model's device. Absent video is all masked."""
 
-    def fit(
-        self, train: Sequence[Document], dev: Sequence[Document], vectors: VectorSource, progress: Progress
-    ) -> list[StageRecord]:
-        records = [train_stage(stage, self.settings, progress) for stage in self.stages(train, dev, vectors)]
-        self.eval()
-        with torch.no_grad():
-            self.thresholds = self.choose_thresholds(dev, vectors)
-        return records
+        def features(passages: Sequence[Passage]) -> Vectors:
+            vectors, device = raw(passages), self.standard_words.mean.device
+            words, steps = self.standard_words(vectors.words.to(device)), len(vectors.lengths)
+            if self.standard_frames is None:
+                return Vectors(words, vectors.lengths)
+            if vectors.frames is None or vectors.has_video is None:
+                frames = words.new_zeros(steps, self.inputs.frame_rows, self.inputs.frame_width)
+                return Vectors(words, vectors.lengths, frames, words.new_zeros(steps, dtype=torch.bool))
+            frames = self.standard_frames(vectors.frames.to(device))
+            return Vectors(words, vectors.lengths, frames, vectors.has_video.to(device))
 
-    @abstractmethod
-    def stages(self, train: Sequence[Document], dev: Sequence[Document], vectors: VectorSource) -> Iterator[Stage]:
-        """The networks to train, in order; each is trained before the next is asked for."""
+        return features
 
     @abstractmethod
-    def choose_thresholds(self, dev: Sequence[Document], vectors: VectorSource) -> dict[str, float]: ...
+    def stages(
+        self, train: Sequence[Document], dev: Sequence[Document], features: FeatureSource
+    ) -> Iterator[Sequence[Stage]]:
+        """Groups of networks that do not depend on each other. Each group is trained before the next is asked for."""
 
     @abstractmethod
-    def resolve(self, document: Document, vectors: Vectors, given: Sequence[Mention] | None) -> Document:
-        """Annotate a document that carries no labels, from the `given` mentions or else from its words."""
+    def choose_thresholds(self, dev: Sequence[Document], features: FeatureSource) -> dict[str, float]: ...
+
+    @abstractmethod
+    def resolve(self, documents: Sequence[Document], features: FeatureSource, given: Given) -> list[Document]:
+        """Annotate documents that have words and carry no labels."""
 
 
-def granted_mentions(document: Document) -> list[Mention]:
-    """All that `--gold-mentions` grants: ranges and kinds of phrases and nulls, in an order that tells nothing."""
-    bare = {Mention(m.start, m.end, m.kind, m.parts) for m in document.mentions if m.kind != "step"}
-    return sorted(bare, key=lambda mention: (mention.start, -mention.end, mention.kind, mention.parts))
+class TunesEncoder(Resolver):
+    """A model that can pass its whole loss down to a trainable encoder."""
+
+    @abstractmethod
+    def examples(self, document: Document) -> Sequence[Passage]: ...
+
+    @abstractmethod
+    def joint_loss(self, passage: Passage, vectors: Vectors) -> PairLoss:
+        """The loss of finding the mentions among all spans, and of linking the gold ones."""

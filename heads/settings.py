@@ -36,6 +36,10 @@ class Settings(BaseModel):
     dev_fraction: Annotated[float, Field(gt=0, le=0.5)] = 0.125
     dev_fold: NonNegativeInt = 0
 
+    def expects_gold_mentions(self) -> bool:
+        """Whether a grid scores the model on gold mentions, unless it says otherwise."""
+        return False
+
 
 class RecipeSettings(Settings):
     spans: Literal["gold", "all"] = "all"
@@ -44,6 +48,9 @@ class RecipeSettings(Settings):
     negative_pairs: Annotated[float, Field(gt=0, le=1)] = 0.5
     relation_hidden: PositiveInt = 32
     relation_negatives: PositiveInt = 3
+
+    def expects_gold_mentions(self) -> bool:
+        return self.spans == "gold"
 
 
 class InventorySettings(Settings):

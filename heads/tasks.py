@@ -21,6 +21,7 @@ class Task(ABC):
     default_preset: ClassVar[str]
     plain_text: ClassVar[Expected]
     """What text in no corpus format is taken for."""
+    uses_video: ClassVar[bool]
 
     def annotates(self, document: Document) -> bool:
         return bool(getattr(document, self.annotation))
@@ -44,6 +45,7 @@ class Task(ABC):
 
 class Links(Task):
     name, annotation, default_preset, plain_text = "recipes", "links", "recipe", "recipe"
+    uses_video = True
 
     def score(self, gold: Iterable[Document], predicted: Iterable[Document]) -> LinkScores:
         return score_links(gold, predicted)
@@ -57,6 +59,7 @@ class Links(Task):
 
 class Clusters(Task):
     name, annotation, default_preset, plain_text = "coreference", "clusters", "dialogue", "dialogue"
+    uses_video = False
 
     def score(self, gold: Iterable[Document], predicted: Iterable[Document]) -> ClusterScores:
         return score_clusters(gold, predicted)

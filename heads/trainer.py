@@ -3,12 +3,12 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
 
-from heads.batches import shuffled_batches
+from heads.batches import batches
 from heads.settings import Settings
 from storage.errors import PipelineError
 from storage.progress import Progress
@@ -25,6 +25,13 @@ class Stage:
     dev_score: Callable[[], float]
     epochs: int
     rate_factor: float = 1.0
+
+
+def numbered(members: Sequence[Stage]) -> list[Stage]:
+    """The stages of an ensemble's members, told apart by name."""
+    if len(members) == 1:
+        return list(members)
+    return [replace(stage, name=f"{stage.name} {number}") for number, stage in enumerate(members, 1)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,12 +56,12 @@ def train_stage(stage: Stage, settings: Settings, progress: Progress) -> StageRe
     for epoch in range(1, stage.epochs + 1):
         began = time.perf_counter()
         stage.network.train()
-        batches = shuffled_batches(stage.sizes, settings.batch_words)
-        for batch in batches:
+        shuffled = batches(stage.sizes, settings.batch_words, torch.randperm(len(stage.sizes)).tolist())
+        for batch in shuffled:
             _step(stage, batch, optimiser)
             steps += 1
             # The window grows with the run at first, so that the random start leaves the average quickly.
-            window = max(1.0, min(settings.averaging_epochs * len(batches), steps / 4))
+            window = max(1.0, min(settings.averaging_epochs * len(shuffled), steps / 4))
             for mean, weight in zip(average, weights, strict=True):
                 mean.lerp_(weight.detach(), 1 / window)
         seconds += time.perf_counter() - began

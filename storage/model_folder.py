@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -16,8 +16,6 @@ from storage.errors import PipelineError
 FORMAT_VERSION = 1
 RECORD, WEIGHTS = "model.json", "weights.safetensors"
 
-Task = Literal["recipes", "coreference"]
-
 
 @dataclass(frozen=True, kw_only=True)
 class Origin:
@@ -26,7 +24,7 @@ class Origin:
     `seen` lists the videos or documents of training and dev; `video_coverage` is (steps with video, steps) in them.
     """
 
-    task: Task
+    task: str
     preset: str
     settings: Mapping[str, Any]
     seed: int

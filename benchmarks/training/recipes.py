@@ -14,12 +14,12 @@ from torch.nn import functional
 import pipeline
 from benchmarks.extraction.processes import run_python
 from benchmarks.training.concatenated_pairs import ConcatenatedPairHead
-from heads.batches import Vectors, shuffled_batches
+from heads.batches import InMemory, Vectors, batches, whole
 from heads.chop_and_change.graph import NO_RELATION
 from heads.chop_and_change.loss import LinkExample
 from heads.chop_and_change.network import PairHead
-from heads.chop_and_change.resolver import RecipeResolver
-from workflows.predict.model import build_resolver
+from heads.chop_and_change.resolver import ChopAndChangeResolver
+from workflows.predict.model import inputs_of
 from workflows.train.plan import TrainingPlan, plan_training
 from workflows.vectors import CachedVectors
 
@@ -41,29 +41,33 @@ def epoch(options: Namespace) -> Iterator[str]:
             batch = [list(document.words) for document in documents[first : first + batch_size]]
             tokens = tokenizer(batch, is_split_into_words=True, padding=True, return_tensors="pt")
             for row, states in enumerate(encoder(**tokens).last_hidden_state):
-                yield Vectors(states[[tokens.word_to_tokens(row, word).start for word in range(len(batch[row]))]])
+                firsts = [tokens.word_to_tokens(row, word).start for word in range(len(batch[row]))]
+                yield Vectors(states[firsts], whole(documents[first + row]).lengths)
 
-    difference = (next(live(1)).words - cached(documents[0]).words).abs().max()
-    resolver, held = build_resolver(plan.origin), {}
+    def read() -> Iterator[Vectors]:
+        return (cached([whole(document)]) for document in documents)
+
+    difference = (next(live(1)).words - next(read()).words).abs().max()
+    resolver, held = plan.preset.build(plan.origin.settings, inputs_of(plan.origin)), []
     resolver.measure(plan.train, cached)
 
     def load(source: Iterator[Vectors]) -> None:
-        held.update({each.id: resolver.standardise(vectors) for each, vectors in zip(documents, source, strict=True)})
+        held[:] = [InMemory(resolver.standardised(lambda _: next(source)), documents)]
 
-    load(map(cached, documents))
-    stages = list(resolver.stages(plan.train, [], lambda document: held[document.id]))
+    load(read())
+    stages = [stage for group in resolver.stages(plan.train, [], lambda asked: held[0](asked)) for stage in group]
     optimisers = [torch.optim.AdamW(stage.network.parameters(), fused=True) for stage in stages]
 
     def run(source: Iterator[Vectors]) -> None:
         load(source)
         for stage, optimiser in zip(stages, optimisers, strict=True):
-            for batch in shuffled_batches(stage.sizes, plan.settings.batch_words):
+            for batch in batches(stage.sizes, plan.settings.batch_words):
                 optimiser.zero_grad()
                 stage.loss(batch).backward()
                 optimiser.step()
 
-    run(map(cached, documents))
-    ours = median(_seconds(run, map(cached, documents)) for _ in range(_REPEATS))
+    run(read())
+    ours = median(_seconds(run, read()) for _ in range(_REPEATS))
     yield f"{len(plan.train)} recipes, {name}; the two sources differ by at most {difference:.1e}"
     yield f"an epoch of all three heads from the cache, read anew (median of {_REPEATS}): {ours:.2f} s"
     for batch_size in (1, 8):
@@ -74,20 +78,20 @@ def epoch(options: Namespace) -> Iterator[str]:
 def pairs(options: Namespace) -> Iterator[str]:
     """Forward and backward passes of the pair head over the same batches, with the same weights."""
     plan, cached = _plan(options)
-    resolver = build_resolver(plan.origin)
-    assert isinstance(resolver, RecipeResolver)
+    resolver = plan.preset.build(plan.origin.settings, inputs_of(plan.origin))
+    assert isinstance(resolver, ChopAndChangeResolver)
     resolver.measure(plan.train, cached)
-    groups = shuffled_batches([len(document.words) for document in plan.train], plan.settings.batch_words)
-    batches = [
+    groups = batches([len(document.words) for document in plan.train], plan.settings.batch_words)
+    joined = [
         (
             LinkExample.join([LinkExample.of(plan.train[index], None, 0) for index in group]),
-            Vectors.join([resolver.standardise(cached(plan.train[index])) for index in group]),
+            resolver.standardised(cached)([whole(plan.train[index]) for index in group]),
         )
         for group in groups
     ]
 
     def run(head: PairHead | ConcatenatedPairHead) -> None:
-        for example, vectors in batches:
+        for example, vectors in joined:
             encoded = resolver.links.encode(vectors, example.graph)
             logits = head.score(encoded, encoded.pairs(example.pairs))
             functional.binary_cross_entropy_with_logits(logits, (example.relations != NO_RELATION).float()).backward()
@@ -95,7 +99,7 @@ def pairs(options: Namespace) -> Iterator[str]:
     heads = resolver.links.pair, ConcatenatedPairHead(resolver.links.pair)
     rounds = [[_seconds(run, head) for head in heads] for _ in range(_REPEATS)]
     ours, theirs = map(median, zip(*rounds, strict=True))
-    yield f"{sum(len(example.relations) for example, _ in batches):,} pairs, median of {_REPEATS}"
+    yield f"{sum(len(example.relations) for example, _ in joined):,} pairs, median of {_REPEATS}"
     yield f"our pair head: {ours:.2f} s"
     yield f"with the concatenated vector: {theirs:.2f} s, {theirs / ours:.1f} times as long"
 

@@ -1,7 +1,7 @@
 """Training examples of the pair and relation heads, and their loss."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate
 
 import torch
@@ -16,8 +16,6 @@ from heads.mentions.stage import gold_classes
 from heads.settings import RecipeSettings
 from heads.spans import Spans
 from storage.document import Document
-
-_VIDEO_DROPOUT = 0.25
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,7 @@ class LinkExample:
 
 
 def link_loss(network: LinkNetwork, example: LinkExample, vectors: Vectors, settings: RecipeSettings) -> Tensor:
-    """Cross-entropy of both heads, each on the links and its own sample of the other pairs."""
+    """The summed cross-entropy of both heads, each on the links and its own sample of the other pairs."""
     encoded = network.encode(vectors, example.graph)
     pairs, linked = encoded.pairs(example.pairs), example.relations != NO_RELATION
     links_first, links = torch.argsort(torch.rand(len(pairs)) - linked.float()), int(linked.sum())
@@ -62,12 +60,4 @@ def link_loss(network: LinkNetwork, example: LinkExample, vectors: Vectors, sett
 
     sample = links_first[: links * (1 + settings.relation_negatives)]
     logits = network.relation(network.relation.first.prepare(encoded.parts, encoded.factors), pairs[sample])
-    loss = loss + functional.cross_entropy(logits, example.relations[sample], reduction="sum")
-    return loss / settings.batch_words
-
-
-def sometimes_without_video(vectors: Vectors) -> Vectors:
-    """A head that always has video leans on vᵢ·vⱼ as a bias, and then finds far too few links without it."""
-    if vectors.has_video is None or torch.rand(()) >= _VIDEO_DROPOUT:
-        return vectors
-    return replace(vectors, has_video=torch.zeros_like(vectors.has_video))
+    return loss + functional.cross_entropy(logits, example.relations[sample], reduction="sum")

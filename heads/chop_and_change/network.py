@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import torch
 from torch import Tensor, nn
 
 from heads.batches import Vectors
@@ -12,6 +11,7 @@ from heads.layers.pair import PairLayer, Pairs, PreparedSpans
 from heads.layers.span import Part, SpanParts
 from heads.layers.visual import FrameConvolution
 from heads.layers.words import WordEncoder
+from heads.resolver import Inputs
 from heads.settings import RecipeSettings
 from storage.document import RELATIONS
 
@@ -73,13 +73,13 @@ class RelationHead(nn.Module):
 class LinkNetwork(nn.Module):
     """g = [x_start, x_end, width bin] and v for every span, and the two heads over their pairs."""
 
-    def __init__(self, settings: RecipeSettings, *, word_width: int, frame_width: int) -> None:
+    def __init__(self, settings: RecipeSettings, inputs: Inputs) -> None:
         super().__init__()
         self.distance = settings.distance
-        self.frame_width = frame_width
-        self.words = WordEncoder(word_width, settings)
+        frame_width = inputs.frame_width
+        self.words = WordEncoder(inputs.word_width, settings)
         self.parts = SpanParts(("start", "end", "width"), self.words.width)
-        self.visual = FrameConvolution(settings.word_dropout) if frame_width else None
+        self.visual = FrameConvolution(inputs.frame_rows, settings.word_dropout) if frame_width else None
 
         def first_layer(outputs: int) -> PairLayer:
             widths = self.parts.widths
@@ -90,10 +90,8 @@ class LinkNetwork(nn.Module):
         self.relation = RelationHead(first_layer((len(RELATIONS) + 1) * settings.relation_hidden), settings)
 
     def encode(self, vectors: Vectors, graph: Graph) -> EncodedGraph:
-        parts = self.parts(self.words(vectors.words, graph.lengths), graph.spans)
+        parts = self.parts(self.words(vectors), graph.spans)
         factors, steps = list(parts), graph.steps
-        if self.visual is not None and vectors.frames is not None:
+        if self.visual is not None:
             factors.append(Part(self.visual(vectors.frames, vectors.has_video), steps))
-        elif self.visual is not None:
-            factors.append(Part(torch.zeros(len(graph.lengths), self.frame_width), steps))
         return EncodedGraph(parts, factors, steps if self.distance == "steps" else graph.spans.starts)

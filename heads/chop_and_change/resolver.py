@@ -6,14 +6,15 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from heads.batches import Vectors, VectorSource, whole
+from heads.batches import FeatureSource, Passage, Vectors, whole
 from heads.chop_and_change.graph import NO_RELATION, Graph, gold_links
-from heads.chop_and_change.loss import LinkExample, link_loss, sometimes_without_video
+from heads.chop_and_change.loss import LinkExample, link_loss
 from heads.chop_and_change.network import LinkNetwork
+from heads.layers.visual import sometimes_without_video
 from heads.mentions.head import MentionHead, scan
 from heads.mentions.selection import select
-from heads.mentions.stage import mention_stage, mention_threshold
-from heads.resolver import Resolver, granted_mentions
+from heads.mentions.stage import mention_loss, mention_stage, mention_threshold
+from heads.resolver import Given, Inputs, PairLoss, TunesEncoder
 from heads.settings import RecipeSettings
 from heads.spans import STEP, Spans
 from heads.thresholds import LOWEST_THRESHOLD, Choice, best_threshold
@@ -21,55 +22,78 @@ from heads.trainer import Stage
 from storage.document import RELATIONS, Document, Link, Mention
 
 
-class RecipeResolver(Resolver):
+class ChopAndChangeResolver(TunesEncoder):
     """P(link) = P(anaphor is a mention) × P(antecedent is one) × sigmoid(pair); given mentions and steps count 1."""
 
     settings: RecipeSettings
 
-    threshold_names = (*Resolver.threshold_names, "link_of_gold_mentions", "relation")
+    threshold_names = (*TunesEncoder.threshold_names, "link_of_gold_mentions", "relation")
 
-    def __init__(self, settings: RecipeSettings, *, word_width: int, frame_width: int) -> None:
-        super().__init__(settings, word_width=word_width, frame_width=frame_width)
-        self.mentions = MentionHead(word_width, settings, recipes=True)
-        self.links = LinkNetwork(settings, word_width=word_width, frame_width=frame_width)
+    def __init__(self, settings: RecipeSettings, inputs: Inputs) -> None:
+        super().__init__(settings, inputs)
+        self.mentions = MentionHead(inputs.word_width, settings, recipes=True)
+        self.links = LinkNetwork(settings, inputs)
 
-    def stages(self, train: Sequence[Document], dev: Sequence[Document], vectors: VectorSource) -> Iterator[Stage]:
-        yield mention_stage(self.mentions, train, dev, vectors, self.settings)
-        gold_spans = self.settings.spans == "gold"
+    def stages(
+        self, train: Sequence[Document], dev: Sequence[Document], features: FeatureSource
+    ) -> Iterator[Sequence[Stage]]:
+        yield [mention_stage(self.mentions, train, dev, features, self.settings)]
+        gold_spans, wholes = self.settings.spans == "gold", list(map(whole, train))
         with torch.no_grad():
-            candidates = (None if gold_spans else scan([self.mentions], d, vectors(d).words, at_least=0) for d in train)
+            candidates = (None if gold_spans else scan([self.mentions], [d], features, at_least=0)[0] for d in train)
             examples = [
                 LinkExample.of(document, scored, self.settings.negative_spans)
                 for document, scored in zip(train, candidates, strict=True)
             ]
-            dev_graphs = self._graphs(dev, vectors, gold_spans=gold_spans)
+            dev_graphs = self._dev_graphs(dev, features, gold_spans=gold_spans)
 
         def loss(indexes: Sequence[int]) -> Tensor:
             batch = LinkExample.join([examples[index] for index in indexes])
-            inputs = Vectors.join([sometimes_without_video(vectors(train[index])) for index in indexes])
-            return link_loss(self.links, batch, inputs, self.settings)
+            vectors = Vectors.join([sometimes_without_video(features([wholes[index]])) for index in indexes])
+            return link_loss(self.links, batch, vectors, self.settings) / self.settings.batch_words
 
-        yield Stage(
+        stage = Stage(
             name="pair and relation heads",
             network=self.links,
-            sizes=[len(document.words) for document in train],
+            sizes=list(map(len, wholes)),
             loss=loss,
-            dev_score=lambda: self._threshold(dev, dev_graphs, vectors, relations=False).f1,
+            dev_score=lambda: self._threshold(dev, dev_graphs, features, relations=False).f1,
             epochs=self.settings.epochs,
         )
+        yield [stage]
 
-    def choose_thresholds(self, dev: Sequence[Document], vectors: VectorSource) -> dict[str, float]:
-        given, found = (self._graphs(dev, vectors, gold_spans=gold_spans) for gold_spans in (True, False))
+    def examples(self, document: Document) -> Sequence[Passage]:
+        return [whole(document)]
+
+    def joint_loss(self, passage: Passage, vectors: Vectors) -> PairLoss:
+        example = LinkExample.of(passage.document, None, 0)
+        loss = mention_loss(self.mentions, passage, self.mentions.words(vectors))
+        loss = loss + link_loss(self.links, example, vectors, self.settings)
+        with torch.no_grad():
+            graph = self.links.encode(vectors, example.graph)
+            scores = self.links.pair.score(graph, graph.pairs(example.pairs))
+        return PairLoss(loss, example.pairs[0], scores, example.relations != NO_RELATION)
+
+    def choose_thresholds(self, dev: Sequence[Document], features: FeatureSource) -> dict[str, float]:
+        given, found = (self._dev_graphs(dev, features, gold_spans=gold_spans) for gold_spans in (True, False))
         return {
-            "mention": mention_threshold(self.mentions, dev, vectors).threshold,
-            "link": self._threshold(dev, found, vectors, relations=False).threshold,
-            "link_of_gold_mentions": self._threshold(dev, given, vectors, relations=False).threshold,
-            "relation": self._threshold(dev, given, vectors, relations=True).threshold,
+            "mention": mention_threshold(self.mentions, dev, features).threshold,
+            "link": self._threshold(dev, found, features, relations=False).threshold,
+            "link_of_gold_mentions": self._threshold(dev, given, features, relations=False).threshold,
+            "relation": self._threshold(dev, given, features, relations=True).threshold,
         }
 
-    def resolve(self, document: Document, vectors: Vectors, given: Sequence[Mention] | None) -> Document:
+    def resolve(self, documents: Sequence[Document], features: FeatureSource, given: Given) -> list[Document]:
         threshold = self.thresholds["link" if given is None else "link_of_gold_mentions"]
-        graph = self.graph(document, vectors, given, at_least=min(threshold, self.thresholds["mention"]))
+        graphs = self.graphs(documents, features, given, at_least=min(threshold, self.thresholds["mention"]))
+        return [
+            self._annotate(document, graph, features([whole(document)]), threshold, given and given[index])
+            for index, (document, graph) in enumerate(zip(documents, graphs, strict=True))
+        ]
+
+    def _annotate(
+        self, document: Document, graph: Graph, vectors: Vectors, threshold: float, given: Sequence[Mention] | None
+    ) -> Document:
         pairs, probabilities = self.likely_links(graph, vectors, at_least=threshold)
 
         kept = graph.spans.kinds == STEP
@@ -98,16 +122,19 @@ class RecipeResolver(Resolver):
             document, mentions=mentions, links=tuple(links), meta={**document.meta, "relations_alone": alone}
         )
 
-    def graph(self, document: Document, vectors: Vectors, given: Sequence[Mention] | None, *, at_least: float) -> Graph:
+    def graphs(
+        self, documents: Sequence[Document], features: FeatureSource, given: Given, *, at_least: float
+    ) -> list[Graph]:
         """The given mentions, or else every candidate span that can be part of a link of probability `at_least`.
 
         A link is never likelier than either of its ends, so leaving the others out changes no result.
         """
-        lengths = whole(document).lengths
+        lengths = [whole(document).lengths for document in documents]
         if given is not None:
-            return Graph.of(lengths, Spans.of(dict.fromkeys((m.start, m.end, m.kind) for m in given)))
-        scored = scan([self.mentions], document, vectors.words, at_least=at_least)
-        return Graph.of(lengths, scored.spans, scored.probabilities)
+            spans = (Spans.of(dict.fromkeys((m.start, m.end, m.kind) for m in mentions)) for mentions in given)
+            return list(map(Graph.of, lengths, spans))
+        found = scan([self.mentions], documents, features, at_least=at_least)
+        return [Graph.of(each, one.spans, one.probabilities) for each, one in zip(lengths, found, strict=True)]
 
     def likely_links(self, graph: Graph, vectors: Vectors, *, at_least: float) -> tuple[Tensor, Tensor]:
         """The [2, links] indexes and the probabilities of the pairs that reach `at_least`, scored in blocks."""
@@ -128,26 +155,24 @@ class RecipeResolver(Resolver):
             classes = self.links.relation(spans, encoded.pairs(block)).softmax(1)
             yield block, 1 - classes[:, NO_RELATION], classes[:, :NO_RELATION].argmax(1)
 
-    def _graphs(self, dev: Sequence[Document], vectors: VectorSource, *, gold_spans: bool) -> list[Graph]:
-        return [
-            self.graph(d, vectors(d), granted_mentions(d) if gold_spans else None, at_least=LOWEST_THRESHOLD)
-            for d in dev
-        ]
+    def _dev_graphs(self, dev: Sequence[Document], features: FeatureSource, *, gold_spans: bool) -> list[Graph]:
+        given = list(map(self.inputs.task.granted, dev)) if gold_spans else None
+        return self.graphs(dev, features, given, at_least=LOWEST_THRESHOLD)
 
     def _threshold(
-        self, dev: Sequence[Document], graphs: Sequence[Graph], vectors: VectorSource, *, relations: bool
+        self, dev: Sequence[Document], graphs: Sequence[Graph], features: FeatureSource, *, relations: bool
     ) -> Choice:
         """The best threshold of the pair head, or of the relation head on its own."""
         probabilities, correct, gold_count = [], [], 0
         for document, graph in zip(dev, graphs, strict=True):
-            gold = gold_links(document)
+            gold, vectors = gold_links(document), features([whole(document)])
             gold_count += len(gold)
             if relations:
-                for pairs, related, labels in self._relations(graph, vectors(document)):
+                for pairs, related, labels in self._relations(graph, vectors):
                     probabilities.append(related)
                     correct.append(graph.relations(pairs, gold) == labels)
             else:
-                pairs, chances = self.likely_links(graph, vectors(document), at_least=LOWEST_THRESHOLD)
+                pairs, chances = self.likely_links(graph, vectors, at_least=LOWEST_THRESHOLD)
                 probabilities.append(chances)
                 correct.append(graph.relations(pairs, gold) != NO_RELATION)
         return best_threshold(torch.cat(probabilities), torch.cat(correct), gold_count)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import torch
 
-from heads.batches import VectorSource
+from heads.batches import FeatureSource, whole
 from heads.trainer import Stage
 from storage.document import Document
 
@@ -13,14 +13,14 @@ _TIMES_CHANCE = 3
 _RATE_FACTOR = 0.4
 
 
-def like_dev(train: Sequence[Document], dev: Sequence[Document], vectors: VectorSource) -> list[Document]:
+def like_dev(train: Sequence[Document], dev: Sequence[Document], features: FeatureSource) -> list[Document]:
     """The training documents whose mean word vector is nearer to dev's than to that of the other training documents.
 
     There are none if dev could be a random sample of the training data, or if all of that is equally like it.
     """
     if len(train) < 2:
         return []
-    means, dev_means = (torch.stack([vectors(d).words.mean(0) for d in part]) for part in (train, dev))
+    means, dev_means = (torch.stack([features([whole(d)]).words.mean(0).cpu() for d in part]) for part in (train, dev))
     centre = dev_means.mean(0)
     squared_gap_by_chance = means.var(0).sum() * (1 / len(train) + 1 / len(dev))
     if (centre - means.mean(0)).square().sum() <= _TIMES_CHANCE * squared_gap_by_chance:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from heads.batches import passages, whole
+from heads.batches import FeatureSource, passages, whole
 from heads.coreference.decoding import Ranking
 from heads.coreference.ranker import AntecedentRanker
 from heads.coreference.stages import referring_log_odds
@@ -32,17 +32,21 @@ class Member(nn.Module):
         return self.own_words or self.mentions.words
 
 
-def rank(members: Sequence[Member], document: Document, words: Tensor, mentions: ScoredSpans) -> Ranking:
+def rank(members: Sequence[Member], document: Document, features: FeatureSource, mentions: ScoredSpans) -> Ranking:
     """The members' mean score for each mention's candidate antecedents."""
-    ranker, table = members[0].ranker, MentionTable.of(whole(document), mentions.spans, words)
+    ranker, table = (
+        members[0].ranker,
+        MentionTable.of(whole(document), mentions.spans, features([whole(document)]).words),
+    )
     candidates = ranker.candidates(table)
     blocks = list(ranker.blocks(table, candidates))
-    scores = torch.stack([each.ranker(encode(each.words, document, words), table, blocks) for each in members]).mean(0)
+    scores = torch.stack([each.ranker(encode(each.words, document, features), table, blocks) for each in members]).mean(
+        0
+    )
     if ranker.settings.joint:
         scores += referring_log_odds(mentions.classes.clamp(min=1e-30).log())[candidates].sum(0)
     return Ranking(len(mentions.spans), candidates, scores)
 
 
-def encode(encoder: WordEncoder, document: Document, words: Tensor) -> Tensor:
-    blocks = passages(document, _BLOCK_WORDS)
-    return torch.cat([encoder(words[block.start : block.end], block.lengths) for block in blocks])
+def encode(encoder: WordEncoder, document: Document, features: FeatureSource) -> Tensor:
+    return torch.cat([encoder(features([block])) for block in passages(document, _BLOCK_WORDS)])

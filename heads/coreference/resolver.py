@@ -7,20 +7,21 @@ from functools import partial
 import torch
 from torch import nn
 
-from heads.batches import Vectors, VectorSource
+from heads.batches import FeatureSource, Passage, Vectors, passages
 from heads.coreference.adaptation import as_adaptation, like_dev
 from heads.coreference.decoding import Ranking
 from heads.coreference.member import Member, encode, rank
-from heads.coreference.stages import joint_stage, prune, ranker_stage
+from heads.coreference.ranker import ranking_loss
+from heads.coreference.stages import RankingExample, gold_clusters, gold_spans, joint_stage, prune, ranker_stage, within
 from heads.mentions.head import NON_REFERRING, REFERRING, ScoredSpans, mean_classes, scan
 from heads.mentions.selection import select
-from heads.mentions.stage import mention_stage
+from heads.mentions.stage import mention_loss, mention_stage
 from heads.metrics.clusters import score_clusters
-from heads.resolver import Resolver
+from heads.resolver import Given, Inputs, PairLoss, TunesEncoder
 from heads.settings import CoreferenceSettings
 from heads.spans import Spans
 from heads.thresholds import LOWEST_THRESHOLD
-from heads.trainer import Stage
+from heads.trainer import Stage, numbered
 from storage.document import Document, Mention
 
 _THRESHOLD_CHOICES = {
@@ -39,53 +40,64 @@ class _Ranked:
     non_referring: list[Mention]
 
 
-class CoreferenceResolver(Resolver):
+class CoreferenceResolver(TunesEncoder):
     """A span of probability `mention` is ranked; if nothing links with it, it stays only at `singleton` or more."""
 
     settings: CoreferenceSettings
 
-    threshold_names = (*Resolver.threshold_names, "singleton")
+    threshold_names = (*TunesEncoder.threshold_names, "singleton")
 
-    def __init__(self, settings: CoreferenceSettings, *, word_width: int) -> None:
-        super().__init__(settings, word_width=word_width, frame_width=0)
-        self.members = [Member(settings, word_width=word_width) for _ in range(settings.ensemble)]
+    def __init__(self, settings: CoreferenceSettings, inputs: Inputs) -> None:
+        super().__init__(settings, inputs)
+        self.members = [Member(settings, word_width=inputs.word_width) for _ in range(settings.ensemble)]
         self.ensemble = nn.ModuleList(self.members)
         # A cluster's pooled probability is higher than one antecedent's, and so is the best threshold for it.
         self.thresholds = {"mention": 0.4, "singleton": 0.4, "link": float(settings.decoding == "cluster")}
 
-    def stages(self, train: Sequence[Document], dev: Sequence[Document], vectors: VectorSource) -> Iterator[Stage]:
+    def stages(
+        self, train: Sequence[Document], dev: Sequence[Document], features: FeatureSource
+    ) -> Iterator[Sequence[Stage]]:
+        settings = self.settings
+        similar = like_dev(train, dev, features) if settings.adaptation_epochs else []
+
         def dev_score(member: Member, found: Sequence[ScoredSpans] | None) -> float:
-            found = found or self._find_all([member], dev, vectors)
-            return self._conll_f1(dev, self._rank_all([member], dev, vectors, found, self.thresholds), self.thresholds)
+            found = found or self._find([member], dev, features)
+            return self._conll_f1(dev, self._rank_all([member], dev, features, found, self.thresholds), self.thresholds)
 
-        adaptation_epochs = self.settings.adaptation_epochs
-        similar = like_dev(train, dev, vectors) if adaptation_epochs else []
-
-        def stages_of(member: Member, stage_on: Callable[[Sequence[Document]], Stage]) -> Iterator[Stage]:
-            stage = stage_on(train)
-            name = f"{stage.name} {self.members.index(member) + 1}" if len(self.members) > 1 else stage.name
-            yield replace(stage, name=name)
+        def groups(stage_of: Callable[[Member, Sequence[Document]], Stage]) -> Iterator[Sequence[Stage]]:
+            yield numbered([stage_of(member, train) for member in self.members])
             if similar:
-                yield as_adaptation(replace(stage_on(similar), name=name), adaptation_epochs)
+                stages = numbered([stage_of(member, similar) for member in self.members])
+                yield [as_adaptation(stage, settings.adaptation_epochs) for stage in stages]
 
-        if self.settings.joint:
-            for each in self.members:
-                score = partial(dev_score, each, None)
-                stage_on = partial(joint_stage, each.mentions, each.ranker, vectors=vectors, dev_score=score)
-                yield from stages_of(each, stage_on)
+        if settings.joint:
+            yield from groups(
+                lambda m, on: joint_stage(m.mentions, m.ranker, on, features, partial(dev_score, m, None))
+            )
             return
-        for each in self.members:
-            stage_on = partial(mention_stage, each.mentions, dev=dev, vectors=vectors, settings=self.settings)
-            yield from stages_of(each, stage_on)
+        yield from groups(lambda m, on: mention_stage(m.mentions, on, dev, features, settings))
         with torch.no_grad():
-            found = self._find_all(self.members, dev, vectors)
-        for each in self.members:
-            score = partial(dev_score, each, found)
-            yield from stages_of(each, partial(ranker_stage, each.words, each.ranker, vectors=vectors, dev_score=score))
+            found = self._find(self.members, dev, features)
+        yield from groups(lambda m, on: ranker_stage(m.words, m.ranker, on, features, partial(dev_score, m, found)))
 
-    def choose_thresholds(self, dev: Sequence[Document], vectors: VectorSource) -> dict[str, float]:
+    def examples(self, document: Document) -> Sequence[Passage]:
+        return list(passages(document, self.settings.passage_words))
+
+    def joint_loss(self, passage: Passage, vectors: Vectors) -> PairLoss:
+        """For a model of one joint member, whose heads share their word encoder."""
+        member, document = self.members[0], passage.document
+        encoded = member.words(vectors)
+        loss = mention_loss(member.mentions, passage, encoded)
+        spans = within(passage, gold_spans(document, non_referring=self.settings.rank_non_referring))
+        example = RankingExample.of(member.ranker, passage, spans, gold_clusters(document), vectors.words.detach())
+        scores = member.ranker(encoded, example.table, example.blocks)
+        mine, theirs = example.clusters[example.candidates]
+        loss = loss + ranking_loss(scores, example.candidates, example.clusters)
+        return PairLoss(loss, example.candidates[0], scores.detach(), (mine == theirs) & (mine >= 0))
+
+    def choose_thresholds(self, dev: Sequence[Document], features: FeatureSource) -> dict[str, float]:
         """One threshold at a time, by CoNLL F1."""
-        rank_all = partial(self._rank_all, self.members, dev, vectors, self._find_all(self.members, dev, vectors))
+        rank_all = partial(self._rank_all, self.members, dev, features, self._find(self.members, dev, features))
         best, best_ranked = self.thresholds, rank_all(self.thresholds)
         best_f1 = self._conll_f1(dev, best_ranked, best)
         for name, choices in _THRESHOLD_CHOICES.items():
@@ -96,44 +108,46 @@ class CoreferenceResolver(Resolver):
                     best, best_ranked, best_f1 = trial, ranked, f1
         return best
 
-    def resolve(self, document: Document, vectors: Vectors, given: Sequence[Mention] | None) -> Document:
+    def resolve(self, documents: Sequence[Document], features: FeatureSource, given: Given) -> list[Document]:
         if given is None:
-            found = self._find(self.members, document, vectors)
-            ranked = self._rank_found(self.members, document, vectors, found, self.thresholds)
+            found = self._find(self.members, documents, features)
+            ranked = self._rank_all(self.members, documents, features, found, self.thresholds)
         else:
-            ranked = self._rank_given(document, vectors, given)
-        return self._annotate(document, ranked, self.thresholds)
+            ranked = [self._rank_given(d, features, mentions) for d, mentions in zip(documents, given, strict=True)]
+        return [self._annotate(d, one, self.thresholds) for d, one in zip(documents, ranked, strict=True)]
 
-    def _find(self, members: Sequence[Member], document: Document, vectors: Vectors) -> ScoredSpans:
+    def _find(
+        self, members: Sequence[Member], documents: Sequence[Document], features: FeatureSource
+    ) -> list[ScoredSpans]:
         """Spans that do not cross: all that may be mentions, or the joint model's fixed share and the non-referring."""
         heads = [member.mentions for member in members]
-        found = scan(heads, document, vectors.words, at_least=0 if self.settings.joint else LOWEST_THRESHOLD)
         if not self.settings.joint:
-            return found[select(found.spans, found.probabilities, nested=True)]
-        words, ratio = len(document.words), self.settings.pruning_ratio
-        kept = found.classes[:, NON_REFERRING] >= 0.5
-        kept[prune(found.spans, found.classes[:, REFERRING], words=words, ratio=ratio)] = True
-        found = found[kept]
-        return found[select(found.spans, found.classes[:, REFERRING], nested=True)]
-
-    def _find_all(self, members: Sequence[Member], dev: Sequence[Document], vectors: VectorSource) -> list[ScoredSpans]:
-        return [self._find(members, document, vectors(document)) for document in dev]
+            scanned = scan(heads, documents, features, at_least=LOWEST_THRESHOLD)
+            return [found[select(found.spans, found.probabilities, nested=True)] for found in scanned]
+        pruned = []
+        for document in documents:
+            (found,), ratio = scan(heads, [document], features, at_least=0), self.settings.pruning_ratio
+            kept = found.classes[:, NON_REFERRING] >= 0.5
+            kept[prune(found.spans, found.classes[:, REFERRING], words=len(document.words), ratio=ratio)] = True
+            found = found[kept]
+            pruned.append(found[select(found.spans, found.classes[:, REFERRING], nested=True)])
+        return pruned
 
     def _rank_all(
         self,
         members: Sequence[Member],
         dev: Sequence[Document],
-        vectors: VectorSource,
+        features: FeatureSource,
         found: Sequence[ScoredSpans],
         thresholds: dict[str, float],
     ) -> list[_Ranked]:
-        return [self._rank_found(members, d, vectors(d), one, thresholds) for d, one in zip(dev, found, strict=True)]
+        return [self._rank_found(members, d, features, one, thresholds) for d, one in zip(dev, found, strict=True)]
 
     def _rank_found(
         self,
         members: Sequence[Member],
         document: Document,
-        vectors: Vectors,
+        features: FeatureSource,
         found: ScoredSpans,
         thresholds: dict[str, float],
     ) -> _Ranked:
@@ -141,20 +155,20 @@ class CoreferenceResolver(Resolver):
         idle = found[(found.probabilities >= 0.5) & (found.classes[:, NON_REFERRING] > found.classes[:, REFERRING])]
         return _Ranked(
             _as_mentions(found[refers], REFERRING),
-            rank(members, document, vectors.words, found[refers]),
+            rank(members, document, features, found[refers]),
             _as_mentions(idle, NON_REFERRING),
         )
 
-    def _rank_given(self, document: Document, vectors: Vectors, given: Sequence[Mention]) -> _Ranked:
+    def _rank_given(self, document: Document, features: FeatureSource, given: Sequence[Mention]) -> _Ranked:
         """Whether a given mention refers is a label, so the mention head decides it."""
         spans = Spans.of((mention.start, mention.end, "phrase") for mention in given)
         heads = [member.mentions for member in self.members]
-        classes = mean_classes(heads, [encode(head.words, document, vectors.words) for head in heads], spans)
+        classes = mean_classes(heads, [encode(head.words, document, features) for head in heads], spans)
         refers = classes[:, REFERRING] >= classes[:, NON_REFERRING]
         marked = [replace(mention, referring=flag) for mention, flag in zip(given, refers.tolist(), strict=True)]
         return _Ranked(
             [mention for mention in marked if mention.referring],
-            rank(self.members, document, vectors.words, ScoredSpans(spans, classes)[refers]),
+            rank(self.members, document, features, ScoredSpans(spans, classes)[refers]),
             [mention for mention in marked if not mention.referring],
         )
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from heads.batches import Passage, VectorSource, passages
+from heads.batches import FeatureSource, Passage, passages
 from heads.coreference.ranker import AntecedentRanker, ranking_loss
 from heads.coreference.table import MentionTable
 from heads.layers.pair import Pairs
@@ -62,7 +62,7 @@ def ranker_stage(
     words: WordEncoder,
     ranker: AntecedentRanker,
     train: Sequence[Document],
-    vectors: VectorSource,
+    features: FeatureSource,
     dev_score: Callable[[], float],
 ) -> Stage:
     settings = ranker.settings
@@ -70,10 +70,10 @@ def ranker_stage(
     for document in train:
         gold, spans = gold_clusters(document), gold_spans(document, non_referring=settings.rank_non_referring)
         for passage in passages(document, settings.passage_words):
-            examples.append(RankingExample.of(ranker, passage, within(passage, spans), gold, passage.words(vectors)))
+            examples.append(RankingExample.of(ranker, passage, within(passage, spans), gold, features([passage]).words))
 
     def passage_loss(example: RankingExample) -> Tensor:
-        encoded = words(example.passage.words(vectors), example.passage.lengths)
+        encoded = words(features([example.passage]))
         return ranking_loss(ranker(encoded, example.table, example.blocks), example.candidates, example.clusters)
 
     return Stage(
@@ -100,7 +100,7 @@ def joint_stage(
     head: MentionHead,
     ranker: AntecedentRanker,
     train: Sequence[Document],
-    vectors: VectorSource,
+    features: FeatureSource,
     dev_score: Callable[[], float],
 ) -> Stage:
     """s(i, j) = s_m(i) + s_m(j) + s_a(i, j). A mention loss is added, without which singletons could not be found."""
@@ -110,11 +110,12 @@ def joint_stage(
 
     def passage_loss(index: int) -> Tensor:
         passage, spans = examples[index].passage, examples[index].spans
-        encoded = head.words(passage.words(vectors), passage.lengths)
+        vectors = features([passage])
+        encoded = head.words(vectors)
         logits = head(encoded, spans)
         mention_scores = referring_log_odds(logits)
         kept = prune(spans, mention_scores.detach(), words=len(passage), ratio=settings.pruning_ratio)
-        example = RankingExample.of(ranker, passage, spans[kept], gold[id(passage.document)], passage.words(vectors))
+        example = RankingExample.of(ranker, passage, spans[kept], gold[id(passage.document)], vectors.words)
         scores = ranker(encoded, example.table, example.blocks)
         scores = scores + mention_scores.index_select(0, kept[example.candidates].flatten()).view(2, -1).sum(0)
         mention_loss = functional.cross_entropy(logits, examples[index].labels, reduction="sum")

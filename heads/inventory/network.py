@@ -17,6 +17,7 @@ from heads.layers.pair import PairLayer, Pairs
 from heads.layers.span import Part, SpanLayer, SpanParts
 from heads.layers.visual import FrameConvolution
 from heads.layers.words import WordEncoder
+from heads.resolver import Inputs
 from heads.settings import InventorySettings
 from heads.spans import STEP, Spans
 from storage.document import RELATIONS
@@ -91,18 +92,18 @@ class ChoiceNetwork(nn.Module):
 
     clue_mask: Tensor
 
-    def __init__(self, settings: InventorySettings, *, word_width: int, layer_count: int, frame_width: int) -> None:
+    def __init__(self, settings: InventorySettings, inputs: Inputs) -> None:
         super().__init__()
         width, hidden = settings.span_width, settings.hidden
-        self.frame_width = frame_width
+        frame_width = inputs.frame_width
         # The convolution over words helps to find mentions, and only adds noise here.
         flat = settings.model_copy(update={"context_layers": 0})
-        self.words = WordEncoder(word_width, flat, mixed_layers=layer_count)
+        self.words = WordEncoder(inputs.word_width, flat, mixed_layers=inputs.layer_count)
         self.parts = SpanParts(("start", "end", "mean"), self.words.width)
         self.span = SpanLayer([*self.parts.widths, self.words.width, self.words.width, NODE_CLUES], width)
         self.dropout = Dropout(settings.dropout)
         self.recurrent = nn.LSTM(width, width // 2, bidirectional=True) if settings.recurrent else None
-        self.visual = FrameConvolution(settings.word_dropout) if frame_width else None
+        self.visual = FrameConvolution(inputs.frame_rows, settings.word_dropout) if frame_width else None
         factors = [width, frame_width] if frame_width else [width]
         self.first = PairLayer(span_widths=[width], factor_widths=factors, feature_sizes=[], outputs=hidden)
         self.last = nn.Linear(width, hidden, bias=False)
@@ -115,7 +116,7 @@ class ChoiceNetwork(nn.Module):
         self.register_buffer("clue_mask", torch.tensor(used).float(), persistent=False)
 
     def encode(self, vectors: Vectors, layout: Layout) -> Encoded:
-        words = self.words(vectors.words, layout.lengths)
+        words = self.words(vectors)
         verbs = (layout.lengths.cumsum(0) - layout.lengths)[layout.steps]
         before = torch.maximum(layout.spans.starts - 1, verbs)
         parts = [*self.parts(words, layout.spans), Part(words, verbs), Part(words, before), Part.of(layout.node_clues)]
@@ -124,10 +125,8 @@ class ChoiceNetwork(nn.Module):
             # A call for each recipe takes the fused CPU kernel, which a packed batch does not.
             nodes = nodes + self.dropout(torch.cat([self.recurrent(one)[0] for one in nodes.split(layout.node_counts)]))
         factors = [Part.of(nodes)]
-        if self.visual is not None and vectors.frames is not None:
+        if self.visual is not None:
             factors.append(Part(self.visual(vectors.frames, vectors.has_video), layout.steps))
-        elif self.visual is not None:
-            factors.append(Part(torch.zeros(len(layout.lengths), self.frame_width), layout.steps))
         pairs = Pairs(layout.pairs[0], layout.pairs[1], layout.pairs.new_zeros(layout.pairs.shape[1], 0))
         terms = self.first(self.first.prepare([Part.of(nodes)], factors), pairs)
         return Encoded(terms + self.pair_clues(layout.pair_clues), self.last(nodes))

@@ -23,14 +23,6 @@ class Window:
     nodes: Nodes
     own_start: int
 
-    def vectors(self, whole: Vectors) -> Vectors:
-        words = whole.words[self.passage.start : self.passage.end]
-        if whole.frames is None or whole.has_video is None:
-            return Vectors(words)
-        first = self.passage.document.sentence_index(self.passage.start)
-        steps = slice(first, first + len(self.passage.sentences))
-        return Vectors(words, whole.frames[steps], whole.has_video[steps])
-
 
 def windows(document: Document, mentions: Iterable[SpanKey], vectors: Vectors, *, layer_width: int) -> Iterator[Window]:
     """Each keeps up to half of the one before. Only a step's first `STEP_MENTIONS` mentions take part."""

@@ -1,9 +1,14 @@
 """The visual vector v of a step."""
 
+from dataclasses import replace
+
+import torch
 from torch import Tensor, nn
 
+from heads.batches import Vectors
 from heads.layers.feed_forward import Dropout
-from storage.cache.identity import FRAMES_PER_SEGMENT
+
+_VIDEO_DROPOUT = 0.25
 
 
 class FrameConvolution(nn.Module):
@@ -12,13 +17,20 @@ class FrameConvolution(nn.Module):
     The kernel is one number wide, since neighbouring dimensions of a ViT vector have nothing in common.
     """
 
-    def __init__(self, dropout: float) -> None:
+    def __init__(self, rows: int, dropout: float) -> None:
         super().__init__()
-        self.convolution = nn.Conv1d(FRAMES_PER_SEGMENT, 1, kernel_size=1)
+        self.convolution = nn.Conv1d(rows, 1, kernel_size=1)
         self.dropout = Dropout(dropout)
-        nn.init.constant_(self.convolution.weight, 1 / FRAMES_PER_SEGMENT)
+        nn.init.constant_(self.convolution.weight, 1 / rows)
 
     def forward(self, frames: Tensor, has_video: Tensor) -> Tensor:
-        """[steps, 5, width] to [steps, width]; zero for a step without video, which then adds nothing to a pair."""
+        """[steps, rows, width] to [steps, width]; zero for a step without video, which then adds nothing to a pair."""
         mixed: Tensor = self.dropout(self.convolution(frames).squeeze(1))
         return mixed * has_video[:, None]
+
+
+def sometimes_without_video(vectors: Vectors) -> Vectors:
+    """A head that always has video leans on vᵢ·vⱼ as a bias, and then finds far too few links without it."""
+    if vectors.has_video is None or torch.rand(()) >= _VIDEO_DROPOUT:
+        return vectors
+    return replace(vectors, has_video=torch.zeros_like(vectors.has_video))

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from heads.batches import Vectors
 from heads.layers.feed_forward import Dropout
 from heads.settings import Settings
 
@@ -24,8 +25,9 @@ class WordEncoder(nn.Module):
         self.projection = nn.Linear(input_width, self.width) if settings.word_width else None
         self.context = nn.ModuleList(nn.Linear(3 * self.width, self.width) for _ in range(settings.context_layers))
 
-    def forward(self, words: Tensor, lengths: Tensor) -> Tensor:
-        """[words, input_width] and the sentences' lengths to [words, width]."""
+    def forward(self, vectors: Vectors) -> Tensor:
+        """[words, width]."""
+        words, lengths = vectors.words, vectors.lengths
         if self.mix is not None:
             words = (self.mix.softmax(0)[:, None] * words.unflatten(1, (len(self.mix), -1))).sum(1)
         encoded: Tensor = self.input_dropout(words)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from heads.batches import passages
+from heads.batches import FeatureSource, batches, passages
 from heads.layers.feed_forward import after_first_layer
 from heads.layers.span import SpanLayer, SpanParts
 from heads.layers.words import WordEncoder
@@ -58,18 +58,24 @@ class MentionHead(nn.Module):
         return logits
 
 
-def scan(heads: Sequence[MentionHead], document: Document, words: Tensor, *, at_least: float) -> ScoredSpans:
-    """Score all of a document's candidates in blocks, by the heads' mean, and keep those of probability `at_least`."""
-    kept = []
-    for passage in passages(document, _BLOCK_WORDS):
-        candidates = heads[0].candidates(passage.lengths)
-        encoded = [head.words(words[passage.start : passage.end], passage.lengths) for head in heads]
+def scan(
+    heads: Sequence[MentionHead], documents: Sequence[Document], features: FeatureSource, *, at_least: float
+) -> list[ScoredSpans]:
+    """Score all candidates in blocks, by the heads' mean. For each document, those of probability `at_least`."""
+    cut = [(owner, each) for owner, document in enumerate(documents) for each in passages(document, _BLOCK_WORDS)]
+    kept: list[list[ScoredSpans]] = [[] for _ in documents]
+    for batch in batches([len(passage) for _, passage in cut], _BLOCK_WORDS):
+        vectors = features([cut[index][1] for index in batch])
+        encoded, spans = [head.words(vectors) for head in heads], heads[0].candidates(vectors.lengths)
         # A transcript without punctuation can be one sentence of any length.
-        for block in torch.arange(len(candidates)).split(_BLOCK_SPANS):
-            spans = candidates[block]
-            scored = ScoredSpans(spans.shifted(passage.start), mean_classes(heads, encoded, spans))
-            kept.append(scored[scored.probabilities >= at_least])
-    return ScoredSpans(Spans.join([block.spans for block in kept]), torch.cat([block.classes for block in kept]))
+        blocks = torch.arange(len(spans)).split(_BLOCK_SPANS)
+        scored = ScoredSpans(spans, torch.cat([mean_classes(heads, encoded, spans[block]) for block in blocks]))
+        scored, first = scored[scored.probabilities >= at_least], 0
+        for owner, passage in (cut[index] for index in batch):
+            own = scored[(scored.spans.starts >= first) & (scored.spans.starts < first + len(passage))]
+            kept[owner].append(ScoredSpans(own.spans.shifted(passage.start - first), own.classes))
+            first += len(passage)
+    return [ScoredSpans(Spans.join([x.spans for x in own]), torch.cat([x.classes for x in own])) for own in kept]
 
 
 def mean_classes(heads: Sequence[MentionHead], encoded_words: Sequence[Tensor], spans: Spans) -> Tensor:

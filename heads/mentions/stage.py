@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from heads.batches import Passage, VectorSource, passages
+from heads.batches import FeatureSource, Passage, passages
 from heads.mentions.head import NO_MENTION, NON_REFERRING, REFERRING, MentionHead, scan
 from heads.mentions.selection import select
 from heads.settings import Settings
@@ -36,6 +36,11 @@ class MentionExample:
         return cls(passage, spans, labels.clamp(max=REFERRING) if head.recipes else labels)
 
 
+def mention_loss(head: MentionHead, passage: Passage, encoded_words: Tensor) -> Tensor:
+    example = MentionExample.of(head, passage, gold_classes(passage.document))
+    return functional.cross_entropy(head(encoded_words, example.spans), example.labels, reduction="sum")
+
+
 def gold_classes(document: Document) -> dict[SpanKey, int]:
     return {
         (mention.start, mention.end, mention.kind): REFERRING if mention.referring else NON_REFERRING
@@ -52,16 +57,15 @@ def mention_examples(head: MentionHead, documents: Sequence[Document], words: in
 
 
 def mention_stage(
-    head: MentionHead, train: Sequence[Document], dev: Sequence[Document], vectors: VectorSource, settings: Settings
+    head: MentionHead, train: Sequence[Document], dev: Sequence[Document], features: FeatureSource, settings: Settings
 ) -> Stage:
     examples = list(mention_examples(head, train, _PASSAGE_WORDS))
 
     def loss(indexes: Sequence[int]) -> Tensor:
         batch = [examples[index] for index in indexes]
-        words = torch.cat([example.passage.words(vectors) for example in batch])
         offsets = accumulate((len(example.passage) for example in batch), initial=0)
         spans = Spans.join([example.spans.shifted(offset) for example, offset in zip(batch, offsets, strict=False)])
-        logits = head(head.words(words, torch.cat([example.passage.lengths for example in batch])), spans)
+        logits = head(head.words(features([example.passage for example in batch])), spans)
         labels = torch.cat([example.labels for example in batch])
         return functional.cross_entropy(logits, labels, reduction="sum") / settings.batch_words
 
@@ -70,16 +74,15 @@ def mention_stage(
         network=head,
         sizes=[len(example.passage) for example in examples],
         loss=loss,
-        dev_score=lambda: mention_threshold(head, dev, vectors).f1,
+        dev_score=lambda: mention_threshold(head, dev, features).f1,
         epochs=settings.mention_epochs,
     )
 
 
-def mention_threshold(head: MentionHead, dev: Sequence[Document], vectors: VectorSource) -> Choice:
+def mention_threshold(head: MentionHead, dev: Sequence[Document], features: FeatureSource) -> Choice:
     probabilities, correct, gold_count = [], [], 0
-    for document in dev:
+    for document, scored in zip(dev, scan([head], dev, features, at_least=LOWEST_THRESHOLD), strict=True):
         gold = gold_classes(document)
-        scored = scan([head], document, vectors(document).words, at_least=LOWEST_THRESHOLD)
         scored = scored[select(scored.spans, scored.probabilities, nested=not head.recipes)]
         probabilities.append(scored.probabilities)
         correct += [key in gold for key in scored.spans.as_keys()]

@@ -1,6 +1,6 @@
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -60,6 +60,7 @@ def predict(
     as_json: shared.Json = False,
 ) -> None:
     """Resolve a recipe, a dialogue or a corpus, encoding whatever the cache lacks."""
+    from heads.tasks import TASKS
     from workflows.corpus.given import read_given, read_stream
     from workflows.corpus.writing import check_count, target_format
 
@@ -70,7 +71,7 @@ def predict(
         _check_target(corpus, out, to)
     with show_progress() as progress:
         loaded = pipeline.load(model)
-        expected: Literal["recipe", "dialogue"] = "recipe" if loaded.record.origin.task == "recipes" else "dialogue"
+        expected = TASKS[loaded.record.origin.task].plain_text
         documents = read_stream(sys.stdin.buffer, expected) if str(corpus) == "-" else read_given(corpus, expected)
         if out:
             check_count(out, target := target_format(out, to), len(documents))

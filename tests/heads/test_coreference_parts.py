@@ -56,7 +56,7 @@ def test_candidates_are_earlier_and_bounded():
     anaphors, antecedents = candidate_pairs(table, near=5, far=2)
     assert (antecedents < anaphors).all()
     assert 5 < anaphors.bincount().max() <= 5 + 3 * 2
-    names = PRESETS["dialogue"].pair_features
+    names = PRESETS["dialogue"].defaults.pair_features
     features = pair_features(names, table, torch.stack([anaphors, antecedents]))
     assert ((features >= 0) & (features < torch.tensor(feature_sizes(names)))).all()
 

@@ -13,21 +13,23 @@ from heads.inventory.readings import link_probabilities
 from heads.inventory.state import Inventory
 from heads.inventory.windows import STEP_MENTIONS, WINDOW_NODES, windows
 from heads.mentions.stage import gold_classes
-from heads.presets import settings_of
+from heads.presets import PRESETS
+from heads.resolver import Inputs
+from heads.tasks import LINKS
 from tests.support.annotated import build_recipe
 
-SETTINGS = settings_of("recipe", {"word_width": 8, "span_width": 8, "hidden": 8, "readings": 4000})
+SETTINGS = PRESETS["recipe"].settings({"word_width": 8, "span_width": 8, "hidden": 8, "readings": 4000})
 
 
 def nodes_of(document):
     words = torch.randn(len(document.words), 6, generator=torch.Generator().manual_seed(0))
-    return Nodes.of(whole(document), gold_classes(document), words), Vectors(words)
+    return Nodes.of(whole(document), gold_classes(document), words), Vectors(words, whole(document).lengths)
 
 
 def network():
     with torch.random.fork_rng():
         torch.manual_seed(0)
-        made = ChoiceNetwork(SETTINGS, word_width=6, layer_count=1, frame_width=0).eval()
+        made = ChoiceNetwork(SETTINGS, Inputs(task=LINKS, layer_width=6)).eval()
     for weight in made.state_clues.parameters():
         weight.data *= 20  # so that earlier links matter as much as in a trained head
     return made
@@ -99,7 +101,7 @@ def test_a_batch_has_the_loss_of_its_recipes():
 
 def test_windows_are_bounded_overlap_and_resolve_each_step_once():
     document = build_recipe("long", ["add [salt]"] * 400, [])
-    cut = list(windows(document, gold_classes(document), Vectors(torch.ones(800, 4)), layer_width=4))
+    cut = list(windows(document, gold_classes(document), Vectors(torch.ones(800, 4), None), layer_width=4))
     assert max(len(window.nodes) for window in cut) == WINDOW_NODES
     assert [window.own_start for window in cut] == [0, *(window.passage.end for window in cut[:-1])]
     assert cut[-1].passage.end == 800
@@ -109,5 +111,5 @@ def test_windows_are_bounded_overlap_and_resolve_each_step_once():
 def test_an_endless_step_stays_within_a_window():
     document = build_recipe("run-on", ["salt " * 3000], [])
     mentions = [(word, word + 1, "phrase") for word in range(3000)]
-    (window,) = windows(document, mentions, Vectors(torch.ones(3000, 4)), layer_width=4)
+    (window,) = windows(document, mentions, Vectors(torch.ones(3000, 4), None), layer_width=4)
     assert len(window.nodes) == STEP_MENTIONS + 1

@@ -1,12 +1,12 @@
 import pytest
 
-from heads.presets import settings_of
+from heads.presets import find_preset
 from pipeline import PipelineError
 
 
 @pytest.mark.parametrize(("typed", "value"), [("7,10", (7, 10)), ("[7, 10]", (7, 10)), (12, (12,)), ("last", "last")])
 def test_layers_as_typed(typed, value):
-    assert settings_of("dialogue", {"layers": typed}).layers == value
+    assert find_preset("dialogue").settings({"layers": typed}).layers == value
 
 
 @pytest.mark.parametrize(
@@ -21,4 +21,4 @@ def test_layers_as_typed(typed, value):
 )
 def test_a_wrong_setting_is_refused_with_its_cause(preset, changes, message):
     with pytest.raises(PipelineError, match=message):
-        settings_of(preset, changes)
+        find_preset(preset).settings(changes)

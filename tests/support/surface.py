@@ -23,8 +23,8 @@ def facts():
         yield from facts_of(name, getattr(pipeline, name))
     for name, command in commands():
         yield from facts_of_command(name, command)
-    for preset, settings in PRESETS.items():
-        yield from (f"preset {preset} has {key}" for key in type(settings).model_fields)
+    for name, preset in PRESETS.items():
+        yield from (f"preset {name} has {key}" for key in type(preset.defaults).model_fields)
 
 
 def commands(command=None, name="pipeline"):

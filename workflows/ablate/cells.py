@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from heads.settings import RecipeSettings
 from storage.cache.identity import Encoder
 from storage.cache.reader import Cache
 from storage.digests import digest_json
@@ -130,7 +129,7 @@ def _evaluation(name: str, documents: Sequence[Document], row: Row, plan: Traini
         )
     gold_mentions = row.choices.gold_mentions
     if gold_mentions is None:
-        gold_mentions = isinstance(plan.settings, RecipeSettings) and plan.settings.spans == "gold"
+        gold_mentions = plan.settings.expects_gold_mentions()
     gold = digest_json([[(document.id, document.group) for document in documents], labels_digest(documents)])
     items = [cache.items_digest(documents, each) for each in (plan.origin.text, plan.origin.visual) if each]
     digest = digest_json([gold, items, gold_mentions])[:16]

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
-from heads.presets import PRESETS, settings_of
+from heads.presets import PRESETS, Preset, default_preset, find_preset
+from heads.tasks import TASKS
 from storage.errors import PipelineError, unknown
 from workflows.ablate.grid import Choices, Grid, NamedRow, Options
 from workflows.ablate.settings_file import blaming, validate
-from workflows.train.plan import DEFAULT_PRESETS, default_preset
 
 _ROW = "row"
 """Among a row's labels, and in a `baseline` table, the key of its name in `[[rows]]`."""
@@ -29,7 +29,7 @@ class Row:
 
 def rows_of(grid: Grid) -> list[Row]:
     """Checks every setting of every row, without opening a corpus or the cache."""
-    known = {*Options.model_fields, *(key for preset in PRESETS.values() for key in type(preset).model_fields)}
+    known = {*Options.model_fields, *(key for preset in PRESETS.values() for key in type(preset.defaults).model_fields)}
     for axis in grid.axes:
         if axis in ("seed", "seeds"):
             raise PipelineError("Seeds are not an axis. Write `seeds = [0, 1, 2]` at the top of the file.")
@@ -66,7 +66,8 @@ def _row(grid: Grid, named: NamedRow | None, point: Mapping[str, Any]) -> Row:
             raise PipelineError("`test_fraction` is a share of `test`. Add that key; it may name the training corpus.")
         if choices.test_fold and not choices.test_fraction:
             raise PipelineError("`test_fold` chooses among the shares of `test_fraction`. Add that key.")
-        settings_of(choices.preset or _likeliest_preset(choices.settings), choices.settings)
+        preset = find_preset(choices.preset) if choices.preset else _likeliest_preset(choices.settings)
+        preset.settings(choices.settings)
     return Row(name=name, labels=labels, choices=choices)
 
 
@@ -74,10 +75,10 @@ def _name(labels: Mapping[str, Any]) -> str:
     return ", ".join(label(value) if key == _ROW else f"{key}={label(value)}" for key, value in labels.items())
 
 
-def _likeliest_preset(settings: Mapping[str, Any]) -> str:
+def _likeliest_preset(settings: Mapping[str, Any]) -> Preset:
     """The corpus will pick the default preset; until it is read, the keys tell which one is meant."""
-    names = (default_preset(task, settings) for task in DEFAULT_PRESETS)
-    return max(names, key=lambda name: len(settings.keys() & type(PRESETS[name]).model_fields))
+    presets = (default_preset(task, settings) for task in TASKS.values())
+    return max(presets, key=lambda preset: len(settings.keys() & type(preset.defaults).model_fields))
 
 
 def _baseline(chosen: object, row: Row, rows: Sequence[Row]) -> str | None:

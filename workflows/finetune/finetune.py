@@ -100,7 +100,7 @@ def finetune_text(
     from workflows.finetune.task import TaskObjective
 
     record = finetune(
-        partial(TaskObjective, checkpoint, split, batch_size=settings.batch_size)
+        partial(TaskObjective, checkpoint, split, split.task, batch_size=settings.batch_size)
         if split.task
         else partial(MaskedLM, checkpoint, train, test, batch_size=settings.batch_size),
         out,

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from features.finetuning.settings import Settings
+from heads.tasks import Task
 from storage.document import Document
 from storage.errors import PipelineError, warn
-from storage.model_folder import Task
 from workflows.corpus.reading import Source, read
 from workflows.splits import hold_out
-from workflows.train.corpus import read_annotated, task_of
+from workflows.train.corpus import read_annotated, task_to_learn
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,9 +54,11 @@ def split_corpus(corpus: Source, *, dev: Source, exclude: Source, settings: Sett
         raise PipelineError(
             f"No document is left to {'train on' if held else 'hold out'}. Check the corpora of --dev and --exclude."
         )
-    task = task_of(train, None) if labelled else None
-    if labelled and dev and task_of(held, None) != task:
-        raise PipelineError(f"The corpus is annotated for {task}, but the dev corpus is not. Give another --dev.")
+    task = task_to_learn(train, None) if labelled else None
+    if task and dev and task_to_learn(held, None) != task:
+        raise PipelineError(
+            f"The corpus is annotated with {task.annotation}, but the dev corpus is not. Give another --dev."
+        )
     return Split(train=train, held_out=held, excluded=excluded, task=task)
 
 

@@ -10,14 +10,13 @@ from tempfile import TemporaryDirectory
 import safetensors.torch
 import torch
 
-from heads.chop_and_change.resolver import RecipeResolver
-from heads.coreference.resolver import CoreferenceResolver
-from heads.inventory.resolver import InventoryResolver
-from heads.resolver import Resolver, granted_mentions
-from heads.settings import CoreferenceSettings, InventorySettings, RecipeSettings
-from storage.cache.identity import FeatureSet
+from heads.batches import FeatureSource, InMemory, batches, whole
+from heads.presets import find_preset
+from heads.resolver import Inputs, Resolver
+from heads.tasks import TASKS
+from storage.cache.identity import FRAMES_PER_SEGMENT, FeatureSet
 from storage.cache.reader import Cache
-from storage.document import Document, Mention
+from storage.document import Document
 from storage.errors import PipelineError, name_some, warn
 from storage.model_folder import RECORD, ModelRecord, Origin, read_model, write_model
 from storage.progress import Progress, silent
@@ -26,9 +25,9 @@ from workflows.bundled import MODELS
 from workflows.corpus.given import read_given
 from workflows.corpus.reading import Source
 from workflows.predict.features import features_for
-from workflows.vectors import CachedVectors
 
 BUNDLED_MODEL = MODELS / "recipe"
+_BATCH_WORDS = 4000
 
 
 class Model:
@@ -37,6 +36,8 @@ class Model:
     def __init__(self, record: ModelRecord, resolver: Resolver) -> None:
         self.record = record
         self._resolver = resolver
+        # One list each for all predicted documents, since there may be thousands of both.
+        self._seen, self._encoder_seen = list(record.origin.seen), list(record.origin.text.encoder.seen)
 
     def __repr__(self) -> str:
         return f"<Model {self.record.origin.preset} {self.record.origin.digest}>"
@@ -66,15 +67,14 @@ class Model:
         """
         if cache is None and (text_features is not None or visual_features not in (None, "none")):
             raise PipelineError("A feature set is named, but no cache. Give --cache, or leave the name out.")
-        documents = read_given(corpus, "recipe" if self.record.origin.task == "recipes" else "dialogue")
-        given = [granted_mentions(document) if gold_mentions else None for document in documents]
-        if gold_mentions and not any(given):
+        task = self._resolver.inputs.task
+        documents = read_given(corpus, task.plain_text)
+        if gold_mentions and not any(map(task.granted, documents)):
             raise PipelineError("The corpus has no mentions for --gold-mentions to use. Leave the option out.")
-        bare = [without_labels(document) for document in documents]
         with ExitStack() as stack:
             vectors = features_for(
                 self.record.origin,
-                bare,
+                documents,
                 cache=cache if cache is not None else stack.enter_context(TemporaryDirectory(prefix="pipeline-")),
                 videos=videos,
                 text_features=text_features,
@@ -85,9 +85,9 @@ class Model:
                 progress=progress,
             )
             predicted = []
-            for document, mentions in zip(bare, given, strict=True):
-                predicted.append(self._resolve(document, vectors, mentions))
-                progress("resolving", len(predicted), len(bare))
+            for batch in batches([len(document.words) for document in documents], _BATCH_WORDS):
+                predicted += self._resolve([documents[index] for index in batch], vectors, gold_mentions)
+                progress("resolving", len(predicted), len(documents))
         if visual_features != "none" and (lacking := lacking_video(predicted)):
             warn(
                 f"{len(lacking)} of {len(predicted)} documents ({name_some(lacking)}) have steps without video, which "
@@ -96,22 +96,26 @@ class Model:
             )
         return predicted
 
-    def _resolve(self, document: Document, source: CachedVectors, given: Sequence[Mention] | None) -> Document:
-        origin = self.record.origin
-        provenance: dict[str, object] = {"model": origin.digest, "preset": origin.preset, "seen": list(origin.seen)}
-        if origin.text.encoder.seen:
-            provenance["encoder_seen"] = list(origin.text.encoder.seen)
-        if not document.words:
-            return replace(document, source=provenance)
-        vectors = self._resolver.standardise(source(document))
-        if origin.task == "recipes":
-            covered = 0 if vectors.has_video is None else int(vectors.has_video.sum())
-            provenance |= {
-                "reads_video": origin.visual is not None,
-                "video_coverage": [covered, len(document.sentences)],
-            }
+    def _resolve(self, documents: Sequence[Document], source: FeatureSource, gold_mentions: bool) -> list[Document]:
+        origin, task = self.record.origin, self._resolver.inputs.task
+        bare = [without_labels(document) for document in documents]
+        worded = [document for document in bare if document.words]
+        given = [task.granted(document) for document in documents if document.words] if gold_mentions else None
+        features = InMemory(self._resolver.standardised(source), worded)
         with torch.no_grad():
-            return replace(self._resolver.resolve(document, vectors, given), source=provenance)
+            resolved = iter(self._resolver.resolve(worded, features, given))
+        provenance: dict[str, object] = {"model": origin.digest, "preset": origin.preset, "seen": self._seen}
+        if self._encoder_seen:
+            provenance["encoder_seen"] = self._encoder_seen
+
+        def coverage(document: Document) -> dict[str, object]:
+            if not (document.words and task.uses_video):
+                return {}
+            has_video = features([whole(document)]).has_video
+            covered = 0 if has_video is None else int(has_video.sum())
+            return {"reads_video": origin.visual is not None, "video_coverage": [covered, len(document.sentences)]}
+
+        return [replace(next(resolved) if each.words else each, source=provenance | coverage(each)) for each in bare]
 
 
 def lacking_video(predicted: Sequence[Document]) -> list[str]:
@@ -126,9 +130,9 @@ def load(model: str | Path | None = None) -> Model:
     record, weights = read_model(folder)
     try:
         with torch.random.fork_rng(devices=[]):
-            resolver = build_resolver(record.origin)
+            resolver = find_preset(record.origin.preset).build(record.origin.settings, inputs_of(record.origin))
         resolver.load_state_dict(safetensors.torch.load(weights))
-    except (ValueError, RuntimeError):
+    except (KeyError, ValueError, RuntimeError):
         raise PipelineError(
             f"{folder}: the settings do not fit the weights. Restore the model, or retrain it."
         ) from None
@@ -141,16 +145,11 @@ def load(model: str | Path | None = None) -> Model:
     return Model(record, resolver.eval())
 
 
-def build_resolver(origin: Origin) -> Resolver:
-    word_width = origin.text.encoder.width * len(origin.layers)
-    if origin.task == "coreference":
-        return CoreferenceResolver(CoreferenceSettings.model_validate(origin.settings), word_width=word_width)
-    frame_width = origin.visual.encoder.width if origin.visual else 0
-    if origin.preset == "recipe":
-        settings = InventorySettings.model_validate(origin.settings)
-        return InventoryResolver(
-            settings, word_width=word_width, layer_count=len(origin.layers), frame_width=frame_width
-        )
-    return RecipeResolver(
-        RecipeSettings.model_validate(origin.settings), word_width=word_width, frame_width=frame_width
+def inputs_of(origin: Origin) -> Inputs:
+    return Inputs(
+        task=TASKS[origin.task],
+        layer_width=origin.text.encoder.width,
+        layer_count=len(origin.layers),
+        frame_rows=FRAMES_PER_SEGMENT,
+        frame_width=origin.visual.encoder.width if origin.visual else 0,
     )

@@ -3,11 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from heads.presets import PRESETS
-from heads.settings import CoreferenceSettings
+from heads.presets import Preset
+from heads.tasks import TASKS, Task
 from storage.document import Document
 from storage.errors import PipelineError, name_some, warn
-from storage.model_folder import Task
 from workflows.corpus.reading import Source, read
 
 
@@ -28,21 +27,19 @@ def read_annotated(source: Source, excluded: set[str], role: str) -> list[Docume
     return sorted(annotated, key=lambda document: document.id)
 
 
-def task_of(documents: Sequence[Document], preset: str | None) -> Task:
-    recipes = [document.id for document in documents if document.links]
-    dialogues = [document.id for document in documents if document.clusters]
-    if recipes and dialogues and (preset is None or set(recipes) != set(dialogues)):
-        raise PipelineError(
-            f"The corpus mixes links ({recipes[0]}) and coreference clusters ({dialogues[0]}). Train a model for each."
-        )
-    if not recipes and not dialogues:
+def task_to_learn(documents: Sequence[Document], preset: Preset | None) -> Task:
+    """A preset chooses where the same documents are annotated for several tasks."""
+    annotated = {task: ids for task in TASKS.values() if (ids := [d.id for d in documents if task.annotates(d)])}
+    wanted = preset.task if preset else None
+    if len(annotated) > 1 and (wanted is None or len(set(map(frozenset, annotated.values()))) > 1):
+        mixed = " and ".join(f"{task.annotation} ({ids[0]})" for task, ids in annotated.items())
+        raise PipelineError(f"The corpus mixes {mixed}. Train a model for each.")
+    if not annotated:
         raise PipelineError("The corpus has neither links nor clusters to learn from. Give an annotated corpus.")
-    if preset not in PRESETS:
-        return "recipes" if recipes else "coreference"
-    task: Task = "coreference" if isinstance(PRESETS[preset], CoreferenceSettings) else "recipes"
-    if not (recipes if task == "recipes" else dialogues):
-        has, other = ("links", "recipes") if recipes else ("clusters", "coreference")
+    found = next(iter(annotated))
+    if preset and wanted and wanted not in annotated:
         raise PipelineError(
-            f"The preset {preset} is for {task}, but the corpus has {has}. Choose a preset for {other}."
+            f"The preset {preset.name} is for {wanted.name}, but the corpus has {found.annotation}. "
+            f"Choose a preset for {found.name}."
         )
-    return task
+    return wanted or found

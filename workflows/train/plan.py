@@ -1,26 +1,25 @@
 """Settle everything about a training run before it starts, so that errors come early and reruns can be skipped."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from heads.presets import settings_of
-from heads.settings import InventorySettings, RecipeSettings, Settings
+from heads.presets import Preset, default_preset, find_preset
+from heads.settings import Settings
+from heads.tasks import Task
 from storage.cache.identity import FeatureSet
 from storage.cache.reader import Cache
 from storage.digests import digest_json
 from storage.document import Document
 from storage.errors import PipelineError, name_some, warn
-from storage.model_folder import Origin, Task
+from storage.model_folder import Origin
 from workflows.corpus.reading import Source, read
 from workflows.splits import hold_out
-from workflows.train.corpus import read_annotated, task_of
+from workflows.train.corpus import read_annotated, task_to_learn
 from workflows.train.coverage import MissingVideo, apply_missing_video, video_coverage
 
 TRAINING_VERSION = 1
 """Raise it when the same settings would train another model, so that ablations retrain their cells."""
-
-DEFAULT_PRESETS: dict[Task, str] = {"recipes": "recipe", "coreference": "dialogue"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +27,7 @@ class TrainingPlan:
     """`origin.digest` is the same for two plans exactly when they train the same model."""
 
     origin: Origin
+    preset: Preset
     settings: Settings
     train: Sequence[Document]
     dev: Sequence[Document]
@@ -48,14 +48,15 @@ def plan_training(
 ) -> TrainingPlan:
     excluded = set() if exclude is None else {document.group for document in read(exclude)}
     documents = read_annotated(corpus, excluded, "training")
-    task = task_of(documents, preset)
-    preset = preset or default_preset(task, settings or {})
-    chosen = settings_of(preset, settings or {})
+    named = find_preset(preset) if preset else None
+    task = task_to_learn(documents, named)
+    found = named or default_preset(task, settings or {})
+    chosen = found.settings(settings or {})
     if dev is None:
         train, held = hold_out(documents, fraction=chosen.dev_fraction, fold=chosen.dev_fold)
     else:
         train, held = documents, read_annotated(dev, excluded, "dev")
-        task_of(held, preset)
+        task_to_learn(held, found)
         if shared := sorted({document.group for document in train} & {document.group for document in held}):
             warn(f"{len(shared)} dev videos or documents ({name_some(shared)}) are in the training data too.")
 
@@ -71,8 +72,8 @@ def plan_training(
     used = [*train, *held]
     items = [cache.items_digest(used, features) for features in (text, visual) if features is not None]
     origin = Origin(
-        task=task,
-        preset=preset,
+        task=task.name,
+        preset=found.name,
         settings=chosen.model_dump(mode="json"),
         seed=int(seed),
         training_version=TRAINING_VERSION,
@@ -83,13 +84,7 @@ def plan_training(
         seen=tuple(sorted({document.group for document in used})),
         video_coverage=None if visual is None else video_coverage(cache, used, visual),
     )
-    return TrainingPlan(origin=origin, settings=chosen, train=train, dev=held)
-
-
-def default_preset(task: Task, keys: Iterable[str]) -> str:
-    """Our best for the task, unless a key such as `spans` shows that the paper's recipe model is meant."""
-    papers_own = RecipeSettings.model_fields.keys() - InventorySettings.model_fields.keys()
-    return "chop-and-change" if task == "recipes" and papers_own.intersection(keys) else DEFAULT_PRESETS[task]
+    return TrainingPlan(origin=origin, preset=found, settings=chosen, train=train, dev=held)
 
 
 def labels_digest(documents: Sequence[Document]) -> str:
@@ -119,9 +114,9 @@ def _visual_set(
 ) -> FeatureSet | None:
     if name == "none":
         return None
-    if task == "coreference":
+    if not task.uses_video:
         if name is not None:
-            raise PipelineError("The coreference presets read no video. Leave out --visual-features.")
+            raise PipelineError(f"The {task.name} presets read no video. Leave out --visual-features.")
         return None
     if name is None and not (cache.sets("visual") and any(document.video for document in documents)):
         return None

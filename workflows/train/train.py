@@ -6,19 +6,23 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import psutil
 import torch
 
+from heads.batches import InMemory
+from heads.trainer import train_stage
 from storage.cache.identity import FeatureSet
 from storage.cache.reader import Cache
 from storage.model_folder import ModelRecord, require_free
 from storage.progress import Progress, silent
 from workflows.corpus.reading import Source
 from workflows.language import warn_of_other_languages
-from workflows.predict.model import Model, build_resolver
+from workflows.predict.model import Model, inputs_of
 from workflows.train.coverage import MissingVideo
 from workflows.train.plan import TrainingPlan, plan_training
-from workflows.vectors import CachedVectors, kept_in_memory
+from workflows.vectors import CachedVectors
 
+_MOST_KEPT_BYTES = 4 << 30
 _RANDOM_STATE = threading.Lock()
 """torch has one random state a process, so runs in several threads take turns, or their seeds would not repeat."""
 
@@ -70,9 +74,12 @@ def run_training(plan: TrainingPlan, cache: Cache, progress: Progress = silent) 
     raw = CachedVectors(cache, origin.text, origin.layers, origin.visual)
     with _RANDOM_STATE, torch.random.fork_rng(devices=[]), torch.enable_grad():
         torch.default_generator.manual_seed(origin.seed)
-        resolver = build_resolver(origin)
+        resolver = plan.preset.build(origin.settings, inputs_of(origin))
         resolver.measure(plan.train, raw)
-        stages = resolver.fit(plan.train, plan.dev, kept_in_memory(raw, resolver.standardise), progress)
-    return Model(
-        ModelRecord(origin=origin, thresholds=resolver.thresholds, stages=tuple(map(asdict, stages))), resolver
-    )
+        room = min(_MOST_KEPT_BYTES, psutil.virtual_memory().available // 4)
+        features = InMemory(resolver.standardised(raw), [*plan.dev, *plan.train], room)
+        groups = resolver.stages(plan.train, plan.dev, features)
+        stages = [asdict(train_stage(stage, plan.settings, progress)) for group in groups for stage in group]
+        with torch.no_grad():
+            resolver.thresholds = resolver.eval().choose_thresholds(plan.dev, features)
+    return Model(ModelRecord(origin=origin, thresholds=resolver.thresholds, stages=tuple(stages)), resolver)

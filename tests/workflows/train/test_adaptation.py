@@ -6,6 +6,7 @@ import torch
 import pipeline
 from heads.batches import Vectors
 from heads.coreference.adaptation import like_dev
+from pipeline import Document, Sentence
 from tests.support.annotated import dialogues
 from tests.support.caches import fill_cache
 
@@ -14,7 +15,12 @@ def chosen(train, dev):
     """Documents are named by a letter each, and their vectors scatter around that letter's centre."""
     generator = torch.Generator().manual_seed(0)
     centres = dict(zip("abc", torch.randn(3, 50, generator=generator), strict=True))
-    return "".join(like_dev(train, dev, lambda name: Vectors(centres[name] + torch.randn(4, 50, generator=generator))))
+    train, dev = ([Document(name, ["word"], [Sentence(0, 1)]) for name in part] for part in (train, dev))
+
+    def features(passages):
+        return Vectors(centres[passages[0].document.id] + torch.randn(4, 50, generator=generator), passages[0].lengths)
+
+    return "".join(document.id for document in like_dev(train, dev, features))
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import pipeline
-from heads.batches import Vectors
+from heads.batches import Vectors, whole
 from pipeline import Cache, Document, Mention, PipelineError, Sentence
 from storage.unlabelled import without_labels
 from tests.support.annotated import dialogues, recipes
@@ -51,11 +51,12 @@ def test_documents_of_one_word_or_none_resolve(case, tmp_path):
 def test_leaving_out_unlikely_spans_equals_scoring_every_pair_in_any_blocks(recipe_model, cache, monkeypatch):
     resolver = recipe_model._resolver
     document = recipes(1, seed=1)[0]
-    vectors = resolver.standardise(Vectors(torch.from_numpy(Cache(cache).words(document))))
+    lengths = whole(document).lengths
+    features = resolver.standardised(lambda _: Vectors(torch.from_numpy(Cache(cache).words(document)), lengths))
 
     def links(spans_at_least):
-        graph = resolver.graph(document, vectors, None, at_least=spans_at_least)
-        pairs, probabilities = resolver.likely_links(graph, vectors, at_least=0.05)
+        (graph,) = resolver.graphs([document], features, None, at_least=spans_at_least)
+        pairs, probabilities = resolver.likely_links(graph, features([whole(document)]), at_least=0.05)
         keys = graph.spans.as_keys()
         return len(keys), [(keys[i], keys[j]) for i, j in pairs.T.tolist()], probabilities
 
@@ -70,13 +71,13 @@ def test_leaving_out_unlikely_spans_equals_scoring_every_pair_in_any_blocks(reci
 
 def test_blocks_of_words_and_spans_change_no_prediction(case, cache, monkeypatch):
     model, documents = case
-    whole = model.predict(documents, cache=cache)
+    at_once = model.predict(documents, cache=cache)
     monkeypatch.setattr("heads.mentions.head._BLOCK_WORDS", 9)
     monkeypatch.setattr("heads.mentions.head._BLOCK_SPANS", 7)
     monkeypatch.setattr("heads.coreference.member._BLOCK_WORDS", 9)
     monkeypatch.setattr("heads.coreference.ranker.BLOCK_PAIRS", 5)
     in_blocks = model.predict(documents, cache=cache)
-    for one, other in zip(whole, in_blocks, strict=True):
+    for one, other in zip(at_once, in_blocks, strict=True):
         assert [(m.start, m.end, m.kind) for m in one.mentions] == [(m.start, m.end, m.kind) for m in other.mentions]
         assert [link.antecedent for link in one.links] == [link.antecedent for link in other.links]
         assert one.clusters == other.clusters
