@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from storage.atomic import atomic_file
-from storage.cache.identity import FRAMES_PER_SEGMENT, FeatureSet
+from storage.cache.identity import FeatureSet
 from storage.cache.items import segments_of
 from storage.cache.reader import Cache
+from storage.cache.selection import find_set
 from storage.cache.shards import Vectors
 from storage.cache.tables import storable
 from storage.document import Document
@@ -57,14 +58,11 @@ def export(
     cache = cache if isinstance(cache, Cache) else Cache(cache)
     if out.exists() and not out.is_dir():
         raise PipelineError(f"{out} is a file, but the tables go into a folder. Give another --out.")
-    text = visual = None
-    if visual_features != "none" and (visual_features or cache.sets("visual")):
-        visual = cache.select("visual", visual_features)
-    if text_features != "none" and (text_features or cache.sets("text") or not visual):
-        text = cache.select("text", text_features)
-        cache.require_words(documents, text)
+    text, visual = find_set(cache, "text", text_features), find_set(cache, "visual", visual_features)
     if not text and not visual:
-        raise PipelineError(f"There is nothing to export from {cache.path} without its text. Name a text set.")
+        raise PipelineError(f"There is nothing to export from {cache.path}. Name a set, or run `pipeline extract`.")
+    if text:
+        cache.require_words(documents, text)
 
     def counted(stage: str) -> Iterator[Document]:
         for done, document in enumerate(documents, 1):
@@ -77,7 +75,7 @@ def export(
         tables["words"] = _write(out / "words.parquet", _WORD_COLUMNS, text.encoder.width, parts)
     if visual:
         parts = (_segments(cache, document, visual) for document in counted("exporting segments"))
-        width = FRAMES_PER_SEGMENT * visual.encoder.width
+        width = visual.rows_per_step * visual.encoder.width
         tables["segments"] = _write(out / "segments.parquet", _SEGMENT_COLUMNS, width, parts)
         _warn_of_gaps(cache, documents, visual)
     for name in {"words", "segments"} - tables.keys():

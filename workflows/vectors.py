@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 
 from heads.batches import Passage, Vectors, whole
-from storage.cache.identity import FRAMES_PER_SEGMENT, FeatureSet
+from storage.cache.identity import FeatureSet
 from storage.cache.reader import Cache
 from storage.document import Document
 
@@ -29,4 +29,4 @@ class CachedVectors:
         if self.visual is None:
             return Vectors(words, lengths)
         segments, mask = map(torch.from_numpy, self.cache.segments(document, self.visual))
-        return Vectors(words, lengths, segments.unflatten(1, (FRAMES_PER_SEGMENT, self.visual.encoder.width)), mask)
+        return Vectors(words, lengths, segments.unflatten(1, (self.visual.rows_per_step, -1)), mask)

@@ -45,6 +45,11 @@ class FeatureSet:
     precision: Precision
     layers: tuple[int, ...] = ()
 
+    @property
+    def rows_per_step(self) -> int:
+        """The rows of `width` numbers that stand for a step in a visual set: five frames, unless it says otherwise."""
+        return int(self.encoder.settings.get("rows", FRAMES_PER_SEGMENT))
+
     @cached_property
     def digest(self) -> str:
         return digest_json([self.encoder.digest, self.precision, list(self.layers)])[:16]

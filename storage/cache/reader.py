@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from storage.cache.dataset import CacheDataset
-from storage.cache.identity import FRAMES_PER_SEGMENT, Encoder, FeatureSet, Modality
+from storage.cache.identity import Encoder, FeatureSet, Modality
 from storage.cache.index import Place, SetIndex
 from storage.cache.items import segments_of, words_key
 from storage.cache.layout import require_cache
-from storage.cache.selection import select_set
+from storage.cache.selection import find_set, select_set
 from storage.cache.sets import stored_sets
 from storage.cache.shards import Vectors
 from storage.cache.tables import DamageError
@@ -53,7 +53,7 @@ class Cache:
         layers: Sequence[int] = (),
     ) -> FeatureSet:
         """The set so named, or else the only one. It must come from `encoder`, if given, and hold `layers`."""
-        return select_set(self.path, modality, features, encoder, layers)
+        return select_set(self, modality, features, encoder=encoder, layers=layers)
 
     def words(self, document: Document, features: Features = None, layers: Layers = None) -> Vectors:
         """[words, width] for one layer, by default the last stored; [words, layers, width] for a list of layers."""
@@ -70,7 +70,7 @@ class Cache:
     def segments(self, document: Document, features: Features = None) -> tuple[Vectors, NDArray[np.bool_]]:
         """[sentences, 5 * width], and a mask that is false where a sentence has no vector and its row is zero."""
         chosen = self._choose("visual", features)
-        vectors = np.zeros((len(document.sentences), FRAMES_PER_SEGMENT * chosen.encoder.width), np.float32)
+        vectors = np.zeros((len(document.sentences), chosen.rows_per_step * chosen.encoder.width), np.float32)
         mask = np.zeros(len(document.sentences), bool)
         for row, segment in enumerate(segments_of(document)):
             frames = self._read(chosen, partial(SetIndex.find_segment, segment=segment))
@@ -113,11 +113,10 @@ class Cache:
     ) -> CacheDataset:
         """A fork-safe dataset for a torch `DataLoader`. `visual_features="none"` leaves the video out."""
         documents = tuple(documents)
-        text, visual = self._choose("text", text_features), None
+        text, visual = self._choose("text", text_features), find_set(self, "visual", visual_features)
         self._positions(text, layers)
         self.require_words(documents, text)
-        if visual_features != "none" and (visual_features or self.sets("visual")):
-            visual = self._choose("visual", visual_features)
+        if visual:
             self._index(visual)  # Read once here, so that every loader process sees the same items.
         return CacheDataset(cache=self, documents=documents, text=text, visual=visual, layers=layers)
 

@@ -1,30 +1,94 @@
-"""Choose the one feature set that a caller means, or say why there is none."""
+"""The one rule by which every job chooses a feature set, or says why there is none."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from storage.cache.identity import Encoder, FeatureSet, Modality
 from storage.cache.sets import SHARDS, StoredSet, stored_sets
 from storage.cache.tables import list_tables
+from storage.document import Document
 from storage.errors import PipelineError
+
+if TYPE_CHECKING:
+    from storage.cache.reader import Cache
+
+
+class _NoneFits(PipelineError):
+    """No set of the cache is what was asked for."""
 
 
 def select_set(
-    root: Path, modality: Modality, features: str | FeatureSet | None, encoder: Encoder | None, layers: Sequence[int]
+    cache: "Cache",
+    modality: Modality,
+    features: str | FeatureSet | None = None,
+    *,
+    encoder: Encoder | None = None,
+    layers: Sequence[int] = (),
+    documents: Sequence[Document] | None = None,
+    hints: Sequence[str | None] = (),
 ) -> FeatureSet:
+    """The set that is named, or else the best that fits.
+
+    A set fits if it comes from `encoder` and stores `layers`. One that holds some of `documents` goes before one that
+    holds none, and of one encoder's sets the fullest goes first. Then `hints` decide in turn, each a set's name, digest
+    or model. Where that leaves several encoders, the user must choose.
+    """
+    fitting = _fitting(cache.path, modality, features, encoder, layers)
+
+    def rank(each: StoredSet) -> tuple[int, ...]:
+        # A run that was stopped before its first shard leaves an empty set, which should not force a choice.
+        held = count_held(cache, documents, each.features) if documents else len(list_tables(each.folder / SHARDS))
+        hinted = (hint in (*each.names, each.features.digest, each.features.encoder.model) for hint in hints)
+        return held if encoder and documents else held > 0, *hinted
+
+    if len(fitting) > 1:
+        ranks = [rank(each) for each in fitting]
+        fitting = [each for each, own in zip(fitting, ranks, strict=True) if own == max(ranks)]
+        is_a_choice = documents is None or (encoder is None and max(ranks)[0])
+        if len(fitting) > 1 and is_a_choice:
+            raise PipelineError(
+                f"{cache.path} has {len(fitting)} {modality} feature sets: {_list(fitting)}. "
+                f"Choose one with --{modality}-features NAME."
+            )
+    return fitting[0].features
+
+
+def find_set(
+    cache: "Cache", modality: Modality, features: str | FeatureSet | None = None, **wanted: Any
+) -> FeatureSet | None:
+    """As `select_set`, for a job that can do without: None for "none", or if no set is named and none fits."""
+    try:
+        return None if features == "none" else select_set(cache, modality, features, **wanted)
+    except _NoneFits:
+        if features is None:
+            return None
+        raise
+
+
+def count_held(cache: "Cache", documents: Sequence[Document], features: FeatureSet) -> int:
+    """How many of the documents a text set holds, or how many of their steps a visual one."""
+    if features.encoder.modality == "text":
+        return sum(cache.has_words(document, features) for document in documents)
+    return sum(int(cache.segment_mask(document, features).sum()) for document in documents)
+
+
+def _fitting(
+    root: Path, modality: Modality, features: str | FeatureSet | None, encoder: Encoder | None, layers: Sequence[int]
+) -> list[StoredSet]:
     stored = [each for each in stored_sets(root) if each.features.encoder.modality == modality]
     if not stored:
         videos = " --videos DIR" if modality == "visual" else ""
-        raise PipelineError(f"{root} has no {modality} features. Run `pipeline extract CORPUS --cache {root}{videos}`.")
+        raise _NoneFits(f"{root} has no {modality} features. Run `pipeline extract CORPUS --cache {root}{videos}`.")
 
     label = features.digest if isinstance(features, FeatureSet) else features
     named = [each for each in stored if label is None or each.answers_to(label)]
     if not named:
-        raise PipelineError(f"{root} has no {modality} feature set '{label}'. Choose from: {_list(stored)}.")
+        raise _NoneFits(f"{root} has no {modality} feature set '{label}'. Choose from: {_list(stored)}.")
 
     same = [each for each in named if encoder is None or each.features.encoder.digest == encoder.digest]
     if encoder and not same:
-        raise PipelineError(
+        raise _NoneFits(
             f"The {modality} features of {encoder.model} are needed, but {_list(named)} in {root} came from another "
             "encoder (other weights or settings). Name the right set, or run `pipeline extract` with that encoder."
         )
@@ -32,19 +96,10 @@ def select_set(
     fitting = [each for each in same if set(layers) <= set(each.features.layers)]
     if not fitting:
         wanted = ",".join(map(str, layers))
-        raise PipelineError(
+        raise _NoneFits(
             f"{root} lacks layers {wanted}; it has {_list(same)}. Run `pipeline extract` with --layers {wanted}."
         )
-
-    # A run that was stopped before its first shard leaves an empty set, which should not force a choice.
-    if len(fitting) > 1:
-        fitting = [each for each in fitting if list_tables(each.folder / SHARDS)] or fitting
-    if len(fitting) > 1:
-        raise PipelineError(
-            f"{root} has {len(fitting)} {modality} feature sets: {_list(fitting)}. "
-            f"Choose one with --{modality}-features NAME."
-        )
-    return fitting[0].features
+    return fitting
 
 
 def _list(sets: Sequence[StoredSet]) -> str:

@@ -14,7 +14,7 @@ import pyarrow as pa
 import xxhash
 from numpy.typing import NDArray
 
-from storage.cache.identity import FRAMES_PER_SEGMENT, FeatureSet
+from storage.cache.identity import FeatureSet
 from storage.cache.items import Segment, segment_key, words_key
 from storage.cache.publishing import publish_together
 from storage.cache.sets import SHARDS, set_folder
@@ -105,7 +105,7 @@ class Shard:
 def write_shard(root: Path, features: FeatureSet, items: Sequence[Item]) -> None:
     """Commit items to a set that exists."""
     vectors = np.concatenate([item.vectors for item in items], dtype=_DTYPE)
-    if vectors.shape[1:] != (len(features.layers) or FRAMES_PER_SEGMENT, features.encoder.width):
+    if vectors.shape[1:] != (len(features.layers) or features.rows_per_step, features.encoder.width):
         raise ValueError(f"vectors of shape {vectors.shape} do not belong in set {features.digest}")
     rows, offset = [], 0
     for item in items:

@@ -6,6 +6,7 @@ from pathlib import Path
 from storage.cache.identity import FeatureSet
 from storage.cache.layout import is_cache
 from storage.cache.reader import Cache
+from storage.cache.selection import find_set
 from storage.document import Document
 from storage.errors import warn
 from storage.model_folder import Origin
@@ -38,9 +39,12 @@ def features_for(
         warn("The model was trained on text alone, so the video is not used.")
 
     def chosen(name: str | FeatureSet | None, trained_on: FeatureSet, layers: Sequence[int]) -> FeatureSet | None:
-        if name is not None:
-            return Cache(root).select(trained_on.encoder.modality, name, encoder=trained_on.encoder, layers=layers)
-        return _fullest(Cache(root), documents, trained_on, layers) if is_cache(root) else None
+        if name is None and not is_cache(root):
+            return None
+        encoder, own = trained_on.encoder, [trained_on.digest]
+        return find_set(
+            Cache(root), encoder.modality, name, encoder=encoder, layers=layers, documents=documents, hints=own
+        )
 
     text = chosen(text_features, origin.text, origin.layers)
     visual = chosen(visual_features, wanted_visual, ()) if wanted_visual else None
@@ -65,17 +69,3 @@ def _target(existing: FeatureSet | None, trained_on: FeatureSet) -> Target:
     if existing is None:
         return Target(trained_on.encoder, trained_on.layers, None)
     return Target(trained_on.encoder, existing.layers, existing.precision)
-
-
-def _fullest(
-    cache: Cache, documents: Sequence[Document], trained_on: FeatureSet, layers: Sequence[int]
-) -> FeatureSet | None:
-    """Of the sets that the model can read, the one with most of the documents; among equals, its own."""
-
-    def items(features: FeatureSet) -> int:
-        if features.encoder.modality == "text":
-            return sum(cache.has_words(document, features) for document in documents)
-        return sum(int(cache.segment_mask(document, features).sum()) for document in documents)
-
-    fitting = [each for each in cache.sets() if each.encoder == trained_on.encoder and set(layers) <= set(each.layers)]
-    return max(fitting, key=lambda each: (items(each), each == trained_on), default=None)

@@ -14,7 +14,7 @@ from heads.batches import FeatureSource, InMemory, batches, whole
 from heads.presets import find_preset
 from heads.resolver import Inputs, Resolver
 from heads.tasks import TASKS
-from storage.cache.identity import FRAMES_PER_SEGMENT, FeatureSet
+from storage.cache.identity import FeatureSet
 from storage.cache.reader import Cache
 from storage.document import Document
 from storage.errors import PipelineError, name_some, warn
@@ -150,6 +150,6 @@ def inputs_of(origin: Origin) -> Inputs:
         task=TASKS[origin.task],
         layer_width=origin.text.encoder.width,
         layer_count=len(origin.layers),
-        frame_rows=FRAMES_PER_SEGMENT,
+        frame_rows=origin.visual.rows_per_step if origin.visual else 0,
         frame_width=origin.visual.encoder.width if origin.visual else 0,
     )

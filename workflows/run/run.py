@@ -22,7 +22,7 @@ from workflows.executor.options import check_cluster
 from workflows.extract.extract import extract
 from workflows.extract.report import ExtractReport
 from workflows.finetune.finetune import FinetuneReport, finetune_text
-from workflows.run.feature_sets import find_set, with_sets
+from workflows.run.feature_sets import earlier_set, with_sets
 from workflows.run.places import Places, find_workflow, places_of, require_corpora
 from workflows.run.workflow import Finetune, Workflow
 
@@ -185,7 +185,7 @@ def _with_features(
     documents = corpora.documents(path for row in rows for path in row.choices.train)
     text, visual = (extracted.text_set, extracted.visual_set) if extracted else (None, None)
     if text is None and not all(row.choices.text_features for row in rows):
-        text = find_set(cache, "text", documents, name=name, model=models["text"])
+        text = earlier_set(cache, "text", documents, name=name, model=models["text"])
     if visual is None and not all(row.choices.visual_features for row in rows):
-        visual = find_set(cache, "visual", documents, name=name, model=models["visual"])
+        visual = earlier_set(cache, "visual", documents, name=name, model=models["visual"])
     return [with_sets(row, corpora.documents(row.choices.train), cache, text, visual) for row in rows]

@@ -9,6 +9,7 @@ from heads.settings import Settings
 from heads.tasks import Task
 from storage.cache.identity import FeatureSet
 from storage.cache.reader import Cache
+from storage.cache.selection import find_set
 from storage.digests import digest_json
 from storage.document import Document
 from storage.errors import PipelineError, name_some, warn
@@ -118,6 +119,6 @@ def _visual_set(
         if name is not None:
             raise PipelineError(f"The {task.name} presets read no video. Leave out --visual-features.")
         return None
-    if name is None and not (cache.sets("visual") and any(document.video for document in documents)):
+    if name is None and not any(document.video for document in documents):
         return None
-    return cache.select("visual", name)
+    return find_set(cache, "visual", name, documents=documents)

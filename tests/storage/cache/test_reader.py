@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from storage.cache.reader import Cache
+from storage.cache.selection import find_set, select_set
 from storage.document import Document, Sentence
 from storage.errors import PipelineError
 from tests.support.caches import file_states, fill_cache
@@ -132,3 +133,13 @@ def test_the_dataset_serves_forked_loaders_and_can_be_pickled(cache, documents):
             assert entry["id"] == wanted["id"]
             assert all(np.array_equal(entry[part], wanted[part]) for part in ("words", "segments", "mask"))
     assert "segments" not in cache.dataset(documents, visual_features="none")[0]
+
+
+def test_the_set_that_holds_the_corpus_needs_no_name(tmp_path, documents):
+    ours = fill_cache(tmp_path, documents[:1], name="ours").select("text")
+    cache = fill_cache(tmp_path, documents[1:], name="theirs", seed=1)
+    assert select_set(cache, "text", documents=documents[:1]) == ours
+    assert select_set(cache, "text", documents=documents, hints=["ours"]) == ours
+    assert find_set(cache, "visual", documents=documents) is None
+    with pytest.raises(PipelineError, match="2 text feature sets"):
+        select_set(cache, "text", documents=documents)
