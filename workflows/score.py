@@ -6,12 +6,12 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from heads.metrics.bootstrap import Comparison, paired_bootstrap
-from heads.metrics.breakdown import Breakdown, break_down_clusters, break_down_links
-from heads.metrics.clusters import BlancRule, ClusterScores, score_clusters
-from heads.metrics.links import LinkScores, score_links
+from heads.metrics.breakdown import Breakdown
+from heads.metrics.clusters import BlancRule, ClusterScores
+from heads.metrics.links import LinkScores, count_unresolved
+from heads.tasks import LINKS, TASKS, Task, sole_task
 from storage.document import Document
 from storage.errors import PipelineError, name_some, warn
-from storage.unlabelled import UNRESOLVED_LINKS
 from workflows.corpus.reading import Source, read
 
 _RECORDS = {
@@ -41,11 +41,7 @@ class ScoreReport:
     def to_json(self) -> dict[str, Any]:
         result = self.scores.to_json()
         result["documents"] = {"gold": len(self.scores.documents), "missing": len(self.missing)}
-        if isinstance(self.scores, LinkScores):
-            result["unresolved_links"] = self.unresolved_links
-        else:
-            policy = ("singletons", "split_antecedents", "blanc_rule")
-            result["policy"] = {name: getattr(self.scores, name) for name in policy} | {"non_referring": False}
+        result |= self.scores.basis()
         if self.video_coverage:
             result["video_coverage"] = dict(zip(("with_video", "steps"), self.video_coverage, strict=True))
         if self.leaked:
@@ -69,7 +65,7 @@ def score(
     seed: int = 0,
     strict: bool = False,
 ) -> ScoreReport:
-    """Link and relation scores if the gold documents are recipes, cluster scores if they have clusters.
+    """Link and relation scores if the gold documents have links, cluster scores if they have clusters.
 
     `against` is another system's predictions, to compare with by a paired bootstrap from `seed`. Without
     `singletons`, clusters of one mention are dropped on both sides, and split antecedents with them. `blanc`
@@ -77,13 +73,13 @@ def score(
     `breakdown` adds the scores of each class of link.
     """
     truth = _by_id(read(gold, strict=strict), "gold")
-    by_links = _is_scored_by_links(list(truth.values()))
+    if not any(mention.kind != "step" for each in truth.values() for mention in each.mentions):
+        raise PipelineError("The gold documents have no annotation. Give the annotated corpus first, then predictions.")
+    task = sole_task(list(truth.values()), "gold", "Score the two apart.") or LINKS
 
     def measure(source: Source, role: str) -> tuple[list[Document], LinkScores | ClusterScores]:
-        answers = _answers(truth, _by_id(read(source, strict=strict), role), role, by_links)
-        if by_links:
-            return answers, score_links(truth.values(), answers)
-        return answers, score_clusters(
+        answers = _answers(truth, _by_id(read(source, strict=strict), role), role, task)
+        return answers, task.score(
             truth.values(), answers, singletons=singletons, split_antecedents=split_antecedents, blanc=blanc
         )
 
@@ -93,18 +89,16 @@ def score(
         _, rival = measure(against, "compared")
         if len(scores.tally()) < 2:
             raise PipelineError("A bootstrap needs two or more videos or documents. Score each system by itself.")
-        for metric in ("mentions", "links", "relations.overall") if by_links else ("mentions", "conll"):
+        for metric in task.compared:
             comparisons[metric] = paired_bootstrap([scores.tally(metric)], [rival.tally(metric)], seed=seed)
-    unresolved = (document.meta.get(UNRESOLVED_LINKS) for document in truth.values())
-    break_down = break_down_links if by_links else break_down_clusters
     return ScoreReport(
         scores,
         missing=tuple(sorted(truth.keys() - {answer.id for answer in answers})),
-        unresolved_links=sum(count for count in unresolved if isinstance(count, int)),
+        unresolved_links=count_unresolved(truth.values()),
         video_coverage=_video_coverage(answers),
         against=comparisons,
         leaked=_leaked(truth, answers, _RECORDS),
-        breakdown=break_down(truth.values(), answers) if breakdown else None,
+        breakdown=task.break_down(truth.values(), answers) if breakdown else None,
     )
 
 
@@ -116,19 +110,7 @@ def _by_id(documents: Sequence[Document], role: str) -> dict[str, Document]:
     return {document.id: document for document in documents}
 
 
-def _is_scored_by_links(gold: Sequence[Document]) -> bool:
-    recipes = [each.id for each in gold if each.links or any(mention.kind != "phrase" for mention in each.mentions)]
-    dialogues = [each.id for each in gold if each.clusters and not each.links]
-    if not any(mention.kind != "step" for each in gold for mention in each.mentions):
-        raise PipelineError("The gold documents have no annotation. Give the annotated corpus first, then predictions.")
-    if dialogues and set(recipes) - set(dialogues):
-        raise PipelineError(
-            f"The gold documents mix recipes ({recipes[0]}) and coreference ({dialogues[0]}). Score the two apart."
-        )
-    return not dialogues
-
-
-def _answers(gold: dict[str, Document], predicted: dict[str, Document], role: str, by_links: bool) -> list[Document]:
+def _answers(gold: dict[str, Document], predicted: dict[str, Document], role: str, task: Task) -> list[Document]:
     answers = [document for name, document in predicted.items() if name in gold]
     if not answers:
         raise PipelineError(
@@ -137,12 +119,20 @@ def _answers(gold: dict[str, Document], predicted: dict[str, Document], role: st
         )
     if reworded := [answer.id for answer in answers if answer.words != gold[answer.id].words]:
         for name in reworded:
-            _refuse_other_words(gold[name], predicted[name], role, by_links)
+            _refuse_other_words(gold[name], predicted[name], role, task)
         warn(f"Words outside the gold mentions differ in {len(reworded)} {role} documents: {name_some(reworded)}.")
-    linked, clustered = any(answer.links for answer in answers), any(answer.clusters for answer in answers)
-    if linked != clustered and linked != by_links:
-        theirs, ours = ("links", "clusters") if linked else ("clusters", "links")
-        warn(f"The {role} documents have {theirs}, but the gold ones {ours}. Was the model trained for another task?")
+    theirs = [each.annotation for each in TASKS.values() if any(map(each.annotates, answers))]
+    if theirs and task.annotation not in theirs:
+        warn(
+            f"The {role} documents have {theirs[0]}, but the gold ones {task.annotation}. "
+            "Was the model trained for another task?"
+        )
+    ours, given = ({link.relation for each in side for link in each.links} for side in (gold.values(), answers))
+    if ours and given and not ours & given:
+        warn(
+            f"The {role} relation labels ({name_some(sorted(given))}) are none of the gold ones "
+            f"({name_some(sorted(ours))}), so every relation counts as wrong. Was the model trained on other labels?"
+        )
     if extra := [name for name in predicted if name not in gold]:
         warn(f"{len(extra)} {role} documents are not in the gold corpus, and are not scored: {name_some(extra)}.")
     if missing := [name for name in gold if name not in predicted]:
@@ -166,14 +156,13 @@ def _leaked(gold: dict[str, Document], answers: Sequence[Document], keys: Collec
     return tuple(each.id for each in answers if any(was_seen(each, each.source.get(key)) for key in keys))
 
 
-def _refuse_other_words(gold: Document, answer: Document, role: str, by_links: bool) -> None:
-    """Coreference scorers go by position, and their reference cases rename words that no gold mention covers."""
+def _refuse_other_words(gold: Document, answer: Document, role: str, task: Task) -> None:
     advice = "Scores compare word positions, so predict from the gold file itself."
     if len(gold.words) != len(answer.words):
         raise PipelineError(f"'{gold.id}' has {len(gold.words)} gold words but {len(answer.words)} {role}. {advice}")
     covered = {word for mention in gold.mentions for word in range(mention.start, mention.end)}
     for index, (ours, theirs) in enumerate(zip(gold.words, answer.words, strict=True)):
-        if ours != theirs and (by_links or index in covered):
+        if ours != theirs and (index in covered or not task.allows_rewording):
             raise PipelineError(f"Word {index} of '{gold.id}' is '{ours}' in gold but '{theirs}' as {role}. {advice}")
 
 

@@ -7,21 +7,21 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from heads.metrics.counts import Counts, as_json, match, pool
+from heads.metrics.counts import Counts, as_json
+from heads.metrics.labels import UNLINKED, apart_from, listed
 from heads.metrics.pairing import pair_documents
 from heads.metrics.pronouns import is_pronoun
 from heads.metrics.verdicts import End, Judged, judge_clusters, judge_links
-from storage.document import RELATIONS, Document
-
-UNLINKED = "none"
+from storage.document import Document
 
 _DISTANCES = {0: "0", 1: "1", 2: "2", 3: "3", 4: "4-7", 8: "8+"}
 _ANTECEDENT_COUNTS = ("0", "1", "2", "3+")
-_RECIPE_FACETS = {
+_LINK_FACETS = {
     "anaphor": ("phrase", "pronoun", "null"),
     "antecedent": ("entity", "step"),
     "distance": tuple(_DISTANCES.values()),
     "antecedents": _ANTECEDENT_COUNTS,
+    "direction": ("back", "forward"),
 }
 _CLUSTER_FACETS = {
     "anaphor": ("phrase", "pronoun"),
@@ -35,7 +35,7 @@ _CLUSTER_FACETS = {
 class Breakdown:
     """`facets[facet][class]` counts links by their ends, except that in `relation` the label must be right too.
 
-    `confusion[gold][predicted]` counts a recipe's linked pairs by their two relations, with `none` for no link.
+    `confusion[gold][predicted]` counts linked pairs by their two relations, with `none` for no link.
     """
 
     facets: Mapping[str, Mapping[str, Counts]]
@@ -55,16 +55,17 @@ class Breakdown:
 def break_down_links(gold: Iterable[Document], predicted: Iterable[Document]) -> Breakdown:
     classed = [each for pair in pair_documents(gold, predicted) for each in class_links(*pair)]
     links = [link for link, _ in classed]
-    by_relation: dict[str, Counts] = {
-        relation: pool(match({relation} & {*link.gold}, {relation} & {*link.predicted}) for link in links)
-        for relation in RELATIONS
-    }
-    pairs = Counter(pair for link in links for pair in product(link.gold or [UNLINKED], link.predicted or [UNLINKED]))
-    labels = (*RELATIONS, UNLINKED)
-    return Breakdown(
-        {"relation": by_relation, **_count(classed, _RECIPE_FACETS)},
-        {truth: {answer: pairs[truth, answer] for answer in labels} for truth in labels},
-    )
+    truth = Counter(label for link in links for label in link.gold)
+    answer = Counter(label for link in links for label in link.predicted)
+    right = Counter(label for link in links for label in link.gold if label in link.predicted)
+    labels = listed(truth, answer)
+    facets = {"relation": {x: Counts(right[x], answer[x], right[x], truth[x]) for x in labels}}
+    facets |= _count(classed, _LINK_FACETS)
+    if facets["direction"]["forward"] == Counts():
+        del facets["direction"]
+    keys = {label: apart_from(UNLINKED, label) for label in labels} | {"": UNLINKED}
+    pairs = Counter(pair for link in links for pair in product(link.gold or [""], link.predicted or [""]))
+    return Breakdown(facets, {keys[row]: {keys[column]: pairs[row, column] for column in keys} for row in keys})
 
 
 def break_down_clusters(gold: Iterable[Document], predicted: Iterable[Document]) -> Breakdown:
@@ -87,6 +88,7 @@ def class_links(gold: Document, predicted: Document) -> Iterator[Classed]:
             "antecedent": "step" if link.antecedent.kind == "step" else "entity",
             "distance": _distance(gold, link),
             "antecedents": _ANTECEDENT_COUNTS[min(antecedents[link.anaphor], len(_ANTECEDENT_COUNTS) - 1)],
+            "direction": "forward" if link.antecedent.start >= link.anaphor.end else "back",
         }
         yield link, classes
 
@@ -118,11 +120,11 @@ def _distance(document: Document, link: Judged) -> str:
 
 def _count(classed: Sequence[Classed], facets: Mapping[str, Sequence[str]]) -> dict[str, dict[str, Counts]]:
     return {
-        facet: {name: pool(_counts(link) for link, classes in classed if classes[facet] == name) for name in names}
+        facet: {name: _counts([link for link, classes in classed if classes[facet] == name]) for name in names}
         for facet, names in facets.items()
     }
 
 
-def _counts(link: Judged) -> Counts:
-    right = int(bool(link.gold and link.predicted))
-    return Counts(right, int(bool(link.predicted)), right, int(bool(link.gold)))
+def _counts(links: Sequence[Judged]) -> Counts:
+    right = sum(bool(link.gold and link.predicted) for link in links)
+    return Counts(right, sum(bool(link.predicted) for link in links), right, sum(bool(link.gold) for link in links))

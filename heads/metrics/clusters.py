@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any, Literal, get_args
 
 from heads.metrics import overlap
-from heads.metrics.counts import Counted, Counts, Mean, Tally, as_json, match
+from heads.metrics.counts import Counted, Counts, Figures, Mean, Tally, as_json, match
 from heads.metrics.entities import Span, entities, span
 from heads.metrics.pairing import pair_documents
 from heads.metrics.plurals import compare_plurals, credit_plurals
@@ -84,8 +84,20 @@ class ClusterScores(Counted):
             raise unknown("metric", metric, (*_REPORTED, "conll"))
         return self._tally(_CONLL if metric == "conll" else self._blanc_halves() if metric == "blanc" else [metric])
 
-    def to_json(self) -> dict[str, Any]:
+    def figures(self) -> dict[str, Figures]:
         return {name: as_json(getattr(self, name)) for name in _REPORTED} | {"conll": {"f1": self.conll_f1}}
+
+    to_json = figures
+
+    def basis(self) -> dict[str, Any]:
+        policy = {name: getattr(self, name) for name in ("singletons", "split_antecedents", "blanc_rule")}
+        return {"policy": policy | {"non_referring": False}}
+
+    def notes(self) -> list[str]:
+        singletons, plurals = ("kept" if kept else "dropped" for kept in (self.singletons, self.split_antecedents))
+        return [
+            f"Singletons {singletons}; split antecedents {plurals}; non-referring markables only in 'all markables'."
+        ]
 
     def __repr__(self) -> str:
         return f"<ClusterScores: CoNLL F1 {self.conll_f1:.4f} over {len(self.documents)} documents>"

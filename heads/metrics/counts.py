@@ -1,8 +1,9 @@
 """The counts behind a score. They are kept for each video or document, and summed; scores are never averaged."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Counts(NamedTuple):
@@ -38,6 +39,9 @@ class Mean(NamedTuple):
 Tally = Mapping[str, Sequence[Sequence[float]]]
 """For each video or document, the `Counts` whose F1s are averaged into one metric. It survives a trip through JSON."""
 
+Figures = dict[str, float]
+"""`precision`, `recall`, `f1`, and the counts `gold` and `predicted`: those of them that a metric has."""
+
 
 def match(gold: Set[object], predicted: Set[object]) -> Counts:
     shared = len(gold & predicted)
@@ -48,15 +52,27 @@ def pool(counts: Iterable[Counts]) -> Counts:
     return Counts(*map(sum, zip(*counts, strict=True)))
 
 
-def as_json(score: Counts | Mean) -> dict[str, float]:
+def as_json(score: Counts | Mean) -> Figures:
     return {"precision": score.precision, "recall": score.recall, "f1": score.f1}
 
 
 @dataclass(frozen=True, repr=False)
-class Counted:
+class Counted(ABC):
     """Named counts for each gold document, beside its group: its video, or else its id."""
 
     documents: tuple[tuple[str, Mapping[str, Counts]], ...]
+
+    @abstractmethod
+    def figures(self) -> dict[str, Figures]:
+        """Every metric, under its path into the JSON, in the order of a table."""
+
+    @abstractmethod
+    def basis(self) -> dict[str, Any]:
+        """What a reader must know of how the figures were counted, as JSON."""
+
+    @abstractmethod
+    def notes(self) -> list[str]:
+        """The same, in sentences."""
 
     def _pooled(self, name: str) -> Counts:
         return pool(counts[name] for _, counts in self.documents)

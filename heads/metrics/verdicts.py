@@ -5,20 +5,30 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from heads.metrics.entities import Span, entities
-from storage.document import RELATIONS, Document, Kind, Relation
+from heads.metrics.entities import Span, entities, span
+from storage.document import Document, Kind, Mention, Relation
 
 Verdict = Literal["right", "mislabelled", "wrong", "missed"]
 """A `mislabelled` link has the right ends, so it counts for `links` and against `relations`."""
 
 
 class End(NamedTuple):
-    """A mention as it is matched. `parts` is only set for a discontinuous member of a cluster."""
+    """A mention as it is matched. `parts` is only set for a discontinuous one."""
 
     start: int
     end: int
     kind: Kind = "phrase"
     parts: Span = ()
+
+    @property
+    def ranges(self) -> Span:
+        return self.parts or ((self.start, self.end),)
+
+
+class Labelled(NamedTuple):
+    anaphor: End
+    antecedent: End
+    relation: Relation
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +48,7 @@ class Judged:
 
 
 def judge_links(gold: Document, predicted: Document) -> list[Judged]:
-    """Every pair that either recipe links, in the order of the text."""
+    """Every pair that either document links, in the order of the text."""
     truth, answer = _relations(gold), _relations(predicted)
     return [Judged(*pair, truth.get(pair, ()), answer.get(pair, ())) for pair in sorted(truth.keys() | answer.keys())]
 
@@ -68,12 +78,21 @@ def end_of(span: Span) -> End:
     return End(span[0][0], max(end for _, end in span), "phrase", span if len(span) > 1 else ())
 
 
+def end_at(mention: Mention) -> End:
+    is_broken = mention.parts and mention.kind == "phrase"
+    return end_of(span(mention)) if is_broken else End(mention.start, mention.end, mention.kind)
+
+
+def labelled_links(document: Document) -> set[Labelled]:
+    ends = [end_at(mention) for mention in document.mentions]
+    return {Labelled(ends[link.anaphor], ends[link.antecedent], link.relation) for link in document.links}
+
+
 def _relations(document: Document) -> dict[tuple[End, End], tuple[Relation, ...]]:
-    ends = [End(mention.start, mention.end, mention.kind) for mention in document.mentions]
-    labels = defaultdict(set)
-    for link in document.links:
-        labels[ends[link.anaphor], ends[link.antecedent]].add(link.relation)
-    return {pair: tuple(each for each in RELATIONS if each in given) for pair, given in labels.items()}
+    labels: dict[tuple[End, End], tuple[Relation, ...]] = defaultdict(tuple)
+    for anaphor, antecedent, relation in sorted(labelled_links(document)):
+        labels[anaphor, antecedent] += (relation,)
+    return labels
 
 
 def _chains(groups: Mapping[End, object]) -> Iterator[tuple[End, End]]:

@@ -34,7 +34,7 @@ def score(
     strict: Strict = False,
     json: Json = False,
 ) -> None:
-    """Score predictions: links and relations for recipes, clusters for coreference."""
+    """Score predictions: links and each relation, or coreference clusters."""
     from pipeline.render.terminal.scores import show_scores
 
     report = pipeline.score(

@@ -6,6 +6,10 @@ from pipeline import Document, Link, Mention, Sentence
 
 FOODS = ["onion", "carrot", "leek", "pepper", "apple", "potato"]
 VERBS = {"wash": "coreference", "chop": "near-identity"}
+AWKWARD_LABELS = [
+    *("Part of", "part of", "<b>", "a_b & c", "[x]", "=1+1", "$x$", "a.b", "\x1b[2J", "größer", "1", "a|b", "'\""),
+    *("links", "overall", "overall (label)", "none", "f1", "row", "Ingredient_without-state-change_associated"),
+]
 
 
 def build_recipe(name, steps, links, *, video=None):
@@ -28,6 +32,15 @@ def build_recipe(name, steps, links, *, video=None):
             mentions.append(Mention(start, len(words), "null"))
     links = [Link(own[i], (whole if kind == "step" else own)[j], relation) for i, j, kind, relation in links]
     return Document(name, words, sentences, mentions, links, video=video or name, language="en")
+
+
+def chained(labels, name="chain"):
+    """No steps, nulls or times: each sentence has one mention, which points to the one before under a label."""
+    count = len(labels) + 1
+    words = [word for number in range(count) for word in ("see", f"thing{number}")]
+    sentences = [Sentence(2 * number, 2 * number + 2) for number in range(count)]
+    mentions = [Mention(2 * number + 1, 2 * number + 2) for number in range(count)]
+    return Document(name, words, sentences, mentions, [Link(at + 1, at, label) for at, label in enumerate(labels)])
 
 
 def recipes(count, seed=0):

@@ -28,7 +28,7 @@ def test_documents_that_cannot_be_compared_are_refused(recipe, tmp_path):
         ([recipe], [reworded(recipe, 0)], "Word 0 of 'toast.en' is 'slice' in gold but 'other'"),
         ([talk], [reworded(talk, 1)], "Word 1 of 'talk'"),
         ([talk], [clustered([[0, 1]], words=25)], "26 gold words but 25"),
-        ([recipe, talk], [recipe, talk], "mix recipes"),
+        ([recipe, talk], [recipe, talk], r"mixes links \(toast.en\) and clusters \(talk\)"),
         (save(tmp_path, "captions.json"), [recipe], "no annotation"),
     ]
     for gold, predicted, cause in cases:

@@ -7,8 +7,8 @@ from typing import Any
 import polars as pl
 
 from heads.metrics.bootstrap import paired_bootstrap
+from heads.tasks import TASKS
 from storage.errors import name_some, warn
-from workflows.ablate.metrics import HEADLINES
 from workflows.ablate.results import Outcome
 
 _COLUMNS = {
@@ -47,10 +47,8 @@ def _compare(ours: _BySeed, theirs: _BySeed) -> Iterator[dict[str, Any]]:
     first = next(iter(ours.values()))
     task = first.cell.plan.origin.task
     # A preset with no relation head of its own has no `relations_alone`, which is not a score of zero.
-    alone = all("relations_alone" in scores.to_json() for scores in pairs[0])
-    for metric in HEADLINES[task]:
-        if metric.startswith("relations_alone") and not alone:
-            continue
+    shared = pairs[0][0].figures().keys() & pairs[0][1].figures().keys()
+    for metric in (metric for metric in TASKS[task].headlines if metric in shared):
         runs, against = ([scores.tally(metric) for scores in side] for side in zip(*pairs, strict=True))
         line = asdict(paired_bootstrap(runs, against))
         line["baseline_f1"] = line.pop("against_f1")

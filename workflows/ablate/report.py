@@ -38,7 +38,7 @@ class AblationReport:
     differences: pl.DataFrame = field(default_factory=pl.DataFrame, repr=False)
 
     def tables(self) -> list[ResultTable]:
-        """The summary and the differences for each corpus."""
+        """The summary and the differences for each corpus, and then its F1 by relation."""
         return [] if self.results.is_empty() else summary_tables(self.results, self.differences)
 
     def to_json(self) -> dict[str, Any]:

@@ -1,15 +1,16 @@
 """Score the cells' predictions, and lay the scores out with one line a cell, corpus and metric."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from heads.metrics.clusters import ClusterScores, score_clusters
-from heads.metrics.links import LinkScores, score_links
+from heads.metrics.clusters import ClusterScores
+from heads.metrics.links import LinkScores
+from heads.tasks import TASKS
 from storage.model_folder import ModelRecord
 from storage.progress import Progress
 from workflows.ablate.cells import Cell, Evaluation
@@ -24,6 +25,7 @@ _COLUMNS = {
     "gold_mentions": pl.Boolean,
     **dict.fromkeys(("task", "preset", "text_features", "text_model", "visual_features", "missing_video"), pl.String),
     **dict.fromkeys(("settings", "model", "predictions", "error"), pl.String),
+    **dict.fromkeys(("gold", "predicted", "timed_steps"), pl.Int64),
 }
 
 
@@ -43,7 +45,6 @@ def score_cells(cells: Sequence[Cell], errors: Mapping[Path, str], progress: Pro
     outcomes = []
     for done, cell in enumerate(cells, 1):
         model, origin = cell.saved_model(), cell.plan.origin
-        score = score_links if origin.task == "recipes" else score_clusters
         for evaluation in cell.evaluations:
             predicted = cell.saved_predictions(evaluation) if model else None
             covered = sum(document.source.get("video_coverage", [0])[0] for document in predicted or ())
@@ -52,7 +53,7 @@ def score_cells(cells: Sequence[Cell], errors: Mapping[Path, str], progress: Pro
                     cell=cell,
                     evaluation=evaluation,
                     model=model,
-                    scores=score(evaluation.documents, predicted) if predicted else None,
+                    scores=TASKS[origin.task].score(evaluation.documents, predicted) if predicted else None,
                     steps_with_video=covered if predicted and origin.visual else None,
                     error=None if predicted else errors.get(cell.folder, f"{cell.folder} lost its files. Run again."),
                 )
@@ -63,17 +64,14 @@ def score_cells(cells: Sequence[Cell], errors: Mapping[Path, str], progress: Pro
 
 def results_frame(outcomes: Sequence[Outcome], out: Path) -> pl.DataFrame:
     """A failed cell has one line, with its `error` and no metric. Each axis has a column."""
-    lines = [
-        (each, metric) for each in outcomes for metric in (_metrics(each.scores.to_json()) if each.scores else [{}])
-    ]
+    lines = [(each, metric) for each in outcomes for metric in _metrics(each)]
     frame = pl.DataFrame([_facts(outcome, out) | metric for outcome, metric in lines], schema=_COLUMNS)
     axes = [axis for axis in outcomes[0].cell.row.labels if axis not in _COLUMNS]
     return frame.with_columns(_axis(axis, [outcome.cell.row.labels[axis] for outcome, _ in lines]) for axis in axes)
 
 
-def _metrics(scores: Mapping[str, Any], prefix: str = "") -> Iterator[dict[str, Any]]:
-    for name, value in scores.items():
-        yield from [{"metric": prefix + name, **value}] if "f1" in value else _metrics(value, f"{prefix}{name}.")
+def _metrics(outcome: Outcome) -> list[dict[str, Any]]:
+    return [{"metric": path, **each} for path, each in outcome.scores.figures().items()] if outcome.scores else [{}]
 
 
 def _facts(outcome: Outcome, out: Path) -> dict[str, Any]:
@@ -88,6 +86,7 @@ def _facts(outcome: Outcome, out: Path) -> dict[str, Any]:
         "train_s": stages and sum(stage["epoch_s"] * len(stage["dev_f1"]) for stage in stages),
         "steps_with_video": outcome.steps_with_video,
         "steps": sum(len(document.sentences) for document in evaluation.documents),
+        "timed_steps": sum(bool(each.time) for document in evaluation.documents for each in document.sentences),
         "train_steps_with_video": train_steps_with_video,
         "train_steps": train_steps,
         "gold_mentions": evaluation.gold_mentions,

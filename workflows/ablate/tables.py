@@ -5,14 +5,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from workflows.ablate.metrics import HEADLINES, title
+from heads.metrics import titles
+from heads.metrics.labels import label_of
+from heads.tasks import TASKS
 
 _SPREAD = "Percent, as mean ± sample standard deviation over seeds."
-_POLICY = {
-    "recipes": "Relations counts a label only if its link was found too; relations alone scores the "
-    "relation head by itself. Video counts the scored steps that had it.",
-    "coreference": "Singletons and split antecedents are scored; non-referring markables only where a column says so.",
-}
+_AS_IN_THE_PAPERS = {"links": "resolution", "markables": "mentions + non-referring"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +31,9 @@ def summary_tables(results: pl.DataFrame, differences: pl.DataFrame) -> list[Res
         compared = differences.filter(pl.col("corpus") == corpus, pl.col("task") == task)
         if not compared.is_empty():
             tables.append(_differences(corpus, compared))
+    for corpus, _, part in by_corpus(results):
+        if not (scores := by_relation(part)).is_empty():
+            tables.append(_relations(corpus, scores))
     return tables
 
 
@@ -48,7 +49,7 @@ def full_tables(results: pl.DataFrame) -> list[ResultTable]:
             ],
             note=f"{_SPREAD} {_basis(row)}",
         )
-        for corpus, _, part in by_corpus(results.drop_nulls("metric"))
+        for corpus, _, part in by_corpus(_counted(results))
         for (name,), row in part.group_by("row", maintain_order=True)
     ]
 
@@ -59,23 +60,53 @@ def by_corpus(results: pl.DataFrame) -> Iterator[tuple[str, str, pl.DataFrame]]:
         yield str(corpus), str(task), part
 
 
+def by_relation(results: pl.DataFrame) -> pl.DataFrame:
+    """The lines that score one label, which a column `label` names."""
+    scores = _counted(results).filter(pl.col("metric").str.starts_with("relations."))
+    return scores.with_columns(label=pl.Series(map(label_of, scores["metric"]), dtype=pl.String)).drop_nulls("label")
+
+
+def title(metric: str) -> str:
+    name, label = _AS_IN_THE_PAPERS.get(metric) or titles.title(metric), label_of(metric)
+    return f"{name}: {label}" if label else name
+
+
+def _counted(results: pl.DataFrame) -> pl.DataFrame:
+    """Without failed cells, and without the labels that a corpus lacks and no seed of a row predicts."""
+    cases = (pl.col("gold") + pl.col("predicted")).max().over("corpus", "row", "metric")
+    return results.drop_nulls("metric").filter(cases.fill_null(1) > 0)
+
+
 def _summary(corpus: str, task: str, results: pl.DataFrame) -> ResultTable:
-    video = task == "recipes"
+    headlines, video = TASKS[task].headlines, TASKS[task].uses_video and bool(results["timed_steps"].max())
     lines = []
     for (name,), row in results.group_by("row", maintain_order=True):
         scored = row.drop_nulls("metric")
         done, seeds = scored["seed"].n_unique(), row["seed"].n_unique()
-        figures = [_spread(scored.filter(pl.col("metric") == metric)["f1"]) for metric in HEADLINES[task]]
+        figures = [_spread(scored.filter(pl.col("metric") == metric)["f1"]) for metric in headlines]
         epoch_s = f"{scored.select(pl.mean('epoch_s')).item():.2f}" if done else "-"
         given = "gold" if row["gold_mentions"][0] else "found"
         count = str(seeds) if done == seeds else f"{done} of {seeds}"
         lines.append((str(name), given, *figures, epoch_s, count, *[_coverage(scored) if done else "-"] * video))
     return ResultTable(
         title=f"F1 on {corpus}",
-        header=("row", "spans", *map(title, HEADLINES[task]), "s/epoch", "seeds", *["video"] * video),
+        header=("row", "spans", *map(title, headlines), "s/epoch", "seeds", *["video"] * video),
         lines=lines,
-        note=f"{_SPREAD} {_POLICY[task]}",
+        note=f"{_SPREAD} {TASKS[task].policy}" + " Video counts the scored steps that had it." * video,
         text_columns=2,
+    )
+
+
+def _relations(corpus: str, scores: pl.DataFrame) -> ResultTable:
+    labels = scores["label"].unique(maintain_order=True).to_list()
+    return ResultTable(
+        title=f"F1 by relation on {corpus}",
+        header=("row", *labels),
+        lines=[
+            (str(name), *(_spread(row.filter(label=label)["f1"]) for label in labels))
+            for (name,), row in scores.group_by("row", maintain_order=True)
+        ],
+        note="By relation, a link counts if its ends and its label are right.",
     )
 
 

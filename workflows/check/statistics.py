@@ -1,23 +1,24 @@
-"""Count what a corpus holds. For recipes the rows are those of Table 1 in Oguz et al. (2022)."""
+"""Count what a corpus holds. For links the rows include those of Table 1 in Oguz et al. (2022)."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from storage.document import RELATIONS, Document, Relation
+from heads.metrics.labels import listed
+from heads.metrics.links import count_unresolved
+from heads.tasks import CLUSTERS, LINKS, Task, task_of
+from storage.document import Document, Relation
 from storage.lexicon import THING_PRONOUNS, language_of
-from storage.unlabelled import UNRESOLVED_LINKS
 
 SUBTYPES: dict[Relation, dict[str, str]] = {
     "coreference": {"ID2": "hyponymy"},
-    "near-identity": {},
     "bridging": {"BR1": "produce", "BR2": "reduce", "BR3": "set-member", "BR4": "part-of"},
 }
 """The paper's names for the codes in Chop and Change's files."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class RecipeStatistics:
+class LinkStatistics:
     """`entities` counts phrases and nulls. `relations` and `subtypes` count anaphors, as the paper does, not links."""
 
     entities: int
@@ -30,6 +31,10 @@ class RecipeStatistics:
     links: int
     links_to_steps: int
     unresolved_links: int
+    discontinuous: int
+    links_by_relation: dict[str, int]
+    links_within_a_sentence: int
+    links_forward: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +51,10 @@ class CoreferenceStatistics:
 
 @dataclass(frozen=True, kw_only=True)
 class Statistics:
-    """`speakers` are counted in each document, and added up. A part is None if no document has such annotation."""
+    """`speakers` are counted in each document, and added up.
+
+    `recipes` counts links, of any domain, and `coreference` clusters. Each is None without such annotation.
+    """
 
     documents: int
     videos: int
@@ -56,13 +64,17 @@ class Statistics:
     words: int
     longest_document_words: int
     speakers: int
-    recipes: RecipeStatistics | None
+    recipes: LinkStatistics | None
     coreference: CoreferenceStatistics | None
 
 
 def count(documents: Sequence[Document]) -> Statistics:
-    recipes = [each for each in documents if _is_recipe(each)]
-    dialogues = [each for each in documents if each.clusters or (each.mentions and not _is_recipe(each))]
+    usual = task_of(documents) or CLUSTERS
+    annotated = [each for each in documents if each.links or any(mention.kind != "step" for mention in each.mentions)]
+
+    def annotated_for(task: Task) -> list[Document]:
+        return [each for each in annotated if task.annotates(each) or (task_of([each]) or usual) is task]
+
     return Statistics(
         documents=len(documents),
         videos=len({each.video for each in documents if each.video}),
@@ -72,38 +84,37 @@ def count(documents: Sequence[Document]) -> Statistics:
         words=sum(len(each.words) for each in documents),
         longest_document_words=max((len(each.words) for each in documents), default=0),
         speakers=sum(len({sentence.speaker for sentence in each.sentences} - {None}) for each in documents),
-        recipes=_count_recipes(recipes) if any(map(_has_entities, recipes)) else None,
-        coreference=_count_coreference(dialogues) if dialogues else None,
+        recipes=_count_links(linked) if (linked := annotated_for(LINKS)) else None,
+        coreference=_count_coreference(clustered) if (clustered := annotated_for(CLUSTERS)) else None,
     )
 
 
-def _is_recipe(document: Document) -> bool:
-    return bool(document.links) or any(mention.kind != "phrase" for mention in document.mentions)
-
-
-def _has_entities(document: Document) -> bool:
-    return any(mention.kind != "step" for mention in document.mentions)
-
-
-def _count_recipes(recipes: Sequence[Document]) -> RecipeStatistics:
-    kinds = Counter(mention.kind for each in recipes for mention in each.mentions)
-    links = [((number, link.anaphor), link) for number, each in enumerate(recipes) for link in each.links]
+def _count_links(documents: Sequence[Document]) -> LinkStatistics:
+    mentions = [(each, mention) for each in documents for mention in each.mentions if mention.kind != "step"]
+    links = [((number, link.anaphor), link) for number, each in enumerate(documents) for link in each.links]
+    ends = [(each, each.mentions[x.anaphor], each.mentions[x.antecedent]) for each in documents for x in each.links]
     antecedents = Counter(anaphor for anaphor, _ in links)
+    by_relation = Counter(link.relation for _, link in links)
     relations = _anaphors_by_label((anaphor, link.relation) for anaphor, link in links)
     # A code with a leading Q counts as the code without it.
     codes = _anaphors_by_label((anaphor, (link.subtype or "").removeprefix("Q")) for anaphor, link in links)
-    unresolved = (each.meta.get(UNRESOLVED_LINKS) for each in recipes)
-    return RecipeStatistics(
-        entities=kinds["phrase"] + kinds["null"],
-        nulls=kinds["null"],
-        pronouns=sum(map(_count_pronouns, recipes)),
+    return LinkStatistics(
+        entities=len(mentions),
+        nulls=sum(x.kind == "null" for _, x in mentions),
+        pronouns=sum(map(_count_pronouns, documents)),
         anaphors=len(antecedents),
         anaphors_with_several_antecedents=sum(number > 1 for number in antecedents.values()),
-        relations={relation: relations[relation] for relation in RELATIONS},
+        relations={label: relations[label] for label in listed(relations)},
         subtypes={name: codes[code] for names in SUBTYPES.values() for code, name in names.items()},
         links=len(links),
-        links_to_steps=sum(each.mentions[link.antecedent].kind == "step" for each in recipes for link in each.links),
-        unresolved_links=sum(number for number in unresolved if isinstance(number, int)),
+        links_to_steps=sum(antecedent.kind == "step" for _, _, antecedent in ends),
+        unresolved_links=count_unresolved(documents),
+        discontinuous=sum(bool(x.parts) for _, x in mentions),
+        links_by_relation={label: by_relation[label] for label in listed(relations)},
+        links_within_a_sentence=sum(
+            each.sentence_index(a.start) == each.sentence_index(b.start) for each, a, b in ends
+        ),
+        links_forward=sum(antecedent.start >= anaphor.end for _, anaphor, antecedent in ends),
     )
 
 
@@ -111,10 +122,10 @@ def _anaphors_by_label(labelled: Iterable[tuple[tuple[int, int], str]]) -> Count
     return Counter(label for _, label in set(labelled))
 
 
-def _count_pronouns(recipe: Document) -> int:
-    pronouns = THING_PRONOUNS.get(language_of(recipe.language) or "en", THING_PRONOUNS["en"])
-    single = (mention for mention in recipe.mentions if mention.kind == "phrase" and mention.end - mention.start == 1)
-    return sum(recipe.words[mention.start].lower() in pronouns for mention in single)
+def _count_pronouns(document: Document) -> int:
+    pronouns = THING_PRONOUNS.get(language_of(document.language) or "en", THING_PRONOUNS["en"])
+    single = (each for each in document.mentions if each.kind == "phrase" and each.end - each.start == 1)
+    return sum(document.words[mention.start].lower() in pronouns for mention in single)
 
 
 def _count_coreference(documents: Sequence[Document]) -> CoreferenceStatistics:

@@ -1,8 +1,8 @@
-"""Set a recipe's words in lines. The type is monospaced, so every place is known without a browser or a script."""
+"""Set a document's words in lines. The type is monospaced, so every place is known without a browser or a script."""
 
 import math
 import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -37,7 +37,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Lines:
-    """A mention has several `boxes` if a line ends within it. A step's box is that of its number."""
+    """A mention has several `boxes` if it has parts, or a line ends within it. A step's box is that of its number."""
 
     lines: Sequence[Line]
     numbers: Sequence[Box]
@@ -47,10 +47,11 @@ class Lines:
 def set_lines(sheet: Sheet, *, left: float, right: float) -> Lines:
     document = sheet.text
     phrases = [end for end in sheet.marks if end.kind == "phrase"]
-    opening, closing = Counter(end.start for end in phrases), Counter(end.end - 1 for end in phrases)
-    reach = {end.start: end.end for end in phrases}  # The marks are sorted, so the longest stays.
+    parts = sorted(part for end in phrases for part in end.ranges)
+    opening, closing = {start for start, _ in parts}, {stop - 1 for _, stop in parts}
+    reach = dict(parts)  # The longest stays.
     words = [plain(word).plain for word in document.words]
-    widths = [_width(word) + _PADDING * (bool(opening[at]) + bool(closing[at])) for at, word in enumerate(words)]
+    widths = [_width(word) + _PADDING * ((at in opening) + (at in closing)) for at, word in enumerate(words)]
     with_null = {sheet.number(end) - 1 for end in sheet.marks if end.kind == "null"}
 
     lines: list[Line] = []
@@ -64,7 +65,7 @@ def set_lines(sheet: Sheet, *, left: float, right: float) -> Lines:
             if x > margin and x + (whole if margin + whole <= right else widths[at]) > right:
                 lines.append(Line(step))
                 x = margin
-            lines[-1].words.append((x + _PADDING * bool(opening[at]), words[at]))
+            lines[-1].words.append((x + _PADDING * (at in opening), words[at]))
             places.append(Box(len(lines) - 1, x, x + widths[at]))
             x += widths[at] + _SPACE
         if step in with_null:
@@ -74,7 +75,7 @@ def set_lines(sheet: Sheet, *, left: float, right: float) -> Lines:
             lines[-1].words.append((x + (_NULL_WIDTH - CELL) / 2, UNSPOKEN))
             nulls[step] = Box(len(lines) - 1, x, x + _NULL_WIDTH)
 
-    boxes = {end: list(_join(places[end.start : end.end])) for end in phrases}
+    boxes = {end: [box for start, stop in end.ranges for box in _join(places[start:stop])] for end in phrases}
     for end in sheet.marks.keys() - boxes.keys():
         step = sheet.number(end) - 1
         boxes[end] = [numbers[step] if end.kind == "step" else nulls[step]]

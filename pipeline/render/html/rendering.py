@@ -1,4 +1,7 @@
-"""Fill the templates. Every value is escaped, and its control characters are spelt out."""
+"""Fill the templates. Every value is escaped, and its control characters are spelt out.
+
+A task is shown by the template that is named as its annotation, which has the macros `legend` and `show`.
+"""
 
 import base64
 import hashlib
@@ -11,13 +14,13 @@ from typing import TYPE_CHECKING
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from pipeline.render.html import recipe
-from pipeline.render.html.dialogue import write_dialogue
-from pipeline.render.html.sheet import Sheet, unjudged
-from pipeline.render.terminal.breakdown import FACET_TITLES
+from heads.metrics.labels import listed
+from pipeline.render import score_tables
+from pipeline.render.html import figure
+from pipeline.render.html.sheet import Sheet, class_key, unjudged
+from pipeline.render.html.transcript import write_transcript
 from pipeline.render.terminal.messages import plain
-from pipeline.render.terminal.scores import score_notes, score_table
-from storage.document import RELATIONS, Document
+from storage.document import Document
 from workflows.score import ScoreReport
 
 if TYPE_CHECKING:
@@ -43,9 +46,7 @@ def render_page(
             title=title,
             sheets=sheets,
             scores=scores,
-            score_table=scores and score_table(scores),
-            score_notes=list(score_notes(scores)) if scores else [],
-            facet_titles=FACET_TITLES,
+            labels=_labels(sheets),
             thumbnails=thumbnails,
             warnings=warnings,
             failures=failures,
@@ -59,7 +60,14 @@ def render_page(
 def render_fragment(document: Document) -> str:
     """For a notebook: no script, no ids, and no style that applies outside it."""
     template = _environment().get_template("fragment.html")
-    return template.render(sheet=unjudged(document), style=_asset("document.css"))
+    sheet = unjudged(document)
+    return template.render(sheet=sheet, labels=_labels([sheet]), style=_asset("document.css"))
+
+
+def _labels(sheets: Sequence[Sheet]) -> dict[str, int]:
+    """The number of each label on the page, which decides its colour and its arrowhead."""
+    documents = [document for sheet in sheets for document in (sheet.text, sheet.predicted)]
+    return {label: index for index, label in enumerate(listed(x.relation for each in documents for x in each.links))}
 
 
 @cache
@@ -72,8 +80,13 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"base64": _base64, "clock": _clock, "percent": lambda ratio: f"{100 * ratio:.2f}"}
-    environment.globals |= {"recipe": recipe, "write_dialogue": write_dialogue, "relations": RELATIONS}
+    environment.filters |= {"base64": _base64, "clock": _clock}
+    environment.globals |= {
+        "drawing": figure,
+        "tables": score_tables,
+        "write_transcript": write_transcript,
+        "class_key": class_key,
+    }
     return environment
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from features.video.sampling import Mode, Sampling
-from heads.metrics.links import LinkScores
 from heads.metrics.pairing import pair_documents
+from heads.tasks import LINKS, task_of
 from pipeline.render.html.rendering import render_page
 from pipeline.render.html.sheet import Sheet, unjudged
 from storage.atomic import require_writable, write_text
@@ -75,7 +75,8 @@ def report(
         raise PipelineError("There are no documents to report on. Give the output of `predict`, or any corpus.")
     doubts: list[str] = []
     if gold is None:
-        sheets, scores = [unjudged(answer) for answer in answers], None
+        usual = task_of(answers)
+        sheets, scores = [unjudged(answer, usual=usual) for answer in answers], None
     else:
         truth = read(gold, strict=strict)
         scores, doubts = _score(truth, answers)
@@ -83,10 +84,10 @@ def report(
 
     thumbnails: Thumbnails = {}
     if videos is not None:
-        recipes = [sheet.text for sheet in sheets if sheet.is_recipe]
-        thumbnails = read_thumbnails(recipes, Path(videos).expanduser(), decoding, progress)
+        filmed = [sheet.text for sheet in sheets if sheet.task.uses_video]
+        thumbnails = read_thumbnails(filmed, Path(videos).expanduser(), decoding, progress)
         if not thumbnails:
-            warn("No recipe has both a video id and times, so the report shows no frames.")
+            warn("No document with links has both a video id and times, so the report shows no frames.")
     failures = tuple(each for each in thumbnails.values() if isinstance(each, Failure))
     title = Path(predicted).name if isinstance(predicted, str | Path) else ""
     page = render_page(
@@ -125,9 +126,9 @@ def _score(gold: Corpus, predicted: Corpus) -> tuple[ScoreReport, list[str]]:
 
 
 def _judged(gold: Corpus, predicted: Corpus, scores: ScoreReport) -> list[Sheet]:
-    is_recipe, known = isinstance(scores.scores, LinkScores), {truth.id for truth in gold}
+    task, known = task_of(gold) or LINKS, {truth.id for truth in gold}
     paired = [
-        Sheet(answer, truth, is_recipe, "no prediction" if truth.id in scores.missing else "")
+        Sheet(answer, truth, task, "no prediction" if truth.id in scores.missing else "")
         for truth, answer in pair_documents(gold, predicted)
     ]
-    return paired + [unjudged(answer, "not in the gold corpus") for answer in predicted if answer.id not in known]
+    return paired + [unjudged(answer, "not in the gold corpus", task) for answer in predicted if answer.id not in known]

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from urllib.parse import quote
 
-from heads.metrics.breakdown import Classed, class_clusters, class_links
-from heads.metrics.entities import span
-from heads.metrics.verdicts import End, Verdict, end_of
+from heads.metrics.breakdown import Classed
+from heads.metrics.verdicts import End, Verdict, end_at
+from heads.tasks import CLUSTERS, Task, task_of
 from storage.document import Document
 
 UNSPOKEN = "∅"
@@ -24,12 +25,12 @@ class Mark:
 
 @dataclass(frozen=True)
 class Tie:
-    """A link. `relation` is the predicted one, or the gold one if it was missed; `classes` are the breakdown's."""
+    """A link. `relations` are the predicted ones, or the gold ones if it was missed; `classes` are the breakdown's."""
 
     anaphor: Mark
     antecedent: Mark
-    relation: str
-    gold_relation: str
+    relations: Sequence[str]
+    gold_relations: Sequence[str]
     verdict: Verdict | None
     classes: str
     probability: float | None
@@ -39,7 +40,7 @@ class Tie:
 class Sheet:
     predicted: Document
     gold: Document | None
-    is_recipe: bool
+    task: Task
     note: str = ""
 
     @property
@@ -49,18 +50,19 @@ class Sheet:
 
     @cached_property
     def marks(self) -> Mapping[End, Mark]:
-        answer, truth = self._mentions(self.predicted), self._mentions(self.text)
+        answer, truth = self.task.ends(self.predicted), self.task.ends(self.text)
         marks = {}
         for key, end in enumerate(sorted(answer.keys() | truth.keys())):
             verdict: Verdict = "missed" if end not in answer else "right" if end in truth else "wrong"
-            marks[end] = Mark(end, key, verdict if self.gold and end.kind != "step" else None, answer.get(end))
+            probability = answer[end].probability if end in answer else None
+            marks[end] = Mark(end, key, verdict if self.gold and end.kind != "step" else None, probability)
         return marks
 
     @cached_property
     def ties(self) -> Sequence[Tie]:
-        ends = [End(mention.start, mention.end, mention.kind) for mention in self.predicted.mentions]
+        ends = [end_at(mention) for mention in self.predicted.mentions]
         odds = {(ends[link.anaphor], ends[link.antecedent]): link.probability for link in self.predicted.links}
-        classed = (class_links if self.is_recipe else class_clusters)(self.text, self.predicted)
+        classed = self.task.judge(self.text, self.predicted)
         return [self._tie(each, odds.get((each[0].anaphor, each[0].antecedent))) for each in classed]
 
     @property
@@ -75,19 +77,12 @@ class Sheet:
         return self.text.sentence_index(end.start) + 1
 
     def words(self, end: End) -> str:
-        return " … ".join(" ".join(self.text.words[start:stop]) for start, stop in end.parts or [end[:2]])
+        return " … ".join(" ".join(self.text.words[start:stop]) for start, stop in end.ranges)
 
     def name(self, end: End) -> str:
         if end.kind == "step":
             return f"step {self.number(end)}"
         return f"{UNSPOKEN if end.kind == 'null' else self.words(end)} ({self.number(end)})"
-
-    def _mentions(self, document: Document) -> dict[End, float | None]:
-        if self.is_recipe:
-            return {End(each.start, each.end, each.kind): each.probability for each in document.mentions}
-        clustered = {member for cluster in document.clusters for member in cluster}
-        shown = (each for index, each in enumerate(document.mentions) if each.kind == "phrase" or index in clustered)
-        return {end_of(span(each)): each.probability for each in shown}
 
     def _tie(self, classed: Classed, probability: float | None) -> Tie:
         link, classes = classed
@@ -95,17 +90,19 @@ class Sheet:
         return Tie(
             self.marks[link.anaphor],
             self.marks[link.antecedent],
-            relation=(link.predicted or link.gold)[0],
-            gold_relation=" and ".join(link.gold),
+            relations=link.predicted or link.gold,
+            gold_relations=link.gold,
             verdict=link.verdict if self.gold else None,
-            classes=" ".join(f"{facet}:{name}" for facet, name in pairs),
+            classes=" ".join(class_key(*pair) for pair in pairs),
             probability=probability,
         )
 
 
-def unjudged(document: Document, note: str = "") -> Sheet:
-    """Without gold, the document itself must say whether it is a recipe."""
-    has_steps = any(mention.kind != "phrase" for mention in document.mentions)
-    has_segments = document.video is not None and any(sentence.time for sentence in document.sentences)
-    is_recipe = bool(document.links) or (not document.clusters and (has_steps or has_segments))
-    return Sheet(document, None, is_recipe, note)
+def unjudged(document: Document, note: str = "", usual: Task | None = None) -> Sheet:
+    """Without gold, the document itself must say what its task is, or else it has the `usual` one of its corpus."""
+    return Sheet(document, None, task_of([document]) or usual or CLUSTERS, note)
+
+
+def class_key(facet: str, name: str) -> str:
+    """One word, whatever the label, since the page's script reads a link's classes from a list parted by spaces."""
+    return f"{facet}:{quote(name, safe='+', errors='surrogatepass')}"

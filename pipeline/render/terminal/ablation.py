@@ -7,20 +7,15 @@ from storage.errors import name_some
 
 if TYPE_CHECKING:
     from workflows.ablate.report import AblationReport
-    from workflows.ablate.tables import ResultTable
     from workflows.run.run import RunReport
-
-_COLUMN_GAP = 3
 
 
 def show_ablation(report: "AblationReport") -> None:
     tables = report.tables()
     for table in tables:
         messages.result(table.title)
-        for columns in _columns_that_fit(table):
-            header, *lines = ([line[index] for index in columns] for line in (table.header, *table.lines))
-            messages.result_table(header, lines, text_columns=table.text_columns)
-            messages.result("")
+        messages.result_table(table.header, table.lines, text_columns=table.text_columns)
+        messages.result("")
     for note in dict.fromkeys(table.note for table in tables):
         messages.result(note)
     failed = f", {len(report.failures)} failed" if report.failures else ""
@@ -61,17 +56,3 @@ def show_failures(report: "RunReport") -> None:
         )
     if report.ablation:
         show_failed_cells(report.ablation)
-
-
-def _columns_that_fit(table: "ResultTable") -> list[list[int]]:
-    """Split a wide table into parts that each repeat the names, since figures that wrap cannot be read."""
-    widths = [max(map(len, column)) + _COLUMN_GAP for column in zip(table.header, *table.lines, strict=True)]
-    names = list(range(table.text_columns))
-    room = messages.stdout.width + _COLUMN_GAP - sum(widths[: len(names)])
-    parts: list[list[int]] = [[]]
-    for index in range(len(names), len(widths)):
-        # Where the names alone fill the line, splitting would not help.
-        if parts[-1] and widths[index] <= room < sum(widths[each] for each in (*parts[-1], index)):
-            parts.append([])
-        parts[-1].append(index)
-    return [names + part for part in parts]

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 
 from pipeline.render.terminal import messages
 from workflows.check.check import CheckReport
-from workflows.check.statistics import SUBTYPES, CoreferenceStatistics, RecipeStatistics, Statistics
-
-Rows = Iterator[tuple[str, int]]
+from workflows.check.statistics import SUBTYPES, LinkStatistics, Statistics
 
 
 def show_check(report: CheckReport) -> None:
     if findings := list(_findings(report)):
         messages.result("\n".join(findings) + "\n")
-    messages.result_table(("", "count"), [(name, f"{number:,}") for name, number in _rows(report.statistics)])
+    messages.result_table(("", "count"), [(name, f"{count:,}") for name, count in _rows(report.statistics) if count])
+    if (links := report.statistics.recipes) and links.links:
+        messages.result("")
+        messages.result_table(("relation", "anaphors", "links"), _relation_rows(links))
     messages.result("\n" + "\n".join(_summary(report)))
 
 
@@ -27,47 +28,42 @@ def _findings(report: CheckReport) -> Iterator[str]:
         yield f"{shared.id}: the same {shared.by} as {', '.join(shared.others)} in the other corpus"
 
 
-def _rows(statistics: Statistics) -> Rows:
-    only_recipes = statistics.recipes and not statistics.coreference
-    yield "recipes" if only_recipes else "documents", statistics.documents
+def _rows(statistics: Statistics) -> Iterator[tuple[str, int]]:
+    yield "documents", statistics.documents
     yield from ((f"  in {language}", number) for language, number in statistics.languages.items())
-    if statistics.videos:
-        yield "videos", statistics.videos
-    yield "instructions" if only_recipes else "sentences", statistics.sentences
-    if statistics.timed_sentences:
-        yield "  with times", statistics.timed_sentences
+    yield "videos", statistics.videos
+    yield "sentences", statistics.sentences
+    yield "  with times", statistics.timed_sentences
     yield "tokens", statistics.words
     yield "  in the longest document", statistics.longest_document_words
-    if statistics.speakers:
-        yield "speakers", statistics.speakers
-    if statistics.recipes:
-        yield from _recipe_rows(statistics.recipes)
-    if statistics.coreference:
-        yield from _coreference_rows(statistics.coreference)
+    yield "speakers", statistics.speakers
+    if links := statistics.recipes:
+        yield "entities", links.entities
+        yield "  null", links.nulls
+        yield "  pronoun", links.pronouns
+        yield "  discontinuous", links.discontinuous
+        yield "anaphors", links.anaphors
+        yield "  with several antecedents", links.anaphors_with_several_antecedents
+        yield "links", links.links
+        yield "  to a whole step", links.links_to_steps
+        yield "  within a sentence", links.links_within_a_sentence
+        yield "  pointing forward", links.links_forward
+        yield "links lost to faults", links.unresolved_links
+    if coreference := statistics.coreference:
+        yield "mentions", coreference.mentions
+        yield "  non-referring", coreference.non_referring
+        yield "  discontinuous", coreference.discontinuous
+        yield "clusters", coreference.clusters
+        yield "  singletons", coreference.singletons
+        yield "  with split antecedents", coreference.split_antecedents
 
 
-def _recipe_rows(recipes: RecipeStatistics) -> Rows:
-    yield "entities", recipes.entities
-    yield "  null", recipes.nulls
-    yield "  pronoun", recipes.pronouns
-    yield "anaphors", recipes.anaphors
-    for relation, subtypes in SUBTYPES.items():
-        yield f"  {relation}", recipes.relations[relation]
-        if any(recipes.subtypes.values()):
-            yield from ((f"    {name}", recipes.subtypes[name]) for name in subtypes.values())
-    yield "  with several antecedents", recipes.anaphors_with_several_antecedents
-    yield "links", recipes.links
-    yield "  to a whole step", recipes.links_to_steps
-    yield "links lost to faults", recipes.unresolved_links
-
-
-def _coreference_rows(coreference: CoreferenceStatistics) -> Rows:
-    yield "mentions", coreference.mentions
-    yield "  non-referring", coreference.non_referring
-    yield "  discontinuous", coreference.discontinuous
-    yield "clusters", coreference.clusters
-    yield "  singletons", coreference.singletons
-    yield "  with split antecedents", coreference.split_antecedents
+def _relation_rows(links: LinkStatistics) -> Iterator[tuple[str, str, str]]:
+    for label, anaphors in links.relations.items():
+        if anaphors:
+            yield label, f"{anaphors:,}", f"{links.links_by_relation[label]:,}"
+            names = SUBTYPES.get(label, {}).values()
+            yield from ((f"  {name}", f"{links.subtypes[name]:,}", "") for name in names if links.subtypes[name])
 
 
 def _summary(report: CheckReport) -> Iterator[str]:

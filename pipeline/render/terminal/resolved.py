@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from rich.text import Text
 
+from heads.metrics.entities import span
 from pipeline.render.terminal import messages
 from storage.document import Document, Mention
 from storage.spelling import Spelling
@@ -27,15 +28,15 @@ def show_resolved(document: Document, *, max_sentences: int | None = None) -> No
 
 
 def _antecedents(document: Document) -> _Antecedents:
-    """A member of a cluster points to the cluster's first mention."""
+    """A member of a cluster that has no link points to the cluster's first mention."""
     mentions = document.mentions
     antecedents = defaultdict(list)
     for link in document.links:
-        antecedents[mentions[link.anaphor]].append((mentions[link.antecedent], str(link.relation)))
-    for cluster in () if document.links else document.clusters:
+        antecedents[mentions[link.anaphor]].append((mentions[link.antecedent], link.relation))
+    for cluster in document.clusters:
         first, *later = sorted((mentions[member] for member in cluster), key=lambda mention: mention.start)
         for mention in later:
-            antecedents[mention].append((first, ""))
+            antecedents.setdefault(mention, [(first, "")])
     return antecedents
 
 
@@ -43,10 +44,15 @@ def _sentence(document: Document, index: int, antecedents: _Antecedents) -> Iter
     sentence = document.sentences[index]
     here = [anaphor for anaphor in antecedents if anaphor.start < sentence.end and sentence.start < anaphor.end]
     # Inner brackets close first.
-    phrases = sorted((anaphor for anaphor in here if anaphor.kind == "phrase"), key=lambda m: (m.end, -m.start))
+    parts = [(start, end, anaphor) for anaphor in here if anaphor.kind == "phrase" for start, end in span(anaphor)]
+    parts.sort(key=lambda part: (part[1], -part[0]))
     unspoken = [anaphor for anaphor in here if anaphor.kind != "phrase"]
 
+    relations = []
+
     def closing(anaphor: Mention) -> Text:
+        labels = [label for _, label in antecedents[anaphor]]
+        relations.append("/".join(labels) if len(set(labels)) > 1 else labels[0])
         names = ", ".join(_explained(document, antecedent, antecedents) for antecedent, _ in antecedents[anaphor])
         return messages.plain(f" ← {names}]", "cyan")
 
@@ -55,15 +61,15 @@ def _sentence(document: Document, index: int, antecedents: _Antecedents) -> Iter
         yield messages.plain(f"{sentence.speaker}: ", "bold")
     for word in range(sentence.start, sentence.end):
         yield messages.plain(spelling.before(word))
-        yield Text("[" * sum(anaphor.start == word for anaphor in phrases), "cyan")
+        yield from (Text("[" if word == span(x)[0][0] else "[… ", "cyan") for at, _, x in parts[::-1] if at == word)
         yield messages.plain(spelling.word(word))
-        yield from (closing(anaphor) for anaphor in phrases if anaphor.end == word + 1)
+        for part in (part for part in parts if part[1] == word + 1):
+            yield closing(part[2]) if part[:2] == span(part[2])[-1] else Text(" …]", "cyan")
     for anaphor in unspoken:
         yield Text.assemble(" ", ("[", "cyan"), _UNSPOKEN, closing(anaphor))
     yield messages.plain(spelling.after(sentence.end - 1))
-    relations = ["/".join(dict.fromkeys(relation for _, relation in antecedents[a])) for a in phrases + unspoken]
     if any(relations):
-        yield Text(f"  ({', '.join(relations)})", "dim")
+        yield messages.plain(f"  ({', '.join(relations)})", "dim")
 
 
 def _explained(document: Document, mention: Mention, antecedents: _Antecedents) -> str:
@@ -83,5 +89,5 @@ def _name(document: Document, mention: Mention) -> str:
     number = document.sentence_index(mention.start) + 1
     if mention.kind == "step":
         return f"step {number}"
-    words = _UNSPOKEN if mention.kind == "null" else Spelling(document).phrase(mention.start, mention.end)
-    return f"{words} ({number})"
+    words = " … ".join(Spelling(document).phrase(*part) for part in span(mention))
+    return f"{_UNSPOKEN if mention.kind == 'null' else words} ({number})"

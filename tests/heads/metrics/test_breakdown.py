@@ -13,10 +13,11 @@ from heads.metrics.links import score_links
 from heads.metrics.pronouns import is_pronoun
 from heads.metrics.verdicts import judge_clusters, judge_links
 from pipeline.cli import score
-from storage.document import RELATIONS, Link
+from storage.document import Link
 from tests.support.annotated import build_recipe, dialogues
 from tests.support.corpora import clustered, random_dialogue
 
+RELATIONS = ["is part of", "Becomes", "<b>"]
 STEPS = ["peel [a pear]", "slice [it]", "melt [butter]", "fry*", "serve [the fruit]"]
 GOLD = build_recipe(
     "pear",

@@ -6,8 +6,8 @@ from random import Random
 import pytest
 
 from pipeline import Document, Link, Mention, Sentence
+from pipeline.render.html.figure import draw_figure
 from pipeline.render.html.lines import CELL
-from pipeline.render.html.recipe import draw_recipe
 from pipeline.render.html.sheet import unjudged
 
 
@@ -31,7 +31,7 @@ def corners(arrow):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_arrows_join_their_mentions_and_cross_no_word(seed):
-    figure = draw_recipe(unjudged(tangled(Random(seed))), {}, width=820)
+    figure = draw_figure(unjudged(tangled(Random(seed))), {}, width=820)
     assert figure.arrows
     for arrow in figure.arrows:
         points = corners(arrow)
@@ -47,7 +47,7 @@ def test_arrows_join_their_mentions_and_cross_no_word(seed):
 @pytest.mark.parametrize("seed", range(5))
 def test_long_steps_wrap_and_no_words_overlap(seed):
     recipe = tangled(Random(seed))
-    figure = draw_recipe(unjudged(recipe), {}, width=820)
+    figure = draw_figure(unjudged(recipe), {}, width=820)
     assert [word for line in figure.lines.lines for _, word in line.words if word != "∅"] == list(recipe.words)
     for line in figure.lines.lines:
         for (x, word), (following, _) in pairwise([*line.words, (figure.frames_x, "")]):
@@ -58,5 +58,5 @@ def test_the_arrows_of_one_anaphor_do_not_cross_each_other():
     mentions = [Mention(at, at + 1) for at in range(4)]
     recipe = Document("mix", ["salt", "pepper", "courgette", "them"], [Sentence(0, 3), Sentence(3, 4)], mentions)
     recipe = replace(recipe, links=[Link(3, 1, "coreference"), Link(3, 2, "coreference")])
-    near, far = (corners(arrow) for arrow in draw_recipe(unjudged(recipe), {}, width=820).arrows)
+    near, far = (corners(arrow) for arrow in draw_figure(unjudged(recipe), {}, width=820).arrows)
     assert near[0][0] < far[0][0] and near[2][1] < far[2][1]

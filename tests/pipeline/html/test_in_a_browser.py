@@ -48,7 +48,7 @@ def test_recipes_filter_sort_and_highlight(tmp_path, gold, predicted):
         one("#errors").click(); note();
         one(".chip").dispatchEvent(new MouseEvent("mouseover", { bubbles: true }));
         notes.push(seen(".arrow.lit").length);
-        one(".chip.near-identity").dispatchEvent(new MouseEvent("mouseover", { bubbles: true }));
+        one(".chip.hue1").dispatchEvent(new MouseEvent("mouseover", { bubbles: true }));
         notes.push(seen(".arrow.lit").length);
     """
     notes = browse(tmp_path, pipeline.report([sound, predicted], gold=[sound, gold]).html, actions)

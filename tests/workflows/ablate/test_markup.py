@@ -10,9 +10,9 @@ def table():
 
 def test_a_name_stays_text_in_latex():
     assert (
-        r"-{}-x \textasciigrave{}a\textasciigrave{} \textless{}b\textgreater{}\textbar{}{[}c{]}(d) "
+        r"-{}-x \textasciigrave{}a\textasciigrave{} \ensuremath{<}b\ensuremath{>}\textbar{}{[}c{]}(d) "
         r"\textbackslash{}input\{e\} 5\% \\"
-    ) in latex([table()]).splitlines()
+    ) in map(str.strip, latex([table()]).splitlines())
 
 
 def test_a_name_stays_text_in_markdown():

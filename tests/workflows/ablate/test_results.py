@@ -22,6 +22,11 @@ def report(ablate, tmp_path_factory):
     return ablate(write_grid(folder, body))
 
 
+def written(report, name):
+    """Without the padding of its columns."""
+    return re.sub(" +", " ", (report.out / name).read_text("utf-8"))
+
+
 @pytest.mark.parametrize("spans", ["gold", "all"])
 def test_a_cell_equals_the_commands_one_by_one(report, spans):
     folder = report.out.parents[1]
@@ -59,11 +64,11 @@ def test_tables_give_mean_and_deviation_and_the_plot_is_a_picture(report):
     f1 = list(100 * report.results.filter(spans="all", metric="links")["f1"])
     mean, deviation = f"{statistics.mean(f1):.1f}", f"{statistics.stdev(f1):.1f}"
     assert deviation != "0.0"
-    assert f"| spans=all | found | {mean} ± {deviation} |" in (report.out / "results.md").read_text("utf-8")
-    assert rf"spans=all & found & {mean} $\pm$ {deviation} &" in (report.out / "results.tex").read_text("utf-8")
+    assert f"| spans=all | found | {mean} ± {deviation} |" in written(report, "results.md")
+    assert rf"spans=all & found & {mean} $\pm$ {deviation} &" in written(report, "results.tex")
     difference, low, high = report.differences.filter(metric="links").select("difference", "low", "high").row(0)
     line = f"| spans=gold | spans=all | resolution | {100 * difference:+.1f} | {100 * low:+.1f} to {100 * high:+.1f} |"
-    assert line in (report.out / "results.md").read_text("utf-8")
+    assert line in written(report, "results.md")
     assert np.asarray(Image.open(report.out / "results.png")).std() > 0
 
 
@@ -77,9 +82,9 @@ def test_names_stay_text(ablate, project):
     name = r"[a] | <b>50% $\frac$ x_1 & ../#"
     report = ablate(write_grid(project, f"rows = [{{ name = '{name}' }}]"))
     assert set(report.results["row"]) == {name}
-    assert r"| \[a\] \| \<b\>50% \$\\frac\$ x\_1 \& ../\# |" in (report.out / "results.md").read_text("utf-8")
-    escaped = r"{[}a{]} \textbar{} \textless{}b\textgreater{}50\% \$\textbackslash{}frac\$ x\_1 \& ../\# &"
-    assert escaped in (report.out / "results.tex").read_text("utf-8")
+    assert r"| \[a\] \| \<b\>50% \$\\frac\$ x\_1 \& ../\# |" in written(report, "results.md")
+    escaped = r"{[}a{]} \textbar{} \ensuremath{<}b\ensuremath{>}50\% \$\textbackslash{}frac\$ x\_1 \& ../\# &"
+    assert escaped in written(report, "results.tex")
 
 
 @pytest.mark.filterwarnings("ignore::storage.errors.PipelineWarning")
@@ -99,7 +104,7 @@ def test_feature_sets_are_axes_and_coverage_is_stated(ablate, tmp_path):
     assert report.results.filter(metric="links").select("text_features", "steps_with_video", "steps").rows() == [
         (name, covered, 24) for name in ("one", "two") for covered in (None, 18)
     ]
-    assert "video for 18 of 24 scored steps and 48 of 64 training" in (report.out / "results.md").read_text("utf-8")
+    assert "video for 18 of 24 scored steps and 48 of 64 training" in written(report, "results.md")
 
 
 def test_coreference_rows_with_corpora_of_their_own(ablate, tmp_path):

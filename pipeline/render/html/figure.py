@@ -1,8 +1,9 @@
-"""A recipe as a figure: steps, boxed mentions, arrows and frames, each at its place in pixels."""
+"""A document with links as a figure: steps, boxed mentions, arrows and frames, each at its place in pixels."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from pipeline.render.html.lines import Box, Lines, set_lines
@@ -26,12 +27,16 @@ _HEAD = 9
 
 @dataclass(frozen=True)
 class Chip:
-    """`relation` is that of the mention's first link, if it is an anaphor. `inset` shrinks one inside another."""
+    """`relation` is that of the mention's first link, if it is an anaphor. `inset` shrinks one inside another.
+
+    If a part of a discontinuous mention follows, a dotted line runs on to `continued`.
+    """
 
     mark: Mark
     box: Box
-    relation: str
+    relation: str | None
     inset: int
+    continued: float | None
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,7 @@ class Arrow:
     tip: Point
     points_down: bool
     badge: Point
+    corner: Point
 
 
 @dataclass(frozen=True)
@@ -66,13 +72,15 @@ class Figure:
     arrows: Sequence[Arrow]
 
 
-def draw_recipe(sheet: Sheet, thumbnails: "Thumbnails", *, width: int) -> Figure:
+def draw_figure(sheet: Sheet, thumbnails: "Thumbnails", *, width: int, numbered: bool = False) -> Figure:
+    """`numbered` leaves room for the number of each arrow's label."""
     segments = [segment if segment in thumbnails else None for segment in segments_of(sheet.text)]
     frames_x = width - _FRAMES_WIDTH * any(segments)
-    lines = set_lines(sheet, left=_MARGIN, right=frames_x - _TIMES_WIDTH)
+    has_times = any(sentence.time for sentence in sheet.text.sentences)
+    lines = set_lines(sheet, left=_MARGIN, right=frames_x - (_TIMES_WIDTH if has_times else _LANE_SPACING))
     pairs = [(lines.boxes[tie.anaphor.end][0], lines.boxes[tie.antecedent.end][-1]) for tie in sheet.ties]
     routes = route(pairs, margin=_MARGIN)
-    ys, track_ys = _heights(lines, routes, track_spacing=13 if sheet.gold else 8, has_frames=any(segments))
+    ys, track_ys = _heights(lines, routes, track_spacing=13 if sheet.gold or numbered else 8, has_frames=any(segments))
     lanes = 1 + max((each.lane or 0 for each in routes), default=0)
     lane_spacing = min(_LANE_SPACING, (_MARGIN - 14) / lanes)
 
@@ -85,7 +93,7 @@ def draw_recipe(sheet: Sheet, thumbnails: "Thumbnails", *, width: int) -> Figure
         points = [(way.start_x, ys[source.line] - _HALF_BOX), (way.start_x, first_y), (turn_x, first_y)]
         points += [(turn_x, last_y), (way.end_x, last_y), (tip[0], tip[1] + side * _HEAD)]
         badge_x = way.start_x + max(-18, min(18, (turn_x - way.start_x) / 2))
-        arrows.append(Arrow(tie, rounded(points), tip, way.points_down, (badge_x, first_y)))
+        arrows.append(Arrow(tie, rounded(points), tip, way.points_down, (badge_x, first_y), points[1]))
 
     keys = defaultdict(list)
     for end, mark in sheet.marks.items():
@@ -129,7 +137,7 @@ def _heights(
 def _chips(sheet: Sheet, lines: Lines) -> Iterator[Chip]:
     # What the model said comes before what it missed.
     ties = sorted(sheet.ties, key=lambda tie: tie.verdict == "missed")
-    relations = {tie.anaphor.end: tie.relation for tie in reversed(ties)}
+    relations = {tie.anaphor.end: tie.relations[0] for tie in reversed(ties)}
     reaches: list[int] = []
     for end in sorted(sheet.marks, key=lambda end: (end.start, -end.end)):
         inset = 0
@@ -137,5 +145,9 @@ def _chips(sheet: Sheet, lines: Lines) -> Iterator[Chip]:
             reaches = [reach for reach in reaches if reach > end.start]
             inset = min(2 * len(reaches), 4)
             reaches.append(end.end)
-        if end.kind != "step":
-            yield from (Chip(sheet.marks[end], box, relations.get(end, "new"), inset) for box in lines.boxes[end])
+        boxes = lines.boxes[end] if end.kind != "step" else ()
+        for box, following in zip_longest(boxes, boxes[1:]):
+            continued = None
+            if end.parts and following:
+                continued = following.left if following.line == box.line else box.right + _LANE_SPACING
+            yield Chip(sheet.marks[end], box, relations.get(end), inset, continued)

@@ -1,4 +1,4 @@
-"""A dialogue as rows of text, in which mentions are nested boxes that bear their cluster's number."""
+"""A document with clusters as rows of text, in which mentions are nested boxes that bear their cluster's number."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -52,7 +52,7 @@ class Transcript:
     ties: Mapping[End, Sequence[Tie]]
 
 
-def write_dialogue(sheet: Sheet) -> Transcript:
+def write_transcript(sheet: Sheet) -> Transcript:
     ties, errors = defaultdict(list), defaultdict(list)
     for tie in sheet.ties if sheet.gold else ():
         ties[tie.anaphor.end].append(tie)
@@ -60,7 +60,7 @@ def write_dialogue(sheet: Sheet) -> Transcript:
             errors[sheet.number(tie.anaphor.end) - 1].append(tie)
     covering = defaultdict(list)
     for end in sorted(sheet.marks, key=lambda end: (end.start, -end.end)):
-        for word in sorted({word for start, stop in end.parts or [end[:2]] for word in range(start, stop)}):
+        for word in sorted({word for start, stop in end.ranges for word in range(start, stop)}):
             covering[word].append(sheet.marks[end])
 
     rows: list[Row] = []
