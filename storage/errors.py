@@ -2,7 +2,7 @@
 
 import difflib
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 
 class PipelineError(Exception):
@@ -21,6 +21,11 @@ def name_some(names: Collection[str], limit: int = 3) -> str:
     """List names for a one-line message: `a, b, c and 4 more`."""
     shown = ", ".join(list(names)[:limit])
     return shown if len(names) <= limit else f"{shown} and {len(names) - limit} more"
+
+
+def counted(counts: Mapping[str, int]) -> str:
+    """`events (3), notes (1)`, without what did not occur."""
+    return ", ".join(f"{name} ({count})" for name, count in counts.items() if count)
 
 
 def unknown(what: str, value: str, choices: Iterable[str]) -> PipelineError:

@@ -18,11 +18,14 @@ app = typer.Typer()
 def convert(
     corpus: CorpusPath,
     out: Annotated[
-        Path, Option("--out", metavar="PATH", help="The file to write, or a folder for vtt.", show_default=False)
+        Path,
+        Option(
+            "--out", metavar="PATH", help="The file to write, or a folder for a file a document.", show_default=False
+        ),
     ],
     to: Annotated[
         str | None,
-        Option("--to", metavar="FORMAT", help="jsonl, conllua, corefud, conll2012 or vtt; by default, as --out ends."),
+        Option("--to", metavar="FORMAT", help="Such as jsonl, conllua or vtt; by default, as --out ends."),
     ] = None,
     strict: Strict = False,
     json: Json = False,

@@ -32,14 +32,12 @@ def predict(
         Path | None,
         typer.Option(
             metavar="PATH",
-            help="A file, whose extension chooses the format, or a folder for recipe .vtt files; by default, print.",
+            help="A file, whose extension chooses the format, or a folder for a file a document; by default, print.",
         ),
     ] = None,
     to: Annotated[
         str | None,
-        typer.Option(
-            "--to", metavar="FORMAT", help="jsonl, conllua, corefud, conll2012 or vtt, whatever --out ends in."
-        ),
+        typer.Option("--to", metavar="FORMAT", help="Such as jsonl, conllua or vtt, whatever --out ends in."),
     ] = None,
     cache: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Read features here, and add what is missing.")
@@ -62,21 +60,22 @@ def predict(
     """Resolve a recipe, a dialogue or a corpus, encoding whatever the cache lacks."""
     from heads.tasks import TASKS
     from workflows.corpus.given import read_given, read_stream
-    from workflows.corpus.writing import check_count, target_format
+    from workflows.corpus.writing import check_count, folder_format, target_format
 
     if to and not out:
         raise typer.BadParameter("it needs --out.", param_hint="--to")
     if out:  # A place that cannot be written is refused before the work, not after it.
-        to = to or ("vtt" if out.is_dir() or not out.suffix else None)
-        _check_target(corpus, out, to)
+        _check_target(corpus, out, to or folder_format(out, ()))
     with show_progress() as progress:
         loaded = pipeline.load(model)
-        expected = TASKS[loaded.record.origin.task].plain_text
+        task = TASKS[loaded.record.origin.task]
+        expected = task.plain_text
         documents = read_stream(sys.stdin.buffer, expected) if str(corpus) == "-" else read_given(corpus, expected)
         if out:
-            check_count(out, target := target_format(out, to), len(documents))
-            if target.single and expected == "dialogue":
-                raise pipeline.PipelineError(f"{out}: .vtt files cannot hold clusters. Give a .jsonl or .conllua file.")
+            check_count(out, target := target_format(out, to or folder_format(out, documents)), len(documents))
+            if target.render_one and target.holds is not None and task.annotation not in target.holds:
+                files = f"{target.extensions[0]} files"
+                raise pipeline.PipelineError(f"{out}: {files} cannot hold {task.annotation}. Give a .jsonl file.")
         predicted = loaded.predict(
             documents,
             cache=cache,
@@ -93,7 +92,7 @@ def predict(
 
     lacking = [] if visual_features == "none" else lacking_video(predicted)
     if out:
-        pipeline.write(predicted, out, format=to)
+        pipeline.write(predicted, out, format=to or folder_format(out, predicted))
     if out and as_json:
         messages.result_json({"out": str(out), "documents": len(predicted), "lacking_video": lacking})
     elif out:
@@ -109,7 +108,7 @@ def _check_target(corpus: Path, out: Path, to: str | None) -> None:
     from workflows.corpus.writing import refuse_overwriting, target_format
 
     target_format(out, to)
-    require_writable(out / "recipe.vtt" if out.is_dir() else out)
+    require_writable(out / "document" if out.is_dir() else out)
     refuse_overwriting(corpus, out)
 
 

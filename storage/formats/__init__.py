@@ -1,1 +1,1 @@
-"""The document model and a module for each corpus format."""
+"""A module for each corpus format, and what they share."""

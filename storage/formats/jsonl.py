@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from storage.document import Document, Link, Mention, Sentence
 from storage.errors import PipelineError, name_some
+from storage.formats.format import Format
 from storage.formats.jsontext import json_line, json_objects
 from storage.formats.textfile import TextFile
 
@@ -93,3 +94,14 @@ def _plain(value: Any) -> Any:
     if hasattr(value, "tolist"):  # numbers from NumPy or torch, as a head of the user's own gives them
         return value.tolist()
     raise PipelineError(f"A document holds a {type(value).__name__}, which JSON cannot. Keep plain data in `meta`.")
+
+
+FORMAT = Format(
+    name="jsonl",
+    extensions=(".jsonl", ".ndjson"),
+    parse=parse,
+    recognises=recognises,
+    rank=30,
+    render=render,
+    holds=None,
+)

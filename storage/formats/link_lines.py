@@ -1,45 +1,83 @@
-"""Link JSON lines, as in RecipeRef and ChEMU-Ref: e2e-coref's `sentences`, and a key for each relation label.
+"""The JSON lines of the e2e-coref family: `sentences` of words, and ranges of them whose ends are inclusive.
 
-A label holds pairs of [anaphor, antecedent], and each end is a list of word ranges whose ends are inclusive.
+e2e-coref has `clusters` of ranges. Link JSON lines, as in RecipeRef and ChEMU-Ref, have a key for each relation label,
+which holds pairs of [anaphor, antecedent]; each end is a list of ranges.
 """
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from storage.document import Document, Sentence
-from storage.formats import e2e
+from storage.formats.columns.markup import Markable, Markup
+from storage.formats.format import Format
 from storage.formats.jsontext import json_line, json_objects
 from storage.formats.linking import LinkedMentions, mention_of, ranges, writable_links
 from storage.formats.textfile import TextFile
 
-_LINKS = re.compile(r'"\s*:\s*\[\s*\[\s*\[\s*\[')
+_KEYS = ("doc_key", "id", "sentences", "speakers", "clusters", "predicted_clusters", "subtoken_map")
+_NO_LABELS = (*_KEYS, "words")  # `words` marks the native format
+_SIGN = re.compile(r'"sentences"\s*:\s*\[\s*\[|"doc_key"\s*:|"clusters"\s*:\s*\[\s*\[\s*\[')
 _OTHER_KEYS = "other_keys"
 """In a document's `meta`: what its line held beside words and links, such as a title."""
 
-_NO_LABELS = (*e2e.KEYS, "words")  # `words` marks the native format
-
 
 def recognises(start: str) -> bool:
-    return e2e.recognises(start) and (bool(_LINKS.search(start)) or 'clusters"' not in start)
+    return start.lstrip("[ \t\n").startswith("{") and bool(_SIGN.search(start)) and '"words":' not in start
 
 
 def parse(file: TextFile) -> Iterator[Document]:
     for number, (line, record) in enumerate(json_objects(file), 1):
-        document = e2e.document_of(file, line, record, number)
+        words, sentences = text_of(file, line, record)
         linked, others = LinkedMentions(file), {}
         for key, value in record.items():
-            if key in e2e.KEYS or value is None:
+            if key in _KEYS or value is None:
                 continue
-            if not isinstance(value, list) or not all(isinstance(pair, list) for pair in value):
+            if isinstance(value, list) and key.strip() and any(map(_is_pair, value)):
+                _add_links(linked, line, key, value, len(words))
+            elif "clusters" in record or "predicted_clusters" in record:
+                continue
+            elif not _is_table(value, object):
                 others[key] = value
-            elif key.strip() and any(map(_is_pair, value)):
-                _add_links(linked, line, key, value, len(document.words))
             elif any(value):
                 file.fault(line, f"'{key}' is no label with [anaphor, antecedent] lists of ranges, and is left out")
-        yield linked.annotate(replace(document, meta={_OTHER_KEYS: others} if others else {}))
+        name = str(record.get("doc_key", record.get("id", f"{file.stem}-{number}")))
+        document = Document(name, words, sentences, meta={_OTHER_KEYS: others} if others else {})
+        yield linked.annotate(_clusters(file, line, record, len(words)).annotate(document))
+
+
+def text_of(file: TextFile, line: int, record: dict[str, Any]) -> tuple[tuple[str, ...], tuple[Sentence, ...]]:
+    if "subtoken_map" in record:
+        raise file.error(line, "the sentences are cut into sub-tokens. Give the file that has whole words.")
+    if not _is_table(record.get("sentences"), str):
+        raise file.error(line, "'sentences' must be a list of lists of words. Correct it there.")
+    speakers = dict(enumerate(record["speakers"])) if _is_table(record.get("speakers"), str | int | None) else {}
+    words: list[str] = []
+    sentences = []
+    for index, sentence in enumerate(record["sentences"]):
+        if sentence:
+            speaker = (speakers.get(index) or [None])[0]
+            speaker = None if speaker in (None, "", "-", "_") else str(speaker)
+            sentences.append(Sentence(len(words), len(words) + len(sentence), speaker=speaker))
+            words += sentence
+    return tuple(words), tuple(sentences)
+
+
+def _clusters(file: TextFile, line: int, record: dict[str, Any], words: int) -> Markup:
+    # A system's output keeps the gold `clusters` beside its own.
+    clusters = record.get("predicted_clusters", record.get("clusters")) or []
+    if not isinstance(clusters, list) or not all(_is_table(cluster, int) for cluster in clusters):
+        raise file.error(line, "'clusters' must be a list of lists of [first word, last word]. Correct it there.")
+    markup = Markup(file)
+    for entity, cluster in enumerate(clusters):
+        for span in cluster:
+            if len(span) == 2 and 0 <= span[0] <= span[1] < words:
+                markup.open(Markable(line, str(entity)), span[0])
+                markup.close(line, span[1] + 1)
+            else:
+                file.fault(line, f"{span[:4]} is not a range of {words} words, and is left out")
+    return markup
 
 
 def _add_links(linked: LinkedMentions, line: int, label: str, pairs: list[Any], words: int) -> None:
@@ -56,8 +94,15 @@ def _add_links(linked: LinkedMentions, line: int, label: str, pairs: list[Any], 
             linked.link(line, name, anaphor, antecedent, label)
 
 
-def _is_pair(pair: list[Any]) -> bool:
-    return len(pair) == 2 and all(e2e.is_table(end, int) and all(len(each) == 2 for each in end) for end in pair)
+def _is_pair(pair: Any) -> bool:
+    is_two = isinstance(pair, list) and len(pair) == 2
+    return is_two and all(_is_table(end, int) and all(len(each) == 2 for each in end) for end in pair)
+
+
+def _is_table(value: object, kind: Any) -> bool:
+    return isinstance(value, list) and all(
+        isinstance(row, list) and all(isinstance(cell, kind) for cell in row) for row in value
+    )
 
 
 def render(documents: Sequence[Document], lost: Counter[str]) -> str:
@@ -87,3 +132,14 @@ def _record(document: Document, labels: Sequence[str], lost: Counter[str]) -> di
     lost["mentions without a link"] += len(unlinked)
     others = document.meta.get(_OTHER_KEYS)
     return record | {key: others[key] for key in others if key not in record} if isinstance(others, dict) else record
+
+
+FORMAT = Format(
+    name="links",
+    extensions=(".jsonlines",),
+    parse=parse,
+    recognises=recognises,
+    rank=20,
+    render=render,
+    holds=("links", "speakers", "discontinuous mentions", _OTHER_KEYS),
+)

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from storage.document import Document, Mention, Sentence
+from storage.formats.format import Format
 from storage.formats.jsontext import json_objects
 from storage.formats.textfile import TextFile
 from storage.formats.tokenizer import split_words
@@ -58,3 +59,6 @@ def _segment(value: Any) -> tuple[float, float] | None:
     except (TypeError, ValueError, OverflowError):
         return None
     return (start_s, end_s) if math.isfinite(start_s + end_s) else None
+
+
+FORMAT = Format(name="youcook2", extensions=(), parse=parse, recognises=recognises, rank=10)

@@ -1,5 +1,6 @@
 """The examples run as written, on made-up recipes, with tiny encoders in folders named as the default ones are."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -11,11 +12,11 @@ from features.frames.spec import DEFAULT_VISION_MODEL
 from features.text.spec import DEFAULT_TEXT_MODEL
 from pipeline.cli import build_app
 from tests.support.annotated import dialogues, recipes
+from tests.support.command import run
 from tests.support.encoders import tiny_text_model, tiny_vision_model
 from tests.support.grids import cluster_in_this_process
 from tests.support.manual import PAGES, ROOT, examples, shell_lines
 from tests.support.videos import write_video
-from workflows.corpus import reading
 
 FORMAT_1 = ROOT / "tests/fixtures/format-1"
 NOT_RUN = {
@@ -100,10 +101,13 @@ def test_the_bundled_models_example(capsys):
     assert "('it',)" in capsys.readouterr().out
 
 
-def test_the_added_format_is_read(tmp_path, monkeypatch):
-    exec(dict(examples("architecture.md"))["python"], names := {})
-    monkeypatch.setattr(reading, "FORMATS", (names["row"], *reading.FORMATS))
+def test_a_format_is_added_in_one_file(tmp_path):
+    [code] = [code for _, code in examples("architecture.md") if "FORMAT = " in code]
+    for package in ("pipeline", "workflows", "features", "heads", "storage"):
+        shutil.copytree(ROOT / package, tmp_path / package, ignore=shutil.ignore_patterns("*.safetensors"))
+    (tmp_path / "storage/formats/steps.py").write_text(code, "utf-8")
     (tmp_path / "soup.steps").write_text("#steps\nchop the leek\n#steps\nfry\n", "utf-16")
-    corpus = pipeline.read(tmp_path)
-    assert [(each.id, len(each.words), len(each.sentences)) for each in corpus] == [("soup", 4, 2)]
-    assert [fault.line for fault in corpus.faults] == [3]
+    copy = os.environ | {"PYTHONPATH": str(tmp_path)}
+    done = run("convert", "soup.steps", "--out", "out", "--to", "steps", cwd=tmp_path, env=copy)
+    assert "soup.steps:3: a second header" in done.stderr
+    assert (tmp_path / "out/soup.steps").read_text("utf-8") == "#steps\nchop the leek\nfry\n"

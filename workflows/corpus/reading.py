@@ -10,14 +10,14 @@ from os import PathLike
 from pathlib import Path
 from typing import overload
 
-from features.language.plain import recipe
 from storage.document import Document
 from storage.errors import PipelineError, warn
 from storage.formats import limits
 from storage.formats.decoding import decode, glimpse, tidy
 from storage.formats.files import Entry, entries
+from storage.formats.format import Format
 from storage.formats.textfile import Expected, Fault, TextFile
-from workflows.corpus.formats import FORMATS, RECIPE_TEXT, TRANSCRIPT, Format
+from workflows.corpus.formats import FORMATS
 
 Source = str | Path | Document | Iterable[str | Path | Document]
 
@@ -107,7 +107,8 @@ def read_string(text: str, expected: Expected, *, stem: str, name: str = "the te
     if not raw.strip() or "\0" in raw or re.search(r"[\ud800-\udfff]", raw):
         cause = "binary, or broken Unicode" if raw.strip() else "empty"
         raise PipelineError(f"{name.capitalize()} is {cause}. Give the text of a {expected}.")
-    format = _format_of(unicodedata.normalize("NFC", raw[:_GLIMPSE_BYTES]), FORMATS, expected, guess=True)
+    start = unicodedata.normalize("NFC", raw[:_GLIMPSE_BYTES])
+    format = _recognised(start, "", FORMATS) or _guessed(start, stem, expected, FORMATS)
     if not format:
         raise PipelineError(f"{name.capitalize()} is in no known corpus format. {_KNOWN}")
     return _not_empty(_parse(TextFile(name, stem, raw, expected=expected, verbatim=text), format), name.capitalize())
@@ -127,14 +128,12 @@ def _read_files(path: Path, expected: Expected | None) -> Iterator[Corpus]:
         possible = [
             each for each in FORMATS if entry.alone or not each.vague or (named and extension in each.extensions)
         ]
-        is_text = extension in ("", ".text", *RECIPE_TEXT.extensions)
-        if format := _format_of(start, possible, expected, guess=entry.alone and is_text):
+        guessing = [x for x in FORMATS if x.guesses and entry.alone and extension in ("", ".text", *x.extensions)]
+        if format := _recognised(start, extension, possible) or _guessed(start, entry.name.stem, expected, guessing):
             yield _parse(_load(entry, expected), format)
-        elif entry.alone and is_text and recipe.is_foreign(start, entry.name.stem):
-            yield _parse(_load(entry, expected), RECIPE_TEXT)
         elif entry.alone:
             cause = "in no known corpus format" if start.strip() else "empty"
-            raise PipelineError(f"{path} is {cause}. {_KNOWN}{_NAME_IT if is_text and start.strip() else ''}")
+            raise PipelineError(f"{path} is {cause}. {_KNOWN}{_NAME_IT if guessing and start.strip() else ''}")
         elif any(extension in format.extensions and not format.vague for format in FORMATS):
             # A licence or a video among the files is passed over, but what is named as a corpus must not vanish.
             yield Corpus((), (Fault(entry.path, 1, "the file is empty or in no known format, and is left out"),))
@@ -143,12 +142,12 @@ def _read_files(path: Path, expected: Expected | None) -> Iterator[Corpus]:
             yield Corpus((), (Fault(entry.path, 1, cause),))
 
 
-def _format_of(start: str, possible: Iterable[Format], expected: Expected | None, *, guess: bool) -> Format | None:
-    format = next((format for format in possible if format.recognises(start)), None)
-    is_prose = start.strip() and "\0" not in start and not start.lstrip().startswith("{")
-    if expected and (format is RECIPE_TEXT or (format is None and guess and is_prose)):
-        return RECIPE_TEXT if expected == "recipe" else TRANSCRIPT
-    return format
+def _recognised(start: str, extension: str, formats: Iterable[Format]) -> Format | None:
+    return next((x for x in formats if (x.recognises(start) if x.recognises else extension in x.extensions)), None)
+
+
+def _guessed(start: str, stem: str, expected: Expected | None, formats: Iterable[Format]) -> Format | None:
+    return next((format for format in formats if format.guesses and format.guesses(start, stem, expected)), None)
 
 
 def _load(entry: Entry, expected: Expected | None) -> TextFile:

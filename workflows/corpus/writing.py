@@ -1,4 +1,4 @@
-"""Write documents to a file or a folder of recipes, and say what the format cannot hold."""
+"""Write documents to a file or a folder, and say what the format cannot hold."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,89 +6,105 @@ from pathlib import Path
 
 from storage.atomic import write_text
 from storage.document import Document
-from storage.errors import PipelineError, unknown, warn
-from storage.formats.recipes.naming import file_stems
-from storage.formats.recipes.saving import save_recipes
-from workflows.corpus.formats import FORMATS, Format
+from storage.errors import PipelineError, counted, name_some, unknown, warn
+from storage.formats import losses
+from storage.formats.decoding import glimpse
+from storage.formats.format import Format
+from storage.formats.naming import file_stems
+from workflows.corpus.formats import FORMATS
 from workflows.corpus.reading import Source, read
 
 _WRITABLE = {format.name: format for format in FORMATS if format.render or format.render_one}
 
 
 def write(documents: Source, path: str | Path, *, format: str | None = None) -> None:
-    """Write `jsonl`, `conllua`, `corefud`, `conll2012` or `vtt`; by default, the one that the extension stands for.
+    """Write a format, such as `jsonl` or `conllua`; by default, the one that the extension stands for.
 
     A file appears whole or not at all. Only `jsonl` holds everything; the others warn of what they leave out.
-    `vtt` has one recipe a file, so a path that does not end in `.vtt` is a folder for them.
+    For a format with one document a file, a path that lacks its extension is a folder.
     """
     path = Path(path).expanduser()
     target = target_format(path, format)
     corpus = read(documents)
-    kept = [document for document in corpus if document.words or not target.cannot_hold]
-    lost = Counter({name: sum(map(count, kept)) for name, count in target.cannot_hold.items()})
+    kept = [document for document in corpus if document.words or target.holds is None]
+    lost = losses.beyond(target, kept)
     lost["documents without words"] = len(corpus) - len(kept)
     try:
         if target.render:
             write_text(path, target.render(kept, lost))
         else:
-            _write_recipes(kept, path, target, lost)
+            _write_each(kept, path, target, lost)
     except UnicodeEncodeError as error:
         raise PipelineError(f"{path} was not written: a document holds broken Unicode ({error.reason}).") from None
     except OSError as error:
         raise PipelineError(f"{path} was not written: {error.strerror}. Check the folder and its free space.") from None
     if +lost:
-        listing = ", ".join(f"{name} ({count})" for name, count in (+lost).items())
-        warn(f"{path} lacks what {target.name} cannot hold: {listing}. A .jsonl file keeps everything.")
+        warn(f"{path} lacks what {target.name} cannot hold: {counted(lost)}. A .jsonl file keeps everything.")
 
 
-def _write_recipes(documents: Sequence[Document], path: Path, target: Format, lost: Counter[str]) -> None:
+def _write_each(documents: Sequence[Document], path: Path, target: Format, lost: Counter[str]) -> None:
     assert target.render_one
     check_count(path, target, len(documents))
-    one_file = _is_recipe_file(path)
-    stems = [path.stem] if one_file else file_stems(document.id for document in documents)
+    named = _is_one_file(path, target)
+    folder, stems = (path.parent, [path.stem]) if named else (path, list(file_stems(each.id for each in documents)))
     texts = {
-        path if one_file else path / f"{stem}.vtt": target.render_one(document, stem, lost)
+        path if named and extension == path.suffix.lower() else folder / f"{stem}{extension}": text
         for document, stem in zip(documents, stems, strict=True)
+        for extension, text in target.render_one(document, stem, lost).items()
     }
-    save_recipes(texts, named_by_user=one_file)
+    for text in texts.values():
+        text.encode()  # Broken Unicode in one document is found before any file is written.
+    former = {file: glimpse(file.read_bytes()) for file in texts if file.is_file()}
+    if kept := [str(file) for file, old in former.items() if old != texts[file] and not target.may_replace(old, named)]:
+        raise PipelineError(
+            f"Nothing was written, since {name_some(kept)} would be overwritten, and may hold work done by hand. "
+            "Give another --out, or delete what you do not need."
+        )
+    for file, text in texts.items():
+        write_text(file, text)
 
 
-def _is_recipe_file(path: Path) -> bool:
-    return path.suffix.lower() == ".vtt" and not path.is_dir()
+def _is_one_file(path: Path, target: Format) -> bool:
+    return path.suffix.lower() in target.extensions and not path.is_dir()
 
 
 def check_count(path: Path, target: Format, count: int) -> None:
-    if target.single and _is_recipe_file(path) and count != 1:
+    if target.render_one and _is_one_file(path, target) and count != 1:
         raise PipelineError(
-            f"{path} can hold one recipe, but there are {count}. Give a folder: --out {path.with_suffix('')} --to vtt."
+            f"{path} can hold one recipe, but there are {count} documents. "
+            f"Give a folder: --out {path.with_suffix('')} --to {target.name}."
         )
+
+
+def folder_format(path: Path, documents: Sequence[Document]) -> str | None:
+    """The format for predictions, if the path is a folder or could be one."""
+    is_folder = path.is_dir() or not path.suffix
+    return next(name for name, each in _WRITABLE.items() if each.default_for(documents)) if is_folder else None
 
 
 def target_format(path: str | Path, format: str | None = None) -> Format:
     """The format that `write` would use. A long job calls this first, so that it does not fail at its very end."""
     path = Path(path)
-    if format is not None and format.lower() not in _WRITABLE:
+    by_extension = next((each for each in _WRITABLE.values() if _is_one_file(path, each)), None)
+    target = by_extension if format is None else _WRITABLE.get(format.lower())
+    if format is not None and not target:
         raise unknown("format to write", format, _WRITABLE)
-    if format is not None and _WRITABLE[format.lower()].single:
-        if path.exists() and not path.is_dir() and not _is_recipe_file(path):
-            raise PipelineError(f"{path} is a file. Give a folder for the recipes, or a name that ends in .vtt.")
-        return _WRITABLE[format.lower()]
-    if path.is_dir():
-        raise PipelineError(
-            f"{path} is a folder. Give the name of a file, such as {path / 'corpus.jsonl'}, or --to vtt for recipes."
+    if path.is_dir() and not (target and target.render_one):
+        options = " or ".join(f"--to {name}" for name, each in _WRITABLE.items() if each.render_one)
+        raise PipelineError(f"{path} is a folder. Give a file, such as {path / 'corpus.jsonl'}, or {options}.")
+    if not target:
+        choices = ", ".join(
+            each.extensions[0] for each in sorted(_WRITABLE.values(), key=lambda x: x.holds is not None)
         )
-    if format is not None:
-        return _WRITABLE[format.lower()]
-    for each in _WRITABLE.values():
-        if path.suffix.lower() in each.extensions:
-            return each
-    extensions = ", ".join(each.extensions[0] for each in _WRITABLE.values())
-    raise PipelineError(f"{path}: no format that can be written has this extension. Use one of {extensions}, or --to.")
+        raise PipelineError(f"{path}: no format that can be written has this extension. Use one of {choices}, or --to.")
+    if target.render_one and path.exists() and not path.is_dir() and not _is_one_file(path, target):
+        raise PipelineError(f"{path} is a file. Give a folder, or a name that ends in {target.extensions[0]}.")
+    return target
 
 
 def refuse_overwriting(corpus: Path, out: Path) -> None:
     if not out.exists() or not corpus.exists():
         return
-    holds_input = out.is_dir() and corpus.suffix.lower() == ".vtt" and out.samefile(corpus.parent)
-    if holds_input or any(map(corpus.samefile, (out, *out.resolve().parents))):
+    in_folders = any(each.render_one and _is_one_file(corpus, each) for each in FORMATS)
+    if (in_folders and out.samefile(corpus.parent)) or any(map(corpus.samefile, (out, *out.resolve().parents))):
         raise PipelineError(f"{out} is part of the input, and would be overwritten. Give another --out.")

@@ -10,7 +10,8 @@ from features.language.plain.passage import Passage
 from features.language.plain.steps import recipe_document
 from features.language.plain.transcript import spoken_sentences
 from storage.document import Document, Range, Sentence
-from storage.formats.recipes.naming import Name, everyday_name, read_name
+from storage.formats.format import Format
+from storage.formats.naming import Name, everyday_name, read_name
 from storage.formats.textfile import TextFile
 
 _LONGEST_UNPUNCTUATED = 200
@@ -79,3 +80,6 @@ def _timed(document: Document, cues: Sequence[Cue]) -> Document:
         return (first[0], last[1]) if first and last else first or last
 
     return replace(document, sentences=tuple(replace(each, time=time(each)) for each in document.sentences))
+
+
+FORMAT = Format(name="captions", extensions=(".srt", ".vtt"), parse=parse, recognises=recognises, rank=80, single=True)

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 
 from features.language.identification import unless_english
-from features.language.plain import wording
+from features.language.plain import transcript, wording
 from features.language.plain.layout import instructions
 from features.language.plain.lines import read_lines
 from features.language.plain.steps import recipe_document
 from storage.document import Document
-from storage.formats.recipes.naming import everyday_name
-from storage.formats.textfile import TextFile
+from storage.formats.format import Format
+from storage.formats.naming import everyday_name
+from storage.formats.textfile import Expected, TextFile
 
 
 def recognises(start: str) -> bool:
@@ -23,16 +24,32 @@ def recognises(start: str) -> bool:
     return {"ingredients", "steps"} <= kinds or commands > len(sentences) / 3
 
 
-def is_foreign(start: str, stem: str) -> bool:
-    """Text that `recognises` cannot judge, since it knows only English verbs."""
-    if re.search(r"[\x00-\x08\x0e-\x19]", start) or start.lstrip().startswith(("{", "<")) or not start.strip():
+def guesses(start: str, stem: str, expected: Expected | None) -> bool:
+    """Any prose that a model is given, and text that `recognises` cannot judge, since it knows only English verbs."""
+    if "\0" in start or start.lstrip().startswith("{") or not start.strip():
         return False
-    return unless_english(everyday_name(stem).language, re.findall(r"\w+", start)) is not None
+    is_text = not re.search(r"[\x01-\x08\x0e-\x19]|\A\s*<", start)
+    return bool(expected or (is_text and unless_english(everyday_name(stem).language, re.findall(r"\w+", start))))
 
 
 def parse(file: TextFile) -> Iterator[Document]:
+    if file.expected == "dialogue":
+        yield from transcript.parse(file)
+        return
     text = file.text if file.verbatim is None else file.verbatim
     if document := recipe_document(everyday_name(file.stem)._replace(video=None), text, instructions(text)):
         yield document
     else:
         file.fault(1, "the recipe has no steps")
+
+
+FORMAT = Format(
+    name="recipe text",
+    extensions=(".txt", ".md"),
+    parse=parse,
+    recognises=recognises,
+    rank=100,
+    single=True,
+    vague=True,
+    guesses=guesses,
+)

@@ -8,7 +8,7 @@ from features.language.actions import split_actions
 from features.language.plain import wording
 from features.language.plain.passage import Passage
 from storage.document import Document, Range, Sentence
-from storage.formats.recipes.naming import Name
+from storage.formats.naming import Name
 from storage.formats.tokenizer import word_offsets
 
 _STOP = re.compile(r"\.+|[!?…。！？]")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from features.language.plain.lines import is_recipe_label
 from storage.document import Document, Range, Sentence
+from storage.formats.format import Format
 from storage.formats.textfile import TextFile
 from storage.formats.tokenizer import masked, word_offsets
 
@@ -123,3 +124,8 @@ def _sentences(text: str, spans: Sequence[Range]) -> Iterator[Range]:
         ended = not abbreviates and bool((_TRAILING if ended else _SENTENCE_END).fullmatch(word))
     if spans:
         yield first, len(spans)
+
+
+FORMAT = Format(
+    name="transcript", extensions=(".txt",), parse=parse, recognises=recognises, rank=90, single=True, vague=True
+)

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
-from storage.formats.columns.spacing import single_spaced
 from storage.formats.textfile import TextFile
 
 WORD_ID = re.compile(r"[0-9]+")
 
 _ROW_ID = re.compile(r"[0-9]+([-.][0-9]+)?")
+_NEIGHBOURS = re.compile(r"\S[^\S\n]*\n[^\S\n]*\S")
 _COMMENT = re.compile(r"#\s*([^=]*)=?\s*(.*)")
 
 
@@ -44,6 +45,17 @@ def first_row(start: str) -> list[str]:
     cells = split_row(line)
     is_table = "_" in cells or line.count("\t") > 2  # `1 Chop the onions ...` starts with a number too
     return cells if is_table and _ROW_ID.fullmatch(cells[0]) else []
+
+
+def single_spaced(file: TextFile) -> Iterator[tuple[int, str]]:
+    """Each line with its number, but for the blank that follows every line of a double-spaced file.
+
+    Without a comment at its top, such a file cannot be told from one of one-word sentences, and is read as that.
+    """
+    is_double = file.text.lstrip().startswith("#") and not _NEIGHBOURS.search(file.text)
+    for number, (previous, line) in enumerate(pairwise(["", *file.text.split("\n")]), 1):
+        if not (is_double and previous.strip()):
+            yield number, line
 
 
 def read_blocks(file: TextFile, *, columns: int) -> Iterator[tuple[str, list[Block]]]:

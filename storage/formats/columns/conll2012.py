@@ -7,12 +7,12 @@ from itertools import groupby
 
 from storage.document import Document, Sentence
 from storage.formats.columns import brackets
+from storage.formats.columns.blocks import single_spaced
 from storage.formats.columns.carried import one_cell, one_line, own_names, strings
 from storage.formats.columns.markup import Markable, Markup
-from storage.formats.columns.spacing import single_spaced
+from storage.formats.format import Format
 from storage.formats.textfile import TextFile
 
-_FORMAT = "conll2012"
 _WORD, _SPEAKER = 3, 9
 _BEGIN = re.compile(r"^[^\S\n]*#\s*begin\s+document\b(.*)", re.I | re.M)
 _END = re.compile(r"#\s*end\s+document", re.I)
@@ -77,7 +77,7 @@ def _document(file: TextFile, name: str, lines: Sequence[_Line]) -> Document:
                 file.fault(number, "the row has other columns than its sentence's first, so a bracket may be missed")
         meta = {"rows": ["\t".join(cells) for cells in rows]}
         sentences.append(Sentence(start, len(words), speaker=_speaker(rows), meta=meta))
-    return markup.annotate(Document(name, tuple(words), tuple(sentences), meta={"format": _FORMAT}))
+    return markup.annotate(Document(name, tuple(words), tuple(sentences), meta={"format": FORMAT.name}))
 
 
 def _cells(line: str) -> list[str]:
@@ -118,10 +118,15 @@ def _lines(document: Document, lost: Counter[str]) -> Iterator[str]:
         for index, entity in brackets.entity_numbers(document).items()
         if document.mentions[index].referring and not document.mentions[index].parts
     }
-    names = own_names(document, _FORMAT, entities, r"[0-9]+") or {entity: str(entity) for entity in entities.values()}
+    names = own_names(document, FORMAT.name, entities, r"[0-9]+") or {
+        entity: str(entity) for entity in entities.values()
+    }
     labels = {index: names[entity] for index, entity in entities.items()}
     # The reference scorer reads a row's opening brackets first, so mentions of one entity may not even touch.
     cells = brackets.cells(document, brackets.nestable(document, labels, lost, label=labels.get, may_touch=False))
+    speakers = {each.speaker for each in document.sentences if each.speaker}
+    lost["spaces in words, which become _"] += sum(word != one_cell(word) for word in document.words)
+    lost["spaces in speakers, which become _"] += sum(name != one_cell(name) for name in speakers)
     yield f"#begin document {one_line(document.id)}"
     for sentence in document.sentences:
         for word, row in enumerate(_rows(document, sentence), sentence.start):
@@ -136,8 +141,19 @@ def _lines(document: Document, lost: Counter[str]) -> Iterator[str]:
 def _rows(document: Document, sentence: Sentence) -> list[list[str]]:
     """The carried columns while they still say what the document does, or else bare ones."""
     words = list(map(one_cell, document.words[sentence.start : sentence.end]))
-    rows = [row.split("\t") for row in strings(sentence.meta, "rows") if document.meta.get("format") == _FORMAT]
+    rows = [row.split("\t") for row in strings(sentence.meta, "rows") if document.meta.get("format") == FORMAT.name]
     if [(row[_WORD:] or "_")[0] for row in rows] == words and _speaker(rows) == sentence.speaker:
         return rows
     name, speaker = one_cell(document.id.lstrip("#")), one_cell(sentence.speaker or "-")
     return [[name, "0", str(index), word, "-", "*", "-", "-", "-", speaker, "*"] for index, word in enumerate(words)]
+
+
+FORMAT = Format(
+    name="conll2012",
+    extensions=(".conll",),
+    parse=parse,
+    recognises=recognises,
+    rank=40,
+    render=render,
+    holds=("clusters", "speakers"),
+)

@@ -10,6 +10,7 @@ from storage.formats.columns.blocks import WORD_ID, Block, comment_value, first_
 from storage.formats.columns.carried import one_cell, own_names
 from storage.formats.columns.markup import Markable, Markup
 from storage.formats.columns.sentences import STANDARD_COLUMNS, Dialect, layer
+from storage.formats.format import Format
 from storage.formats.textfile import TextFile
 
 _DIALECT = Dialect("conllua", by_turn=True)
@@ -81,6 +82,7 @@ def render(documents: Sequence[Document], lost: Counter[str]) -> str:
 
 
 def _lines(document: Document, lost: Counter[str]) -> Iterator[str]:
+    lost["spaces in words, which become _"] += sum(word != one_cell(word) for word in document.words)
     entities = brackets.entity_numbers(document)
     entities = {index: entities[index] for index in brackets.nestable(document, entities, lost)}
     labels, own = _labels(document, entities, lost)
@@ -123,3 +125,14 @@ def _labels(document: Document, entities: dict[int, int], lost: Counter[str]) ->
         parts = f"EntityID={names[entity]}", f"MarkableID={ids[index]}", attributes, element_of
         labels[index] = "|".join(filter(None, parts))
     return labels, own
+
+
+FORMAT = Format(
+    name="conllua",
+    extensions=(".conllua",),
+    parse=parse,
+    recognises=recognises,
+    rank=50,
+    render=render,
+    holds=("clusters", "speakers", "split antecedents", "discontinuous mentions", "non-referring mentions"),
+)

@@ -8,9 +8,10 @@ from itertools import count
 from storage.document import Document, Mention
 from storage.formats.columns import brackets
 from storage.formats.columns.blocks import WORD_ID, Block, comment_parts, comment_value, first_row, read_blocks
-from storage.formats.columns.carried import own_names, strings
+from storage.formats.columns.carried import one_line, own_names, strings
 from storage.formats.columns.markup import Markable, Markup
 from storage.formats.columns.sentences import Dialect, Row, layer
+from storage.formats.format import Format
 from storage.formats.linking import ranges
 from storage.formats.textfile import TextFile
 from storage.unlabelled import without_labels
@@ -80,6 +81,7 @@ def render(documents: Sequence[Document], lost: Counter[str]) -> str:
 
 
 def _lines(document: Document, fresh: Iterator[str], lost: Counter[str]) -> Iterator[str]:
+    lost["tabs and line ends in words"] += sum(word != one_line(word) for word in document.words)
     entities = _writable(document, lost)
     names = own_names(document, _DIALECT.format, entities, _NAME)
     # A file's own attributes mean nothing without the comment that names their fields.
@@ -168,3 +170,14 @@ def _misc(others: str, anaphora: Mapping[str, str]) -> str:
             place = next((at for at, each in enumerate(attributes) if each.lower() > key.lower()), len(attributes))
             attributes.insert(place, f"{key}={value}")
     return "|".join(attributes) or "_"
+
+
+FORMAT = Format(
+    name="corefud",
+    extensions=(".conllu",),
+    parse=parse,
+    recognises=recognises,
+    rank=60,
+    render=render,
+    holds=("clusters", "speakers", "split antecedents", "discontinuous mentions"),
+)

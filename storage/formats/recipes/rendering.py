@@ -1,5 +1,6 @@
 """Write a document as a recipe file, which a person can correct and `vtt.parse` reads back."""
 
+import hashlib
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -9,19 +10,21 @@ from itertools import accumulate, groupby
 from storage.document import Document, Link, Mention, Range
 from storage.errors import PipelineError
 from storage.formats import limits
+from storage.formats.naming import Name, header_lines
 from storage.formats.recipes.arguments import CODE, RELATIONS, parse_arguments
-from storage.formats.recipes.naming import Name, header_lines
 from storage.formats.recipes.placing import occurrences, overlaps
 from storage.formats.recipes.times import NO_TIMES, time_line
 from storage.formats.textfile import TextFile
 from storage.formats.tokenizer import split_words
 
 _CODES = {relation: code for code, relation in RELATIONS.items()}
+_SEAL = re.compile(r"^NOTE checksum (\w+)\b.*", re.M)
 _Key = tuple[int, int, str]
 """A mention's range and kind. Mentions that share them are one argument."""
 
 
-def render(document: Document, stem: str, lost: Counter[str]) -> str:
+def render(document: Document, stem: str, lost: Counter[str]) -> dict[str, str]:
+    """The file ends in a checksum, by which a later run knows that nobody has changed it."""
     recipe = _Recipe(document, lost)
     header = ["WEBVTT", *header_lines(Name(document.id, document.video, document.language), stem)]
     blocks = [header, *(list(recipe.cue(step)) for step in range(len(document.sentences)))]
@@ -31,7 +34,17 @@ def render(document: Document, stem: str, lost: Counter[str]) -> str:
             f"'{document.id}' needs a line of over {limits.STEP_CHARACTERS:,} characters, which a recipe file cannot "
             "hold. Split its longest step, or write .jsonl."
         )
-    return "\n".join("".join(f"{line}\n" for line in block) for block in blocks)
+    text = "\n".join("".join(f"{line}\n" for line in block) for block in blocks)
+    return {".vtt": f"{text}\nNOTE checksum {_checksum(text)}, which keeps an edited file from being replaced\n"}
+
+
+def may_replace(text: str, named_by_user: bool) -> bool:
+    seal = _SEAL.search(text)
+    return seal[1] == _checksum(_SEAL.sub("", text)) if seal else named_by_user
+
+
+def _checksum(text: str) -> str:
+    return hashlib.sha256(text.strip().encode(errors="replace")).hexdigest()[:12]
 
 
 class _Recipe:

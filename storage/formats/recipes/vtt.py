@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator
 
 from storage.document import Document, Link, Mention, Sentence
+from storage.formats.format import Format
+from storage.formats.naming import name_of, read_name
+from storage.formats.recipes import rendering
 from storage.formats.recipes.arguments import CODE, RELATIONS, Argument
 from storage.formats.recipes.cues import Cue, parse_cues
-from storage.formats.recipes.naming import name_of, read_name
 from storage.formats.recipes.placing import place
 from storage.formats.textfile import TextFile
 from storage.formats.tokenizer import split_words
@@ -116,3 +118,17 @@ class _Recipe:
         if name in self._defined:
             self.file.fault(line, f"the id {name} is used twice; from here on it means this one")
         self._defined[name] = mention
+
+
+FORMAT = Format(
+    name="vtt",
+    extensions=(".vtt",),
+    parse=parse,
+    recognises=recognises,
+    rank=70,
+    single=True,
+    render_one=rendering.render,
+    holds=("links", "link subtypes", "step and null mentions", "segment times", "video ids and languages", "verb"),
+    may_replace=rendering.may_replace,
+    default_for=lambda documents: True,
+)

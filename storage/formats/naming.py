@@ -1,4 +1,4 @@
-"""A recipe's id, video and language come from its file's name, or from its header where a name cannot hold them."""
+"""A document's id, video and language come from its file's name, or from its header where a name cannot hold them."""
 
 import hashlib
 import json
