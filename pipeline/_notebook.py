@@ -1,18 +1,16 @@
 """Let documents show themselves in a notebook. The templates load only when the first one is shown."""
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from storage.document import Document
+from typing import Any
 
 
 def display_documents_as_html() -> None:
-    from storage import display
+    """`storage` knows nothing of HTML, so its `Document` gets the method from here."""
+    from storage.document import Document
 
-    display.register(_render)
+    Document._repr_html_ = _render  # type: ignore[attr-defined]
 
 
-def _render(document: "Document") -> str:
+def _render(document: Any) -> str:
     from pipeline.render.html.rendering import render_fragment
 
     return render_fragment(document)

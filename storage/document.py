@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, get_args
 
-from storage.display import as_html
 from storage.errors import PipelineError
 
 Kind = Literal["phrase", "step", "null"]
@@ -97,9 +96,6 @@ class Document:
     def sentence_index(self, word: int) -> int:
         """The index of the sentence that holds a word."""
         return bisect_right(self._sentence_starts, word) - 1
-
-    def _repr_html_(self) -> str | None:
-        return as_html(self)
 
     @cached_property
     def _sentence_starts(self) -> list[int]:

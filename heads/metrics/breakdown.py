@@ -10,9 +10,9 @@ from typing import Any
 from heads.metrics.counts import Counts, as_json
 from heads.metrics.labels import UNLINKED, apart_from, listed
 from heads.metrics.pairing import pair_documents
-from heads.metrics.pronouns import is_pronoun
 from heads.metrics.verdicts import End, Judged, judge_clusters, judge_links
 from storage.document import Document
+from storage.lexicon import PRONOUNS, language_of
 
 _DISTANCES = {0: "0", 1: "1", 2: "2", 3: "3", 4: "4-7", 8: "8+"}
 _ANTECEDENT_COUNTS = ("0", "1", "2", "3+")
@@ -103,6 +103,11 @@ def class_clusters(gold: Document, predicted: Document) -> Iterator[Classed]:
             "speaker": "unknown" if not all(speakers) else "same" if len(speakers) == 1 else "other",
         }
         yield link, classes
+
+
+def is_pronoun(words: Sequence[str], language: str | None) -> bool:
+    """One word that is a personal, possessive or demonstrative pronoun. Text of no stated language is English."""
+    return len(words) == 1 and words[0].lower().replace("’", "'") in PRONOUNS.get(language_of(language) or "en", ())
 
 
 def _form(document: Document, end: End) -> str:

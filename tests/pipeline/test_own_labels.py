@@ -80,13 +80,6 @@ def test_score_and_check_show_each_label_and_nothing_that_the_corpus_lacks(shown
     assert "forward 100.00 100.00 100.00 1 1" in shown("score", [BROKEN, BROKEN], "--breakdown")
 
 
-def test_a_table_too_wide_for_the_terminal_comes_in_parts(monkeypatch, capsys):
-    monkeypatch.setattr(messages, "stdout", messages.Console(width=20, force_terminal=True, color_system=None))
-    messages.result_table(("row", "first", "second", "third"), [("a", "1", "2", "3")])
-    lines = [line.split() for line in capsys.readouterr().out.splitlines() if "─" not in line]
-    assert lines == [["row", "first", "second"], ["a", "1", "2"], [], ["row", "third"], ["a", "3"]]
-
-
 def test_the_report_draws_each_label_apart_and_filters_by_it():
     page = parse(pipeline.report(GOLD, gold=GOLD).html)
     arrows, legend = page.find(".arrow"), page.find("nav")[0].find(".legend")[0].text

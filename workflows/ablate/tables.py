@@ -9,6 +9,7 @@ from heads.metrics import titles
 from heads.metrics.labels import label_of
 from heads.tasks import TASKS
 
+_LABELS = 4  # in one table, so that it fits a page and a terminal
 _SPREAD = "Percent, as mean ± sample standard deviation over seeds."
 _AS_IN_THE_PAPERS = {"links": "resolution", "markables": "mentions + non-referring"}
 
@@ -32,8 +33,9 @@ def summary_tables(results: pl.DataFrame, differences: pl.DataFrame) -> list[Res
         if not compared.is_empty():
             tables.append(_differences(corpus, compared))
     for corpus, _, part in by_corpus(results):
-        if not (scores := by_relation(part)).is_empty():
-            tables.append(_relations(corpus, scores))
+        scores = by_relation(part)
+        labels = scores["label"].unique(maintain_order=True).to_list()
+        tables += (_relations(corpus, scores, labels[at : at + _LABELS]) for at in range(0, len(labels), _LABELS))
     return tables
 
 
@@ -97,8 +99,7 @@ def _summary(corpus: str, task: str, results: pl.DataFrame) -> ResultTable:
     )
 
 
-def _relations(corpus: str, scores: pl.DataFrame) -> ResultTable:
-    labels = scores["label"].unique(maintain_order=True).to_list()
+def _relations(corpus: str, scores: pl.DataFrame, labels: Sequence[str]) -> ResultTable:
     return ResultTable(
         title=f"F1 by relation on {corpus}",
         header=("row", *labels),

@@ -14,7 +14,6 @@ from storage.errors import PipelineWarning
 stdout = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 stderr = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
-_COLUMN_GAP = 3
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -32,28 +31,13 @@ def result_json(value: object) -> None:
 
 
 def result_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: int = 1) -> None:
-    """A table whose first `text_columns` are set left, and whose figures are set right.
-
-    One that is too wide comes in parts that each repeat the names, since figures that wrap cannot be read.
-    """
-    console = stdout if stdout.is_terminal else Console(width=1000)  # A pipe or a file has no edge to fold at.
-    lines = [[plain(cell) for cell in row] for row in (header, *rows)]
-    widths = [max(cell.cell_len for cell in column) + _COLUMN_GAP for column in zip(*lines, strict=True)]
-    room = console.width + _COLUMN_GAP - sum(widths[:text_columns])
-    parts: list[list[int]] = [[]]
-    for index in range(text_columns, len(widths)):
-        # Where the names alone fill the line, splitting would not help.
-        if parts[-1] and widths[index] <= room < sum(widths[each] for each in (*parts[-1], index)):
-            parts.append([])
-        parts[-1].append(index)
-    for part in parts:
-        columns = [*range(text_columns), *part]
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-        for index in columns:
-            table.add_column(lines[0][index], justify="left" if index < text_columns else "right", overflow="fold")
-        for line in lines[1:]:
-            table.add_row(*(line[index] for index in columns))
-        console.print(table, new_line_start=part is not parts[0])
+    """A table whose first `text_columns` are set left, and whose figures are set right."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, title in enumerate(header):
+        table.add_column(plain(title), justify="left" if index < text_columns else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*map(plain, row))
+    (stdout if stdout.is_terminal else Console(width=1000)).print(table)  # A pipe or a file has no edge to fold at.
 
 
 def note(text: str) -> None:

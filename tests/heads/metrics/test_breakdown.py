@@ -6,11 +6,10 @@ import pytest
 from typer.testing import CliRunner
 
 import pipeline
-from heads.metrics.breakdown import break_down_clusters, break_down_links
+from heads.metrics.breakdown import break_down_clusters, break_down_links, is_pronoun
 from heads.metrics.clusters import score_clusters
 from heads.metrics.counts import Counts, pool
 from heads.metrics.links import score_links
-from heads.metrics.pronouns import is_pronoun
 from heads.metrics.verdicts import judge_clusters, judge_links
 from pipeline.cli import score
 from storage.document import Link
