@@ -39,7 +39,7 @@ class ScoreReport:
     breakdown: Breakdown | None = None
 
     def to_json(self) -> dict[str, Any]:
-        result = self.scores.to_json()
+        result: dict[str, Any] = self.scores.to_json()
         result["documents"] = {"gold": len(self.scores.documents), "missing": len(self.missing)}
         result |= self.scores.basis()
         if self.video_coverage:

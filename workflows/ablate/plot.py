@@ -84,8 +84,8 @@ def _draw_relations(axes: Axes, names: list[str], scores: pl.DataFrame) -> None:
         means[y, x] = f1
         axes.text(x, y, f"{100 * f1:.0f}", ha="center", va="center", color="white" if f1 > 0.6 else "black")
     axes.imshow(means, cmap="Blues", vmin=0, vmax=1, aspect="auto", zorder=1)
-    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor", "fontsize": 8}
-    axes.set_xticks(range(len(labels)), map(_wrapped, labels), parse_math=False, **slant)
+    axes.set_xticks(range(len(labels)), map(_wrapped, labels), parse_math=False, ha="right", rotation_mode="anchor")
+    axes.tick_params("x", labelrotation=45, labelsize=8)
     axes.set_title("mean F1 (%) by relation", fontsize="medium")
 
 
