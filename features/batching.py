@@ -1,10 +1,16 @@
 """Batches that shrink when memory runs out."""
 
+import re
 from collections.abc import Callable, Sequence
 
 import torch
 
 from storage.errors import PipelineError
+
+# Torch's CPU allocator, cuBLAS, cuDNN and the CUDA runtime each raise a plain RuntimeError.
+_ALLOCATION_FAILED = re.compile(
+    r"DefaultCPUAllocator|CU[A-Z]+_STATUS_\w*ALLOC(ATION)?_FAILED|CUDA error: out of memory"
+)
 
 
 class Batcher:
@@ -33,5 +39,4 @@ class Batcher:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    # Torch's CPU allocator raises a plain RuntimeError.
-    return isinstance(error, torch.OutOfMemoryError | MemoryError) or "DefaultCPUAllocator" in str(error)
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or bool(_ALLOCATION_FAILED.search(str(error)))

@@ -8,7 +8,11 @@ import subprocess
 from pathlib import Path
 
 from storage.cache.identity import Precision
-from storage.errors import PipelineError, unknown
+from storage.errors import PipelineError, unknown, warn
+
+
+class DeviceLost(PipelineError):
+    """After some errors of a GPU, every later call in that process fails. Only a new process can go on."""
 
 
 def allowed_cpus(*, cgroup: Path = Path("/sys/fs/cgroup")) -> int:
@@ -41,18 +45,52 @@ def visible_gpus() -> list[str]:
 
 
 def choose_device(device: str = "auto") -> str:
-    """Settle `auto`, and refuse a GPU that torch cannot use."""
+    """Settle `--device`. A GPU that cannot be used is an error, or with `auto` a warning that says why."""
+    chosen, fallback = try_device(device)
+    if fallback:
+        warn(fallback)
+    return chosen
+
+
+def check_device(device: str) -> None:
     if device not in ("auto", "cpu", "cuda") and not re.fullmatch(r"cuda:\d+", device):
         raise unknown("device", device, ("auto", "cpu", "cuda"))
+
+
+def try_device(device: str, *, rank: int | None = None) -> tuple[str, str | None]:
+    """The device, and why `auto` passed over a GPU. By their `rank`, the workers of a host take its GPUs in turn."""
+    check_device(device)
     if device == "cpu" or (device == "auto" and not visible_gpus()):
-        return "cpu"
+        return "cpu", None
     import torch
 
-    if torch.cuda.is_available() and int(device.partition(":")[2] or 0) < torch.cuda.device_count():
-        return "cuda" if device == "auto" else device
+    gpu = device if ":" in device else "cuda" if rank is None else f"cuda:{rank % (torch.cuda.device_count() or 1)}"
+    if not (trouble := _trouble(gpu)):
+        # Otherwise convolutions and LSTMs in fp32 keep only 10 bits of their inputs, and differ from the CPU's.
+        torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
+        return gpu, None
     if device == "auto":
-        return "cpu"
-    raise PipelineError(f"Device '{device}' was asked for, but torch finds no such GPU. Use --device cpu.")
+        return "cpu", f"The CPU is used, since torch cannot compute on the GPU ({trouble})."
+    raise PipelineError(
+        f"Device '{device}' was asked for, but torch can use no such GPU ({trouble}). Use --device cpu."
+    )
+
+
+def require_working(device: str) -> None:
+    """After an error, tell a fault of the input from one that has left the device unusable."""
+    if device != "cpu" and (trouble := _trouble(device)):
+        raise DeviceLost(f"The GPU {device} has stopped working ({trouble}). Finished work is kept: run again.")
+
+
+def _trouble(gpu: str) -> str | None:
+    """Only an operation tells: a GPU that torch lists may be too old for its build, or taken by another process."""
+    import torch
+
+    try:
+        (torch.ones(2, 2, device=gpu) @ torch.ones(2, 2, device=gpu)).cpu()
+    except Exception as error:  # A build without CUDA raises an AssertionError, and others a RuntimeError.
+        return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+    return None
 
 
 def supports_bf16(device: str = "cpu", *, cpuinfo: Path = Path("/proc/cpuinfo")) -> bool:

@@ -40,6 +40,7 @@ def load_model(
             use_safetensors=True,
             local_files_only=True,
             trust_remote_code=False,
+            use_kernels=False,  # Otherwise it may fetch GPU kernels from the hub, and run them.
             ignore_mismatched_sizes=True,
             output_loading_info=True,
             **config,

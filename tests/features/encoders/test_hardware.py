@@ -3,8 +3,11 @@ import os
 import pytest
 import torch
 
+from features import hardware
+from features.batching import Batcher
 from features.hardware import allowed_cpus, choose_device, choose_precision, supports_bf16, visible_gpus
-from storage.errors import PipelineError
+from storage.errors import PipelineError, PipelineWarning
+from tests.support.encoders import needs_gpu
 
 
 @pytest.mark.parametrize(
@@ -59,3 +62,48 @@ def test_a_device_or_precision_that_does_not_exist_is_refused():
         choose_device("tpu")
     with pytest.raises(PipelineError, match="Unknown precision 'fp16'"):
         choose_precision("fp16", "cpu")
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="this GPU works")
+def test_auto_says_why_it_passes_over_a_gpu_that_the_driver_lists(monkeypatch):
+    monkeypatch.setattr(hardware, "visible_gpus", lambda: ["0"])
+    with pytest.warns(PipelineWarning, match=r"CPU is used.*\(.*(CUDA|NVIDIA).*\)"):
+        assert choose_device("auto") == "cpu"
+    with pytest.raises(hardware.DeviceLost, match="cuda:0 has stopped working"):
+        hardware.require_working("cuda:0")
+
+
+def test_workers_take_the_gpus_in_turn_with_tf32_off(monkeypatch):
+    monkeypatch.setattr(hardware, "_trouble", lambda gpu: None)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", True)
+    assert [hardware.try_device("cuda", rank=rank)[0] for rank in range(3)] == ["cuda:0", "cuda:1", "cuda:0"]
+    assert not torch.backends.cudnn.allow_tf32
+
+
+@needs_gpu()
+def test_an_fp32_convolution_on_a_gpu_is_as_exact_as_on_the_cpu():
+    pictures, kernels, gpu = torch.randn(8, 64, 32, 32), torch.randn(64, 64, 3, 3), choose_device("cuda")
+    on_gpu = torch.conv2d(pictures.to(gpu), kernels.to(gpu)).cpu()
+    torch.testing.assert_close(on_gpu, torch.conv2d(pictures, kernels), rtol=0, atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`",
+        "cuDNN error: CUDNN_STATUS_ALLOC_FAILED",
+        "cuDNN error: CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED",
+        "CUDA error: out of memory",
+    ],
+)
+def test_the_batch_is_halved_however_a_library_says_that_memory_ran_out(message):
+    done = []
+
+    def work(batch):
+        if batch.stop - batch.start > 2:
+            raise RuntimeError(message)
+        done.append((batch.start, batch.stop))
+
+    Batcher(4).run([1] * 4, work)
+    assert done == [(0, 2), (2, 4)]
