@@ -47,6 +47,10 @@ class Checkpoint:
         return digest_json(sorted(digest for file, digest in self.digests.items() if file not in VOCABULARY))
 
     @property
+    def size_bytes(self) -> int:
+        return sum((self.folder / file).stat().st_size for file in self.digests)
+
+    @property
     def vocabulary_digests(self) -> dict[str, str]:
         return {file: digest for file, digest in self.digests.items() if file in VOCABULARY}
 

@@ -1,6 +1,7 @@
 """A vector for every frame: the CLS token after the final norm, or what a timm model gives its classifier."""
 
 import threading
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from features.frames.pixels import normalise
 from features.frames.spec import describe_vision, is_timm, read_preprocessing
 from features.hardware import choose_device
 from features.inference import DTYPES, prepare
+from features.video.pictures import Pixels
 from storage.cache.identity import Precision
 from storage.errors import PipelineError
 
@@ -47,9 +49,9 @@ class VisionEncoder:
         self._batcher = Batcher(_CPU_BATCH_FRAMES if self._device == "cpu" else _GPU_BATCH_FRAMES)
         self._lock = threading.Lock()
 
-    def encode(self, frames: NDArray[np.uint8]) -> NDArray[np.float32]:
+    def encode(self, frames: Sequence[Pixels] | Pixels) -> NDArray[np.float32]:
         """uint8 [n, height, width, 3] to float32 [n, width]."""
-        size = self.geometry.crop or self.geometry.resize
+        size, frames = self.geometry.crop or self.geometry.resize, np.asarray(frames)
         if frames.dtype != np.uint8 or frames.shape[1:3] != size or frames.shape[3:] != (3,):
             raise ValueError(f"Expected uint8 RGB frames of size {size}, but got {frames.dtype} {frames.shape}.")
         vectors = np.empty((len(frames), self.width), np.float32)

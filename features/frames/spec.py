@@ -1,14 +1,17 @@
 """What a vision encoder computes, told from its files alone."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-from features.checkpoints import Checkpoint
+from features.backbones import Backbone, Network
+from features.checkpoints import Checkpoint, resolve
 from features.frames.preprocessing import Preprocessing, timm_preprocessing, transformers_preprocessing
 from features.model_files import WEIGHTS
-from storage.cache.identity import Encoder
+from storage.cache.identity import Encoder, FeatureSet
 from storage.digests import digest_json
 from storage.errors import PipelineError
 
@@ -25,6 +28,18 @@ _FAMILIES = {
     "clip": "CLIP",
     "clip_vision_model": "CLIP",
 }
+
+
+def find(model: str | Path, revision: str | None, digest: Callable[[Path], str]) -> Backbone:
+    checkpoint = resolve(model, revision=revision, digest=digest)
+    load, size = partial(_load, checkpoint), checkpoint.size_bytes
+    return Backbone(encoder=describe_vision(checkpoint, {}), load=load, folder=checkpoint.folder, weights_bytes=size)
+
+
+def _load(checkpoint: Checkpoint, features: FeatureSet, device: str) -> Network:
+    from features.frames.encoder import VisionEncoder
+
+    return VisionEncoder(checkpoint, precision=features.precision, device=device)
 
 
 def is_timm(checkpoint: Checkpoint) -> bool:

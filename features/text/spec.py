@@ -1,10 +1,15 @@
 """What a text encoder computes, told from its files alone."""
 
-from features.checkpoints import Checkpoint
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from features.backbones import Backbone, Network
+from features.checkpoints import Checkpoint, resolve
 from features.finetuning.folder import seen_ids
 from features.model_files import TOKENIZER_SETTINGS
 from features.text.vocabulary import is_english_only
-from storage.cache.identity import Encoder
+from storage.cache.identity import Encoder, FeatureSet
 from storage.digests import digest_json
 from storage.errors import PipelineError
 
@@ -12,6 +17,18 @@ DEFAULT_TEXT_MODEL = "google-bert/bert-base-uncased"
 
 # Raise this with any change to the numbers: how words are split, how windows are cut, which vector is kept.
 _VERSION = 1
+
+
+def find(model: str | Path, revision: str | None, digest: Callable[[Path], str]) -> Backbone:
+    checkpoint = resolve(model, revision=revision, digest=digest)
+    load, size = partial(_load, checkpoint), checkpoint.size_bytes
+    return Backbone(encoder=describe_text(checkpoint), load=load, folder=checkpoint.folder, weights_bytes=size)
+
+
+def _load(checkpoint: Checkpoint, features: FeatureSet, device: str) -> Network:
+    from features.text.encoder import TextEncoder
+
+    return TextEncoder(checkpoint, layers=features.layers, precision=features.precision, device=device)
 
 
 def describe_text(checkpoint: Checkpoint) -> Encoder:

@@ -14,6 +14,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+import psutil
+
 from features.video.child import Signal
 from features.video.errors import DecoderLost, VideoError
 
@@ -27,6 +29,7 @@ class DecoderProcess:
         self._name, self._deadline_s = name, deadline_s
         self._process: subprocess.Popen[bytes] | None = None
         self._is_answering = False
+        self.cpu_s = self._cpu_of_earlier_s = 0.0
 
     def ask(self, request: object) -> Iterator[Any]:
         """The answers to a request, as they come. The deadline is for silence, so a long video is no fault."""
@@ -54,6 +57,8 @@ class DecoderProcess:
             self.close()
             raise self._lost(f"crashed: {cause}") from None
         self._is_answering = False
+        with suppress(psutil.Error):
+            self.cpu_s = self._cpu_of_earlier_s + sum(psutil.Process(process.pid).cpu_times()[:2])
         if isinstance(message, VideoError):
             raise message
 
@@ -69,6 +74,7 @@ class DecoderProcess:
             self._log.close()
 
     def _start(self) -> subprocess.Popen[bytes]:
+        self._cpu_of_earlier_s = self.cpu_s
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the process)
         self._socket, theirs = socket.socketpair()
         self._socket.settimeout(max(self._deadline_s, _START_DEADLINE_S))

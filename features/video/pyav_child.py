@@ -5,21 +5,21 @@ from collections.abc import Iterator
 from features.video.child import Parent
 from features.video.file import VideoFile
 from features.video.folder import FrameFolder
-from features.video.requests import Decode, Open, SuitsDecord
+from features.video.requests import Decode, SuitsDecord, Video
 
 
 def main() -> None:
     parent = Parent()
     video: VideoFile | FrameFolder | None = None
 
-    def open_video(request: Open) -> VideoFile | FrameFolder:
+    def open_video(request: Video) -> VideoFile | FrameFolder:
         if request.path.is_dir():
             return FrameFolder(request.path, request.frame_rate)
         return VideoFile(request.path, parent.report_progress)
 
-    def answer(request: Open | SuitsDecord | Decode) -> Iterator[object]:
+    def answer(request: Video | SuitsDecord | Decode) -> Iterator[object]:
         nonlocal video
-        if isinstance(request, Open):
+        if isinstance(request, Video):
             if video is not None:
                 video.close()
             video = open_video(request)

@@ -1,11 +1,11 @@
 """The frames of a video's segments, decoded in a child process."""
 
+import threading
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Literal, Self, get_args
 
 import numpy as np
@@ -14,7 +14,7 @@ from features.geometry import Geometry
 from features.video.errors import DecoderLost, VideoError
 from features.video.pictures import Pixels
 from features.video.process import DecoderProcess
-from features.video.requests import Decode, Open, SuitsDecord
+from features.video.requests import Decode, SuitsDecord, Video
 from features.video.sampling import Sampling, Segment, draw_times
 from features.video.timeline import Timeline
 from storage.errors import PipelineError, unknown
@@ -71,26 +71,30 @@ class FrameReader:
         if self._decord:
             self._decord.close()
 
-    def timeline(self, path: str | Path, *, frame_rate: float | None = None) -> Timeline:
+    @property
+    def cpu_s(self) -> float:
+        """The CPU time of its decoders so far."""
+        return self._pyav.cpu_s + (self._decord.cpu_s if self._decord else 0.0)
+
+    def timeline(self, video: Video) -> Timeline:
         """When a video's frames are shown, without decoding one. A bad video raises `VideoError`."""
-        answers: list[Timeline] = list(self._pyav.ask(Open(Path(path).absolute(), frame_rate)))
+        answers: list[Timeline] = list(self._pyav.ask(video))
         return answers[0]
 
     def read(
         self,
-        path: str | Path,
+        video: Video,
         video_id: str,
         segments: Iterable[Segment],
         *,
         sampling: Sampling,
         geometry: Geometry | None,
-        frame_rate: float | None = None,
     ) -> Iterator[SegmentFrames | SegmentFailure]:
         """One result for each segment, in the order in which they are finished. A bad video raises nothing.
 
-        Without a `geometry` the frames keep their size. `frame_rate` is for a folder of pictures.
+        Without a `geometry` the frames keep their size.
         """
-        video = Open(Path(path).absolute(), frame_rate)
+        path = video.path
         try:
             [timeline] = self._pyav.ask(video)
         except VideoError as error:
@@ -136,6 +140,33 @@ class FrameReader:
                 go_on = isinstance(error, DecoderLost) and losses < _LOSSES_PER_VIDEO
                 for _ in range(min(len(left), 1) if go_on else len(left)):
                     yield _Decoded(left.popleft(), error, name)
+
+
+class ReaderPool:
+    """Lends each thread a reader, and keeps its decoder running for the next video."""
+
+    def __init__(self, *, decoder: Decoder = "pyav", deadline_s: float = DEADLINE_S) -> None:
+        check_decoder(decoder)
+        self._decoder, self._deadline_s = decoder, deadline_s
+        self._idle: list[FrameReader] = []
+        self._closed, self._lock = False, threading.Lock()
+
+    @contextmanager
+    def borrow(self) -> Iterator[FrameReader]:
+        with self._lock:
+            reader = self._idle.pop() if self._idle else FrameReader(decoder=self._decoder, deadline_s=self._deadline_s)
+        try:
+            yield reader
+        finally:
+            self._idle.append(reader)
+            if self._closed:
+                self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            while self._idle:
+                self._idle.pop().close()
 
 
 def check_decoder(decoder: str) -> None:

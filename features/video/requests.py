@@ -8,11 +8,11 @@ from features.geometry import Geometry
 
 
 @dataclass(frozen=True)
-class Open:
-    """Answered with the video's `Timeline`."""
+class Video:
+    """A file, or a folder of pictures and their rate. Answered with its `Timeline`."""
 
     path: Path
-    frame_rate: float | None
+    frame_rate: float | None = None
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class SuitsDecord:
 class Decode:
     """Answered with (frame, pixels or a VideoError) for each of the rising `frames`, in their order."""
 
-    video: Open
+    video: Video
     frames: Sequence[int]
     geometry: Geometry | None
     times_s: Sequence[float]

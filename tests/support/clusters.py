@@ -7,7 +7,7 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -27,7 +27,8 @@ _FORKS.set_forkserver_preload(
         "transformers.models.auto.tokenization_auto",
         "transformers.models.bert.modeling_bert",
         "transformers.models.vit.modeling_vit",
-        "workflows.extract.dispatch",
+        "workflows.executor.remote",
+        "workflows.extract.extract",
     ]
 )
 
@@ -163,9 +164,9 @@ def log_calls(log):
 
 def commit_every_segment():
     """A worker's `setup`: time the commits as if each segment were slow."""
-    from workflows.extract import video_task
+    from features.frames import extractor
 
-    video_task._COMMIT_EVERY_S = 0
+    extractor._COMMIT_EVERY_S = 0
 
 
 def die_while_loading():
@@ -178,15 +179,14 @@ def encode_only_with_threads(threads):
     """A worker's `setup`: frames wait until the worker has been told of `threads`, and fail if torch has not."""
     import torch
 
-    from workflows.extract.session import Session
+    from features.encoding import SharedEncoder
 
-    encoding = Session.encoding
+    encode = SharedEncoder._encode
 
-    @contextmanager
-    def checked(self, outcome):
-        wait_for(lambda: self.threads == threads, "more threads")
-        with encoding(self, outcome):
-            assert torch.get_num_threads() == threads
-            yield
+    def checked(self, requests):
+        wait_for(lambda: self._context.threads() == threads, "more threads")
+        vectors = encode(self, requests)
+        assert torch.get_num_threads() == threads
+        return vectors
 
-    Session.encoding = checked
+    SharedEncoder._encode = checked

@@ -3,13 +3,14 @@
 import numpy as np
 
 from features.video.reader import SegmentFailure, SegmentFrames
+from features.video.requests import Video
 from features.video.sampling import Sampling, draw_times
 from tests.support.videos import shown_at
 
 
 def read(reader, path, segments, *, mode="exact", geometry=None, frame_rate=None):
     """The results in the order of `segments`, having checked that each has exactly one."""
-    results = list(reader.read(path, "id", segments, sampling=Sampling(mode), geometry=geometry, frame_rate=frame_rate))
+    results = list(reader.read(Video(path, frame_rate), "id", segments, sampling=Sampling(mode), geometry=geometry))
     assert sorted(repr(result.segment) for result in results) == sorted(map(repr, segments))
     by_segment = {repr(result.segment): result for result in results}
     return [by_segment[repr(segment)] for segment in segments]

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from features.video.videos import Videos
 from storage.errors import PipelineError
 from storage.formats.textfile import Fault
 from storage.progress import Progress, silent
@@ -50,7 +51,7 @@ def check(
     documents, others = read_unchecked(corpus), None if against is None else read_unchecked(against)
     coverage = None
     if videos is not None:
-        coverage = check_videos(documents, Path(videos).expanduser(), frame_rate=frame_rate, progress=progress)
+        coverage = check_videos(documents, Videos(videos, frame_rate), progress)
     return CheckReport(
         statistics=count(documents),
         faults=documents.faults,

@@ -8,8 +8,10 @@ from pathlib import Path
 from features.video.errors import VideoError
 from features.video.finding import find_videos
 from features.video.reader import FrameReader
+from features.video.requests import Video
 from features.video.sampling import Sampling, Segment, draw_times
 from features.video.timeline import Timeline
+from features.video.videos import Videos
 from storage.cache.items import segments_of
 from storage.document import Document
 from storage.progress import Progress
@@ -37,20 +39,18 @@ class VideoCheck:
     unusable: tuple[VideoFault, ...]
 
 
-def check_videos(
-    documents: Sequence[Document], folder: Path, *, frame_rate: float | None, progress: Progress
-) -> VideoCheck:
+def check_videos(documents: Sequence[Document], videos: Videos, progress: Progress) -> VideoCheck:
     steps: dict[str, Counter[Segment]] = defaultdict(Counter)
     for document in documents:
         for segment in filter(None, segments_of(document)):
             steps[segment.video][segment.start_s, segment.end_s] += 1
-    paths = find_videos(folder, steps)
+    paths = find_videos(Path(videos.folder).expanduser(), steps)
     short: list[VideoFault] = []
     unusable: list[VideoFault] = []
     with FrameReader() as reader:
         for done, (video, path) in enumerate(sorted(paths.items()), 1):
             try:
-                timeline = reader.timeline(path, frame_rate=frame_rate)
+                timeline = reader.timeline(Video(path.absolute(), videos.frame_rate))
             except VideoError as error:
                 unusable.append(VideoFault(video=video, path=str(path), steps=steps[video].total(), reason=str(error)))
             else:

@@ -1,1 +1,1 @@
-"""Dask clusters: an embedded one, or any scheduler by address."""
+"""Where jobs run: in this process, on an embedded Dask cluster, or on any scheduler."""

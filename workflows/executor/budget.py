@@ -1,20 +1,46 @@
-"""How many workers and threads this machine can bear."""
+"""How many workers, threads and jobs a machine can bear."""
 
 import os
+from dataclasses import dataclass
 
 import psutil
 from distributed.system import memory_limit
 
-from features.hardware import allowed_cpus
+from features.hardware import allowed_cpus, visible_gpus
+from workflows.executor.executor import Workload
 
 # Each worker holds its own copy of the models, so on a large machine more threads are cheaper than more workers.
 _MOST_WORKERS = 8
+_MOST_JOBS_PER_GPU = 16
+_BYTES_OF_A_BARE_WORKER = 1 << 30
 
 
-def default_workers(*, bytes_each: int = 1 << 30) -> int:
-    """One for each CPU, as far as the free memory, or the container's limit, goes."""
+@dataclass(frozen=True, kw_only=True)
+class ClusterSize:
+    """Each worker runs up to `slots` jobs at once, and its numerical libraries use `threads` threads."""
+
+    workers: int
+    threads: int
+    slots: int
+
+
+def size_embedded(workload: Workload, workers: int | None, device: str) -> ClusterSize:
+    """Unless `workers` says otherwise: one for each GPU, or one for each CPU as far as the free memory goes."""
+    gpus = 0 if device == "cpu" else len(visible_gpus())
     free_bytes = min(psutil.virtual_memory().available, memory_limit())
-    return max(1, min(allowed_cpus(), _MOST_WORKERS, int(0.8 * free_bytes) // bytes_each))
+    fitting = int(0.8 * free_bytes) // (_BYTES_OF_A_BARE_WORKER + workload.bytes_each)
+    workers = workers or gpus or max(1, min(allowed_cpus(), _MOST_WORKERS, fitting))
+    workers = min(workers, workload.jobs or workers)
+    cpus = allowed_cpus() // workers if gpus else threads_each(workers)
+    slots = jobs_at_once(workload, cpus, on_gpu=bool(gpus))
+    return ClusterSize(workers=workers, threads=threads_each(workers), slots=slots)
+
+
+def jobs_at_once(workload: Workload, cpus: int, *, on_gpu: bool) -> int:
+    """How many keep a worker fed. A GPU leaves all the CPUs to the decoders."""
+    if not workload.streaming:
+        return 1
+    return max(2, min(cpus, _MOST_JOBS_PER_GPU)) if on_gpu else 1 + cpus // 2
 
 
 def threads_each(workers: int) -> int:

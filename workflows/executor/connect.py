@@ -8,7 +8,7 @@ from distributed import Client
 from distributed.deploy.cluster import Cluster
 
 from storage.errors import PipelineError
-from workflows.executor.budget import default_workers, threads_each
+from workflows.executor.budget import ClusterSize
 from workflows.executor.embedded import embedded_cluster
 
 Scheduler = str | Client | Cluster
@@ -17,21 +17,18 @@ _CONNECT_TIMEOUT_S = 10
 
 
 @contextmanager
-def connect(
-    *, scheduler: Scheduler | None = None, workers: int | None = None, tasks_per_worker: int = 1
-) -> Iterator[Client]:
-    """Without `scheduler`, start `workers` processes, which share the CPUs and end with the block.
+def connect(cluster: Scheduler | ClusterSize) -> Iterator[Client]:
+    """Given a size, start worker processes that end with the block. A client that is passed in is left open.
 
-    A client that is passed in is left open. Dask's configuration gives the certificates for a `tls://` address.
+    Dask's configuration gives the certificates for a `tls://` address.
     """
-    if isinstance(scheduler, Client):
-        yield scheduler
-    elif scheduler is not None:
-        with _quiet_dask(), _remote_client(scheduler) as client:
+    if isinstance(cluster, Client):
+        yield cluster
+    elif isinstance(cluster, ClusterSize):
+        with _quiet_dask(), embedded_cluster(cluster) as client:
             yield client
     else:
-        count = workers or default_workers()
-        with _quiet_dask(), embedded_cluster(count, threads=threads_each(count), slots=tasks_per_worker) as client:
+        with _quiet_dask(), _remote_client(cluster) as client:
             yield client
 
 

@@ -20,6 +20,7 @@ import psutil
 from distributed import Client, Scheduler, Security, SpecCluster
 
 from storage.errors import PipelineError
+from workflows.executor.budget import ClusterSize
 from workflows.executor.worker import LOOPBACK, SETTINGS, Orders
 
 _START_TIMEOUT_S = 300  # A first import from a network disk is slow.
@@ -27,8 +28,7 @@ _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS")
 
 
 @contextmanager
-def embedded_cluster(workers: int, *, threads: int, slots: int) -> Iterator[Client]:
-    """Each worker runs up to `slots` tasks at once, and its numerical libraries use `threads` threads."""
+def embedded_cluster(size: ClusterSize) -> Iterator[Client]:
     # Whoever reaches a scheduler can run code as its owner, and every user of a machine reaches its loopback ports.
     security = Security.temporary()
     options = {"protocol": "tls", "host": LOOPBACK, "security": security}
@@ -39,8 +39,8 @@ def embedded_cluster(workers: int, *, threads: int, slots: int) -> Iterator[Clie
         stack.enter_context(cluster)
         client = stack.enter_context(Client(cluster, set_as_default=False))
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="pipeline-", ignore_cleanup_errors=True))
-        orders = Orders(address=cluster.scheduler_address, security=security, slots=slots, scratch=scratch)
-        processes = [stack.enter_context(_kept_running(orders, threads)) for _ in range(workers)]
+        orders = Orders(address=cluster.scheduler_address, security=security, slots=size.slots, scratch=scratch)
+        processes = [stack.enter_context(_kept_running(orders, size.threads)) for _ in range(size.workers)]
         _wait_until_joined(client, processes)
         yield client
 

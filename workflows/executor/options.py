@@ -1,6 +1,14 @@
-"""Check the cluster options without importing Dask, which a run with nothing to do never needs."""
+"""From --workers and --scheduler to an executor. A run with nothing to do never imports Dask."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from storage.errors import PipelineError
+from workflows.executor.executor import Executor, Workload
+
+if TYPE_CHECKING:
+    from workflows.executor.connect import Scheduler
 
 
 def check_cluster(workers: int | None, scheduler: object) -> None:
@@ -8,3 +16,26 @@ def check_cluster(workers: int | None, scheduler: object) -> None:
         raise PipelineError(f"{workers} workers cannot do the work. Ask for 1 or more.")
     if workers is not None and scheduler is not None:
         raise PipelineError("--workers sizes the embedded cluster, but --scheduler has its own workers. Give only one.")
+
+
+@contextmanager
+def on_dask(
+    workload: Workload, *, workers: int | None = None, scheduler: "Scheduler | None" = None, device: str = "cpu"
+) -> Iterator[Executor]:
+    """On `scheduler`, or else on an embedded cluster that fits the workload and ends with the block."""
+    from workflows.executor import budget
+    from workflows.executor.connect import connect
+    from workflows.executor.dispatch import DaskExecutor
+
+    cluster = budget.size_embedded(workload, workers, device) if scheduler is None else scheduler
+    threads = cluster.threads if isinstance(cluster, budget.ClusterSize) else None
+    with connect(cluster) as client, DaskExecutor(client, workload, device=device, threads=threads) as executor:
+        yield executor
+
+
+def configured_s(key: str, default_s: float) -> float:
+    """A time limit under `pipeline` in Dask's configuration."""
+    import dask.config
+    from dask.utils import parse_timedelta
+
+    return float(parse_timedelta(dask.config.get(f"pipeline.{key}", default_s)))

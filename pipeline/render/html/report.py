@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from features.video.sampling import Mode, Sampling
+from features.video.videos import Videos
 from heads.metrics.pairing import pair_documents
 from heads.tasks import LINKS, task_of
 from pipeline.render.html.rendering import render_page
@@ -17,7 +18,6 @@ from storage.errors import PipelineError, PipelineWarning, warn
 from storage.progress import Progress, silent
 from workflows.corpus.reading import Corpus, Source, read
 from workflows.corpus.writing import refuse_overwriting
-from workflows.extract.job import Decoding
 from workflows.extract.report import describe_failures
 from workflows.score import ScoreReport, score
 from workflows.thumbnails import Thumbnails, read_thumbnails
@@ -69,7 +69,7 @@ def report(
     those that `extract` encodes under the same `sampling`, `sampling_seed` and `frame_rate`.
     """
     path = None if out is None else _checked(Path(out).expanduser(), predicted, gold)
-    decoding = Decoding(sampling=Sampling(sampling, sampling_seed), frame_rate=frame_rate)
+    footage = None if videos is None else Videos(videos, frame_rate, Sampling(sampling, sampling_seed))
     answers = read(predicted, strict=strict)
     if not answers:
         raise PipelineError("There are no documents to report on. Give the output of `predict`, or any corpus.")
@@ -83,9 +83,9 @@ def report(
         sheets = _judged(truth, answers, scores)
 
     thumbnails: Thumbnails = {}
-    if videos is not None:
+    if footage:
         filmed = [sheet.text for sheet in sheets if sheet.task.uses_video]
-        thumbnails = read_thumbnails(filmed, Path(videos).expanduser(), decoding, progress)
+        thumbnails = read_thumbnails(filmed, footage, progress)
         if not thumbnails:
             warn("No document with links has both a video id and times, so the report shows no frames.")
     failures = tuple(each for each in thumbnails.values() if isinstance(each, Failure))

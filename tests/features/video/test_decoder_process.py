@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from features.video.reader import FrameReader
+from features.video.requests import Video
 from features.video.sampling import Sampling
 from tests.support.frames import assert_exact, read, split
 from tests.support.videos import decode_from_start, write_video
@@ -33,7 +34,7 @@ def decoders(name="", parent=None):
 
 
 def start(reader, clip):
-    return reader.read(clip, "id", SEGMENTS, sampling=Sampling(), geometry=None)
+    return reader.read(Video(clip), "id", SEGMENTS, sampling=Sampling(), geometry=None)
 
 
 @pytest.mark.parametrize(("fault", "reason"), FAULTS)
@@ -106,7 +107,8 @@ def test_decoders_keep_their_libraries_apart_and_die_with_a_killed_parent(clip, 
     script = (
         "import sys; from features.video.reader import FrameReader, Sampling\n"
         f"reader = FrameReader(decoder={decoder!r})\n"
-        f"results = reader.read({str(clip)!r}, 'id', {SEGMENTS}, sampling=Sampling(), geometry=None)\n"
+        f"from pathlib import Path; from features.video.requests import Video; video = Video(Path({str(clip)!r}))\n"
+        f"results = reader.read(video, 'id', {SEGMENTS}, sampling=Sampling(), geometry=None)\n"
         "print(next(results).decoder, *{'av', 'decord', 'torch'} & set(sys.modules), flush=True); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}

@@ -7,7 +7,6 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 
 import psutil
 import pytest
@@ -19,9 +18,7 @@ from tests.support.clusters import descendants, encode_only_with_threads, is_ali
 from tests.support.command import PIPELINE
 from workflows.executor import budget
 from workflows.executor.connect import connect
-from workflows.extract.job import Decoding
-from workflows.extract.on_cluster import size_embedded
-from workflows.extract.preflight import Needs
+from workflows.executor.executor import Workload
 
 # No __main__ guard, and inside a running event loop as in a notebook. It kills its worker after the text.
 SCRIPT = """
@@ -100,7 +97,7 @@ def test_every_socket_is_on_loopback_and_strangers_are_turned_away(monkeypatch):
         return {each.laddr for each in process.net_connections("inet") if each.status == psutil.CONN_LISTEN}
 
     before = listening(us)
-    with connect(workers=1) as client:
+    with connect(budget.size_embedded(Workload(), 1, "cpu")) as client:
         [worker] = descendants(us.pid, "workflows.executor.worker")
         addresses = (listening(us) - before) | listening(worker)
         assert len(addresses) == 4
@@ -123,8 +120,8 @@ def test_threads_are_shared_out_under_the_users_cap(monkeypatch, cap, workers, t
 
 
 def test_workers_are_fitted_to_the_memory():
-    assert budget.default_workers(bytes_each=psutil.virtual_memory().total) == 1
-    assert budget.default_workers(bytes_each=1) == min(allowed_cpus(), 8)
+    assert budget.size_embedded(Workload(bytes_each=psutil.virtual_memory().total), None, "cpu").workers == 1
+    assert budget.size_embedded(Workload(), None, "cpu").workers == min(allowed_cpus(), 8)
 
 
 def test_each_visible_gpu_gets_one_worker_with_several_decoders(tmp_path, monkeypatch):
@@ -133,10 +130,9 @@ def test_each_visible_gpu_gets_one_worker_with_several_decoders(tmp_path, monkey
     listing.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,2,3")
-    needs = Needs(cache=Path(), models={}, videos=(), decoding=Decoding(), device="auto", threads=None)
-    workers, decoders = size_embedded(needs, tasks=100, workers=None)
-    assert workers == 3
-    assert decoders >= 2
+    size = budget.size_embedded(Workload(jobs=100, streaming=True), None, "auto")
+    assert size.workers == 3
+    assert size.slots >= 2
 
 
 def test_the_last_busy_worker_takes_the_threads_of_the_idle(kitchen, cache, cluster, monkeypatch):
@@ -144,6 +140,7 @@ def test_the_last_busy_worker_takes_the_threads_of_the_idle(kitchen, cache, clus
     monkeypatch.delenv("OMP_NUM_THREADS")
     monkeypatch.setattr(budget, "allowed_cpus", lambda: 2)
     # A forked worker stands in for the embedded ones, which would take seconds to start.
-    monkeypatch.setattr("workflows.extract.on_cluster.connect", lambda **_: connect(scheduler=cluster.address))
+    monkeypatch.setattr("workflows.executor.connect.connect", lambda _: connect(cluster.address))
+    monkeypatch.setattr(budget, "size_embedded", lambda *_: budget.ClusterSize(workers=2, threads=1, slots=1))
     report = kitchen.extract(cache, kitchen.documents[:1], text_model=None, workers=2)
     assert (report.visual.computed, report.failures) == (3, ())

@@ -18,7 +18,7 @@ from tests.support.caches import assert_same_contents, contents
 from tests.support.clusters import Cluster, descendants, wait_for
 from tests.support.command import PIPELINE, run
 from tests.support.encoders import tiny_text_model
-from workflows.executor.crew import Crew
+from workflows.executor.pool import WorkerPool
 
 # One path that is another folder for each process, as a local disk is for each machine.
 OWN_FOLDER = Path("/proc/self/cwd")
@@ -64,7 +64,11 @@ def test_models_load_once_videos_open_once_and_a_job_leaves_no_decoder(kitchen, 
 @needs_proc
 @pytest.mark.parametrize(
     ("lacks", "message"),
-    [("cache", "cannot see the cache"), ("same cache", "another folder"), ("videos", "cannot see 8 of the videos")],
+    [
+        ("cache", "cannot see the folder .*cache"),
+        ("same cache", "another folder"),
+        ("videos", "cannot see 8 of the input"),
+    ],
 )
 def test_a_worker_that_lacks_the_files_is_named_before_any_work(
     kitchen, cluster, undisturbed, tmp_path, monkeypatch, lacks, message
@@ -134,11 +138,11 @@ def test_workers_that_all_die_loading_a_model_end_the_run(kitchen, cache, cluste
 def test_the_workers_of_a_host_have_ranks_by_which_they_take_its_gpus(cluster):
     first = cluster.add_worker(name="first")
     with Client(cluster.address, set_as_default=False) as client:
-        crew = Crew(client)
+        pool = WorkerPool(client)
 
         def ranks():
-            crew.listen()
-            return {member.name: member.rank for member in crew.members.values()}
+            pool.listen()
+            return {worker.name: worker.rank for worker in pool.workers.values()}
 
         assert ranks() == {"first": 0}
         cluster.add_worker(name="second")

@@ -12,18 +12,20 @@ from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any, Literal
+from typing import Any
 
 from distributed import Client, Future, KilledWorker
 
 from storage.errors import PipelineError
+from workflows.executor.executor import WorkerDied
 
 _ROLL_CALL_S = 0.5
 _ANSWER_TIMEOUT_S = 5
+_DIED = "Its worker died twice, probably for lack of memory. Use fewer workers, or smaller settings."
 
 
 @dataclass(eq=False, kw_only=True)
-class Member:
+class PoolWorker:
     """`rank` tells the workers of one host apart, from 0; one that replaces a dead worker takes its rank."""
 
     address: str
@@ -40,88 +42,88 @@ class Member:
 
 @dataclass(frozen=True)
 class Answer:
-    """What became of a call. `value` is its result or its exception; a call is `lost` when its worker dies."""
+    """What became of a call. The error is `WorkerDied` if it was lost with its worker."""
 
-    member: Member
+    worker: PoolWorker
     tag: Any
-    status: Literal["returned", "raised", "lost"]
     value: Any = None
+    error: Exception | None = None
 
 
-class Crew:
+class WorkerPool:
     def __init__(self, client: Client) -> None:
         assert client.scheduler
         self.address = str(client.scheduler.address)
-        self.members: dict[str, Member] = {}
+        self.workers: dict[str, PoolWorker] = {}
         self._client = client
         self._news = threading.Event()
         self._news.set()
         self._next_roll_call = 0.0
 
-    def call(self, member: Member, function: Callable[[], object], tag: object) -> None:
+    def call(self, worker: PoolWorker, function: Callable[[], object], tag: object) -> None:
         self._require_scheduler()
-        future = self._client.submit(function, key=f"pipeline-{uuid.uuid4().hex}", workers=[member.address])
-        member.calls[future] = tag
+        future = self._client.submit(function, key=f"pipeline-{uuid.uuid4().hex}", workers=[worker.address])
+        worker.calls[future] = tag
         future.add_done_callback(lambda _: self._news.set())
 
-    def withdraw(self, member: Member) -> list[Any]:
+    def withdraw(self, worker: PoolWorker) -> list[Any]:
         """Give up a worker's calls, and return their tags."""
-        calls, member.calls = member.calls, {}
+        calls, worker.calls = worker.calls, {}
         for future in calls:
             future.release()
         return list(calls.values())
 
-    def tell(self, members: Sequence[Member], function: Callable[[], object], *, wait_s: float = 0) -> None:
+    def tell(self, workers: Sequence[PoolWorker], function: Callable[[], object], *, wait_s: float = 0) -> None:
         """Run something short on workers, even busy ones. Whether they hear it does not matter."""
 
         def send() -> None:
             with suppress(Exception):
-                self._client.run(function, workers=[member.address for member in members], on_error="ignore")
+                self._client.run(function, workers=[worker.address for worker in workers], on_error="ignore")
 
-        if members:
+        if workers:
             thread = threading.Thread(target=send, daemon=True)
             thread.start()
             thread.join(wait_s)
 
     def listen(self) -> list[Answer]:
-        """Wait a moment for answers, and bring `members` up to date."""
+        """Wait a moment for answers, and bring `workers` up to date."""
         self._news.wait(_ROLL_CALL_S)
         self._news.clear()
         self._require_scheduler()
-        answers = [answer for member in self.members.values() for answer in self._collect(member)]
-        if time.monotonic() >= self._next_roll_call or any(answer.status == "lost" for answer in answers):
+        answers = [answer for worker in self.workers.values() for answer in self._collect(worker)]
+        if time.monotonic() >= self._next_roll_call or any(isinstance(answer.error, WorkerDied) for answer in answers):
             answers += self._roll_call()
             self._next_roll_call = time.monotonic() + _ROLL_CALL_S
         return answers
 
-    def _collect(self, member: Member) -> Iterator[Answer]:
-        for future in [future for future in member.calls if future.done()]:
+    def _collect(self, worker: PoolWorker) -> Iterator[Answer]:
+        for future in [future for future in worker.calls if future.done()]:
             try:
-                answer = Answer(member, member.calls[future], "returned", future.result(_ANSWER_TIMEOUT_S))
+                answer = Answer(worker, worker.calls[future], future.result(_ANSWER_TIMEOUT_S))
             except (KilledWorker, CancelledError):
-                answer = Answer(member, member.calls[future], "lost")
+                answer = Answer(worker, worker.calls[future], error=WorkerDied(_DIED))
             except Exception as error:
                 if future.status != "error":
                     continue  # The result could not be fetched; the roll call tells whether its worker is dead.
-                answer = Answer(member, member.calls[future], "raised", error)
-            del member.calls[future]
+                answer = Answer(worker, worker.calls[future], error=error)
+            del worker.calls[future]
             yield answer
 
     def _roll_call(self) -> list[Answer]:
         present = self._client.scheduler_info(n_workers=-1).get("workers")
         if present is None:
             return []
-        gone = [self.members.pop(address) for address in list(self.members) if address not in present]
+        gone = [self.workers.pop(address) for address in list(self.workers) if address not in present]
         for address, facts in present.items():
-            if address not in self.members:
-                taken = {member.rank for member in self.members.values() if member.host == facts["host"]}
+            if address not in self.workers:
+                taken = {worker.rank for worker in self.workers.values() if worker.host == facts["host"]}
                 rank = next(rank for rank in count() if rank not in taken)
-                self.members[address] = Member(
+                self.workers[address] = PoolWorker(
                     address=address, name=str(facts["name"]), host=facts["host"], rank=rank, nthreads=facts["nthreads"]
                 )
-            member = self.members[address]
-            member.paused_since = (member.paused_since or time.monotonic()) if facts["status"] == "paused" else None
-        return [Answer(member, tag, "lost") for member in gone for tag in self.withdraw(member)]
+            worker = self.workers[address]
+            worker.paused_since = (worker.paused_since or time.monotonic()) if facts["status"] == "paused" else None
+        return [Answer(worker, tag, error=WorkerDied(_DIED)) for worker in gone for tag in self.withdraw(worker)]
 
     def _require_scheduler(self) -> None:
         if self._client.status != "running":

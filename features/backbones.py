@@ -1,0 +1,68 @@
+"""Find the network behind `--text-model` or `--vision-model`, without torch.
+
+Each `*_spec.py` in `features/text` or `features/frames` is asked in turn, and then `spec.py`, which takes checkpoints.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from importlib import import_module
+from pathlib import Path
+from pkgutil import iter_modules
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from storage.cache.file_digests import FileDigests
+from storage.cache.identity import Encoder, FeatureSet, Modality
+from storage.errors import PipelineError
+
+_PACKAGES = {"text": "features.text", "visual": "features.frames"}
+
+
+class Network(Protocol):
+    """A loaded model. One for frames also has the `geometry` to which they are cut for it."""
+
+    def encode(self, inputs: Sequence[Any], /) -> Sequence[NDArray[np.float32]] | NDArray[np.float32]:
+        """[words, layers, width] for each document's words, or [width] for each uint8 [height, width, 3] frame."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Backbone:
+    """`load` takes the set to fill and the device. It is None where only the identity is known, as from a model."""
+
+    encoder: Encoder
+    load: Callable[[FeatureSet, str], Network] | None = None
+    folder: Path | None = None
+    weights_bytes: int = 0
+
+
+def find_backbone(modality: Modality, model: str | Path, digests: FileDigests, revision: str | None = None) -> Backbone:
+    package = import_module(_PACKAGES[modality])
+    added = [module.name for module in iter_modules(package.__path__) if module.name.endswith("_spec")]
+    specs = (import_module(f"{package.__name__}.{name}") for name in (*added, "spec"))
+    return next(filter(None, (spec.find(model, revision, digests.digest) for spec in specs)))
+
+
+def find_again(backbone: Backbone, digests: FileDigests) -> Backbone:
+    """The same weights on this machine: in the same folder if that is within reach, so that no worker asks the hub."""
+    wanted, folder = backbone.encoder, backbone.folder
+    model = folder if folder and folder.is_dir() else wanted.model
+    found = find_backbone(wanted.modality, model, digests, wanted.revision)
+    if with_sampling(found.encoder, None).digest != with_sampling(wanted, None).digest:
+        raise PipelineError(
+            f"Model '{wanted.model}' has other weights or settings than the {wanted.modality} encoder that is needed, "
+            "or was read by another version of anaphora-pipeline."
+        )
+    return found
+
+
+def load_network(backbone: Backbone, features: FeatureSet, device: str, cache: Path) -> Any:
+    load = find_again(backbone, FileDigests(cache)).load
+    assert load
+    return load(features, device)
+
+
+def with_sampling(encoder: Encoder, sampling: object) -> Encoder:
+    """Which frames are looked at is part of the vectors' identity, but is the extractor's choice."""
+    return replace(encoder, settings={**encoder.settings, "sampling": sampling})

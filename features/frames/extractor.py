@@ -1,0 +1,110 @@
+"""The segments of videos as items. A job is one video, which is opened once."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, replace
+
+from features.backbones import Backbone, load_network, with_sampling
+from features.encoding import SharedEncoder
+from features.extractor import Compute, Context, Outcome, Part, Plan
+from features.frames.planning import Content, plan_segments
+from features.video.reader import ReaderPool, SegmentFailure, SegmentFrames
+from features.video.videos import Videos, video_identity
+from storage.cache.file_digests import FileDigests
+from storage.cache.identity import FRAMES_PER_SEGMENT, FeatureSet
+from storage.cache.index import SetIndex
+from storage.cache.items import Segment
+from storage.cache.shards import Item, Vectors
+from storage.document import Document
+from storage.progress import Progress
+
+_COMMIT_EVERY_S = 6.0
+_CLAMPED = (
+    "{count} of the segments end up to a second after their video ({names}). "
+    "Its last frame stands in for what is missing."
+)
+
+
+class FrameExtractor:
+    subjects_name = "segments"
+
+    def __init__(self, backbone: Backbone, videos: Videos) -> None:
+        self.backbone = replace(backbone, encoder=with_sampling(backbone.encoder, videos.sampling.settings()))
+        self._videos = videos
+
+    def plan(self, documents: Sequence[Document], index: SetIndex, digests: FileDigests, progress: Progress) -> Plan:
+        return plan_segments(documents, self._videos, index, digests, progress)
+
+    def jobs(self, parts: Sequence[Part], features: FeatureSet, *, on_gpu: bool) -> list[list[Part]]:
+        """Longest first, so that the workers end together."""
+        return [[part] for part in sorted(parts, key=lambda part: -len(part.subjects))]
+
+    @contextmanager
+    def start(self, context: Context) -> Iterator[Compute]:
+        def compute(parts: Sequence[Part], outcome: Outcome) -> None:
+            [part] = parts
+            with outcome.timing("hash"):
+                content = part.source.current()
+            if isinstance(content, str):
+                return outcome.fail(part.subjects, content)
+            if part.source.digest not in ("", content.digest):
+                reason = f"{content.video.path} has other content on its worker than the run began with; run again"
+                return outcome.fail(part.subjects, reason)
+            shards = _Shards(content, context, outcome)
+            times = [(each.start_s, each.end_s) for each in part.subjects if isinstance(each, Segment)]
+            with readers.borrow() as reader:
+                before_s = reader.cpu_s
+                for decoded in reader.read(content.video, content.id, times, sampling=sampling, geometry=geometry):
+                    if isinstance(decoded, SegmentFailure):
+                        outcome.fail([Segment(content.id, *decoded.segment)], decoded.reason)
+                    else:
+                        shards.add(decoded, *encoder.encode([decoded.frames], outcome))
+                outcome.spent_s["decode"] += reader.cpu_s - before_s
+            return shards.commit()
+
+        readers = ReaderPool(decoder=self._videos.decoder, deadline_s=context.deadline_s)
+        network = load_network(self.backbone, context.features, context.device, context.cache)
+        encoder, sampling, geometry = SharedEncoder(network, context), self._videos.sampling, network.geometry
+        with closing(readers):
+            yield compute
+
+
+@dataclass
+class _Shards:
+    """The encoded segments of one video, committed every few seconds."""
+
+    content: Content
+    context: Context
+    outcome: Outcome
+
+    def __post_init__(self) -> None:
+        self._items: dict[Segment, Item] = {}
+        self._last_commit = time.monotonic()
+
+    def add(self, decoded: SegmentFrames, vectors: Vectors | str) -> None:
+        segment = Segment(self.content.id, *decoded.segment)
+        if isinstance(vectors, str):
+            self.outcome.fail([segment], vectors)
+            return
+        self._items[segment] = Item.of_segment(
+            segment, self.content.digest, vectors, frame_times_s=decoded.times_s, decoder=decoded.decoder
+        )
+        if decoded.clamped:
+            self.outcome.notes[_CLAMPED].append(segment.video)
+        if time.monotonic() - self._last_commit > _COMMIT_EVERY_S:
+            self.commit()
+
+    def commit(self) -> None:
+        """Vectors are filed under the video's digest, so they are dropped if it was written to meanwhile."""
+        content, outcome, items, identity = self.content, self.outcome, self._items, None
+        self._items, self._last_commit = {}, time.monotonic()
+        with suppress(OSError):
+            identity = video_identity(content.video)
+        if identity != content.identity:
+            outcome.fail(items, f"{content.video.path} changed while it was being read; run again")
+        elif items:
+            self.context.commit(list(items.values()), outcome)
+            outcome.computed += len(items)
+            outcome.units += len(items) * FRAMES_PER_SEGMENT
+            outcome.contents[content.id] = outcome.file_digests[content.identity] = content.digest

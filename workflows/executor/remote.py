@@ -1,0 +1,94 @@
+"""The side of the Dask executor that runs on a worker: its check, and the state that it keeps between jobs."""
+
+import threading
+import time
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from features import hardware
+from storage.atomic import TEMPORARY
+from storage.errors import PipelineError, name_some
+from workflows.executor.executor import Device, Job, Worker, Workload
+
+# A driver that is killed cannot end its runs, so the next run on that worker does.
+_ABANDONED_AFTER_S = 60.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inspection:
+    """`probe` is a file that the worker wrote, for the driver to look for: a like-named folder may be another."""
+
+    device: Device
+    fallback: str | None
+    cpus: int
+    probe: Path | None
+
+
+def inspect(workload: Workload, device: str, rank: int) -> Inspection:
+    folder, probe = workload.writes_to, None
+    if folder and not folder.is_dir():
+        raise PipelineError(f"it cannot see the folder {folder}")
+    if unseen := [str(path) for path in workload.reads if not path.exists()]:
+        raise PipelineError(f"it cannot see {len(unseen)} of the input files ({name_some(unseen, 1)})")
+    name, fallback = hardware.try_device(device, rank=rank)
+    if folder:
+        try:
+            (probe := folder / f"probe-{uuid.uuid4().hex}{TEMPORARY}").touch()
+        except OSError as error:
+            raise PipelineError(f"it cannot write to {folder} ({error.strerror})") from error
+    found = Device(name, hardware.supports_bf16(name))
+    return Inspection(device=found, fallback=fallback, cpus=hardware.allowed_cpus(), probe=probe)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assignment:
+    """All that it takes to set up one worker for one run."""
+
+    id: str
+    device: str
+    threads: int
+    setup: Job | None
+
+
+@dataclass
+class _Kept:
+    worker: Worker
+    running: int = 0
+    idle_since: float = 0.0
+
+
+_kept: dict[str, _Kept] = {}
+_lock = threading.Lock()
+
+
+def call(assignment: Assignment, job: Job | None) -> Any:
+    """Run a job, after the set-up if that has not been done here."""
+    with _lock:
+        kept = _kept.get(assignment.id) or _set_up(assignment)
+        kept.running += 1
+    try:
+        return job and job(kept.worker)
+    finally:
+        with _lock:
+            kept.running, kept.idle_since = kept.running - 1, time.monotonic()
+
+
+def set_threads(ids: list[str], threads: int) -> None:
+    for kept in filter(None, map(_kept.get, ids)):
+        kept.worker.threads = threads
+
+
+def end(ids: list[str]) -> None:
+    for id in ids:
+        if kept := _kept.pop(id, None):
+            kept.worker.cleanup.close()
+
+
+def _set_up(assignment: Assignment) -> _Kept:
+    long_ago = time.monotonic() - _ABANDONED_AFTER_S
+    end([id for id, kept in list(_kept.items()) if not kept.running and kept.idle_since < long_ago])
+    worker = Worker(device=assignment.device, threads=assignment.threads)
+    worker.state = assignment.setup and assignment.setup(worker)
+    return _kept.setdefault(assignment.id, _Kept(worker))
