@@ -12,6 +12,9 @@ Kind = Literal["phrase", "step", "null"]
 Relation = str
 Range = tuple[int, int]
 
+ENTITY_TYPE = "type"
+"""In a mention's `meta`: the class that its corpus gives it, such as `Reagent`."""
+
 KINDS: tuple[Kind, ...] = get_args(Kind)
 RELATIONS: tuple[Relation, ...] = ("coreference", "near-identity", "bridging")
 

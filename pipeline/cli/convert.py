@@ -25,12 +25,13 @@ def convert(
     ],
     to: Annotated[
         str | None,
-        Option("--to", metavar="FORMAT", help="Such as jsonl, conllua or vtt; by default, as --out ends."),
+        Option("--to", metavar="FORMAT", help="Such as jsonl, links, brat or conllua; by default, as --out ends."),
     ] = None,
     strict: Strict = False,
     json: Json = False,
 ) -> None:
     """Write a corpus in another format. Lists its faults, and says what the target cannot hold."""
+    from workflows.corpus.reading import left_out_message
     from workflows.corpus.writing import refuse_overwriting
 
     refuse_overwriting(corpus, out)
@@ -38,8 +39,11 @@ def convert(
         documents = pipeline.read(corpus)
     for fault in documents.faults:
         messages.warning(str(fault))
+    if documents.left_out:
+        messages.warning(left_out_message(documents.left_out))
     pipeline.write(pipeline.read(documents, strict=strict), out, format=to)
     if json:
-        messages.result_json({"documents": len(documents), "faults": len(documents.faults)})
+        left_out = {"left_out": documents.left_out} if documents.left_out else {}
+        messages.result_json({"documents": len(documents), "faults": len(documents.faults)} | left_out)
     else:
         messages.result(f"Wrote {out} (documents: {len(documents)}, faults in the input: {len(documents.faults)}).")

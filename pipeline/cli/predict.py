@@ -37,7 +37,7 @@ def predict(
     ] = None,
     to: Annotated[
         str | None,
-        typer.Option("--to", metavar="FORMAT", help="Such as jsonl, conllua or vtt, whatever --out ends in."),
+        typer.Option("--to", metavar="FORMAT", help="Such as jsonl, links, brat or vtt, whatever --out ends in."),
     ] = None,
     cache: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Read features here, and add what is missing.")

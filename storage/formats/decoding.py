@@ -17,18 +17,18 @@ _MARKS = (
 
 
 def read_text(path: Path) -> str:
-    return decode(path.read_bytes(), str(path))
+    """With composed accents, `\\n` line ends and no byte order mark."""
+    return unicodedata.normalize("NFC", tidy(decode(path.read_bytes(), str(path))))
 
 
-def decode(data: bytes, name: str, *, compose: bool = True) -> str:
-    """UTF-8, UTF-16, UTF-32 or Windows-1252 as text with composed accents, `\\n` line ends and no byte order mark."""
+def decode(data: bytes, name: str) -> str:
+    """UTF-8, UTF-16, UTF-32 or Windows-1252."""
     encoding = _encoding(data)
     try:
-        text = data.decode(encoding)
+        return data.decode(encoding)
     except UnicodeDecodeError as error:
         line = data[: error.start].decode(encoding, "replace").count("\n") + 1
         raise PipelineError(f"{name}:{line}: these bytes are not {encoding} text. Save the file as UTF-8.") from None
-    return unicodedata.normalize("NFC", tidy(text)) if compose else tidy(text)
 
 
 def glimpse(data: bytes) -> str:

@@ -17,12 +17,16 @@ from storage.formats import limits
 
 @dataclass(frozen=True)
 class Entry:
-    """A file on disk or in a zip. `alone` says that the user named this very file."""
+    """A file on disk or in a zip. `beside` finds the file of the same stem with another extension.
+
+    `alone` says that the user named this very file.
+    """
 
     path: str
     name: PurePosixPath
     size: int
     open: Callable[[], IO[bytes]]
+    beside: Callable[[str], "Entry | None"]
     alone: bool = False
 
     def read(self, size: int) -> bytes:
@@ -46,11 +50,20 @@ def entries(path: Path) -> Iterator[Entry]:
         return
     if not path.is_file():
         raise PipelineError(f"{path} is a pipe or a device. Save its content to a file, and give that.")
-    entry = Entry(str(path), _name(path.name), path.stat().st_size, partial(_open, path), alone=True)
+    entry = on_disk(path, path.parent, alone=True)
     if entry.read(4) in (b"PK\x03\x04", b"PK\x05\x06"):
         yield from _in_zip(path)
     else:
         yield entry
+
+
+def on_disk(path: Path, root: Path, *, alone: bool = False) -> Entry:
+    def beside(extension: str) -> Entry | None:
+        others = (path.with_suffix(each) for each in (extension, extension.upper()))
+        return next((on_disk(other, root, alone=alone) for other in others if os.path.isfile(other)), None)  # noqa: PTH113
+
+    name = _name(path.relative_to(root).as_posix())
+    return Entry(str(path), name, path.stat().st_size, lambda: path.open("rb"), beside, alone)
 
 
 def _in_folder(root: Path) -> Iterator[Entry]:
@@ -65,11 +78,8 @@ def _in_folder(root: Path) -> Iterator[Entry]:
             continue
         seen.add(real)
         subfolders[:] = sorted(name for name in subfolders if not _is_clutter(name))
-        for file in (Path(folder, name) for name in names if not _is_clutter(name)):
-            if file.is_file():
-                yield Entry(
-                    str(file), _name(file.relative_to(root).as_posix()), file.stat().st_size, partial(_open, file)
-                )
+        files = (Path(folder, name) for name in names if not _is_clutter(name))
+        yield from (on_disk(file, root) for file in files if file.is_file())
 
 
 def _in_zip(path: Path) -> Iterator[Entry]:
@@ -80,10 +90,19 @@ def _in_zip(path: Path) -> Iterator[Entry]:
     with archive:
         if sum(member.file_size for member in archive.infolist()) > limits.UNPACKED_ZIP_BYTES:
             raise PipelineError(f"{path} unpacks to over {limits.UNPACKED_ZIP_BYTES >> 30} GiB. Unpack it first.")
-        members = [(_name(_member_name(member)), member) for member in archive.infolist()]
-        for name, member in sorted(members, key=lambda pair: pair[0]):
-            if not member.filename.endswith(("/", "\\")) and not any(map(_is_clutter, name.parts)):
-                yield Entry(f"{path}/{name}", name, member.file_size, partial(archive.open, member))
+        found: dict[tuple[PurePosixPath, str], Entry] = {}
+
+        def beside(name: PurePosixPath, extension: str) -> Entry | None:
+            return found.get((name.parent / name.stem, extension))
+
+        files = [
+            Entry(f"{path}/{name}", name, member.file_size, partial(archive.open, member), partial(beside, name))
+            for member in archive.infolist()
+            for name in [_name(_member_name(member))]
+            if not member.filename.endswith(("/", "\\")) and not any(map(_is_clutter, name.parts))
+        ]
+        found |= {(each.name.parent / each.name.stem, each.name.suffix.lower()): each for each in files}
+        yield from sorted(files, key=lambda entry: entry.name)
 
 
 def _member_name(member: zipfile.ZipInfo) -> str:
@@ -93,10 +112,6 @@ def _member_name(member: zipfile.ZipInfo) -> str:
         return name if member.flag_bits & 0x800 else name.encode("cp437").decode()
     except UnicodeError:
         return name
-
-
-def _open(path: Path) -> IO[bytes]:
-    return path.open("rb")
 
 
 def _name(name: str) -> PurePosixPath:

@@ -17,6 +17,8 @@ class Format:
     """Is shown the start of a file. Without it, the extension decides."""
     rank: int = 0
     """Formats are asked in this order, and the first that says yes reads the file."""
+    companions: tuple[str, ...] = ()
+    """Files of the same stem with these extensions belong to the file: they are `file.beside`, and not read alone."""
     single: bool = False
     """A file is one document."""
     vague: bool = False

@@ -37,7 +37,7 @@ def parse(file: TextFile) -> Iterator[Document]:
             if isinstance(value, list) and key.strip() and any(map(_is_pair, value)):
                 _add_links(linked, line, key, value, len(words))
             elif "clusters" in record or "predicted_clusters" in record:
-                continue
+                file.left_out[f"values of the key '{key}'"] += bool(value)
             elif not _is_table(value, object):
                 others[key] = value
             elif any(value):
@@ -111,14 +111,16 @@ def render(documents: Sequence[Document], lost: Counter[str]) -> str:
     return "".join(json_line(_record(each, [x for x in labels if x not in _NO_LABELS], lost)) for each in documents)
 
 
-def _record(document: Document, labels: Sequence[str], lost: Counter[str]) -> dict[str, Any]:
-    def words(sentence: Sentence) -> Sequence[str]:
-        return document.words[sentence.start : sentence.end]
+def text_record(document: Document) -> dict[str, Any]:
+    sentences = [document.words[each.start : each.end] for each in document.sentences]
+    record: dict[str, Any] = {"doc_key": document.id, "sentences": sentences}
+    if any(each.speaker for each in document.sentences):
+        record["speakers"] = [[each.speaker or "-"] * (each.end - each.start) for each in document.sentences]
+    return record
 
-    record: dict[str, Any] = {"doc_key": document.id, "sentences": list(map(words, document.sentences))}
-    if any(sentence.speaker for sentence in document.sentences):
-        record["speakers"] = [[each.speaker or "-"] * len(words(each)) for each in document.sentences]
-    record |= {label: [] for label in labels}
+
+def _record(document: Document, labels: Sequence[str], lost: Counter[str]) -> dict[str, Any]:
+    record: dict[str, Any] = text_record(document) | {label: [] for label in labels}
     ends = [[(start, end - 1) for start, end in ranges(mention)] for mention in document.mentions]
     unlinked = {index for index, mention in enumerate(document.mentions) if mention.kind == "phrase"}
     for link in writable_links(document, lost):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from storage.document import Document
+from storage.document import ENTITY_TYPE, Document
 from storage.formats.format import Format
 from storage.unlabelled import RELATIONS_ALONE, UNRESOLVED_LINKS
 
@@ -27,6 +27,7 @@ PARTS: dict[str, Callable[[Document], int]] = {
     "non-referring mentions": lambda document: sum(not each.referring for each in document.mentions),
     "discontinuous mentions": lambda document: sum(bool(each.parts) for each in document.mentions),
     "split antecedents": lambda document: len(document.split_antecedents),
+    "entity types": lambda document: sum(ENTITY_TYPE in each.meta for each in document.mentions),
     "link subtypes": lambda document: sum(each.subtype is not None for each in document.links),
 }
 

@@ -1,7 +1,8 @@
 """What a format's reader is given: a file's text, and a place to report its faults."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -28,7 +29,8 @@ class TextFile:
     """`path` is for messages alone. `stem`, the name without its extension, names a document that has no id.
 
     `expected` is what a model is about to look for, which decides how captions are read. `verbatim` is a caller's own
-    string, before its line ends were tidied.
+    string or a companion's text, before its line ends were tidied. `left_out` counts, by name, what is sound but has
+    no place in a document.
     """
 
     path: str
@@ -37,6 +39,8 @@ class TextFile:
     faults: list[Fault] = field(default_factory=list)
     expected: Expected | None = None
     verbatim: str | None = None
+    beside: Mapping[str, "TextFile"] = field(default_factory=dict)
+    left_out: Counter[str] = field(default_factory=Counter)
 
     @cached_property
     def text(self) -> str:

@@ -97,6 +97,12 @@ E2E = (
     '"speakers": [["Zoé", "Zoé", "Zoé"], ["Ali", "Ali"]], "clusters": [[[0, 1], [3, 3]], [[0, 0]]]}\n'
 )
 
+LINK_LINES = (
+    '{"doc_key": "0414", "sentences": [["Add", "acid", "and", "éther", "(", "2", "mL", ")"], ["Stir", "the", "mix"]], '
+    '"Coreference": [], "Reaction-associated": [[[[9, 10]], [[1, 1], [4, 7]]], [[[9, 10]], [[3, 7]]]], '
+    '"WORK_UP": [[[[3, 7]], [[1, 1], [4, 7]]]]}\n'
+)
+
 JSONL = (
     '{"id": "café.en", "video": "café", "language": "en", "words": ["crush", "the", "açaí", "stir"], "sentences": '
     '[{"start": 0, "end": 3, "time": [1.0, 4.5], "speaker": null}, {"start": 3, "end": 4, "time": [5.0, 9.0], '
@@ -117,6 +123,7 @@ SAMPLES = {
     "chat.conllu": COREFUD,
     "chat.conll": CONLL2012,
     "chat.jsonlines": E2E,
+    "patent.jsonlines": LINK_LINES,
     "chat.jsonl": JSONL,
     "captions.json": YOUCOOK2,
     "chat.txt": TRANSCRIPT,

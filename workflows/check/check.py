@@ -1,7 +1,7 @@
 """Look a corpus over before any time is spent on it. Loads no torch."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,8 @@ class CheckReport:
     repeated_ids: tuple[str, ...]
     videos: VideoCheck | None
     shared: tuple[Shared, ...] | None
+    left_out: dict[str, int] = field(default_factory=dict)
+    """What the files hold and a document cannot. It is no fault."""
 
     @property
     def problems(self) -> int:
@@ -56,6 +58,7 @@ def check(
         statistics=count(documents),
         faults=documents.faults,
         repeated_ids=tuple(name for name, times in Counter(each.id for each in documents).items() if times > 1),
+        left_out=dict(documents.left_out),
         videos=coverage,
         shared=None if others is None else shared_documents(documents, others),
     )

@@ -2,15 +2,16 @@
 
 import os
 import re
+import unicodedata
 from typing import IO
 
 from features.language.plain import wording
 from storage.document import Document
 from storage.errors import PipelineError, name_some, warn
 from storage.formats import limits
-from storage.formats.decoding import decode
+from storage.formats.decoding import decode, tidy
 from storage.formats.textfile import Expected
-from workflows.corpus.reading import Corpus, Source, checked, join, read_one, read_string
+from workflows.corpus.reading import Corpus, Source, checked, each_once, join, read_one, read_string
 
 _PATH = re.compile(r"\A(?:[~.]*/|[A-Za-z]:\\)|\.[A-Za-z]\w{0,9}\Z|[/\\]\Z")
 
@@ -21,7 +22,7 @@ def read_given(source: Source, expected: Expected) -> Corpus:
         return source
     if isinstance(source, str | os.PathLike | Document):
         return _announced(_read_item(source, expected, expected), expected)
-    parts = (_read_item(item, expected, f"{expected}-{number}") for number, item in enumerate(source, 1))
+    parts = (_read_item(item, expected, f"{expected}-{number}") for number, item in enumerate(each_once(source), 1))
     return _announced(join(parts), expected)
 
 
@@ -30,7 +31,7 @@ def read_stream(stream: IO[bytes], expected: Expected) -> Corpus:
     data = stream.read(limits.FILE_BYTES + 1)
     if len(data) > limits.FILE_BYTES or data.startswith(b"PK\3\4"):
         raise PipelineError(f"Standard input is a zip or over {limits.FILE_BYTES >> 30} GiB. Give a path instead.")
-    text = decode(data, "standard input")
+    text = unicodedata.normalize("NFC", tidy(decode(data, "standard input")))
     return _announced(read_string(text, expected, stem=expected, name="standard input"), expected)
 
 

@@ -3,18 +3,19 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import overload
 
 from storage.document import Document
-from storage.errors import PipelineError, warn
+from storage.errors import PipelineError, counted, warn
 from storage.formats import limits
 from storage.formats.decoding import decode, glimpse, tidy
-from storage.formats.files import Entry, entries
+from storage.formats.files import Entry, entries, on_disk
 from storage.formats.format import Format
 from storage.formats.textfile import Expected, Fault, TextFile
 from workflows.corpus.formats import FORMATS
@@ -29,10 +30,14 @@ _PAPERWORK = re.compile(r"licen[cs]e|readme|copying|notice|changelog|requirement
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Corpus(Sequence[Document]):
-    """Documents, with the faults that were found in their files. It equals any sequence of the same documents."""
+    """Documents, with the faults that were found in their files. It equals any sequence of the same documents.
+
+    `left_out` counts, by name, what the files hold and a document cannot, such as brat's events.
+    """
 
     documents: tuple[Document, ...]
     faults: tuple[Fault, ...] = ()
+    left_out: Mapping[str, int] = field(default_factory=dict)
 
     @overload
     def __getitem__(self, index: int) -> Document: ...
@@ -56,7 +61,7 @@ def read(source: Source, *, strict: bool = False) -> Corpus:
 
     What is sound in a faulty file is kept, and its faults are listed in `Corpus.faults`. `strict` refuses such a file.
     """
-    if isinstance(source, Corpus) and not strict:
+    if isinstance(source, Corpus) and not (strict and source.faults):
         return source  # Its faults were announced when it was read.
     return checked(read_unchecked(source), strict=strict)
 
@@ -65,18 +70,37 @@ def read_unchecked(source: Source) -> Corpus:
     """As `read`, for a caller that reports the faults itself."""
     if isinstance(source, Corpus):
         return source
-    return join(map(read_one, [source] if isinstance(source, str | PathLike | Document) else source))
+    return join(map(read_one, [source] if isinstance(source, str | PathLike | Document) else each_once(source)))
+
+
+def each_once(sources: Iterable[object]) -> list[object]:
+    """Without the companions of files that are listed too, as a pattern such as `folder/*` lists both."""
+    paths = [(each, Path(each) if isinstance(each, str | PathLike) else None) for each in sources]
+    listed = {path for _, path in paths}
+    return [each for each, path in paths if not path or main_file(path) == path or main_file(path) not in listed]
+
+
+def main_file(path: Path) -> Path:
+    """The file through which a path is read: itself, unless it is another's companion."""
+    owner = os.path.isfile(path) and _owner(on_disk(path, path.parent))  # noqa: PTH113 - Path's raises for a long name
+    return Path(owner.path) if owner else path
 
 
 def checked(corpus: Corpus, *, strict: bool = False) -> Corpus:
-    """Warn of a corpus's faults, or refuse them."""
+    """Warn of a corpus's faults, or refuse them, and of what it lacks."""
     if faults := corpus.faults:
         count = f"{len(faults)} annotation fault{'s' * (len(faults) > 1)}"
         listing = "`pipeline check` lists every fault."
         if strict:
             raise PipelineError(f"{faults[0]}.\nStrict reading found {count}; {listing}")
         warn(f"{count}; all that is sound was kept. The first is {faults[0]}. {listing}")
+    if corpus.left_out:
+        warn(left_out_message(corpus.left_out))
     return corpus
+
+
+def left_out_message(left_out: Mapping[str, int]) -> str:
+    return f"Left out, since a document cannot hold them: {counted(left_out)}."
 
 
 def join(parts: Iterable[Corpus]) -> Corpus:
@@ -84,6 +108,7 @@ def join(parts: Iterable[Corpus]) -> Corpus:
     return Corpus(
         tuple(document for part in parts for document in part.documents),
         tuple(fault for part in parts for fault in part.faults),
+        dict(sum((Counter(part.left_out) for part in parts), Counter())),
     )
 
 
@@ -122,6 +147,10 @@ def _not_empty(corpus: Corpus, name: str) -> Corpus:
 
 def _read_files(path: Path, expected: Expected | None) -> Iterator[Corpus]:
     for entry in entries(path):
+        if owner := _owner(entry):
+            if not entry.alone:
+                continue
+            entry = owner
         start = unicodedata.normalize("NFC", glimpse(entry.read(_GLIMPSE_BYTES)))
         extension = entry.name.suffix.lower()
         named = entry.alone or not _PAPERWORK.match(entry.name.name)
@@ -130,7 +159,7 @@ def _read_files(path: Path, expected: Expected | None) -> Iterator[Corpus]:
         ]
         guessing = [x for x in FORMATS if x.guesses and entry.alone and extension in ("", ".text", *x.extensions)]
         if format := _recognised(start, extension, possible) or _guessed(start, entry.name.stem, expected, guessing):
-            yield _parse(_load(entry, expected), format)
+            yield _parse(_load(entry, format, expected), format)
         elif entry.alone:
             cause = "in no known corpus format" if start.strip() else "empty"
             raise PipelineError(f"{path} is {cause}. {_KNOWN}{_NAME_IT if guessing and start.strip() else ''}")
@@ -142,6 +171,11 @@ def _read_files(path: Path, expected: Expected | None) -> Iterator[Corpus]:
             yield Corpus((), (Fault(entry.path, 1, cause),))
 
 
+def _owner(entry: Entry) -> Entry | None:
+    extensions = (x for format in FORMATS if entry.name.suffix.lower() in format.companions for x in format.extensions)
+    return next(filter(None, map(entry.beside, extensions)), None)
+
+
 def _recognised(start: str, extension: str, formats: Iterable[Format]) -> Format | None:
     return next((x for x in formats if (x.recognises(start) if x.recognises else extension in x.extensions)), None)
 
@@ -150,11 +184,17 @@ def _guessed(start: str, stem: str, expected: Expected | None, formats: Iterable
     return next((format for format in formats if format.guesses and format.guesses(start, stem, expected)), None)
 
 
-def _load(entry: Entry, expected: Expected | None) -> TextFile:
+def _load(entry: Entry, format: Format, expected: Expected | None) -> TextFile:
+    file = TextFile(entry.path, entry.name.stem, tidy(_decoded(entry)), expected=expected)
+    saved = {x: (other.path, _decoded(other)) for x in format.companions if (other := entry.beside(x))}
+    beside = {x: replace(file, path=path, raw=tidy(text), verbatim=text) for x, (path, text) in saved.items()}
+    return replace(file, beside=beside)
+
+
+def _decoded(entry: Entry) -> str:
     if entry.size > limits.FILE_BYTES:
         raise PipelineError(f"{entry.path} is over {limits.FILE_BYTES >> 30} GiB. Split it into a folder of files.")
-    text = decode(entry.read(entry.size), entry.path, compose=False)
-    return TextFile(entry.path, entry.name.stem, text, expected=expected)
+    return decode(entry.read(entry.size), entry.path)
 
 
 def _parse(file: TextFile, format: Format) -> Corpus:
@@ -162,11 +202,12 @@ def _parse(file: TextFile, format: Format) -> Corpus:
         return PipelineError(f"{file.path}: '{id}' has over {limits.DOCUMENT_WORDS:,} words. Split it.")
 
     # Counting takes a moment, where parsing such a file would take minutes.
-    if format.single and next(islice(re.finditer(r"\w+", file.raw), limits.DOCUMENT_WORDS, None), None):
-        raise too_long(file.stem)
+    for each in (file, *file.beside.values()) if format.single else ():
+        if next(islice(re.finditer(r"\w+", each.raw), limits.DOCUMENT_WORDS, None), None):
+            raise too_long(file.stem)
     documents = []
     for document in format.parse(file):
         if len(document.words) > limits.DOCUMENT_WORDS:
             raise too_long(document.id)
         documents.append(document)
-    return Corpus(tuple(documents), tuple(sorted(file.faults, key=lambda fault: fault.line)))
+    return Corpus(tuple(documents), tuple(sorted(file.faults, key=lambda fault: fault.line)), dict(+file.left_out))

@@ -12,7 +12,7 @@ from storage.formats.decoding import glimpse
 from storage.formats.format import Format
 from storage.formats.naming import file_stems
 from workflows.corpus.formats import FORMATS
-from workflows.corpus.reading import Source, read
+from workflows.corpus.reading import Source, main_file, read
 
 _WRITABLE = {format.name: format for format in FORMATS if format.render or format.render_one}
 
@@ -71,7 +71,7 @@ def _is_one_file(path: Path, target: Format) -> bool:
 def check_count(path: Path, target: Format, count: int) -> None:
     if target.render_one and _is_one_file(path, target) and count != 1:
         raise PipelineError(
-            f"{path} can hold one recipe, but there are {count} documents. "
+            f"{path} can hold one document, but there are {count}. "
             f"Give a folder: --out {path.with_suffix('')} --to {target.name}."
         )
 
@@ -105,6 +105,7 @@ def target_format(path: str | Path, format: str | None = None) -> Format:
 def refuse_overwriting(corpus: Path, out: Path) -> None:
     if not out.exists() or not corpus.exists():
         return
+    corpus, place = main_file(corpus), main_file(out)
     in_folders = any(each.render_one and _is_one_file(corpus, each) for each in FORMATS)
-    if (in_folders and out.samefile(corpus.parent)) or any(map(corpus.samefile, (out, *out.resolve().parents))):
+    if (in_folders and out.samefile(corpus.parent)) or any(map(corpus.samefile, (place, *out.resolve().parents))):
         raise PipelineError(f"{out} is part of the input, and would be overwritten. Give another --out.")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pipeline.render.terminal import messages
 from workflows.check.check import CheckReport
 from workflows.check.statistics import SUBTYPES, LinkStatistics, Statistics
+from workflows.corpus.reading import left_out_message
 
 
 def show_check(report: CheckReport) -> None:
@@ -72,6 +73,8 @@ def _summary(report: CheckReport) -> Iterator[str]:
         yield "The corpus has no annotation."
     files = len({fault.file for fault in report.faults})
     yield f"Annotation faults: {len(report.faults)}" + (f", in {files} file{'s' * (files > 1)}." if files else ".")
+    if report.left_out:
+        yield left_out_message(report.left_out)
     if report.repeated_ids:
         yield f"Ids that occur more than once: {len(report.repeated_ids)}. `pipeline score` refuses them."
     if (videos := report.videos) and not videos.found and not videos.missing:

@@ -35,6 +35,9 @@ def test_any_labels_discontinuous_ends_and_other_keys_are_read_and_written(tmp_p
         ([[[5, 5]], [[5, 5]]], "to itself"),
         ([[5, 5], [1, 1]], "is not two lists"),
         ([[[5, 5]], [[3, 4]]], "given twice"),
+        ([[[5, 5]], [[-1, -1]]], "ranges of 7 words"),
+        ([[[5, 5]], None], "is not two lists"),
+        (None, "is not two lists"),
     ],
 )
 def test_a_faulty_link_is_named_and_the_others_are_kept(tmp_path, pair, cause):
@@ -51,6 +54,12 @@ def test_a_key_with_lists_of_another_shape_is_named(tmp_path):
 def test_clusters_that_start_late_in_a_file_are_read(tmp_path):
     corpus = read(save(tmp_path, "a.jsonlines", json.dumps({"sentences": [["word"] * 20_000]}) + "\n" + E2E))
     assert corpus[1] == read(save(tmp_path, "chat.jsonlines"))[0]
+
+
+def test_links_that_start_late_beside_empty_clusters_are_read_and_other_keys_counted(tmp_path):
+    long = {"sentences": [["word"] * 20_000], "clusters": [], "ner": [[0, 1, "CHEM"]], "same": []}
+    corpus = read_quietly(lines(tmp_path, long, {"clusters": [], "same": [[[[5, 5]], [[3, 4]]]]}))
+    assert (corpus[1].links, corpus.left_out) == ((Link(1, 0, "same"),), {"values of the key 'ner'": 1})
 
 
 def test_what_the_format_cannot_hold_is_counted(tmp_path):

@@ -136,7 +136,7 @@ def test_a_corrected_file_is_never_replaced(tmp_path):
 
 def test_what_does_not_fit_is_refused_and_nothing_is_written(tmp_path):
     short, long = (Document("a", ["oil"] * size, [Sentence(0, size)]) for size in (1, 3000))
-    with pytest.raises(PipelineError, match="can hold one recipe, but there are 2"):
+    with pytest.raises(PipelineError, match="can hold one document, but there are 2"):
         write([short, short], tmp_path / "a.vtt")
     with pytest.raises(PipelineError, match="over 10,000 characters"):
         write([short, long], tmp_path / "out", format="vtt")

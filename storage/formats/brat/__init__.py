@@ -1,0 +1,1 @@
+"""Brat standoff: a `.txt` file, and beside it an `.ann` file that points at its characters."""
