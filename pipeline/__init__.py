@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from workflows.fetch.fetch import fetch as fetch
     from workflows.finetune.finetune import finetune_text as finetune_text
     from workflows.finetune.finetune import finetune_vision as finetune_vision
+    from workflows.importing.importing import import_vectors as import_vectors
     from workflows.predict.model import Model as Model
     from workflows.predict.model import load as load
     from workflows.run.run import run as run
@@ -55,6 +56,7 @@ _HOMES = {
     "fetch": "workflows.fetch.fetch",
     "finetune_text": "workflows.finetune.finetune",
     "finetune_vision": "workflows.finetune.finetune",
+    "import_vectors": "workflows.importing.importing",
     "load": "workflows.predict.model",
     "read": "workflows.corpus.reading",
     "report": "pipeline.render.html.report",

@@ -91,11 +91,11 @@ def _words(cache: Cache, document: Document, features: FeatureSet) -> _Part:
 
 def _segments(cache: Cache, document: Document, features: FeatureSet) -> _Part:
     vectors, mask = cache.segments(document, features)
-    sentences = zip(segments_of(document), cache.frame_times(document, features), mask, strict=True)
+    sentences = zip(document.sentences, cache.frame_times(document, features), mask, strict=True)
     rows = [
-        (storable(document.id), index, segment.start_s, segment.end_s, times_s)
-        for index, (segment, times_s, has_vector) in enumerate(sentences)
-        if segment and has_vector
+        (storable(document.id), index, *(sentence.time or (None, None)), times_s)
+        for index, (sentence, times_s, has_vector) in enumerate(sentences)
+        if has_vector
     ]
     return rows, vectors[mask]
 
@@ -135,5 +135,5 @@ def _warn_of_gaps(cache: Cache, documents: Sequence[Document], features: Feature
     if gaps:
         warn(
             f"{len(gaps)} of the timed sentences have no visual vector, and so no row "
-            f"({name_some(dict.fromkeys(gaps))}). Run `pipeline extract` with --videos."
+            f"({name_some(dict.fromkeys(gaps))}). Run `pipeline extract` with --videos, or `pipeline import`."
         )

@@ -47,15 +47,21 @@ def _picture_number(name: str) -> int | None:
     return int(match[1]) if match and not name.startswith(".") else None
 
 
-def _candidates(root: Path) -> Iterator[tuple[str, Path]]:
+def walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder at any depth, with the names of its files."""
     for parent, folders, names in os.walk(root, followlinks=True):
         folder = Path(parent)
         # Links to other disks are common in data folders; a link to a folder above would never end.
         above = {path.resolve() for path in (folder, *folder.absolute().parents)}
         folders[:] = sorted(name for name in folders if (folder / name).resolve() not in above)
+        yield folder, sorted(names)
+
+
+def _candidates(root: Path) -> Iterator[tuple[str, Path]]:
+    for folder, names in walk(root):
         if any(_picture_number(name) is not None for name in names):
             yield folder.absolute().name, folder
-        for name in sorted(names):
+        for name in names:
             stem, dot, suffix = name.rpartition(".")
             # Downloaders leave some videos without a suffix, and unfinished ones with `.part`.
             if (not dot or f".{suffix.lower()}" in VIDEO_SUFFIXES) and (folder / name).is_file():

@@ -9,6 +9,7 @@ from storage.digests import digest_json
 
 Modality = Literal["text", "visual"]
 Precision = Literal["fp32", "bf16"]
+ImportedRows = Literal["words", "steps", "frames"]
 
 FRAMES_PER_SEGMENT = 5
 
@@ -31,6 +32,11 @@ class Encoder:
     revision: str | None = field(default=None, compare=False)
     seen: tuple[str, ...] = field(default=(), compare=False, repr=False)
     english_only: bool | None = field(default=None, compare=False)
+
+    @property
+    def imported(self) -> ImportedRows | None:
+        """For vectors computed elsewhere, what a row of the user's arrays stood for."""
+        return self.settings.get("imported")
 
     @cached_property
     def digest(self) -> str:

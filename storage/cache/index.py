@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from storage.cache.identity import FeatureSet
-from storage.cache.items import Segment, segment_key
+from storage.cache.items import document_key, segment_key, segments_of, step_keys, words_key
 from storage.cache.sets import SHARDS, set_folder
 from storage.cache.shards import DAMAGE_MARK, Shard, open_shard
 from storage.cache.tables import DamageError, list_tables, storable
 from storage.cache.video_ids import read_video_ids
+from storage.document import Document
 
 
 class Place(NamedTuple):
@@ -28,6 +29,7 @@ class SetIndex:
         self.shards: list[Shard] = []
         self.damaged: list[Path] = []
         self._visual = features.encoder.modality == "visual"
+        self._imported = features.encoder.imported
         self._video_digests: dict[str, str] = {}
         folder = set_folder(root, features) / SHARDS
         marked = {mark.stem for mark in folder.glob(f"*{DAMAGE_MARK}")}
@@ -36,16 +38,24 @@ class SetIndex:
                 self.damaged.append(path)
             else:
                 self._add(path)
-        if self._visual:
+        if self._visual and not self._imported:
             self._video_digests |= read_video_ids(root)
+
+    def keys(self, document: Document) -> list[str | None]:
+        """The key of a document's words, or of each of its sentences that can have one."""
+        if not self._visual:
+            return [document_key(document) if self._imported else words_key(document.words)]
+        if self._imported == "steps":
+            return list(step_keys(document))
+        digest = self.video_digest(document.video) if document.video else None
+        return [segment_key(segment, digest) if segment and digest else None for segment in segments_of(document)]
+
+    def find(self, document: Document) -> list[Place | None]:
+        return [self.places.get(key) if key else None for key in self.keys(document)]
 
     def video_digest(self, video: str) -> str | None:
         """The content that an id stands for. The shards tell, where a run was killed before it recorded that."""
         return self._video_digests.get(storable(video))
-
-    def find_segment(self, segment: Segment | None) -> Place | None:
-        digest = self.video_digest(segment.video) if segment else None
-        return self.places.get(segment_key(segment, digest)) if segment and digest else None
 
     def _add(self, path: Path) -> None:
         try:

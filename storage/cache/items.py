@@ -32,6 +32,17 @@ def words_key(words: Sequence[str]) -> str:
     return digest_json(list(words))
 
 
+def document_key(document: Document) -> str:
+    """Imported vectors need not follow from the words, so two documents of the same words may differ in theirs."""
+    return digest_json([document.id, document.words])
+
+
+def step_keys(document: Document) -> list[str]:
+    """An imported step has its own row, even if it has no time, or shares one with another."""
+    key = document_key(document)
+    return [digest_json([key, sentence.start, sentence.end]) for sentence in document.sentences]
+
+
 def segment_key(segment: Segment, video_digest: str) -> str:
     """With the set's seed, the id and the two times decide the drawn times, so they stand in for them."""
     return digest_json([video_digest, segment.video, segment.start_s, segment.end_s])

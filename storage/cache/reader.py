@@ -1,7 +1,6 @@
 """Read vectors from a cache."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +9,8 @@ from numpy.typing import NDArray
 from storage.cache.dataset import CacheDataset
 from storage.cache.identity import Encoder, FeatureSet, Modality
 from storage.cache.index import Place, SetIndex
-from storage.cache.items import segments_of, words_key
 from storage.cache.layout import require_cache
-from storage.cache.selection import find_set, select_set
+from storage.cache.selection import find_set, how_to_fill, select_set
 from storage.cache.sets import stored_sets
 from storage.cache.shards import Vectors
 from storage.cache.tables import DamageError
@@ -59,21 +57,21 @@ class Cache:
         """[words, width] for one layer, by default the last stored; [words, layers, width] for a list of layers."""
         chosen = self._choose("text", features)
         positions = self._positions(chosen, layers)
-        key = words_key(document.words)
+        [key] = self._index(chosen).keys(document)
         if key not in self._index(chosen).places:
-            del self._indexes[chosen.digest]  # It may have been extracted since.
-        vectors = self._read(chosen, lambda index: index.places.get(key))
+            self._indexes.pop(chosen.digest, None)  # It may have been extracted since.
+        vectors = self._read(chosen, key)
         if vectors is None:
             raise self._missing([document.id], chosen)
         return vectors.take(positions, axis=1)
 
     def segments(self, document: Document, features: Features = None) -> tuple[Vectors, NDArray[np.bool_]]:
-        """[sentences, 5 * width], and a mask that is false where a sentence has no vector and its row is zero."""
+        """[sentences, rows * width], and a mask that is false where a sentence has no vector and its row is zero."""
         chosen = self._choose("visual", features)
         vectors = np.zeros((len(document.sentences), chosen.rows_per_step * chosen.encoder.width), np.float32)
         mask = np.zeros(len(document.sentences), bool)
-        for row, segment in enumerate(segments_of(document)):
-            frames = self._read(chosen, partial(SetIndex.find_segment, segment=segment))
+        for row, key in enumerate(self._index(chosen).keys(document)):
+            frames = self._read(chosen, key)
             if frames is not None:
                 vectors[row], mask[row] = frames.ravel(), True
         return vectors, mask
@@ -134,26 +132,23 @@ class Cache:
         return index
 
     def _places(self, document: Document, features: FeatureSet) -> list[Place | None]:
-        index = self._index(features)
-        if features.encoder.modality == "text":
-            return [index.places.get(words_key(document.words))]
-        return [index.find_segment(segment) for segment in segments_of(document)]
+        return self._index(features).find(document)
 
-    def _read(self, features: FeatureSet, find: Callable[[SetIndex], Place | None]) -> Vectors | None:
+    def _read(self, features: FeatureSet, key: str | None) -> Vectors | None:
         """Where an item's shard proves damaged, look for another copy: a run may have rebuilt it meanwhile."""
         index, damaged = self._index(features), []
-        place = find(index)
+        place = index.places.get(key or "")
         while place:
             try:
                 vectors = place.shard.read(place.offset, place.length, place.checksum)
             except DamageError as damage:
                 damaged.append(place.shard.index)
                 index = SetIndex(self.path, features, avoid=damaged)
-                arrays, place = place.shard.arrays, find(index)
+                arrays, place = place.shard.arrays, index.places.get(key or "")
                 if place is None:
                     raise PipelineError(
                         f"{arrays} is damaged: {damage}. Run `pipeline cache verify --cache {self.path}`, "
-                        "then `pipeline extract` to rebuild it."
+                        f"then `pipeline {'import' if features.encoder.imported else 'extract'}` to rebuild it."
                     ) from None
             else:
                 self._indexes[features.digest] = index
@@ -174,5 +169,5 @@ class Cache:
         damaged = len(self._index(features).damaged)
         return PipelineError(
             f"{subject} not in the text features of {self.path}{', which has damaged shards' if damaged else ''}. "
-            f"Run `pipeline extract CORPUS --cache {self.path}` with the model {features.encoder.model}."
+            f"{how_to_fill(self.path, features.encoder)}"
         )

@@ -73,6 +73,12 @@ def count_held(cache: "Cache", documents: Sequence[Document], features: FeatureS
     return sum(int(cache.segment_mask(document, features).sum()) for document in documents)
 
 
+def how_to_fill(root: Path | str, encoder: Encoder) -> str:
+    if encoder.imported:
+        return f"Run `pipeline import CORPUS --vectors PATH --cache {root} --name N` with the {encoder.model}."
+    return f"Run `pipeline extract CORPUS --cache {root}` with the model {encoder.model}."
+
+
 def _fitting(
     root: Path, modality: Modality, features: str | FeatureSet | None, encoder: Encoder | None, layers: Sequence[int]
 ) -> list[StoredSet]:
@@ -90,7 +96,7 @@ def _fitting(
     if encoder and not same:
         raise _NoneFits(
             f"The {modality} features of {encoder.model} are needed, but {_list(named)} in {root} came from another "
-            "encoder (other weights or settings). Name the right set, or run `pipeline extract` with that encoder."
+            f"encoder (other weights, settings or numbers). Name the right set. {how_to_fill(root, encoder)}"
         )
 
     fitting = [each for each in same if set(layers) <= set(each.features.layers)]

@@ -97,7 +97,7 @@ class Shard:
                 stream.readinto(vectors.reshape(-1).data)
         except FileNotFoundError:
             raise DamageError("it is gone") from None
-        if _checksum(vectors) != checksum:
+        if checksum_of(vectors) != checksum:
             raise DamageError("its vectors do not match their checksum")
         return vectors
 
@@ -110,7 +110,7 @@ def write_shard(root: Path, features: FeatureSet, items: Sequence[Item]) -> None
     rows, offset = [], 0
     for item in items:
         length = len(item.vectors)
-        place = {"offset": offset, "length": length, "checksum": _checksum(vectors[offset : offset + length])}
+        place = {"offset": offset, "length": length, "checksum": checksum_of(vectors[offset : offset + length])}
         rows.append({"key": item.key, **place, **item.columns})
         offset += length
     arrays, first_byte = _as_hdf5(vectors)
@@ -164,5 +164,5 @@ def _as_hdf5(vectors: Vectors) -> tuple[memoryview, int]:
     return image.getbuffer(), first_byte or 0
 
 
-def _checksum(vectors: Vectors) -> str:
+def checksum_of(vectors: Vectors) -> str:
     return xxhash.xxh3_64_hexdigest(vectors.reshape(-1).data)

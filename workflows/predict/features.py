@@ -6,9 +6,9 @@ from pathlib import Path
 from storage.cache.identity import FeatureSet
 from storage.cache.layout import is_cache
 from storage.cache.reader import Cache
-from storage.cache.selection import find_set
+from storage.cache.selection import find_set, how_to_fill
 from storage.document import Document
-from storage.errors import warn
+from storage.errors import PipelineError, warn
 from storage.model_folder import Origin
 from storage.progress import Progress
 from workflows.extract.complete import complete
@@ -48,6 +48,15 @@ def features_for(
 
     text = chosen(text_features, origin.text, origin.layers)
     visual = chosen(visual_features, wanted_visual, ()) if wanted_visual else None
+    if origin.text.encoder.imported:
+        if text is None:
+            advice = how_to_fill("DIR", origin.text.encoder)
+            raise PipelineError(f"The model reads imported word vectors, so it needs a --cache with them. {advice}")
+        Cache(root).require_words(documents, text)
+        return CachedVectors(Cache(root), text, origin.layers, visual)
+    if wanted_visual and wanted_visual.encoder.imported and videos is not None:
+        warn("The model was trained on imported vectors, so --videos is not used.")
+        videos = None
     completed = complete(
         documents,
         cache=root,

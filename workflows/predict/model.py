@@ -16,6 +16,7 @@ from heads.resolver import Inputs, Resolver
 from heads.tasks import TASKS
 from storage.cache.identity import FeatureSet
 from storage.cache.reader import Cache
+from storage.cache.selection import how_to_fill
 from storage.document import Document
 from storage.errors import PipelineError, name_some, warn
 from storage.model_folder import RECORD, ModelRecord, Origin, read_model, write_model
@@ -89,10 +90,12 @@ class Model:
                 predicted += self._resolve([documents[index] for index in batch], vectors, gold_mentions)
                 progress("resolving", len(predicted), len(documents))
         if visual_features != "none" and (lacking := lacking_video(predicted)):
+            advice = "A step needs a time, and its video in the cache or under --videos."
+            if (visual := self.record.origin.visual) and visual.encoder.imported:
+                advice = how_to_fill("DIR", visual.encoder)
             warn(
                 f"{len(lacking)} of {len(predicted)} documents ({name_some(lacking)}) have steps without video, which "
-                "were resolved from text alone. A step needs a time, and its video in the cache or under --videos. "
-                "To use no video, give --visual-features none."
+                f"were resolved from text alone. {advice} To use no video, give --visual-features none."
             )
         return predicted
 

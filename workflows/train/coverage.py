@@ -30,7 +30,7 @@ def apply_missing_video(
     problem = f"{len(lacking)} of {len(documents)} documents ({name_some(lacking)}) lack video in {cache.path}"
     if policy == "refuse":
         raise PipelineError(
-            f"{problem}; a step needs a time, and its video extracted with --videos.\n"
+            f"{problem}; a step needs a time and its video extracted with --videos, or an imported vector.\n"
             "Or choose --missing-video mask or drop, or --visual-features none."
         )
     if policy == "mask":

@@ -9,7 +9,7 @@ from heads.settings import Settings
 from heads.tasks import Task
 from storage.cache.identity import FeatureSet
 from storage.cache.reader import Cache
-from storage.cache.selection import find_set
+from storage.cache.selection import count_held, find_set
 from storage.digests import digest_json
 from storage.document import Document
 from storage.errors import PipelineError, name_some, warn
@@ -119,6 +119,6 @@ def _visual_set(
         if name is not None:
             raise PipelineError(f"The {task.name} presets read no video. Leave out --visual-features.")
         return None
-    if name is None and not any(document.video for document in documents):
-        return None
-    return find_set(cache, "visual", name, documents=documents)
+    found = find_set(cache, "visual", name, documents=documents)
+    is_meant = name is not None or any(document.video for document in documents)
+    return found if found and (is_meant or count_held(cache, documents, found)) else None

@@ -25,6 +25,9 @@ def show_sets(summaries: Sequence["SetSummary"]) -> None:
             sampling = encoder.settings.get("sampling", {})
             settings = f"{sampling.get('mode')} frames, seed {sampling.get('seed')}"
             contents = f"{summary.items:,} segments of {summary.videos:,} videos"
+        if encoder.imported:
+            rate = encoder.settings.get("frame_rate")
+            settings = f"rows for {encoder.imported}" + (f", {rate:g} a second" if rate else "")
         problems = {"failed": summary.failed, "damaged shards": summary.damaged}
         messages.result("  ".join([features.digest, encoder.modality, *summary.names]))
         messages.result(f"  {encoder.model}, {features.precision}, width {encoder.width}, {settings}")

@@ -1,4 +1,4 @@
-"""How the results of `extract` look."""
+"""How the results of `extract` and `import` look."""
 
 from typing import TYPE_CHECKING
 
@@ -6,6 +6,7 @@ from pipeline.render.terminal import messages
 
 if TYPE_CHECKING:
     from workflows.extract.report import ExtractReport
+    from workflows.importing.importing import ImportReport
 
 _FAILURES_SHOWN = 20
 
@@ -32,7 +33,20 @@ def show_extraction(report: "ExtractReport") -> None:
         messages.result("throughput: " + ", ".join(f"{rate:,.1f} {unit}/s" for unit, rate in rates.items() if rate))
 
 
-def show_failures(report: "ExtractReport") -> None:
+def show_import(report: "ImportReport") -> None:
+    for modality, counts, features in (
+        ("text", report.text, report.text_set),
+        ("visual", report.visual, report.visual_set),
+    ):
+        if features or counts.failed:
+            unit = "documents" if modality == "text" else "segments"
+            made = f" (set {features.digest}, width {features.encoder.width})" if features else ""
+            messages.result(
+                f"{modality}: {counts.computed} {unit} imported, {counts.cached} cached, {counts.failed} failed{made}"
+            )
+
+
+def show_failures(report: "ExtractReport | ImportReport") -> None:
     from workflows.extract.report import describe_failures
 
     lines = describe_failures(report.failures)

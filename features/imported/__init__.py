@@ -1,0 +1,1 @@
+"""Vectors computed elsewhere: reading the user's files, and fitting their rows to documents."""

@@ -1,0 +1,43 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+import pipeline
+from pipeline.cli._options import SOME_ITEMS_FAILED, CachePath, CorpusPaths, Json, Strict
+from pipeline.render.terminal import messages
+from pipeline.render.terminal.extraction import show_failures, show_import
+from pipeline.render.terminal.progress import show_progress
+
+app = typer.Typer()
+
+
+@app.command("import")
+def import_vectors(
+    corpus: CorpusPaths,
+    vectors: Annotated[
+        Path,
+        Option(metavar="PATH", help="A folder of <video id>.npy files, or a words.parquet or segments.parquet."),
+    ],
+    cache: CachePath,
+    name: Annotated[str, Option(metavar="N", help="The name of the feature set.")],
+    frame_rate: Annotated[
+        float | None, Option(metavar="FPS", help="The arrays' rows a second. Without it, a row is a sentence.")
+    ] = None,
+    strict: Strict = False,
+    json: Json = False,
+) -> None:
+    """Make a feature set of vectors that were computed elsewhere."""
+    documents = pipeline.read(corpus, strict=strict)
+    with show_progress() as progress:
+        report = pipeline.import_vectors(
+            documents, vectors=vectors, cache=cache, name=name, frame_rate=frame_rate, progress=progress
+        )
+    if json:
+        messages.result_json(report.to_json())
+    else:
+        show_import(report)
+    if report.failures:
+        show_failures(report)
+        raise typer.Exit(SOME_ITEMS_FAILED)

@@ -1,0 +1,1 @@
+"""The `import` job: a feature set of vectors computed elsewhere."""
