@@ -21,7 +21,7 @@ _PACKAGES = {"text": "features.text", "visual": "features.frames"}
 
 
 class Network(Protocol):
-    """A loaded model. One for frames also has the `geometry` to which they are cut for it."""
+    """A loaded model. One for frames also has the `geometry` to which they are cut, and may limit `batch_frames`."""
 
     def encode(self, inputs: Sequence[Any], /) -> Sequence[NDArray[np.float32]] | NDArray[np.float32]:
         """[words, layers, width] for each document's words, or [width] for each uint8 [height, width, 3] frame."""
@@ -41,7 +41,8 @@ def find_backbone(modality: Modality, model: str | Path, digests: FileDigests, r
     package = import_module(_PACKAGES[modality])
     added = [module.name for module in iter_modules(package.__path__) if module.name.endswith("_spec")]
     specs = (import_module(f"{package.__name__}.{name}") for name in (*added, "spec"))
-    return next(filter(None, (spec.find(model, revision, digests.digest) for spec in specs)))
+    found: Backbone = next(filter(None, (spec.find(model, revision, digests.digest) for spec in specs)))
+    return found
 
 
 def find_again(backbone: Backbone, digests: FileDigests) -> Backbone:
@@ -57,10 +58,28 @@ def find_again(backbone: Backbone, digests: FileDigests) -> Backbone:
     return found
 
 
-def load_network(backbone: Backbone, features: FeatureSet, device: str, cache: Path) -> Any:
-    load = find_again(backbone, FileDigests(cache)).load
-    assert load
-    return load(features, device)
+class Networks:
+    """Loads each network once. Its files are compared with the backbone's identity only then."""
+
+    def __init__(self) -> None:
+        self._found: dict[Encoder, Backbone] = {}
+        self._loaded: dict[tuple[FeatureSet, str], Network] = {}
+
+    def find(self, backbone: Backbone, digests: FileDigests) -> Backbone:
+        if backbone.encoder not in self._found:
+            self._found[backbone.encoder] = find_again(backbone, digests)
+        return self._found[backbone.encoder]
+
+    def load(self, features: FeatureSet, device: str, cache: Path | None, backbone: Backbone) -> Network:
+        if (features, device) not in self._loaded:
+            load = self.find(backbone, FileDigests(cache)).load
+            assert load
+            self._loaded[features, device] = load(features, device)
+        return self._loaded[features, device]
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """A worker loads its own."""
+        return Networks, ()
 
 
 def with_sampling(encoder: Encoder, sampling: object) -> Encoder:

@@ -2,8 +2,11 @@
 
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager
 from itertools import accumulate, chain, pairwise
+from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
@@ -15,6 +18,8 @@ from storage.errors import PipelineError
 
 _NOT_FINITE = "the encoder gave numbers that are not finite; try --precision fp32, or check the model"
 
+Submit = Callable[[Sequence[Any], Outcome], Future[Vectors | str]]
+
 
 class SharedEncoder:
     def __init__(self, network: Network, context: Context) -> None:
@@ -24,6 +29,38 @@ class SharedEncoder:
         """For the inputs of each request their vectors, or why they have none."""
         with self._lock, outcome.timing("encode"):
             return self._encode(requests)
+
+    @contextmanager
+    def in_batches(self, size: int) -> Iterator[Submit]:
+        """Yields a function that returns at once. A thread encodes together all that waits, up to `size` requests."""
+        waiting: SimpleQueue[tuple[Sequence[Any], Outcome, Future[Vectors | str]] | None] = SimpleQueue()
+
+        def submit(inputs: Sequence[Any], outcome: Outcome) -> Future[Vectors | str]:
+            waiting.put((inputs, outcome, future := Future[Vectors | str]()))
+            return future
+
+        def serve() -> None:
+            while first := waiting.get():
+                more = [waiting.get() for _ in range(min(waiting.qsize(), size - 1))]
+                requests, outcomes, futures = zip(first, *filter(None, more), strict=True)
+                try:
+                    results = self.encode(requests, outcomes[0])
+                except BaseException as error:
+                    for future in futures:
+                        future.set_exception(error)
+                else:
+                    for future, result in zip(futures, results, strict=True):
+                        future.set_result(result)
+                if None in more:
+                    return
+
+        thread = threading.Thread(target=serve, daemon=True)
+        thread.start()
+        try:
+            yield submit
+        finally:
+            waiting.put(None)
+            thread.join()
 
     def _encode(self, requests: Sequence[Sequence[Any]]) -> list[Vectors | str]:
         # Set here since OpenMP keeps the number for each calling thread.

@@ -14,9 +14,8 @@ from storage.cache.file_digests import FileDigests
 from storage.cache.identity import FeatureSet
 from storage.cache.index import SetIndex
 from storage.cache.items import Segment
-from storage.cache.shards import Item, write_shard
+from storage.cache.shards import Item
 from storage.document import Document
-from storage.errors import PipelineError
 from storage.progress import Progress
 
 Subject = str | Segment
@@ -74,24 +73,20 @@ class Outcome:
 
 @dataclass(frozen=True, kw_only=True)
 class Context:
-    """What a worker gives an extractor. `threads` may rise during a job; `deadline_s` limits a decoder's silence."""
+    """What a worker gives an extractor. `threads` may rise during a job; `deadline_s` limits a decoder's silence.
 
-    cache: Path
-    features: FeatureSet
-    device: str
+    `load` gives a backbone's network, and `write` takes finished items, to the cache or to memory.
+    """
+
+    load: Callable[[Backbone], Any]
+    write: Callable[[Sequence[Item]], None]
     threads: Callable[[], int | None]
     deadline_s: float
 
     def commit(self, items: Sequence[Item], outcome: Outcome) -> None:
-        try:
-            if items:
-                with outcome.timing("write"):
-                    write_shard(self.cache, self.features, items)
-        except OSError as error:
-            raise PipelineError(
-                f"Cannot write to the cache {self.cache}: {error.strerror or error}. "
-                "Finished work is kept: check the free space and the permissions, then run again."
-            ) from error
+        if items:
+            with outcome.timing("write"):
+                self.write(items)
 
 
 Compute = Callable[[Sequence[Part], Outcome], None]

@@ -13,10 +13,10 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 def prepare(model: torch.nn.Module, device: str) -> None:
     model.eval().requires_grad_(False).to(device)
     if device == "cpu":
-        _keep_freed_memory()
+        keep_freed_memory()
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """Let the C allocator reuse a layer's activations for the next layer, in this whole process.
 
     Otherwise it returns them to the kernel, which must zero them again. Dask's workers are set up to do so at once,

@@ -1,28 +1,40 @@
 """A preset is a model with its settings, which `--set KEY=VALUE` changes. Nothing here loads torch."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from importlib.metadata import entry_points
+from pathlib import Path, PurePath
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
+from heads.custom.loading import code_digest, load_head
 from heads.settings import CoreferenceSettings, InventorySettings, RecipeSettings, Settings
 from heads.tasks import CLUSTERS, LINKS, Task
 from storage.errors import PipelineError, unknown
 
 if TYPE_CHECKING:
+    from heads.custom.head import Head
     from heads.resolver import Inputs, Resolver
 
+ENTRY_POINTS = "anaphora_pipeline.presets"
 
-@dataclass(frozen=True)
-class Preset:
-    """`resolver` is the `module:Class` that implements it, and `task` is None if it suits any."""
+
+class Preset(ABC):
+    """`task` is None if it suits any. `code` is a digest of a user's source."""
 
     name: str
-    resolver: str
-    task: Task | None
-    defaults: Settings
+    task: Task | None = None
+    code: str | None = None
+
+    @property
+    @abstractmethod
+    def defaults(self) -> Settings: ...
+
+    @abstractmethod
+    def build(self, settings: Mapping[str, Any], inputs: "Inputs") -> "Resolver":
+        """A key that a saved model lacks gets the default of its class, under which that model predicts as it did."""
 
     def settings(self, changes: Mapping[str, Any]) -> Settings:
         """The defaults with `changes`, whose values may be text as typed on a command line."""
@@ -41,10 +53,48 @@ class Preset:
             reasons = "; or ".join(dict.fromkeys(each["msg"] for each in problems if each["loc"][:1] == (key,)))
             raise PipelineError(f"The setting {key} cannot be {changes[key]!r}: {reasons}.") from None
 
+
+class BuiltIn(Preset):
+    """`resolver` is the `module:Class` that implements it."""
+
+    def __init__(self, name: str, resolver: str, task: Task, defaults: Settings) -> None:
+        self.name, self._resolver, self.task, self._defaults = name, resolver, task, defaults
+
+    @property
+    def defaults(self) -> Settings:
+        return self._defaults
+
     def build(self, settings: Mapping[str, Any], inputs: "Inputs") -> "Resolver":
-        """A key that a saved model lacks gets the default of its class, under which that model predicts as it did."""
-        resolver: Resolver = resolve_name(self.resolver)(self.defaults.model_validate(settings), inputs)
+        resolver: Resolver = resolve_name(self._resolver)(self.defaults.model_validate(settings), inputs)
         return resolver
+
+
+class Custom(Preset):
+    """A user's `Head`. Only its address is pickled, and a worker loads it anew."""
+
+    def __init__(self, name: str, source: str | type, folders: Sequence[Path] = ()) -> None:
+        self.name, self._source, self._folders = name, source, folders
+        self.code = code_digest(load_head(source, folders))
+
+    @property
+    def defaults(self) -> Settings:
+        try:
+            return self._head().Settings()
+        except ValidationError as error:
+            key = error.errors()[0]["loc"][0]
+            raise PipelineError(f"The setting {key} of {self.name} needs a default value.") from None
+
+    def build(self, settings: Mapping[str, Any], inputs: "Inputs") -> "Resolver":
+        from heads.custom.resolver import CustomResolver
+
+        head = self._head()
+        return CustomResolver(head, head.Settings.model_validate(settings), inputs)
+
+    def _head(self) -> "type[Head]":
+        head = load_head(self._source, self._folders)
+        if isinstance(self._source, str) and code_digest(head) != self.code:
+            raise PipelineError(f"The code of {self.name} is not what it was when this run began. Run again.")
+        return head
 
 
 def _as_list(value: object) -> object:
@@ -59,8 +109,10 @@ _COREFERENCE: dict[str, Any] = {"max_width": 25, "word_dropout": 0.3, "dropout":
 # The two-stage model and its baseline get the same widths and the same limit on epochs for finding mentions.
 _PAPER: dict[str, Any] = {**_COREFERENCE, "word_width": 128, "mention_epochs": 25}
 
+_CHOP = RecipeSettings(max_width=0)
 _RECIPE = InventorySettings(
     layers="stored",
+    max_width=0,
     word_width=96,
     context_layers=1,
     mention_parts=("start", "end", "mean", "width"),
@@ -100,14 +152,14 @@ _DIALOGUE = CoreferenceSettings(
 )
 
 _RANKER = "heads.coreference.resolver:CoreferenceResolver"
-PRESETS = {
+PRESETS: dict[str, Preset] = {
     preset.name: preset
     for preset in (
-        Preset("chop-and-change", "heads.chop_and_change.resolver:ChopAndChangeResolver", LINKS, RecipeSettings()),
-        Preset("recipe", "heads.inventory.resolver:InventoryResolver", LINKS, _RECIPE),
-        Preset("two-stage", _RANKER, CLUSTERS, _TWO_STAGE),
-        Preset("end-to-end", _RANKER, CLUSTERS, _END_TO_END),
-        Preset("dialogue", _RANKER, CLUSTERS, _DIALOGUE),
+        BuiltIn("chop-and-change", "heads.chop_and_change.resolver:ChopAndChangeResolver", LINKS, _CHOP),
+        BuiltIn("recipe", "heads.inventory.resolver:InventoryResolver", LINKS, _RECIPE),
+        BuiltIn("two-stage", _RANKER, CLUSTERS, _TWO_STAGE),
+        BuiltIn("end-to-end", _RANKER, CLUSTERS, _END_TO_END),
+        BuiltIn("dialogue", _RANKER, CLUSTERS, _DIALOGUE),
     )
 }
 
@@ -120,7 +172,22 @@ def default_preset(task: Task, keys: Iterable[str]) -> Preset:
     return next((each for each in others if foreign & type(each.defaults).model_fields.keys()), best)
 
 
-def find_preset(name: str) -> Preset:
-    if name not in PRESETS:
-        raise unknown("preset", name, PRESETS)
-    return PRESETS[name]
+def find_preset(preset: "str | type | Preset", folder: Path | None = None) -> Preset:
+    """By name, by entry point, or as `FILE.py:Class` or `module:Class`, which lies in `folder` or the current one."""
+    if isinstance(preset, Preset):
+        return preset
+    if not isinstance(preset, str):
+        return Custom(f"{preset.__module__}:{getattr(preset, '__qualname__', preset)}", preset)
+    if ":" in preset:
+        return Custom(PurePath(preset).name, preset, [*([folder] if folder else []), Path.cwd()])
+    if preset.lower().endswith(".py"):
+        raise PipelineError(f"Say which class of {preset} is the head, as {preset}:Class.")
+    if found := PRESETS.get(preset) or registered(preset):
+        return found
+    raise unknown("preset", preset, [*PRESETS, *entry_points(group=ENTRY_POINTS).names])
+
+
+def registered(name: str) -> Preset | None:
+    """The head that an installed package offers under this name, or at this `module:Class`."""
+    offered = (each for each in entry_points(group=ENTRY_POINTS) if name in (each.name, each.value))
+    return next((Custom(each.name, f"{each.module}:{each.attr}") for each in offered), None)

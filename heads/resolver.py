@@ -1,8 +1,9 @@
 """The head seam: a model's settings, the stages that train it, and how it resolves a batch of documents."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor, nn
@@ -13,6 +14,7 @@ from heads.settings import Settings
 from heads.tasks import Task
 from heads.trainer import Stage
 from storage.document import Document, Mention
+from storage.model_folder import Scheme
 
 Given = Sequence[Sequence[Mention]] | None
 """For each document the mentions that `--gold-mentions` grants, or None to find them."""
@@ -27,6 +29,7 @@ class Inputs:
     layer_count: int = 1
     frame_rows: int = 0
     frame_width: int = 0
+    scheme: Scheme = field(default_factory=Scheme)
 
     @property
     def word_width(self) -> int:
@@ -78,6 +81,10 @@ class Resolver(nn.Module, ABC):
             return Vectors(words, vectors.lengths, frames, vectors.has_video.to(device))
 
         return features
+
+    @abstractmethod
+    def beyond(self, documents: Sequence[Document]) -> Counter[str]:
+        """Count, by name, the annotation that no weights could make this model predict."""
 
     @abstractmethod
     def stages(

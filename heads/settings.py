@@ -6,6 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 WordPart = Literal["start", "end", "mean", "attention", "width"]
+WordParts = Annotated[tuple[WordPart, ...], Field(min_length=1)]
+Layers = Literal["last", "stored"] | Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
 SpanPart = Literal[WordPart, "speaker", "form"]
 PairFeature = Literal["distance", "speaker", "pronouns", "strings", "nesting", "similarity"]
 LinkFeature = Literal["strings", "similarity", "inventory", "set"]
@@ -16,11 +18,11 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    layers: Literal["last", "stored"] | Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = "last"
+    layers: Layers = "last"
     word_width: NonNegativeInt = 0
     context_layers: NonNegativeInt = 0
-    max_width: PositiveInt = 10
-    mention_parts: Annotated[tuple[WordPart, ...], Field(min_length=1)] = ("start", "end", "width")
+    max_width: NonNegativeInt = 10
+    mention_parts: WordParts = ("start", "end", "width")
     hidden: PositiveInt = 128
     depth: PositiveInt = 2
     dropout: Fraction = 0.3
@@ -53,8 +55,23 @@ class RecipeSettings(Settings):
         return self.spans == "gold"
 
 
-class InventorySettings(Settings):
+class LinkSettings(Settings):
     mention_ensemble: PositiveInt = 3
+    reach: NonNegativeInt = 0
+
+
+class HeadSettings(LinkSettings):
+    """Of a user's head. The defaults suit the mention heads, which read them too."""
+
+    layers: Layers = "stored"
+    word_width: NonNegativeInt = 96
+    context_layers: NonNegativeInt = 1
+    max_width: NonNegativeInt = 0
+    mention_parts: WordParts = ("start", "end", "mean", "width")
+    mention_ensemble: PositiveInt = 1
+
+
+class InventorySettings(LinkSettings):
     ensemble: PositiveInt = 5
     span_width: Annotated[int, Field(gt=0, multiple_of=2)] = 96
     recurrent: bool = True

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from storage.document import KINDS, Kind
+from heads.scheme import SpanKey
+from storage.document import KINDS
 
 PHRASE, STEP, NULL = (KINDS.index(kind) for kind in ("phrase", "step", "null"))
-
-SpanKey = tuple[int, int, Kind]
 
 
 @dataclass(frozen=True)

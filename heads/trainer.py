@@ -1,22 +1,31 @@
 """The training loop of every head: AdamW, a moving average of the weights, and early stopping on dev."""
 
-import math
+import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
 
 from heads.batches import batches
+from heads.randomness import drawing_from
 from heads.settings import Settings
+from storage.digests import digest_json
 from storage.errors import PipelineError
 from storage.progress import Progress
+
+_STEPS_BEFORE_STOPPING = 200
+"""On a tiny corpus an epoch is a step or two, and patience would run out before learning begins."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Stage:
-    """One network to train. `loss` takes indexes of examples, whose sizes in words are `sizes`."""
+    """One network to train. `loss` takes indexes of examples, whose sizes in words are `sizes`.
+
+    If no other network has a say in it, `reads` names the settings that do, and `frames` if it reads those.
+    """
 
     name: str
     network: nn.Module
@@ -25,11 +34,12 @@ class Stage:
     dev_score: Callable[[], float]
     epochs: int
     rate_factor: float = 1.0
+    reads: Set[str] | None = None
 
 
-def numbered(members: Sequence[Stage]) -> list[Stage]:
+def numbered(members: Sequence[Stage], *, always: bool = False) -> list[Stage]:
     """The stages of an ensemble's members, told apart by name."""
-    if len(members) == 1:
+    if len(members) == 1 and not always:
         return list(members)
     return [replace(stage, name=f"{stage.name} {number}") for number, stage in enumerate(members, 1)]
 
@@ -44,62 +54,90 @@ class StageRecord:
     epoch_s: float
 
 
-def train_stage(stage: Stage, settings: Settings, progress: Progress) -> StageRecord:
-    """Leaves the network in evaluation mode, holding the averaged weights of its best epoch."""
-    weights = list(stage.network.parameters())
-    rate = settings.learning_rate * stage.rate_factor
-    optimiser = torch.optim.AdamW(weights, lr=rate, weight_decay=settings.weight_decay, fused=True)
-    average = best = _copy(weights)
-    scores: list[float] = []
-    steps, best_epoch, seconds = 0, 0, 0.0
-    progress(stage.name, 0, stage.epochs)
-    for epoch in range(1, stage.epochs + 1):
+def require_finite(values: Tensor, what: str = "scores of the heads") -> Tensor:
+    if not values.isfinite().all():
+        raise PipelineError(f"Training diverged: the {what} are not finite. Train with a lower --set learning_rate.")
+    return values
+
+
+def train_stages(stages: Sequence[Stage], settings: Settings, seed: int, progress: Progress) -> list[StageRecord]:
+    """Leaves each network in evaluation mode, holding the averaged weights of its best epoch.
+
+    Torch's threads each take an epoch of one network at a time: these are too small to share a step among cores.
+    """
+    stop, threads = threading.Event(), torch.get_num_threads()
+    runs = [_Run(stage, settings, seed, stop) for stage in stages]
+    pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
+    try:
+        for stage in stages:
+            progress(stage.name, 0, stage.epochs)
+        running = {pool.submit(run.epoch): run for run in runs}
+        while running:
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                run, goes_on = running.pop(future), future.result()
+                progress(run.stage.name, len(run.scores), run.stage.epochs if goes_on else len(run.scores))
+                if goes_on:
+                    running[pool.submit(run.epoch)] = run
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)
+    return [run.finish() for run in runs]
+
+
+class _Run:
+    def __init__(self, stage: Stage, settings: Settings, seed: int, stop: threading.Event) -> None:
+        self.stage, self._settings, self._stop = stage, settings, stop
+        self._generator = torch.Generator().manual_seed(int(digest_json([seed, stage.name])[:8], 16))
+        parameters, rate = list(stage.network.parameters()), settings.learning_rate * stage.rate_factor
+        self._optimiser = torch.optim.AdamW(parameters, lr=rate, weight_decay=settings.weight_decay, fused=True)
+        self._weights = [parameter.detach() for parameter in parameters]
+        self._average = [weight.clone() for weight in self._weights]
+        self._best: dict[str, Tensor] = {}
+        self.scores: list[float] = []
+        self._steps, self._best_epoch, self._seconds = 0, 0, 0.0
+
+    def epoch(self) -> bool:
+        """Whether another should follow."""
         began = time.perf_counter()
+        with drawing_from(self._generator):
+            self._learn()
+        self._seconds += time.perf_counter() - began
+        if self._stop.is_set():
+            return False
+        self._judge()
+        tired = len(self.scores) - self._best_epoch >= self._settings.patience and self._steps >= _STEPS_BEFORE_STOPPING
+        return not tired and len(self.scores) < self.stage.epochs
+
+    def finish(self) -> StageRecord:
+        self.stage.network.load_state_dict(self._best)
+        scores, epoch_s = tuple(self.scores), self._seconds / len(self.scores)
+        return StageRecord(name=self.stage.name, dev_f1=scores, best_epoch=self._best_epoch, epoch_s=epoch_s)
+
+    def _learn(self) -> None:
+        stage, settings = self.stage, self._settings
         stage.network.train()
-        shuffled = batches(stage.sizes, settings.batch_words, torch.randperm(len(stage.sizes)).tolist())
+        order = torch.randperm(len(stage.sizes), generator=self._generator).tolist()
+        shuffled = batches(stage.sizes, settings.batch_words, order)
         for batch in shuffled:
-            _step(stage, batch, optimiser)
-            steps += 1
+            if self._stop.is_set():
+                return
+            self._optimiser.zero_grad()
+            require_finite(stage.loss(batch), f"losses of the {stage.name}").backward()
+            self._optimiser.step()
+            self._steps += 1
             # The window grows with the run at first, so that the random start leaves the average quickly.
-            window = max(1.0, min(settings.averaging_epochs * len(shuffled), steps / 4))
-            for mean, weight in zip(average, weights, strict=True):
-                mean.lerp_(weight.detach(), 1 / window)
-        seconds += time.perf_counter() - began
+            window = max(1.0, min(settings.averaging_epochs * len(shuffled), self._steps / 4))
+            torch._foreach_lerp_(self._average, self._weights, 1 / window)
 
-        stage.network.eval()
-        current = _copy(weights)
-        _assign(weights, average)
+    def _judge(self) -> None:
+        network, current = self.stage.network.eval(), [weight.clone() for weight in self._weights]
+        for weight, mean in zip(self._weights, self._average, strict=True):
+            weight.copy_(require_finite(mean, f"weights of the {self.stage.name}"))
         with torch.no_grad():
-            scores.append(stage.dev_score())
-        _assign(weights, current)
+            self.scores.append(self.stage.dev_score())
         # Ties go to the later epoch: a small dev set can stay flat while the head is still learning.
-        if scores[-1] >= max(scores):
-            best, best_epoch = _copy(average), epoch
-        if epoch - best_epoch >= settings.patience and steps >= _STEPS_BEFORE_STOPPING:
-            break
-        progress(stage.name, epoch, stage.epochs)
-    progress(stage.name, len(scores), len(scores))
-    _assign(weights, best)
-    return StageRecord(name=stage.name, dev_f1=tuple(scores), best_epoch=best_epoch, epoch_s=seconds / len(scores))
-
-
-_STEPS_BEFORE_STOPPING = 200
-"""On a tiny corpus an epoch is a step or two, and patience would run out before learning begins."""
-
-
-def _step(stage: Stage, batch: Sequence[int], optimiser: torch.optim.Optimizer) -> None:
-    loss = stage.loss(batch)
-    if not math.isfinite(loss.item()):
-        raise PipelineError(f"Training the {stage.name} diverged. Try a lower --set learning_rate.")
-    optimiser.zero_grad()
-    loss.backward()
-    optimiser.step()
-
-
-def _copy(weights: Sequence[Tensor]) -> list[Tensor]:
-    return [weight.detach().clone() for weight in weights]
-
-
-def _assign(weights: Sequence[Tensor], values: Sequence[Tensor]) -> None:
-    for weight, value in zip(weights, values, strict=True):
-        weight.detach().copy_(value)
+        if self.scores[-1] >= max(self.scores):
+            self._best = {name: value.clone() for name, value in network.state_dict().items()}
+            self._best_epoch = len(self.scores)
+        torch._foreach_copy_(self._weights, current)

@@ -14,6 +14,9 @@ display_documents_as_html()
 
 if TYPE_CHECKING:
     from features.language.actions import split_actions as split_actions
+    from heads.custom.head import Batch as Batch
+    from heads.custom.head import Head as Head
+    from heads.custom.head import Sizes as Sizes
     from pipeline.render.html.report import report as report
     from storage.cache.reader import Cache as Cache
     from storage.document import Document as Document
@@ -33,22 +36,25 @@ if TYPE_CHECKING:
     from workflows.finetune.finetune import finetune_text as finetune_text
     from workflows.finetune.finetune import finetune_vision as finetune_vision
     from workflows.importing.importing import import_vectors as import_vectors
+    from workflows.predict.loading import load as load
     from workflows.predict.model import Model as Model
-    from workflows.predict.model import load as load
     from workflows.run.run import run as run
     from workflows.score import score as score
     from workflows.train.train import train as train
 
 _HOMES = {
+    "Batch": "heads.custom.head",
     "Cache": "storage.cache.reader",
     "Corpus": "workflows.corpus.reading",
     "Document": "storage.document",
+    "Head": "heads.custom.head",
     "Link": "storage.document",
     "Mention": "storage.document",
     "Model": "workflows.predict.model",
     "PipelineError": "storage.errors",
     "PipelineWarning": "storage.errors",
     "Sentence": "storage.document",
+    "Sizes": "heads.custom.head",
     "ablate": "workflows.ablate.ablate",
     "check": "workflows.check.check",
     "export": "workflows.export",
@@ -57,7 +63,7 @@ _HOMES = {
     "finetune_text": "workflows.finetune.finetune",
     "finetune_vision": "workflows.finetune.finetune",
     "import_vectors": "workflows.importing.importing",
-    "load": "workflows.predict.model",
+    "load": "workflows.predict.loading",
     "read": "workflows.corpus.reading",
     "report": "pipeline.render.html.report",
     "run": "workflows.run.run",

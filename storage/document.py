@@ -16,7 +16,6 @@ ENTITY_TYPE = "type"
 """In a mention's `meta`: the class that its corpus gives it, such as `Reagent`."""
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
-RELATIONS: tuple[Relation, ...] = ("coreference", "near-identity", "bridging")
 
 
 @dataclass(frozen=True, slots=True)

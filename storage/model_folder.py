@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,31 @@ from storage.cache.identity import FeatureSet
 from storage.digests import digest_bytes, digest_json
 from storage.errors import PipelineError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD, WEIGHTS = "model.json", "weights.safetensors"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scheme:
+    """What the links of the training data are like. The defaults are those of every model of format 1."""
+
+    labels: tuple[str, ...] = ("coreference", "near-identity", "bridging")
+    """Of links that point back."""
+    forward_labels: tuple[str, ...] = ()
+    nulls: bool = True
+    steps: bool = True
+    """Whether a whole sentence can be an end of a link."""
+    nested: bool = False
+    in_sentence: bool = False
+    unlinked: bool = True
+    """Whether a mention is annotated even if it has no link."""
+    reach: int = 100
+    """In a long document, a link can always span this many mentions and sentences."""
+
+    @property
+    def classes(self) -> list[tuple[str, bool]]:
+        """What a head chooses among for a linked pair: (label, whether it points forward)."""
+        return [(label, False) for label in self.labels] + [(label, True) for label in self.forward_labels]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +45,7 @@ class Origin:
     """All that decides a model. `layers` are those it reads, and `data` is a digest of its labels and cache items.
 
     `seen` lists the videos or documents of training and dev; `video_coverage` is (steps with video, steps) in them.
+    `code` is a digest of the source of a user's head.
     """
 
     task: str
@@ -35,21 +59,30 @@ class Origin:
     data: str
     seen: tuple[str, ...]
     video_coverage: tuple[int, int] | None
+    scheme: Scheme = Scheme()
+    code: str | None = None
 
     @property
     def digest(self) -> str:
-        return digest_json([self.task, dict(self.settings), self.seed, self.training_version, self.layers, self.data])[
-            :16
-        ]
+        parts = [self.task, dict(self.settings), self.seed, self.training_version, self.layers, self.data]
+        return digest_json([*parts, self.code] if self.code else parts)[:16]
 
 
 @dataclass(frozen=True, kw_only=True)
 class ModelRecord:
-    """What a model was made from, its thresholds, and for each head its dev F1 by epoch."""
+    """What a model was made from, its thresholds, and for each head its dev F1 by epoch.
+
+    `beyond` counts, by name, the annotation of its training data that it cannot predict.
+    """
 
     origin: Origin
     thresholds: Mapping[str, float]
     stages: tuple[Mapping[str, Any], ...]
+    beyond: Mapping[str, int] = field(default_factory=dict)
+
+    def describe_beyond(self) -> str | None:
+        counts = ", ".join(f"{name} ({count})" for name, count in sorted(self.beyond.items()))
+        return f"The data has annotation that {self.origin.preset} cannot predict: {counts}." if counts else None
 
 
 def require_free(folder: Path) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pipeline
 from pipeline.render.terminal.progress import show_progress
 from tools.punctuation import punctuated
-from workflows.predict.model import BUNDLED_MODEL
+from workflows.predict.loading import BUNDLED_MODEL
 
 _SETTINGS = {"epochs": 10, "mention_epochs": 8}
 """Fewer than the preset's, since an epoch meets each recipe twice."""

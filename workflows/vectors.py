@@ -1,32 +1,45 @@
 """The cache as a `FeatureSource`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 
-from heads.batches import Passage, Vectors, whole
+from heads.batches import Passage, Vectors
 from storage.cache.identity import FeatureSet
 from storage.cache.reader import Cache
 from storage.document import Document
 
 
-@dataclass(frozen=True)
 class CachedVectors:
-    """Reads the cache on every call."""
+    """Reads the cache on every call, and of a long document only the words of the passage."""
 
-    cache: Cache
-    text: FeatureSet
-    layers: Sequence[int]
-    visual: FeatureSet | None
+    def __init__(self, cache: Cache | Path, text: FeatureSet, layers: Sequence[int], visual: FeatureSet | None) -> None:
+        self._cache = cache if isinstance(cache, Cache) else Cache(cache)
+        self._text, self._layers, self._visual = text, list(layers), visual
+        self._slices: dict[int, tuple[Document, Callable[[int, int], NDArray[np.float32]]]] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """A worker reads the cache's index itself."""
+        return CachedVectors, (self._cache.path, self._text, self._layers, self._visual)
 
     def __call__(self, passages: Sequence[Passage]) -> Vectors:
-        return Vectors.join([self._read(passage.document).part(passage) for passage in passages])
+        return Vectors.join(list(map(self._read, passages)))
 
-    def _read(self, document: Document) -> Vectors:
-        words = torch.from_numpy(self.cache.words(document, self.text, list(self.layers))).flatten(1)
-        lengths = whole(document).lengths
-        if self.visual is None:
-            return Vectors(words, lengths)
-        segments, mask = map(torch.from_numpy, self.cache.segments(document, self.visual))
-        return Vectors(words, lengths, segments.unflatten(1, (self.visual.rows_per_step, -1)), mask)
+    def _read(self, passage: Passage) -> Vectors:
+        words = torch.from_numpy(self._words(passage)).flatten(1)
+        if self._visual is None:
+            return Vectors(words, passage.lengths)
+        read = self._cache.segments(passage.document, self._visual, passage.steps)
+        segments, mask = map(torch.from_numpy, read)
+        return Vectors(words, passage.lengths, segments.unflatten(1, (self._visual.rows_per_step, -1)), mask)
+
+    def _words(self, passage: Passage) -> NDArray[np.float32]:
+        document = passage.document
+        if len(passage) == len(document.words):
+            return self._cache.words(document, self._text, self._layers)
+        if id(document) not in self._slices:  # Holding the document keeps its id from being reused.
+            self._slices[id(document)] = document, self._cache.word_slices(document, self._text, self._layers)
+        return self._slices[id(document)][1](passage.start, passage.end)

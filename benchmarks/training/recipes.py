@@ -15,10 +15,10 @@ import pipeline
 from benchmarks.extraction.processes import run_python
 from benchmarks.training.concatenated_pairs import ConcatenatedPairHead
 from heads.batches import InMemory, Vectors, batches, whole
-from heads.chop_and_change.graph import NO_RELATION
 from heads.chop_and_change.loss import LinkExample
 from heads.chop_and_change.network import PairHead
 from heads.chop_and_change.resolver import ChopAndChangeResolver
+from heads.scheme import NO_RELATION
 from workflows.predict.model import inputs_of
 from workflows.train.plan import TrainingPlan, plan_training
 from workflows.vectors import CachedVectors
@@ -84,7 +84,7 @@ def pairs(options: Namespace) -> Iterator[str]:
     groups = batches([len(document.words) for document in plan.train], plan.settings.batch_words)
     joined = [
         (
-            LinkExample.join([LinkExample.of(plan.train[index], None, 0) for index in group]),
+            LinkExample.join([LinkExample.of(plan.train[index], plan.origin.scheme, None, 0) for index in group]),
             resolver.standardised(cached)([whole(plan.train[index]) for index in group]),
         )
         for group in groups

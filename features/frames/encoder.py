@@ -46,7 +46,8 @@ class VisionEncoder:
         prepare(self._model, self._device)
         if last_block is not None:
             _finish_cls_only(last_block)
-        self._batcher = Batcher(_CPU_BATCH_FRAMES if self._device == "cpu" else _GPU_BATCH_FRAMES)
+        self.batch_frames = _CPU_BATCH_FRAMES if self._device == "cpu" else _GPU_BATCH_FRAMES
+        self._batcher = Batcher(self.batch_frames)
         self._lock = threading.Lock()
 
     def encode(self, frames: Sequence[Pixels] | Pixels) -> NDArray[np.float32]:

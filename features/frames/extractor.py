@@ -1,11 +1,13 @@
 """The segments of videos as items. A job is one video, which is opened once."""
 
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 
-from features.backbones import Backbone, load_network, with_sampling
+from features.backbones import Backbone, with_sampling
 from features.encoding import SharedEncoder
 from features.extractor import Compute, Context, Outcome, Part, Plan
 from features.frames.planning import Content, plan_segments
@@ -20,6 +22,7 @@ from storage.document import Document
 from storage.progress import Progress
 
 _COMMIT_EVERY_S = 6.0
+_BATCH_FRAMES = 128
 _CLAMPED = (
     "{count} of the segments end up to a second after their video ({names}). "
     "Its last frame stands in for what is missing."
@@ -52,6 +55,12 @@ class FrameExtractor:
                 reason = f"{content.video.path} has other content on its worker than the run began with; run again"
                 return outcome.fail(part.subjects, reason)
             shards = _Shards(content, context, outcome)
+            pending: deque[tuple[SegmentFrames, Future[Vectors | str]]] = deque()
+
+            def collect() -> None:
+                decoded, vectors = pending.popleft()
+                shards.add(decoded, vectors.result())
+
             times = [(each.start_s, each.end_s) for each in part.subjects if isinstance(each, Segment)]
             with readers.borrow() as reader:
                 before_s = reader.cpu_s
@@ -59,14 +68,20 @@ class FrameExtractor:
                     if isinstance(decoded, SegmentFailure):
                         outcome.fail([Segment(content.id, *decoded.segment)], decoded.reason)
                     else:
-                        shards.add(decoded, *encoder.encode([decoded.frames], outcome))
+                        pending.append((decoded, submit(list(decoded.frames), outcome)))
+                    while pending and (pending[0][1].done() or len(pending) > ahead):
+                        collect()
                 outcome.spent_s["decode"] += reader.cpu_s - before_s
+            while pending:
+                collect()
             return shards.commit()
 
         readers = ReaderPool(decoder=self._videos.decoder, deadline_s=context.deadline_s)
-        network = load_network(self.backbone, context.features, context.device, context.cache)
+        network = context.load(self.backbone)
         encoder, sampling, geometry = SharedEncoder(network, context), self._videos.sampling, network.geometry
-        with closing(readers):
+        batch = max(1, getattr(network, "batch_frames", _BATCH_FRAMES) // FRAMES_PER_SEGMENT)
+        ahead = 2 * batch  # So that a job goes on decoding while its last segments are encoded.
+        with closing(readers), encoder.in_batches(batch) as submit:
             yield compute
 
 

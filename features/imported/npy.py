@@ -59,7 +59,7 @@ class NpyFiles:
     def _load(self, path: Path) -> Array:
         try:
             # Mapped, so neither pickle nor a damaged header's huge shape is ever acted on.
-            numbers = open_memmap(path, mode="r")  # type: ignore[no-untyped-call]
+            numbers = open_memmap(path, mode="r")
         except OSError as error:
             raise Unusable(f"{path} cannot be read: {error.strerror}") from None
         except Exception:  # NumPy's parser fails on a damaged header in many ways.

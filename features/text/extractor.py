@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from features.backbones import Backbone, load_network
+from features.backbones import Backbone
 from features.encoding import SharedEncoder
 from features.extractor import Compute, Context, Outcome, Part, Plan
 from storage.cache.file_digests import FileDigests
@@ -69,5 +69,5 @@ class TextExtractor:
                     outcome.units += len(part.source)
             context.commit(items, outcome)
 
-        encoder = SharedEncoder(load_network(self.backbone, context.features, context.device, context.cache), context)
+        encoder = SharedEncoder(context.load(self.backbone), context)
         yield compute

@@ -8,17 +8,16 @@ import torch
 from torch import Tensor
 
 from heads.layers.pair import BLOCK_PAIRS
-from heads.spans import STEP, SpanKey, Spans, ragged_range, whole_sentences
-from storage.document import RELATIONS, Document
-
-NO_RELATION = len(RELATIONS)
+from heads.scheme import NO_RELATION, GoldLinks
+from heads.spans import NULL, STEP, Spans, ragged_range, whole_sentences
+from storage.model_folder import Scheme
 
 
 @dataclass(frozen=True)
 class Graph:
     """Spans in reading order, with every step among them, and each one's probability of being a mention.
 
-    A phrase or a null may point to any span of an earlier step.
+    A phrase or a null may link with any span of an earlier step, and as the scheme allows, of its own.
     """
 
     lengths: Tensor
@@ -48,24 +47,24 @@ class Graph:
     def steps(self) -> Tensor:
         return torch.bucketize(self.spans.starts, self.lengths.cumsum(0), right=True)
 
-    def pair_blocks(self) -> Iterator[Tensor]:
-        """All (anaphor, antecedent) indexes, as [2, pairs] blocks of about `BLOCK_PAIRS`."""
-        steps = self.steps
-        counts = torch.searchsorted(steps, steps) * (self.spans.kinds != STEP)
+    def pair_blocks(self, scheme: Scheme) -> Iterator[Tensor]:
+        """All (later, earlier) indexes, as [2, pairs] blocks of about `BLOCK_PAIRS`."""
+        steps, spans = self.steps, self.spans
+        counts = torch.searchsorted(steps, steps, right=scheme.in_sentence) * (spans.kinds != STEP)
         _, sizes = torch.unique_consecutive(counts.cumsum(0) // BLOCK_PAIRS, return_counts=True)
+        # In the order of `place`: within a sentence its null, its phrases by start and end, and then itself.
+        words, ranks = int(self.lengths.sum()) + 1, 1 + (spans.kinds == STEP).long() - (spans.kinds == NULL).long()
+        places = ((steps * 3 + ranks) * words + spans.starts) * words + spans.ends
         for anaphors in torch.arange(len(counts)).split(sizes.tolist()):
             owners, antecedents = ragged_range(counts[anaphors])
-            yield torch.stack([anaphors[owners], antecedents])
+            later = anaphors[owners]
+            allowed = (places[antecedents] < places[later]) & ((spans.kinds[antecedents] != STEP) | scheme.steps)
+            yield torch.stack([later, antecedents])[:, allowed]
 
-    def pairs(self) -> Tensor:
-        return torch.cat(list(self.pair_blocks()), dim=1)
+    def pairs(self, scheme: Scheme) -> Tensor:
+        return torch.cat(list(self.pair_blocks(scheme)), dim=1)
 
-    def relations(self, pairs: Tensor, gold: dict[tuple[SpanKey, SpanKey], int]) -> Tensor:
+    def relations(self, pairs: Tensor, gold: GoldLinks) -> Tensor:
         """The gold relation of each pair, or `NO_RELATION`."""
         keys = self.spans.as_keys()
         return torch.tensor([gold.get((keys[i], keys[j]), NO_RELATION) for i, j in pairs.T.tolist()], dtype=torch.long)
-
-
-def gold_links(document: Document) -> dict[tuple[SpanKey, SpanKey], int]:
-    keys = [(mention.start, mention.end, mention.kind) for mention in document.mentions]
-    return {(keys[link.anaphor], keys[link.antecedent]): RELATIONS.index(link.relation) for link in document.links}

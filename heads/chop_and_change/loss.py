@@ -9,13 +9,16 @@ from torch import Tensor
 from torch.nn import functional
 
 from heads.batches import Vectors, whole
-from heads.chop_and_change.graph import NO_RELATION, Graph, gold_links
+from heads.chop_and_change.graph import Graph
 from heads.chop_and_change.network import LinkNetwork
 from heads.mentions.head import ScoredSpans
 from heads.mentions.stage import gold_classes
+from heads.randomness import generator
+from heads.scheme import NO_RELATION, gold_links
 from heads.settings import RecipeSettings
 from heads.spans import Spans
 from storage.document import Document
+from storage.model_folder import Scheme
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,9 @@ class LinkExample:
     relations: Tensor
 
     @classmethod
-    def of(cls, document: Document, candidates: ScoredSpans | None, negative_spans: float) -> "LinkExample":
+    def of(
+        cls, document: Document, scheme: Scheme, candidates: ScoredSpans | None, negative_spans: float
+    ) -> "LinkExample":
         """The gold mentions, and `negative_spans` times as many of the `candidates` that most look like mentions."""
         gold = gold_classes(document)
         keys = list(gold)
@@ -35,8 +40,8 @@ class LinkExample:
             ranked = candidates.spans[torch.argsort(candidates.probabilities, descending=True, stable=True)]
             keys += [key for key in ranked.as_keys() if key not in gold][: round(negative_spans * len(gold))]
         graph = Graph.of(whole(document).lengths, Spans.of(keys))
-        pairs = graph.pairs()
-        return cls(graph, pairs, graph.relations(pairs, gold_links(document)))
+        pairs = graph.pairs(scheme)
+        return cls(graph, pairs, graph.relations(pairs, gold_links(document, scheme)))
 
     @classmethod
     def join(cls, examples: Sequence["LinkExample"]) -> "LinkExample":
@@ -52,7 +57,10 @@ def link_loss(network: LinkNetwork, example: LinkExample, vectors: Vectors, sett
     """The summed cross-entropy of both heads, each on the links and its own sample of the other pairs."""
     encoded = network.encode(vectors, example.graph)
     pairs, linked = encoded.pairs(example.pairs), example.relations != NO_RELATION
-    links_first, links = torch.argsort(torch.rand(len(pairs)) - linked.float()), int(linked.sum())
+    links_first, links = (
+        torch.argsort(torch.rand(len(pairs), generator=generator()) - linked.float()),
+        int(linked.sum()),
+    )
 
     sample = links_first[: links + round(settings.negative_pairs * (len(pairs) - links))].sort().values
     logits = network.pair.score(encoded, pairs[sample])
@@ -60,4 +68,5 @@ def link_loss(network: LinkNetwork, example: LinkExample, vectors: Vectors, sett
 
     sample = links_first[: links * (1 + settings.relation_negatives)]
     logits = network.relation(network.relation.first.prepare(encoded.parts, encoded.factors), pairs[sample])
-    return loss + functional.cross_entropy(logits, example.relations[sample], reduction="sum")
+    # The last class is for no relation.
+    return loss + functional.cross_entropy(logits, example.relations[sample] % logits.shape[1], reduction="sum")

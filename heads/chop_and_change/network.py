@@ -13,7 +13,6 @@ from heads.layers.visual import FrameConvolution
 from heads.layers.words import WordEncoder
 from heads.resolver import Inputs
 from heads.settings import RecipeSettings
-from storage.document import RELATIONS
 
 MAX_DISTANCE = 30
 
@@ -42,7 +41,7 @@ class PairHead(nn.Module):
 
     def forward(self, spans: PreparedSpans, pairs: Pairs) -> Tensor:
         logits: Tensor = self.rest(self.first(spans, pairs))
-        return logits.squeeze(1)
+        return logits.squeeze(1).float().cpu()
 
     def score(self, encoded: EncodedGraph, pairs: Pairs) -> Tensor:
         """For pairs that fit in one block."""
@@ -50,24 +49,24 @@ class PairHead(nn.Module):
 
 
 class RelationHead(nn.Module):
-    """Logits of the three relations and none: FFNN([gᵢⱼ, relᵢⱼ]), where relᵢⱼ joins one FFNN(gᵢⱼ) a relation.
+    """Logits of the relations and none: FFNN([gᵢⱼ, relᵢⱼ]), where relᵢⱼ joins one FFNN(gᵢⱼ) a relation.
 
-    All four networks read gᵢⱼ, so `first` holds their first layers side by side.
+    All these networks read gᵢⱼ, so `first` holds their first layers side by side.
     """
 
-    def __init__(self, first: PairLayer, settings: RecipeSettings) -> None:
+    def __init__(self, first: PairLayer, settings: RecipeSettings, classes: int) -> None:
         super().__init__()
         self.hidden = settings.relation_hidden
         self.first = first
         self.from_relations = nn.Sequential(
-            nn.ReLU(), Dropout(settings.dropout), nn.Linear(len(RELATIONS) * self.hidden, self.hidden, bias=False)
+            nn.ReLU(), Dropout(settings.dropout), nn.Linear(classes * self.hidden, self.hidden, bias=False)
         )
-        self.rest = after_first_layer(hidden=self.hidden, depth=1, outputs=len(RELATIONS) + 1, dropout=settings.dropout)
+        self.rest = after_first_layer(hidden=self.hidden, depth=1, outputs=classes + 1, dropout=settings.dropout)
 
     def forward(self, spans: PreparedSpans, pairs: Pairs) -> Tensor:
         first = self.first(spans, pairs)
         logits: Tensor = self.rest(first[:, : self.hidden] + self.from_relations(first[:, self.hidden :]))
-        return logits
+        return logits.float().cpu()
 
 
 class LinkNetwork(nn.Module):
@@ -87,7 +86,8 @@ class LinkNetwork(nn.Module):
             return PairLayer(span_widths=widths, factor_widths=factors, feature_sizes=[MAX_DISTANCE], outputs=outputs)
 
         self.pair = PairHead(first_layer(settings.hidden), settings)
-        self.relation = RelationHead(first_layer((len(RELATIONS) + 1) * settings.relation_hidden), settings)
+        classes = len(inputs.scheme.classes)
+        self.relation = RelationHead(first_layer((classes + 1) * settings.relation_hidden), settings, classes)
 
     def encode(self, vectors: Vectors, graph: Graph) -> EncodedGraph:
         parts = self.parts(self.words(vectors), graph.spans)

@@ -1,5 +1,6 @@
 """Train the three recipe heads, and turn their scores into mentions and links."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -7,19 +8,21 @@ import torch
 from torch import Tensor
 
 from heads.batches import FeatureSource, Passage, Vectors, whole
-from heads.chop_and_change.graph import NO_RELATION, Graph, gold_links
+from heads.chop_and_change.graph import Graph
 from heads.chop_and_change.loss import LinkExample, link_loss
 from heads.chop_and_change.network import LinkNetwork
 from heads.layers.visual import sometimes_without_video
+from heads.links.output import Found, annotated
 from heads.mentions.head import MentionHead, scan
 from heads.mentions.selection import select
-from heads.mentions.stage import mention_loss, mention_stage, mention_threshold
+from heads.mentions.stage import mention_loss, mention_stages, mention_threshold
 from heads.resolver import Given, Inputs, PairLoss, TunesEncoder
+from heads.scheme import NO_RELATION, gold_links, unfindable, unlinkable
 from heads.settings import RecipeSettings
 from heads.spans import STEP, Spans
 from heads.thresholds import LOWEST_THRESHOLD, Choice, best_threshold
 from heads.trainer import Stage
-from storage.document import RELATIONS, Document, Link, Mention
+from storage.document import Document, Mention
 
 
 class ChopAndChangeResolver(TunesEncoder):
@@ -31,18 +34,23 @@ class ChopAndChangeResolver(TunesEncoder):
 
     def __init__(self, settings: RecipeSettings, inputs: Inputs) -> None:
         super().__init__(settings, inputs)
-        self.mentions = MentionHead(inputs.word_width, settings, recipes=True)
+        self.scheme = inputs.scheme
+        self.mentions = MentionHead(inputs.word_width, settings, nulls=self.scheme.nulls, nested=self.scheme.nested)
         self.links = LinkNetwork(settings, inputs)
+
+    def beyond(self, documents: Sequence[Document]) -> Counter[str]:
+        counts = unfindable(documents, max_width=self.settings.max_width, nested=self.scheme.nested)
+        return counts + Counter(reason for document in documents for reason in unlinkable(document, self.scheme))
 
     def stages(
         self, train: Sequence[Document], dev: Sequence[Document], features: FeatureSource
     ) -> Iterator[Sequence[Stage]]:
-        yield [mention_stage(self.mentions, train, dev, features, self.settings)]
+        yield mention_stages([self.mentions], train, dev, features, self.settings)
         gold_spans, wholes = self.settings.spans == "gold", list(map(whole, train))
         with torch.no_grad():
             candidates = (None if gold_spans else scan([self.mentions], [d], features, at_least=0)[0] for d in train)
             examples = [
-                LinkExample.of(document, scored, self.settings.negative_spans)
+                LinkExample.of(document, self.scheme, scored, self.settings.negative_spans)
                 for document, scored in zip(train, candidates, strict=True)
             ]
             dev_graphs = self._dev_graphs(dev, features, gold_spans=gold_spans)
@@ -66,7 +74,7 @@ class ChopAndChangeResolver(TunesEncoder):
         return [whole(document)]
 
     def joint_loss(self, passage: Passage, vectors: Vectors) -> PairLoss:
-        example = LinkExample.of(passage.document, None, 0)
+        example = LinkExample.of(passage.document, self.scheme, None, 0)
         loss = mention_loss(self.mentions, passage, self.mentions.words(vectors))
         loss = loss + link_loss(self.links, example, vectors, self.settings)
         with torch.no_grad():
@@ -87,7 +95,7 @@ class ChopAndChangeResolver(TunesEncoder):
         threshold = self.thresholds["link" if given is None else "link_of_gold_mentions"]
         graphs = self.graphs(documents, features, given, at_least=min(threshold, self.thresholds["mention"]))
         return [
-            self._annotate(document, graph, features([whole(document)]), threshold, given and given[index])
+            self._annotate(document, graph, features([whole(document)]), threshold, given[index] if given else None)
             for index, (document, graph) in enumerate(zip(documents, graphs, strict=True))
         ]
 
@@ -100,27 +108,24 @@ class ChopAndChangeResolver(TunesEncoder):
         kept[pairs.flatten()] = True
         likely = torch.nonzero(graph.probabilities >= self.thresholds["mention"]).flatten()
         if given is None:
-            likely = likely[select(graph.spans[likely], graph.probabilities[likely], nested=False)]
+            likely = likely[select(graph.spans[likely], graph.probabilities[likely], nested=self.scheme.nested)]
         kept[likely] = True
         graph = Graph(graph.lengths, graph.spans[kept], graph.probabilities[kept])
         pairs = (kept.cumsum(0) - 1)[pairs]
 
-        keys = graph.spans.as_keys()
-        mentions = tuple(
-            Mention(*key, probability=None if given is not None or key[2] == "step" else round(probability, 4))
-            for key, probability in zip(keys, graph.probabilities.tolist(), strict=True)
-        )
+        keys, chances = graph.spans.as_keys(), graph.probabilities.tolist()
         linked = dict(zip(map(tuple, pairs.T.tolist()), probabilities.tolist(), strict=True))
         links, alone = [], []
         for block, related, relations in self._relations(graph, vectors):
             for (i, j), chance, relation in zip(block.T.tolist(), related.tolist(), relations.tolist(), strict=True):
                 if (i, j) in linked:
-                    links.append(Link(i, j, RELATIONS[relation], probability=round(linked[i, j], 4)))
+                    links.append(Found(keys[i], keys[j], relation, linked[i, j]))
                 if chance >= self.thresholds["relation"]:
-                    alone.append([*keys[i], *keys[j], RELATIONS[relation]])
-        return replace(
-            document, mentions=mentions, links=tuple(links), meta={**document.meta, "relations_alone": alone}
-        )
+                    anaphor, antecedent, label = Found(keys[i], keys[j], relation, chance).directed(self.scheme)
+                    alone.append([*anaphor, *antecedent, label])
+        spans = {key: round(chance, 4) for key, chance in zip(keys, chances, strict=True) if key[2] != "step"}
+        document = replace(document, meta={**document.meta, "relations_alone": alone})
+        return annotated(document, self.scheme, spans, links, given)
 
     def graphs(
         self, documents: Sequence[Document], features: FeatureSource, given: Given, *, at_least: float
@@ -141,19 +146,19 @@ class ChopAndChangeResolver(TunesEncoder):
         encoded = self.links.encode(vectors, graph)
         spans = self.links.pair.first.prepare(encoded.parts, encoded.factors)
         pairs, probabilities = [], []
-        for block in graph.pair_blocks():
+        for block in graph.pair_blocks(self.scheme):
             chance = self.links.pair(spans, encoded.pairs(block)).sigmoid() * graph.probabilities[block].prod(0)
             pairs.append(block[:, chance >= at_least])
             probabilities.append(chance[chance >= at_least])
         return torch.cat(pairs, dim=1), torch.cat(probabilities)
 
     def _relations(self, graph: Graph, vectors: Vectors) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
-        """For each block of pairs: its indexes, the probability of any relation, and the likeliest of the three."""
+        """For each block of pairs: its indexes, the probability of any relation, and the likeliest one."""
         encoded = self.links.encode(vectors, graph)
         spans = self.links.relation.first.prepare(encoded.parts, encoded.factors)
-        for block in graph.pair_blocks():
+        for block in graph.pair_blocks(self.scheme):
             classes = self.links.relation(spans, encoded.pairs(block)).softmax(1)
-            yield block, 1 - classes[:, NO_RELATION], classes[:, :NO_RELATION].argmax(1)
+            yield block, 1 - classes[:, -1], classes[:, :-1].argmax(1)
 
     def _dev_graphs(self, dev: Sequence[Document], features: FeatureSource, *, gold_spans: bool) -> list[Graph]:
         given = list(map(self.inputs.task.granted, dev)) if gold_spans else None
@@ -165,7 +170,7 @@ class ChopAndChangeResolver(TunesEncoder):
         """The best threshold of the pair head, or of the relation head on its own."""
         probabilities, correct, gold_count = [], [], 0
         for document, graph in zip(dev, graphs, strict=True):
-            gold, vectors = gold_links(document), features([whole(document)])
+            gold, vectors = gold_links(document, self.scheme), features([whole(document)])
             gold_count += len(gold)
             if relations:
                 for pairs, related, labels in self._relations(graph, vectors):

@@ -20,7 +20,9 @@ def like_dev(train: Sequence[Document], dev: Sequence[Document], features: Featu
     """
     if len(train) < 2:
         return []
-    means, dev_means = (torch.stack([features([whole(d)]).words.mean(0).cpu() for d in part]) for part in (train, dev))
+    means, dev_means = (
+        torch.stack([features([whole(d)]).words.float().mean(0).cpu() for d in part]) for part in (train, dev)
+    )
     centre = dev_means.mean(0)
     squared_gap_by_chance = means.var(0).sum() * (1 / len(train) + 1 / len(dev))
     if (centre - means.mean(0)).square().sum() <= _TIMES_CHANCE * squared_gap_by_chance:
@@ -32,4 +34,4 @@ def like_dev(train: Sequence[Document], dev: Sequence[Document], features: Featu
 
 def as_adaptation(stage: Stage, epochs: int) -> Stage:
     """The stage for a network that is already trained."""
-    return replace(stage, name=f"{stage.name}, adapted", epochs=epochs, rate_factor=_RATE_FACTOR)
+    return replace(stage, name=f"{stage.name}, adapted", epochs=epochs, rate_factor=_RATE_FACTOR, reads=None)

@@ -8,10 +8,9 @@ from torch import Tensor, nn
 from heads.batches import FeatureSource, passages, whole
 from heads.coreference.decoding import Ranking
 from heads.coreference.ranker import AntecedentRanker
-from heads.coreference.stages import referring_log_odds
 from heads.coreference.table import MentionTable
 from heads.layers.words import WordEncoder
-from heads.mentions.head import MentionHead, ScoredSpans
+from heads.mentions.head import MentionHead, ScoredSpans, referring_log_odds
 from heads.settings import CoreferenceSettings
 from storage.document import Document
 
@@ -23,7 +22,7 @@ class Member(nn.Module):
 
     def __init__(self, settings: CoreferenceSettings, *, word_width: int) -> None:
         super().__init__()
-        self.mentions = MentionHead(word_width, settings, recipes=False)
+        self.mentions = MentionHead(word_width, settings, nulls=False, nested=True, non_referring=True)
         self.own_words = None if settings.joint else WordEncoder(word_width, settings)
         self.ranker = AntecedentRanker(self.words.width, settings)
 
@@ -34,15 +33,12 @@ class Member(nn.Module):
 
 def rank(members: Sequence[Member], document: Document, features: FeatureSource, mentions: ScoredSpans) -> Ranking:
     """The members' mean score for each mention's candidate antecedents."""
-    ranker, table = (
-        members[0].ranker,
-        MentionTable.of(whole(document), mentions.spans, features([whole(document)]).words),
-    )
+    ranker, passage = members[0].ranker, whole(document)
+    table = MentionTable.of(passage, mentions.spans, features([passage]).words)
     candidates = ranker.candidates(table)
     blocks = list(ranker.blocks(table, candidates))
-    scores = torch.stack([each.ranker(encode(each.words, document, features), table, blocks) for each in members]).mean(
-        0
-    )
+    each = [member.ranker(encode(member.words, document, features), table, blocks) for member in members]
+    scores = torch.stack(each).mean(0)
     if ranker.settings.joint:
         scores += referring_log_odds(mentions.classes.clamp(min=1e-30).log())[candidates].sum(0)
     return Ranking(len(mentions.spans), candidates, scores)

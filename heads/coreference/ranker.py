@@ -43,13 +43,13 @@ class AntecedentRanker(nn.Module):
             yield Pairs(block[0], block[1], pair_features(self.settings.pair_features, table, block))
 
     def forward(self, encoded_words: Tensor, table: MentionTable, blocks: Iterable[Pairs]) -> Tensor:
-        """The scores of all the blocks' pairs, [pairs]."""
+        """The scores of all the blocks' pairs, [pairs], on the CPU."""
         categories = {"speaker": table.speakers.clamp(max=_SPEAKERS - 1), "form": table.forms}
         parts = self.parts(encoded_words, table.spans, categories)
         if self.span is not None:
             parts = [Part.of(self.dropout(self.span(parts)))]
         spans = self.first.prepare(parts, parts if self.settings.product else [])
-        return torch.cat([self.rest(self.first(spans, pairs)).squeeze(1) for pairs in blocks])
+        return torch.cat([self.rest(self.first(spans, pairs)).squeeze(1) for pairs in blocks]).float().cpu()
 
 
 def ranking_loss(scores: Tensor, candidates: Tensor, clusters: Tensor) -> Tensor:

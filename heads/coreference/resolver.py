@@ -1,5 +1,6 @@
 """Train the coreference heads, and turn their scores into mentions and clusters."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,12 +13,21 @@ from heads.coreference.adaptation import as_adaptation, like_dev
 from heads.coreference.decoding import Ranking
 from heads.coreference.member import Member, encode, rank
 from heads.coreference.ranker import ranking_loss
-from heads.coreference.stages import RankingExample, gold_clusters, gold_spans, joint_stage, prune, ranker_stage, within
+from heads.coreference.stages import (
+    RankingExample,
+    gold_clusters,
+    gold_spans,
+    joint_stages,
+    prune,
+    ranker_stages,
+    within,
+)
 from heads.mentions.head import NON_REFERRING, REFERRING, ScoredSpans, mean_classes, scan
 from heads.mentions.selection import select
-from heads.mentions.stage import mention_loss, mention_stage
+from heads.mentions.stage import mention_loss, mention_stages
 from heads.metrics.clusters import score_clusters
 from heads.resolver import Given, Inputs, PairLoss, TunesEncoder
+from heads.scheme import unfindable
 from heads.settings import CoreferenceSettings
 from heads.spans import Spans
 from heads.thresholds import LOWEST_THRESHOLD
@@ -54,6 +64,14 @@ class CoreferenceResolver(TunesEncoder):
         # A cluster's pooled probability is higher than one antecedent's, and so is the best threshold for it.
         self.thresholds = {"mention": 0.4, "singleton": 0.4, "link": float(settings.decoding == "cluster")}
 
+    def beyond(self, documents: Sequence[Document]) -> Counter[str]:
+        others = {
+            "split antecedents": sum(len(document.split_antecedents) for document in documents),
+            "null mentions": sum(mention.kind == "null" for document in documents for mention in document.mentions),
+            "links": sum(len(document.links) for document in documents),
+        }
+        return unfindable(documents, max_width=self.settings.max_width, nested=True) + Counter(others)
+
     def stages(
         self, train: Sequence[Document], dev: Sequence[Document], features: FeatureSource
     ) -> Iterator[Sequence[Stage]]:
@@ -64,21 +82,19 @@ class CoreferenceResolver(TunesEncoder):
             found = found or self._find([member], dev, features)
             return self._conll_f1(dev, self._rank_all([member], dev, features, found, self.thresholds), self.thresholds)
 
-        def groups(stage_of: Callable[[Member, Sequence[Document]], Stage]) -> Iterator[Sequence[Stage]]:
-            yield numbered([stage_of(member, train) for member in self.members])
+        def groups(stages_of: Callable[[Sequence[Document]], list[Stage]]) -> Iterator[Sequence[Stage]]:
+            yield numbered(stages_of(train))
             if similar:
-                stages = numbered([stage_of(member, similar) for member in self.members])
-                yield [as_adaptation(stage, settings.adaptation_epochs) for stage in stages]
+                yield [as_adaptation(stage, settings.adaptation_epochs) for stage in numbered(stages_of(similar))]
 
+        members = self.members
         if settings.joint:
-            yield from groups(
-                lambda m, on: joint_stage(m.mentions, m.ranker, on, features, partial(dev_score, m, None))
-            )
+            yield from groups(lambda on: joint_stages(members, on, features, partial(dev_score, found=None)))
             return
-        yield from groups(lambda m, on: mention_stage(m.mentions, on, dev, features, settings))
+        yield from groups(lambda on: mention_stages([each.mentions for each in members], on, dev, features, settings))
         with torch.no_grad():
-            found = self._find(self.members, dev, features)
-        yield from groups(lambda m, on: ranker_stage(m.words, m.ranker, on, features, partial(dev_score, m, found)))
+            found = self._find(members, dev, features)
+        yield from groups(lambda on: ranker_stages(members, on, features, partial(dev_score, found=found)))
 
     def examples(self, document: Document) -> Sequence[Passage]:
         return list(passages(document, self.settings.passage_words))

@@ -9,14 +9,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from heads.batches import FeatureSource, Passage, passages
+from heads.coreference.member import Member
 from heads.coreference.ranker import AntecedentRanker, ranking_loss
 from heads.coreference.table import MentionTable
 from heads.layers.pair import Pairs
-from heads.layers.words import WordEncoder
-from heads.mentions.head import REFERRING, MentionHead
+from heads.mentions.head import referring_log_odds
 from heads.mentions.selection import select
 from heads.mentions.stage import mention_examples
-from heads.spans import SpanKey, Spans
+from heads.scheme import SpanKey
+from heads.spans import Spans
 from heads.trainer import Stage
 from storage.document import Document
 
@@ -58,13 +59,10 @@ def within(passage: Passage, spans: Spans) -> Spans:
     return spans[(spans.starts >= passage.start) & (spans.ends <= passage.end)].shifted(-passage.start)
 
 
-def ranker_stage(
-    words: WordEncoder,
-    ranker: AntecedentRanker,
-    train: Sequence[Document],
-    features: FeatureSource,
-    dev_score: Callable[[], float],
-) -> Stage:
+def ranker_stages(
+    members: Sequence[Member], train: Sequence[Document], features: FeatureSource, dev_score: Callable[[Member], float]
+) -> list[Stage]:
+    ranker = members[0].ranker
     settings = ranker.settings
     examples = []
     for document in train:
@@ -72,18 +70,13 @@ def ranker_stage(
         for passage in passages(document, settings.passage_words):
             examples.append(RankingExample.of(ranker, passage, within(passage, spans), gold, features([passage]).words))
 
-    def passage_loss(example: RankingExample) -> Tensor:
-        encoded = words(features([example.passage]))
-        return ranking_loss(ranker(encoded, example.table, example.blocks), example.candidates, example.clusters)
+    def passage_loss(member: Member, index: int) -> Tensor:
+        example = examples[index]
+        scores = member.ranker(member.words(features([example.passage])), example.table, example.blocks)
+        return ranking_loss(scores, example.candidates, example.clusters)
 
-    return Stage(
-        name="pair head",
-        network=nn.ModuleList([words, ranker]),
-        sizes=[len(example.passage) for example in examples],
-        loss=lambda indexes: torch.stack([passage_loss(examples[i]) for i in indexes]).sum() / settings.batch_words,
-        dev_score=dev_score,
-        epochs=settings.epochs,
-    )
+    sizes = [len(example.passage) for example in examples]
+    return [_stage("pair head", m, [m.words, m.ranker], sizes, passage_loss, dev_score) for m in members]
 
 
 def prune(spans: Spans, scores: Tensor, *, words: int, ratio: float) -> Tensor:
@@ -91,28 +84,20 @@ def prune(spans: Spans, scores: Tensor, *, words: int, ratio: float) -> Tensor:
     return select(spans, scores, nested=True, limit=ceil(ratio * words))
 
 
-def referring_log_odds(logits: Tensor) -> Tensor:
-    """The mention score of the joint model, from logits or log probabilities."""
-    return logits[:, REFERRING] - logits.index_fill(1, torch.tensor([REFERRING]), -torch.inf).logsumexp(1)
-
-
-def joint_stage(
-    head: MentionHead,
-    ranker: AntecedentRanker,
-    train: Sequence[Document],
-    features: FeatureSource,
-    dev_score: Callable[[], float],
-) -> Stage:
+def joint_stages(
+    members: Sequence[Member], train: Sequence[Document], features: FeatureSource, dev_score: Callable[[Member], float]
+) -> list[Stage]:
     """s(i, j) = s_m(i) + s_m(j) + s_a(i, j). A mention loss is added, without which singletons could not be found."""
-    settings = ranker.settings
-    examples = list(mention_examples(head, train, settings.passage_words))
+    settings = members[0].ranker.settings
+    examples = list(mention_examples(members[0].mentions, train, settings.passage_words))
     gold = {id(document): gold_clusters(document) for document in train}
 
-    def passage_loss(index: int) -> Tensor:
+    def passage_loss(member: Member, index: int) -> Tensor:
+        head, ranker = member.mentions, member.ranker
         passage, spans = examples[index].passage, examples[index].spans
         vectors = features([passage])
         encoded = head.words(vectors)
-        logits = head(encoded, spans)
+        logits = head(encoded, spans).float().cpu()
         mention_scores = referring_log_odds(logits)
         kept = prune(spans, mention_scores.detach(), words=len(passage), ratio=settings.pruning_ratio)
         example = RankingExample.of(ranker, passage, spans[kept], gold[id(passage.document)], vectors.words)
@@ -121,11 +106,24 @@ def joint_stage(
         mention_loss = functional.cross_entropy(logits, examples[index].labels, reduction="sum")
         return ranking_loss(scores, example.candidates, example.clusters) + mention_loss
 
+    sizes = [len(example.passage) for example in examples]
+    return [_stage("mention and pair heads", m, [m], sizes, passage_loss, dev_score) for m in members]
+
+
+def _stage(
+    name: str,
+    member: Member,
+    networks: list[nn.Module],
+    sizes: Sequence[int],
+    passage_loss: Callable[[Member, int], Tensor],
+    dev_score: Callable[[Member], float],
+) -> Stage:
+    settings = member.ranker.settings
     return Stage(
-        name="mention and pair heads",
-        network=nn.ModuleList([head, ranker]),
-        sizes=[len(example.passage) for example in examples],
-        loss=lambda indexes: torch.stack([passage_loss(index) for index in indexes]).sum() / settings.batch_words,
-        dev_score=dev_score,
+        name=name,
+        network=nn.ModuleList(networks),
+        sizes=sizes,
+        loss=lambda indexes: torch.stack([passage_loss(member, i) for i in indexes]).sum() / settings.batch_words,
+        dev_score=lambda: dev_score(member),
         epochs=settings.epochs,
     )

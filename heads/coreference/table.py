@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from heads.batches import Passage
 from heads.coreference.forms import surface_of
+from heads.layers.span import rows_of
 from heads.spans import Spans
 
 CONTENT_WORDS = 6
@@ -54,7 +55,7 @@ class MentionTable:
             sentences=sentences,
             turns=turns[sentences],
             speakers=speakers[sentences],
-            directions=functional.normalize(vectors[spans.starts + head_offsets], dim=1),
+            directions=functional.normalize(rows_of(vectors, spans.starts + head_offsets).float(), dim=1).cpu(),
         )
 
 

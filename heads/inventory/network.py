@@ -1,79 +1,33 @@
 """Scores each choice of a next antecedent, or of none, and the relation that it would have."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass
-from itertools import accumulate
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from heads.batches import Vectors
-from heads.inventory.clues import NODE_CLUES, PAIR_CLUES, node_clues, pair_clues
-from heads.inventory.nodes import Nodes
-from heads.inventory.state import INVENTORY_CLUES, SET_CLUES
+from heads.inventory.layout import Layout
+from heads.inventory.pair_features import NODE_FEATURES, PAIR_FEATURES
+from heads.inventory.state_features import STATE_FEATURES
 from heads.layers.feed_forward import Dropout, after_first_layer
 from heads.layers.pair import PairLayer, Pairs
-from heads.layers.span import Part, SpanLayer, SpanParts
+from heads.layers.span import Part, SpanLayer, SpanParts, rows_of, split_weights
 from heads.layers.visual import FrameConvolution
 from heads.layers.words import WordEncoder
 from heads.resolver import Inputs
 from heads.settings import InventorySettings
-from heads.spans import STEP, Spans
-from storage.document import RELATIONS
 
 _CHOICE_DROPOUT = 0.1
 
 
 @dataclass(frozen=True)
-class Layout:
-    """The nodes and [2, pairs] of one or more recipes. Each mention's pairs are its candidates and then itself."""
-
-    lengths: Tensor
-    spans: Spans
-    steps: Tensor
-    node_counts: list[int]
-    node_clues: Tensor
-    pairs: Tensor
-    pair_clues: Tensor
-
-    @classmethod
-    def of(cls, nodes: Nodes, settings: InventorySettings) -> "Layout":
-        index = np.arange(len(nodes))
-        possible = ((index < nodes.firsts[:, None]) | (index == index[:, None])) & (nodes.kinds != STEP)[:, None]
-        return cls(
-            nodes.lengths,
-            nodes.spans,
-            torch.from_numpy(nodes.steps),
-            [len(nodes)],
-            torch.from_numpy(node_clues(nodes)),
-            torch.from_numpy(np.stack(np.nonzero(possible))),
-            torch.from_numpy(pair_clues(nodes, settings.link_features)[possible]),
-        )
-
-    @classmethod
-    def join(cls, layouts: Sequence["Layout"]) -> "Layout":
-        words = accumulate((int(each.lengths.sum()) for each in layouts), initial=0)
-        steps = accumulate((len(each.lengths) for each in layouts), initial=0)
-        nodes = accumulate((len(each.spans) for each in layouts), initial=0)
-        return cls(
-            torch.cat([each.lengths for each in layouts]),
-            Spans.join([each.spans.shifted(offset) for each, offset in zip(layouts, words, strict=False)]),
-            torch.cat([each.steps + offset for each, offset in zip(layouts, steps, strict=False)]),
-            [count for each in layouts for count in each.node_counts],
-            torch.cat([each.node_clues for each in layouts]),
-            torch.cat([each.pairs + offset for each, offset in zip(layouts, nodes, strict=False)], dim=1),
-            torch.cat([each.pair_clues for each in layouts]),
-        )
-
-
-@dataclass(frozen=True)
 class Choices:
-    """Rows to score: a pair, the antecedent chosen last (the anaphor itself at first), and the state's clues."""
+    """Rows to score: a pair, the antecedent chosen last (the anaphor itself at first), and the state's features."""
 
     pairs: Tensor
     lasts: Tensor
-    clues: Tensor
+    features: Tensor
 
 
 @dataclass(frozen=True)
@@ -83,56 +37,85 @@ class Encoded:
     pairs: Tensor
     lasts: Tensor
 
+    def first_layer(self, choices: Choices, state_weights: Tensor) -> Tensor:
+        first = rows_of(self.pairs, choices.pairs) + rows_of(self.lasts, choices.lasts)
+        return torch.addmm(first, choices.features.to(first), state_weights)
+
 
 class ChoiceNetwork(nn.Module):
-    """FFNN([gᵢ, gⱼ, gᵢ·gⱼ, vᵢ·vⱼ, g_last, clues]), where g reads a node's words, its step's verb and the word before.
+    """FFNN([gᵢ, gⱼ, gᵢ·gⱼ, vᵢ·vⱼ, g_last, features]), where g reads a node's words, its verb and the word before.
 
-    A step's first word stands for its verb.
+    A step's first word stands for its verb. `groups` names the tables of features that it reads.
     """
-
-    clue_mask: Tensor
 
     def __init__(self, settings: InventorySettings, inputs: Inputs) -> None:
         super().__init__()
-        width, hidden = settings.span_width, settings.hidden
-        frame_width = inputs.frame_width
+        width, hidden, frame_width = settings.span_width, settings.hidden, inputs.frame_width
+        self.groups = {"places", *settings.link_features, *["gaps"] * inputs.scheme.in_sentence}
         # The convolution over words helps to find mentions, and only adds noise here.
         flat = settings.model_copy(update={"context_layers": 0})
         self.words = WordEncoder(inputs.word_width, flat, mixed_layers=inputs.layer_count)
         self.parts = SpanParts(("start", "end", "mean"), self.words.width)
-        self.span = SpanLayer([*self.parts.widths, self.words.width, self.words.width, NODE_CLUES], width)
+        self.span = SpanLayer([*self.parts.widths, self.words.width, self.words.width, len(NODE_FEATURES)], width)
         self.dropout = Dropout(settings.dropout)
         self.recurrent = nn.LSTM(width, width // 2, bidirectional=True) if settings.recurrent else None
         self.visual = FrameConvolution(inputs.frame_rows, settings.word_dropout) if frame_width else None
         factors = [width, frame_width] if frame_width else [width]
         self.first = PairLayer(span_widths=[width], factor_widths=factors, feature_sizes=[], outputs=hidden)
         self.last = nn.Linear(width, hidden, bias=False)
-        self.pair_clues = nn.Linear(PAIR_CLUES, hidden, bias=False)
-        self.state_clues = nn.Linear(INVENTORY_CLUES + SET_CLUES, hidden, bias=False)
-        self.rest = after_first_layer(
-            hidden=hidden, depth=settings.depth, outputs=1 + len(RELATIONS), dropout=_CHOICE_DROPOUT
-        )
-        used = ["inventory" in settings.link_features] * INVENTORY_CLUES + ["set" in settings.link_features] * SET_CLUES
-        self.register_buffer("clue_mask", torch.tensor(used).float(), persistent=False)
+        counts = (sum(self._read(tables)) for tables in (PAIR_FEATURES, STATE_FEATURES))
+        self.pair_weights, self.state_weights = (split_weights([n], hidden, fan_in=max(n, 1))[0] for n in counts)
+        outputs = 1 + len(inputs.scheme.classes)
+        self.rest = after_first_layer(hidden=hidden, depth=settings.depth, outputs=outputs, dropout=_CHOICE_DROPOUT)
+        self.register_load_state_dict_pre_hook(ChoiceNetwork._from_format_1)  # type: ignore[no-untyped-call]
 
     def encode(self, vectors: Vectors, layout: Layout) -> Encoded:
         words = self.words(vectors)
         verbs = (layout.lengths.cumsum(0) - layout.lengths)[layout.steps]
         before = torch.maximum(layout.spans.starts - 1, verbs)
-        parts = [*self.parts(words, layout.spans), Part(words, verbs), Part(words, before), Part.of(layout.node_clues)]
+        own = Part.of(layout.node_features.to(words))
+        parts = [*self.parts(words, layout.spans), Part(words, verbs), Part(words, before), own]
         nodes = self.dropout(self.span(parts).tanh())
         if self.recurrent is not None:
-            # A call for each recipe takes the fused CPU kernel, which a packed batch does not.
+            # A call for each window takes the fused CPU kernel, which a packed batch does not.
             nodes = nodes + self.dropout(torch.cat([self.recurrent(one)[0] for one in nodes.split(layout.node_counts)]))
         factors = [Part.of(nodes)]
         if self.visual is not None:
             factors.append(Part(self.visual(vectors.frames, vectors.has_video), layout.steps))
         pairs = Pairs(layout.pairs[0], layout.pairs[1], layout.pairs.new_zeros(layout.pairs.shape[1], 0))
         terms = self.first(self.first.prepare([Part.of(nodes)], factors), pairs)
-        return Encoded(terms + self.pair_clues(layout.pair_clues), self.last(nodes))
+        return Encoded(torch.addmm(terms, layout.pair_features.to(terms), self.pair_weights), self.last(nodes))
 
     def forward(self, encoded: Encoded, choices: Choices) -> Tensor:
-        """[choices, 4]: the score of each, then the logits of its relation."""
-        first = encoded.pairs.index_select(0, choices.pairs) + encoded.lasts.index_select(0, choices.lasts)
-        scores: Tensor = self.rest(first + self.state_clues(choices.clues * self.clue_mask))
+        """[choices, 1 + classes]: the score of each, then the logits of its relation."""
+        scores: Tensor = self.rest(encoded.first_layer(choices, self.state_weights))
         return scores
+
+    def _read(self, tables: Mapping[str, Sized]) -> list[bool]:
+        return [group in self.groups for group, table in tables.items() for _ in range(len(table))]
+
+    def _from_format_1(self, weights: dict[str, Tensor], prefix: str, *_: object) -> None:
+        """It has other names for these weights, and a column for each feature, whether that is read or not."""
+        for name, tables in (("pair", PAIR_FEATURES), ("state", STATE_FEATURES)):
+            if (old := weights.pop(f"{prefix}{name}_clues.weight", None)) is not None:
+                weights[f"{prefix}{name}_weights"] = old.T[torch.tensor(self._read(tables)[: old.shape[1]])]
+
+
+class Ensemble:
+    """The mean score of trained networks for the same windows, in one product a layer."""
+
+    def __init__(self, networks: Sequence[ChoiceNetwork], vectors: Vectors, layout: Layout) -> None:
+        encoded = [network.encode(vectors, layout) for network in networks]
+        self._encoded = Encoded(torch.cat([x.pairs for x in encoded], 1), torch.cat([x.lasts for x in encoded], 1))
+        self._state_weights = torch.cat([network.state_weights for network in networks], 1)
+        layers = zip(*([x for x in network.rest if isinstance(x, nn.Linear)] for network in networks), strict=True)
+        self._layers = [
+            (torch.stack([x.bias[None] for x in layer]), torch.stack([x.weight.T for x in layer])) for layer in layers
+        ]
+
+    def __call__(self, choices: Choices) -> Tensor:
+        hidden = self._encoded.first_layer(choices, self._state_weights)
+        hidden = hidden.unflatten(1, (len(self._layers[0][0]), -1)).transpose(0, 1)
+        for bias, weight in self._layers:
+            hidden = torch.baddbmm(bias, hidden.relu_(), weight)
+        return hidden.mean(0).cpu()

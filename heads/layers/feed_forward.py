@@ -1,22 +1,35 @@
 """Dropout, and the layers that follow a head's first one."""
 
+from functools import lru_cache
+
 import torch
 from torch import Tensor, nn
 
+from heads.randomness import generator
+
+_MASK_NUMBERS = 1 << 21
+
 
 class Dropout(nn.Module):
-    """Dropout that spends one random byte a number, which on a CPU is several times faster than `nn.Dropout`."""
+    """Takes its mask from a random place in one long mask. Drawing a new one costs more than the next layer."""
 
     def __init__(self, rate: float) -> None:
         super().__init__()
-        self.dropped_bytes = min(round(rate * 256), 255)
+        self.rate = rate
 
     def forward(self, values: Tensor) -> Tensor:
-        if not self.training or not self.dropped_bytes:
+        if not self.training or not self.rate:
             return values
-        noise = torch.empty(-(-values.numel() // 8), dtype=torch.int64).random_(-(2**63), None).view(torch.uint8)
-        kept = noise[: values.numel()].view(values.shape).ge_(self.dropped_bytes)
-        return values * kept.to(values.dtype).mul_(256 / (256 - self.dropped_bytes))
+        mask, count = _long_mask(self.rate, values.dtype, values.device), values.numel()
+        starts = torch.randint(_MASK_NUMBERS, (count // _MASK_NUMBERS + 1,), generator=generator()).tolist()
+        pieces = [mask[start : start + _MASK_NUMBERS] for start in starts]
+        return values * (pieces[0] if len(pieces) == 1 else torch.cat(pieces))[:count].view(values.shape)
+
+
+@lru_cache(maxsize=8)
+def _long_mask(rate: float, dtype: torch.dtype, device: torch.device) -> Tensor:
+    kept = torch.rand(2 * _MASK_NUMBERS, generator=torch.Generator().manual_seed(0)).ge_(rate)
+    return kept.div_(1 - rate).to(device, dtype)
 
 
 def after_first_layer(*, hidden: int, depth: int, outputs: int, dropout: float) -> nn.Sequential:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from heads.layers.span import EMBEDDING_WIDTH, Part, project, split_weights
+from heads.layers.span import EMBEDDING_WIDTH, Part, project, rows_of, split_weights
 
 BLOCK_PAIRS = 16_384
 """Pairs scored at a time in prediction, which bounds its memory."""
@@ -66,21 +66,20 @@ class PairLayer(nn.Module):
         return PreparedSpans(as_anaphor + self.bias, as_antecedent.contiguous(), factors)
 
     def forward(self, spans: PreparedSpans, pairs: Pairs) -> Tensor:
-        total = spans.as_anaphor.index_select(0, pairs.anaphors)
-        total += spans.as_antecedent.index_select(0, pairs.antecedents)
+        total = rows_of(spans.as_anaphor, pairs.anaphors)
+        total += rows_of(spans.as_antecedent, pairs.antecedents)
         for factor, weight in zip(spans.factors, self.product_weights, strict=True):
             total += _projected_products(factor, pairs, weight)
         if self.embeddings:
             bins = torch.cat([table @ w for table, w in zip(self.embeddings, self.feature_weights, strict=True)])
-            total += functional.embedding_bag(pairs.features + self.first_bins, bins, mode="sum")
+            total += functional.embedding_bag(pairs.features.to(bins.device) + self.first_bins, bins, mode="sum")
         return total
 
 
 def _projected_products(factor: Part, pairs: Pairs, weight: Tensor) -> Tensor:
     table, size = factor.table, len(factor.table)
     left, right = factor.rows[pairs.anaphors], factor.rows[pairs.antecedents]
+    if len(factor.rows.unique()) == len(factor.rows):
+        return (rows_of(table, left) * rows_of(table, right)) @ weight
     distinct, inverse = torch.unique(left * size + right, return_inverse=True)
-    if len(distinct) < len(pairs):
-        left, right = distinct // size, distinct % size
-    projected = table.index_select(0, left).mul_(table.index_select(0, right)) @ weight
-    return projected.index_select(0, inverse) if len(distinct) < len(pairs) else projected
+    return rows_of((rows_of(table, distinct // size) * rows_of(table, distinct % size)) @ weight, inverse)

@@ -38,10 +38,15 @@ class Part:
         return self.vectors() @ weight if spans < len(self.table) else self._gather(self.table @ weight)
 
     def _gather(self, table: Tensor) -> Tensor:
-        if self.offsets is None:
-            # Unlike table[rows], index_select sums its gradient in a fixed order, so that seeds repeat.
-            return table.index_select(0, self.rows)
-        return functional.embedding_bag(self.rows, table, self.offsets, mode="sum", per_sample_weights=self.weights)
+        if self.offsets is None or self.weights is None:
+            return rows_of(table, self.rows)
+        rows, offsets = self.rows.to(table.device), self.offsets.to(table.device)
+        return functional.embedding_bag(rows, table, offsets, mode="sum", per_sample_weights=self.weights.to(table))
+
+
+def rows_of(table: Tensor, rows: Tensor) -> Tensor:
+    """Indexes are made on the CPU. Unlike `table[rows]`, this sums its gradient in a fixed order, so seeds repeat."""
+    return table.index_select(0, rows.to(table.device))
 
 
 def split_weights(widths: Sequence[int], outputs: int, *, fan_in: int) -> nn.ParameterList:
@@ -92,11 +97,17 @@ class SpanParts(nn.Module):
         ]
 
     def _pooled(self, name: str, words: Tensor, spans: Spans) -> Part:
-        counts = spans.ends - spans.starts
-        owners, positions = ragged_range(counts)
-        rows = spans.starts[owners] + positions
-        weights = torch.ones(len(rows))
-        if name == "attention" and self.attention is not None:
-            weights = (words @ self.attention).clamp(-30, 30).exp().index_select(0, rows)
-        totals = torch.zeros(len(spans)).index_add(0, owners, weights)
-        return Part(words, rows, counts.cumsum(0) - counts, weights / totals.index_select(0, owners))
+        scores = words @ self.attention if name == "attention" and self.attention is not None else None
+        return pooled(words, spans.starts, spans.ends, scores)
+
+
+def pooled(words: Tensor, starts: Tensor, ends: Tensor, scores: Tensor | None = None) -> Part:
+    """The mean of each span's words, weighted by the softmax of their `scores` if there are any."""
+    counts = ends - starts
+    owners, positions = ragged_range(counts)
+    rows, weights = starts[owners] + positions, 1 / counts[owners]
+    if scores is not None:
+        weights = rows_of(scores.float().clamp(-30, 30).exp(), rows)
+        sums = weights.new_zeros(len(starts)).index_add(0, owners.to(words.device), weights)
+        weights = weights / rows_of(sums, owners)
+    return Part(words, rows, counts.cumsum(0) - counts, weights)

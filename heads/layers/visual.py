@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from heads.batches import Vectors
 from heads.layers.feed_forward import Dropout
+from heads.randomness import generator
 
 _VIDEO_DROPOUT = 0.25
 
@@ -31,6 +32,6 @@ class FrameConvolution(nn.Module):
 
 def sometimes_without_video(vectors: Vectors) -> Vectors:
     """A head that always has video leans on vᵢ·vⱼ as a bias, and then finds far too few links without it."""
-    if vectors.has_video is None or torch.rand(()) >= _VIDEO_DROPOUT:
+    if vectors.has_video is None or torch.rand((), generator=generator()) >= _VIDEO_DROPOUT:
         return vectors
     return replace(vectors, has_video=torch.zeros_like(vectors.has_video))

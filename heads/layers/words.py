@@ -29,12 +29,12 @@ class WordEncoder(nn.Module):
         """[words, width]."""
         words, lengths = vectors.words, vectors.lengths
         if self.mix is not None:
-            words = (self.mix.softmax(0)[:, None] * words.unflatten(1, (len(self.mix), -1))).sum(1)
+            words = self.mix.softmax(0) @ words.unflatten(1, (len(self.mix), -1))
         encoded: Tensor = self.input_dropout(words)
         if self.projection is not None:
             encoded = self.dropout(self.projection(encoded))
         for convolution in self.context:
-            has_next = torch.ones(len(words), 1).index_fill_(0, lengths.cumsum(0) - 1, 0)
+            has_next = torch.ones(len(words), 1).index_fill_(0, lengths.cumsum(0) - 1, 0).to(encoded)
             window = torch.cat([(encoded * has_next).roll(1, 0), encoded, encoded.roll(-1, 0) * has_next], dim=1)
             encoded = encoded + self.dropout(convolution(window).relu())
         return encoded

@@ -12,6 +12,7 @@ from heads.layers.span import SpanLayer, SpanParts
 from heads.layers.words import WordEncoder
 from heads.settings import Settings
 from heads.spans import Spans, all_spans
+from heads.trainer import require_finite
 from storage.document import Document
 
 NO_MENTION, REFERRING, NON_REFERRING = range(3)
@@ -36,21 +37,23 @@ class ScoredSpans:
 
 
 class MentionHead(nn.Module):
-    """softmax(FFNN(g)). Recipes have null candidates and two classes; coreference adds the non-referring class."""
+    """softmax(FFNN(g)). `nested` lets a mention lie inside another, and `non_referring` adds that class."""
 
-    def __init__(self, input_width: int, settings: Settings, *, recipes: bool) -> None:
+    def __init__(
+        self, input_width: int, settings: Settings, *, nulls: bool, nested: bool, non_referring: bool = False
+    ) -> None:
         super().__init__()
-        self.recipes = recipes
+        self.nulls, self.nested, self.non_referring = nulls, nested, non_referring
         self.max_width = settings.max_width
         self.words = WordEncoder(input_width, settings)
         self.parts = SpanParts(settings.mention_parts, self.words.width)
         self.first = SpanLayer(self.parts.widths, settings.hidden)
         self.rest = after_first_layer(
-            hidden=settings.hidden, depth=settings.depth, outputs=2 if recipes else 3, dropout=settings.dropout
+            hidden=settings.hidden, depth=settings.depth, outputs=2 + non_referring, dropout=settings.dropout
         )
 
     def candidates(self, lengths: Tensor) -> Spans:
-        return all_spans(lengths, max_width=self.max_width, nulls=self.recipes)
+        return all_spans(lengths, max_width=self.max_width, nulls=self.nulls)
 
     def forward(self, encoded_words: Tensor, spans: Spans) -> Tensor:
         """Logits, [spans, classes], from the output of `self.words`."""
@@ -79,5 +82,10 @@ def scan(
 
 
 def mean_classes(heads: Sequence[MentionHead], encoded_words: Sequence[Tensor], spans: Spans) -> Tensor:
-    classes = [head(words, spans).softmax(1) for head, words in zip(heads, encoded_words, strict=True)]
-    return torch.stack(classes).mean(0)
+    classes = [head(words, spans).float().softmax(1) for head, words in zip(heads, encoded_words, strict=True)]
+    return require_finite(torch.stack(classes).mean(0).cpu())
+
+
+def referring_log_odds(logits: Tensor) -> Tensor:
+    """The mention score of a joint model, from logits or log probabilities."""
+    return logits[:, REFERRING] - logits.index_fill(1, torch.tensor([REFERRING]), -torch.inf).logsumexp(1)

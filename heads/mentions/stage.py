@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate
 
 import torch
@@ -11,8 +12,9 @@ from torch.nn import functional
 from heads.batches import FeatureSource, Passage, passages
 from heads.mentions.head import NO_MENTION, NON_REFERRING, REFERRING, MentionHead, scan
 from heads.mentions.selection import select
+from heads.scheme import SpanKey
 from heads.settings import Settings
-from heads.spans import SpanKey, Spans
+from heads.spans import Spans
 from heads.thresholds import LOWEST_THRESHOLD, Choice, best_threshold
 from heads.trainer import Stage
 from storage.document import Document
@@ -33,12 +35,12 @@ class MentionExample:
     def of(cls, head: MentionHead, passage: Passage, gold: dict[SpanKey, int]) -> "MentionExample":
         spans = head.candidates(passage.lengths)
         labels = torch.tensor([gold.get(key, NO_MENTION) for key in spans.shifted(passage.start).as_keys()])
-        return cls(passage, spans, labels.clamp(max=REFERRING) if head.recipes else labels)
+        return cls(passage, spans, labels if head.non_referring else labels.clamp(max=REFERRING))
 
 
 def mention_loss(head: MentionHead, passage: Passage, encoded_words: Tensor) -> Tensor:
     example = MentionExample.of(head, passage, gold_classes(passage.document))
-    return functional.cross_entropy(head(encoded_words, example.spans), example.labels, reduction="sum")
+    return functional.cross_entropy(head(encoded_words, example.spans).cpu(), example.labels, reduction="sum")
 
 
 def gold_classes(document: Document) -> dict[SpanKey, int]:
@@ -56,34 +58,45 @@ def mention_examples(head: MentionHead, documents: Sequence[Document], words: in
             yield MentionExample.of(head, passage, gold)
 
 
-def mention_stage(
-    head: MentionHead, train: Sequence[Document], dev: Sequence[Document], features: FeatureSource, settings: Settings
-) -> Stage:
-    examples = list(mention_examples(head, train, _PASSAGE_WORDS))
+def mention_stages(
+    heads: Sequence[MentionHead],
+    train: Sequence[Document],
+    dev: Sequence[Document],
+    features: FeatureSource,
+    settings: Settings,
+) -> list[Stage]:
+    examples = list(mention_examples(heads[0], train, _PASSAGE_WORDS))
 
-    def loss(indexes: Sequence[int]) -> Tensor:
+    def loss(head: MentionHead, indexes: Sequence[int]) -> Tensor:
         batch = [examples[index] for index in indexes]
         offsets = accumulate((len(example.passage) for example in batch), initial=0)
         spans = Spans.join([example.spans.shifted(offset) for example, offset in zip(batch, offsets, strict=False)])
         logits = head(head.words(features([example.passage for example in batch])), spans)
-        labels = torch.cat([example.labels for example in batch])
+        labels = torch.cat([example.labels for example in batch]).to(logits.device)
         return functional.cross_entropy(logits, labels, reduction="sum") / settings.batch_words
 
-    return Stage(
-        name="mention head",
-        network=head,
-        sizes=[len(example.passage) for example in examples],
-        loss=loss,
-        dev_score=lambda: mention_threshold(head, dev, features).f1,
-        epochs=settings.mention_epochs,
-    )
+    def dev_score(head: MentionHead) -> float:
+        return mention_threshold(head, dev, features).f1
+
+    return [
+        Stage(
+            name="mention head",
+            network=head,
+            sizes=[len(example.passage) for example in examples],
+            loss=partial(loss, head),
+            dev_score=partial(dev_score, head),
+            epochs=settings.mention_epochs,
+            reads=Settings.model_fields.keys() - {"epochs"},
+        )
+        for head in heads
+    ]
 
 
 def mention_threshold(head: MentionHead, dev: Sequence[Document], features: FeatureSource) -> Choice:
     probabilities, correct, gold_count = [], [], 0
     for document, scored in zip(dev, scan([head], dev, features, at_least=LOWEST_THRESHOLD), strict=True):
         gold = gold_classes(document)
-        scored = scored[select(scored.spans, scored.probabilities, nested=not head.recipes)]
+        scored = scored[select(scored.spans, scored.probabilities, nested=head.nested)]
         probabilities.append(scored.probabilities)
         correct += [key in gold for key in scored.spans.as_keys()]
         gold_count += len(gold)

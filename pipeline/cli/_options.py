@@ -1,7 +1,7 @@
 """Arguments and options that several commands share, so that each has one name and one help text."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -35,6 +35,10 @@ Workers = Annotated[
 ]
 Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="ADDRESS", help="Use this Dask scheduler, not an embedded cluster.")
+]
+Device = Annotated[Literal["auto", "cpu", "cuda"], Option("--device", help="Where the heads run.")]
+GridPreset = Annotated[
+    str | None, Option("--preset", metavar="P", help="A preset, FILE.py:Class or module:Class, instead of the file's.")
 ]
 Strict = Annotated[bool, Option("--strict", help="Treat annotation faults as errors.")]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]

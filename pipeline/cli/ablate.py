@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 import pipeline
-from pipeline.cli._options import SOME_ITEMS_FAILED, Json, Scheduler, Workers
+from pipeline.cli._options import SOME_ITEMS_FAILED, Device, GridPreset, Json, Scheduler, Workers
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.ablation import show_ablation, show_failed_cells
 from pipeline.render.terminal.progress import show_progress
@@ -19,13 +19,24 @@ def ablate(
         Path | None, typer.Option(metavar="DIR", help="The folder for models and tables, instead of the file's.")
     ] = None,
     cache: Annotated[Path | None, typer.Option(metavar="DIR", help="The feature cache, instead of the file's.")] = None,
+    preset: GridPreset = None,
+    device: Device = "cpu",
     workers: Workers = None,
     scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Train and score a grid of settings and seeds over one cache. Run again to resume."""
     with show_progress() as progress:
-        report = pipeline.ablate(grid, out=out, cache=cache, workers=workers, scheduler=scheduler, progress=progress)
+        report = pipeline.ablate(
+            grid,
+            out=out,
+            cache=cache,
+            preset=preset,
+            device=device,
+            workers=workers,
+            scheduler=scheduler,
+            progress=progress,
+        )
     if as_json:
         messages.result_json(report.to_json())
     else:

@@ -28,6 +28,9 @@ def predict(
             "--model", metavar="MODEL", help="A folder made by `pipeline train`; by default, our recipe model."
         ),
     ] = None,
+    preset: Annotated[
+        str | None, typer.Option(metavar="P", help="The head of your own that the model was trained with.")
+    ] = None,
     out: Annotated[
         Path | None,
         typer.Option(
@@ -55,19 +58,24 @@ def predict(
         str | None, typer.Option(metavar="M", help="Where the model's image encoder is, if it has moved.")
     ] = None,
     frame_rate: shared.FrameRate = None,
+    device: shared.Device = "auto",
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Resolve in this many processes; by default, in this one.")
+    ] = None,
+    scheduler: shared.Scheduler = None,
     as_json: shared.Json = False,
 ) -> None:
     """Resolve a recipe, a dialogue or a corpus, encoding whatever the cache lacks."""
     from heads.tasks import TASKS
     from workflows.corpus.given import read_given, read_stream
-    from workflows.corpus.writing import check_count, folder_format, target_format
+    from workflows.corpus.writing import check_count, folder_format, target_format, write_as_they_come
 
     if to and not out:
         raise typer.BadParameter("it needs --out.", param_hint="--to")
     if out:  # A place that cannot be written is refused before the work, not after it.
         _check_target(corpus, out, to or folder_format(out, ()))
     with show_progress() as progress:
-        loaded = pipeline.load(model)
+        loaded = pipeline.load(model, preset=preset, device=device)
         task = TASKS[loaded.record.origin.task]
         expected = task.plain_text
         documents = read_stream(sys.stdin.buffer, expected) if str(corpus) == "-" else read_given(corpus, expected)
@@ -76,7 +84,7 @@ def predict(
             if target.render_one and target.holds is not None and task.annotation not in target.holds:
                 files = f"{target.extensions[0]} files"
                 raise pipeline.PipelineError(f"{out}: {files} cannot hold {task.annotation}. Give a .jsonl file.")
-        predicted = loaded.predict(
+        predicted = loaded.stream(
             documents,
             cache=cache,
             videos=videos,
@@ -86,19 +94,30 @@ def predict(
             text_model=text_model,
             vision_model=vision_model,
             frame_rate=frame_rate,
+            workers=workers,
+            scheduler=scheduler,
             progress=progress,
         )
-    from workflows.predict.model import lacking_video
+        from workflows.predict.model import lacking_video
 
-    lacking = [] if visual_features == "none" else lacking_video(predicted)
-    if out:
-        pipeline.write(predicted, out, format=to or folder_format(out, predicted))
+        lacking: list[str] = []
+
+        def noted(document: pipeline.Document) -> pipeline.Document:
+            lacking.extend([] if visual_features == "none" else lacking_video([document]))
+            return document
+
+        if out and (to or not folder_format(out, ())):
+            write_as_they_come(map(noted, predicted), out, target)
+        else:
+            kept = list(map(noted, predicted))
+            if out:
+                pipeline.write(kept, out, format=folder_format(out, kept))
     if out and as_json:
-        messages.result_json({"out": str(out), "documents": len(predicted), "lacking_video": lacking})
+        messages.result_json({"out": str(out), "documents": len(documents), "lacking_video": lacking})
     elif out:
-        messages.result(f"Wrote {len(predicted)} resolved document{'s' * (len(predicted) != 1)} to {out}.")
+        messages.result(f"Wrote {len(documents)} resolved document{'s' * (len(documents) != 1)} to {out}.")
     else:
-        _show(predicted, lacking, as_json=as_json)
+        _show(kept, lacking, as_json=as_json)
     if lacking:
         raise typer.Exit(shared.SOME_ITEMS_FAILED)
 

@@ -5,7 +5,17 @@ import typer
 from typer import Argument, Option
 
 import pipeline
-from pipeline.cli._options import SOME_ITEMS_FAILED, Json, Scheduler, TextFeatures, Videos, VisualFeatures, Workers
+from pipeline.cli._options import (
+    SOME_ITEMS_FAILED,
+    Device,
+    GridPreset,
+    Json,
+    Scheduler,
+    TextFeatures,
+    Videos,
+    VisualFeatures,
+    Workers,
+)
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.ablation import show_failures, show_run
 from pipeline.render.terminal.progress import show_progress
@@ -37,6 +47,8 @@ def run(
     vision_model: Annotated[str | None, Option(metavar="M", help="Another vision encoder.")] = None,
     text_features: TextFeatures = None,
     visual_features: VisualFeatures = None,
+    preset: GridPreset = None,
+    device: Device = "cpu",
     workers: Workers = None,
     scheduler: Scheduler = None,
     as_json: Json = False,
@@ -55,6 +67,8 @@ def run(
             vision_model=vision_model,
             text_features=text_features,
             visual_features=visual_features,
+            preset=preset,
+            device=device,
             workers=workers,
             scheduler=scheduler,
             progress=progress,

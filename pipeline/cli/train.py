@@ -19,7 +19,11 @@ def train(
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The folder for the model.", show_default=False)],
     preset: Annotated[
         str | None,
-        typer.Option(metavar="P", help="recipe or dialogue (the defaults), chop-and-change, two-stage or end-to-end."),
+        typer.Option(
+            metavar="P",
+            help="recipe or dialogue (the defaults), chop-and-change, two-stage, end-to-end, or a head of your own: "
+            "FILE.py:Class, module:Class or an entry point.",
+        ),
     ] = None,
     dev: Annotated[
         list[Path] | None,
@@ -36,6 +40,11 @@ def train(
     changes: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of the preset. Repeatable.")
     ] = None,
+    device: shared.Device = "cpu",
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Train in this many processes; by default, in threads.")
+    ] = None,
+    scheduler: shared.Scheduler = None,
     as_json: shared.Json = False,
 ) -> None:
     """Train heads from the cache alone."""
@@ -53,6 +62,9 @@ def train(
             visual_features=visual_features,
             missing_video=missing_video,
             seed=seed,
+            device=device,
+            workers=workers,
+            scheduler=scheduler,
             progress=progress,
         )
     if as_json:

@@ -1,6 +1,7 @@
 """Digests remembered by file identity, so that a rerun reads no video and no weights."""
 
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 import pyarrow as pa
@@ -21,12 +22,19 @@ def file_identity(path: Path) -> str:
     return digest_json([status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns])
 
 
+@lru_cache(maxsize=256)
+def _digest(path: Path, identity: str) -> str:
+    """Remembered by the process too, which may have no cache or several."""
+    return digest_file(path)
+
+
 class FileDigests:
     """Only a short cut: to lose these tables costs one more reading of each file."""
 
-    def __init__(self, root: Path) -> None:
-        self._folder = root / FILE_DIGESTS
-        self._known: dict[str, str] = {row["identity"]: row["digest"] for row in read_rows(list_tables(self._folder))}
+    def __init__(self, root: Path | None) -> None:
+        self._folder = root and root / FILE_DIGESTS
+        rows = read_rows(list_tables(self._folder)) if self._folder else ()
+        self._known: dict[str, str] = {row["identity"]: row["digest"] for row in rows}
         self._unsaved: dict[str, str] = {}
 
     def recall(self, identity: str) -> str | None:
@@ -38,14 +46,14 @@ class FileDigests:
 
     def digest(self, path: Path) -> str:
         identity = file_identity(path)
-        digest = self.recall(identity) or digest_file(path)
+        digest = self.recall(identity) or _digest(path, identity)
         self.remember(identity, digest)
         return digest
 
     def save(self) -> None:
         """Keep what was learnt, if the cache can be written."""
         rows = [{"identity": identity, "digest": digest} for identity, digest in self._unsaved.items()]
-        if rows:
+        if rows and self._folder:
             with suppress(OSError):
                 write_table(self._folder, rows, _SCHEMA)
                 self._unsaved.clear()

@@ -22,15 +22,20 @@ class Place(NamedTuple):
 
 
 class SetIndex:
-    """The items of every shard that is not known to be damaged. Of an item computed twice, the older copy counts."""
+    """The items of every shard that is not known to be damaged. Of an item computed twice, the older copy counts.
 
-    def __init__(self, root: Path, features: FeatureSet, *, avoid: Collection[Path] = ()) -> None:
+    Without a `root` it is empty.
+    """
+
+    def __init__(self, root: Path | None, features: FeatureSet, *, avoid: Collection[Path] = ()) -> None:
         self.places: dict[str, Place] = {}
         self.shards: list[Shard] = []
         self.damaged: list[Path] = []
         self._visual = features.encoder.modality == "visual"
         self._imported = features.encoder.imported
         self._video_digests: dict[str, str] = {}
+        if root is None:
+            return
         folder = set_folder(root, features) / SHARDS
         marked = {mark.stem for mark in folder.glob(f"*{DAMAGE_MARK}")}
         for path in list_tables(folder):

@@ -1,6 +1,6 @@
 """Read vectors from a cache."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -63,14 +63,31 @@ class Cache:
         vectors = self._read(chosen, key)
         if vectors is None:
             raise self._missing([document.id], chosen)
-        return vectors.take(positions, axis=1)
+        return _taken(vectors, positions)
 
-    def segments(self, document: Document, features: Features = None) -> tuple[Vectors, NDArray[np.bool_]]:
+    def word_slices(self, document: Document, features: FeatureSet, layers: Layers) -> Callable[[int, int], Vectors]:
+        """Checks the document's vectors now, and then reads only the range of words that is asked for."""
+        self.words(document, features, layers)
+        [place], positions = self._places(document, features), self._positions(features, layers)
+
+        def read(start: int, end: int) -> Vectors:
+            assert place
+            try:
+                return _taken(place.shard.read(place.offset + start, end - start, None), positions)
+            except DamageError:
+                return self.words(document, features, layers)[start:end]
+
+        return read
+
+    def segments(
+        self, document: Document, features: Features = None, sentences: slice = slice(None)
+    ) -> tuple[Vectors, NDArray[np.bool_]]:
         """[sentences, rows * width], and a mask that is false where a sentence has no vector and its row is zero."""
         chosen = self._choose("visual", features)
-        vectors = np.zeros((len(document.sentences), chosen.rows_per_step * chosen.encoder.width), np.float32)
-        mask = np.zeros(len(document.sentences), bool)
-        for row, key in enumerate(self._index(chosen).keys(document)):
+        keys = self._index(chosen).keys(document)[sentences]
+        vectors = np.zeros((len(keys), chosen.rows_per_step * chosen.encoder.width), np.float32)
+        mask = np.zeros(len(keys), bool)
+        for row, key in enumerate(keys):
             frames = self._read(chosen, key)
             if frames is not None:
                 vectors[row], mask[row] = frames.ravel(), True
@@ -171,3 +188,7 @@ class Cache:
             f"{subject} not in the text features of {self.path}{', which has damaged shards' if damaged else ''}. "
             f"{how_to_fill(self.path, features.encoder)}"
         )
+
+
+def _taken(vectors: Vectors, positions: NDArray[np.intp]) -> Vectors:
+    return vectors if positions.tolist() == list(range(vectors.shape[1])) else vectors.take(positions, axis=1)

@@ -52,6 +52,11 @@ class Item:
     vectors: Vectors
     columns: Row
 
+    @property
+    def segment(self) -> Segment | None:
+        columns = self.columns
+        return Segment(columns["video"], columns["start_s"], columns["end_s"]) if "video" in columns else None
+
     @classmethod
     def of_words(cls, doc_id: str, words: Sequence[str], vectors: Vectors) -> Self:
         if len(vectors) != len(words):
@@ -88,16 +93,19 @@ class Shard:
     def arrays(self) -> Path:
         return self.index.with_suffix(ARRAYS)
 
-    def read(self, offset: int, length: int, checksum: str) -> Vectors:
-        """An item's rows. The array is contiguous, so this takes no HDF5 library, lock or lasting file handle."""
-        vectors = np.zeros((length, *self.shape[1:]), _DTYPE)
+    def read(self, offset: int, length: int, checksum: str | None) -> Vectors:
+        """An item's rows, or with no `checksum` some of those of an item that has been checked.
+
+        The array is contiguous, so this takes no HDF5 library, lock or lasting file handle.
+        """
+        vectors = np.empty((length, *self.shape[1:]), _DTYPE)
         try:
             with self.arrays.open("rb") as stream:
                 stream.seek(self.first_byte + offset * math.prod(self.shape[1:]) * _DTYPE.itemsize)
-                stream.readinto(vectors.reshape(-1).data)
+                count = stream.readinto(vectors.reshape(-1).data)
         except FileNotFoundError:
             raise DamageError("it is gone") from None
-        if checksum_of(vectors) != checksum:
+        if count < vectors.nbytes or (checksum and checksum_of(vectors) != checksum):
             raise DamageError("its vectors do not match their checksum")
         return vectors
 

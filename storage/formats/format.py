@@ -28,6 +28,8 @@ class Format:
 
     render: Callable[[Sequence[Document], Counter[str]], str] | None = None
     """The text of a file. It counts by name what it had to drop."""
+    appends: bool = False
+    """Whether a file is the texts of its documents one after another, and loses nothing of them."""
     render_one: Callable[[Document, str, Counter[str]], Mapping[str, str]] | None = None
     """In place of `render`, to write a folder: the texts of a document's files under a stem, by extension."""
     holds: Collection[str] | None = ()

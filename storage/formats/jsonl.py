@@ -103,5 +103,6 @@ FORMAT = Format(
     recognises=recognises,
     rank=30,
     render=render,
+    appends=True,
     holds=None,
 )

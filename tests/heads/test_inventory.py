@@ -5,33 +5,38 @@ import pytest
 import torch
 
 from heads.batches import Vectors, whole
-from heads.chop_and_change.graph import gold_links
-from heads.inventory.examples import Example
+from heads.inventory.examples import Example, gold_examples
+from heads.inventory.matches import Matches
 from heads.inventory.network import ChoiceNetwork
-from heads.inventory.nodes import Nodes
-from heads.inventory.readings import link_probabilities
+from heads.inventory.sampling import sample_links
 from heads.inventory.state import Inventory
-from heads.inventory.windows import STEP_MENTIONS, WINDOW_NODES, windows
+from heads.links.windows import SENTENCE_MENTIONS, windows
 from heads.mentions.stage import gold_classes
 from heads.presets import PRESETS
 from heads.resolver import Inputs
+from heads.scheme import gold_links
 from heads.tasks import LINKS
+from storage.model_folder import Scheme
 from tests.support.annotated import build_recipe
 
-SETTINGS = PRESETS["recipe"].settings({"word_width": 8, "span_width": 8, "hidden": 8, "readings": 4000})
+SETTINGS = PRESETS["recipe"].settings({"word_width": 8, "span_width": 8, "hidden": 8})
 
 
 def nodes_of(document):
     words = torch.randn(len(document.words), 6, generator=torch.Generator().manual_seed(0))
-    return Nodes.of(whole(document), gold_classes(document), words), Vectors(words, whole(document).lengths)
+    [window] = windows(document, gold_classes(document), Scheme())
+    return Matches(window, words), Vectors(words, whole(document).lengths)
+
+
+def example_of(nodes, gold, head):
+    return gold_examples([nodes], [nodes.window.classes(gold)], head.groups)[0]
 
 
 def network():
     with torch.random.fork_rng():
         torch.manual_seed(0)
         made = ChoiceNetwork(SETTINGS, Inputs(task=LINKS, layer_width=6)).eval()
-    for weight in made.state_clues.parameters():
-        weight.data *= 20  # so that earlier links matter as much as in a trained head
+    made.state_weights.data *= 20  # so that earlier links matter as much as in a trained head
     return made
 
 
@@ -47,19 +52,28 @@ def test_words_are_matched_across_plurals_and_case():
 def test_the_inventory_follows_what_went_into_what():
     nodes, _ = nodes_of(build_recipe("r", ["take [flour]", "take [salt]", "sift [it]", "knead [the dough]"], []))
     flour, _, salt, _, it, sifting, dough, _ = range(8)
-    inventory = Inventory(nodes, readings=2)
-    for node, antecedents in {flour: ([], []), salt: ([], []), it: ([flour], [salt]), dough: ([sifting], [])}.items():
-        inventory.link(node, np.array([np.isin(np.arange(8), one) for one in antecedents]))
-        inventory.close(node + 1)
+    inventory, window = Inventory([nodes], samples=2), np.array([0])
+    for node, antecedents in {
+        flour: (None, None),
+        salt: (None, None),
+        it: (flour, salt),
+        dough: (sifting, None),
+    }.items():
+        chosen, contents = np.zeros((2, 1, 1, 2, 1), dtype=np.uint64)
+        for sample, one in enumerate(antecedents):
+            if one is not None:
+                chosen[0, 0, sample], contents[0, 0, sample] = 1 << one, inventory.holds[0, 0, sample, one]
+        inventory.link(node, window, chosen, contents, np.array([[one or 0 for one in antecedents]]))
+        inventory.close(node + 1, window)
 
-    def marked(rows):
-        return [np.flatnonzero(row).tolist() for row in rows]
+    def marked(sets):
+        return [[node for node in range(8) if int(bits) >> node & 1] for bits in sets.ravel()]
 
-    assert marked(inventory.holds[:, dough]) == [[flour, it, sifting, dough], [dough]]
-    assert marked(inventory.names[:, it]) == [[flour, it], [salt, it]]
-    assert marked(inventory.names[:, dough]) == [[dough], [dough]]
-    assert marked(inventory.used) == [[flour, sifting], [salt]]
-    assert marked(inventory.absorbed) == [[flour, it, sifting], [salt]]
+    assert marked(inventory.holds[..., dough]) == [[flour, it, sifting, dough], [dough]]
+    assert marked(inventory.names[..., it]) == [[flour, it], [salt, it]]
+    assert marked(inventory.names[..., dough]) == [[dough], [dough]]
+    assert marked(inventory.sets.used) == [[flour, sifting], [salt]]
+    assert marked(inventory.sets.absorbed) == [[flour, it, sifting], [salt]]
 
 
 @torch.no_grad()
@@ -72,7 +86,7 @@ def test_sampled_probabilities_are_those_of_the_trained_distribution():
         return [[(anaphor, j) for j in some] for n in range(anaphor + 1) for some in combinations(range(anaphor), n)]
 
     for second, third in product(subsets(2), subsets(4)):
-        example = Example.of(nodes, {(nodes.keys[i], nodes.keys[j]): 0 for i, j in second + third}, SETTINGS)
+        example = example_of(nodes, {(nodes.window.keys[i], nodes.window.keys[j]): 0 for i, j in second + third}, head)
         scores = head(head.encode(vectors, example.layout), example.choices)
         scores[:, 1:] = torch.tensor([0, -1e9, -1e9])  # the relations are certain, and add no loss
         chance = float((-example.loss(scores)).exp())
@@ -80,7 +94,8 @@ def test_sampled_probabilities_are_those_of_the_trained_distribution():
         for pair in second + third:
             expected[pair] += chance
     assert total == pytest.approx(1, abs=1e-5)
-    np.testing.assert_allclose(link_probabilities([head], nodes, vectors, SETTINGS).sum(2), expected, atol=0.01)
+    [sampled] = sample_links([head], [nodes], vectors, 4000)
+    np.testing.assert_allclose(sampled.sum(1), expected[nodes.window.candidates], atol=0.01)
 
 
 @torch.no_grad()
@@ -91,7 +106,7 @@ def test_a_batch_has_the_loss_of_its_recipes():
         build_recipe("c", ["heat [some oil] up", "stir*"], [(1, 0, "step", "bridging"), (1, 0, "phrase", "bridging")]),
     ]
     head, (all_nodes, vectors) = network(), zip(*map(nodes_of, documents), strict=True)
-    examples = [Example.of(n, gold_links(d), SETTINGS) for n, d in zip(all_nodes, documents, strict=True)]
+    examples = [example_of(n, gold_links(d, Scheme()), head) for n, d in zip(all_nodes, documents, strict=True)]
 
     def loss(example, inputs):
         return float(example.loss(head(head.encode(inputs, example.layout), example.choices)))
@@ -101,15 +116,15 @@ def test_a_batch_has_the_loss_of_its_recipes():
 
 def test_windows_are_bounded_overlap_and_resolve_each_step_once():
     document = build_recipe("long", ["add [salt]"] * 400, [])
-    cut = list(windows(document, gold_classes(document), Vectors(torch.ones(800, 4), None), layer_width=4))
-    assert max(len(window.nodes) for window in cut) == WINDOW_NODES
+    cut = list(windows(document, gold_classes(document), Scheme(reach=100)))
+    assert max(len(window) for window in cut) == 200
     assert [window.own_start for window in cut] == [0, *(window.passage.end for window in cut[:-1])]
     assert cut[-1].passage.end == 800
-    assert all(window.own_start - window.passage.start == WINDOW_NODES // 2 for window in cut[1:])
+    assert all(window.own_start - window.passage.start == 100 for window in cut[1:])
 
 
 def test_an_endless_step_stays_within_a_window():
     document = build_recipe("run-on", ["salt " * 3000], [])
     mentions = [(word, word + 1, "phrase") for word in range(3000)]
-    (window,) = windows(document, mentions, Vectors(torch.ones(3000, 4), None), layer_width=4)
-    assert len(window.nodes) == STEP_MENTIONS + 1
+    (window,) = windows(document, mentions, Scheme())
+    assert len(window) == SENTENCE_MENTIONS + 1

@@ -17,6 +17,7 @@ from heads.settings import RecipeSettings
 from heads.spans import Spans, all_spans
 from heads.tasks import LINKS
 from heads.thresholds import best_threshold
+from storage.model_folder import Scheme
 from tests.support.annotated import recipes
 
 LENGTHS = torch.tensor([3, 1, 5, 4])
@@ -67,7 +68,7 @@ def test_pair_head_equals_one_that_builds_the_wide_vector(distance, frame_width)
     for head in (network.pair, ConcatenatedPairHead(network.pair)):
         network.zero_grad()
         encoded = network.encode(vectors, graph)
-        scores = head.score(encoded, encoded.pairs(graph.pairs()))
+        scores = head.score(encoded, encoded.pairs(graph.pairs(Scheme())))
         scores.square().sum().backward()
         results.append((scores, [weight.grad for weight in network.parameters()]))
     assert results[0][0].std() > 1e-3
@@ -80,8 +81,8 @@ def test_pairs_go_from_phrases_and_nulls_to_every_span_of_earlier_steps(monkeypa
     everything = range(len(keys))
     expected = [[i, j] for i in everything for j in everything if steps[j] < steps[i] and keys[i][2] != "step"]
     monkeypatch.setattr("heads.chop_and_change.graph.BLOCK_PAIRS", 50)
-    assert graph.pairs().T.tolist() == expected
-    assert max(block.shape[1] for block in graph.pair_blocks()) <= 50 + len(keys) < len(expected)
+    assert graph.pairs(Scheme()).T.tolist() == expected
+    assert max(block.shape[1] for block in graph.pair_blocks(Scheme())) <= 50 + len(keys) < len(expected)
 
 
 def test_context_stops_at_sentence_ends():
@@ -123,7 +124,7 @@ def test_threshold_separates_right_from_wrong_and_counts_unreachable_gold():
 def test_distance_counts_steps_or_tokens_up_to_thirty(distance, bins):
     graph = Graph.of(torch.tensor([3, 40, 2]), Spans.of([(1, 2, "phrase"), (3, 43, "null"), (44, 45, "phrase")]))
     network = LinkNetwork(RecipeSettings(distance=distance), inputs())
-    pairs = network.encode(Vectors(torch.zeros(45, 6), graph.lengths), graph).pairs(graph.pairs())
+    pairs = network.encode(Vectors(torch.zeros(45, 6), graph.lengths), graph).pairs(graph.pairs(Scheme()))
     assert (pairs.features[:5, 0] + 1).tolist() == bins
 
 
@@ -132,5 +133,5 @@ def test_training_adds_the_wrong_spans_that_look_most_like_mentions():
     spans = Spans.of([(0, 1, "phrase"), (1, 3, "phrase"), (2, 3, "phrase"), (3, 4, "phrase")])
     likely = torch.tensor([0.1, 0.9, 0.8, 0.3])
     scored = ScoredSpans(spans, torch.stack([1 - likely, likely], dim=1))
-    gold, wider = (set(LinkExample.of(document, each, 0.5).graph.spans.as_keys()) for each in (None, scored))
+    gold, wider = (set(LinkExample.of(document, Scheme(), each, 0.5).graph.spans.as_keys()) for each in (None, scored))
     assert wider - gold == {(2, 3, "phrase"), (3, 4, "phrase")}

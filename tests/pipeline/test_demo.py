@@ -6,7 +6,6 @@ from typer.testing import CliRunner
 
 import pipeline
 from pipeline.cli import build_app
-from storage.document import RELATIONS
 from tests.support.command import run
 from tests.support.encoders import tiny_text_model, tiny_vision_model
 from workflows.bundled import DEMO_RECIPES
@@ -19,7 +18,7 @@ def test_the_bundled_recipes_are_sound_varied_and_cheap():
     assert len({(recipe.video, step.time) for recipe in [*train, *test] for step in recipe.sentences}) <= 50
     for recipes in train, test:
         links = [(recipe, link) for recipe in recipes for link in recipe.links]
-        assert {link.relation for _, link in links} == set(RELATIONS)
+        assert {link.relation for _, link in links} == {"coreference", "near-identity", "bridging"}
         assert {recipe.mentions[link.anaphor].kind for recipe, link in links} == {"phrase", "null"}
         assert {recipe.mentions[link.antecedent].kind for recipe, link in links} == {"phrase", "null", "step"}
         assert len({(recipe.id, link.anaphor) for recipe, link in links}) < len(links)

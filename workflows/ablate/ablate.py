@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from features.hardware import check_device
 from storage.cache.reader import Cache
-from storage.errors import PipelineError
+from storage.errors import PipelineError, warn
 from storage.progress import Progress, silent
 from workflows.ablate.cells import Cell, plan_cells, warn_of_languages
 from workflows.ablate.corpora import Corpora
@@ -30,26 +31,31 @@ def ablate(
     *,
     out: str | Path | None = None,
     cache: str | Path | None = None,
+    preset: str | None = None,
+    device: str = "cpu",
     workers: int | None = None,
     scheduler: "Scheduler | None" = None,
     progress: Progress = silent,
 ) -> AblationReport:
-    """Run the grid in a TOML file. `out` and `cache` stand in for the file's keys of those names.
+    """Run the grid in a TOML file. `out`, `cache` and `preset` stand in for the file's keys of those names.
 
     Finished cells are kept, so the same call resumes. A cell that fails is listed in the report, and the rest go on.
     """
     check_cluster(workers, scheduler)
+    check_device(device)
     path = Path(grid).expanduser().absolute()
     file = read_settings(path, Grid)
     with blaming(path):
-        rows = rows_of(file)
+        rows = rows_of(file, path.parent, preset)
         if cache is None and file.cache is None:
             raise PipelineError('There is no cache. Add `cache = "DIR"` at the top of the file, or give --cache.')
     opened = Cache(cache if cache is not None else locate(file.cache or "", path.parent))
     folder = locate(str(out), Path.cwd()) if out is not None else locate(file.out or f"runs/{path.stem}", path.parent)
     cells = plan_cells(rows, file.seeds, Corpora(path.parent), opened, folder)
     warn_of_languages(cells)
-    return run_cells(cells, opened, folder, CELL_STAGES, workers=workers, scheduler=scheduler, progress=progress)
+    return run_cells(
+        cells, opened, folder, CELL_STAGES, workers=workers, scheduler=scheduler, device=device, progress=progress
+    )
 
 
 def run_cells(
@@ -60,6 +66,7 @@ def run_cells(
     *,
     workers: int | None,
     scheduler: "Scheduler | None",
+    device: str,
     progress: Progress,
 ) -> AblationReport:
     claim_folder(out)
@@ -69,8 +76,11 @@ def run_cells(
     if jobs:
         from workflows.ablate.parallel import run_jobs  # a rerun with nothing to do need not load Dask
 
-        errors = run_jobs(list(jobs.values()), workers=workers, scheduler=scheduler, progress=progress)
+        errors = run_jobs(list(jobs.values()), workers=workers, scheduler=scheduler, device=device, progress=progress)
     to_train = [job for job in jobs.values() if job.train]
+    trained = (job.cell.saved_model() for job in to_train)
+    for beyond in dict.fromkeys(filter(None, (record.describe_beyond() for record in trained if record))):
+        warn(beyond)
     report = AblationReport(
         out=out,
         trained=sum(job.cell.model_folder.exists() for job in to_train),

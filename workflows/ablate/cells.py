@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from heads.tasks import TASKS
 from storage.cache.identity import Encoder
 from storage.cache.reader import Cache
 from storage.digests import digest_json
@@ -75,7 +76,7 @@ def plan_cells(rows: Sequence[Row], seeds: Sequence[int], corpora: Corpora, cach
             plan = plan_training(
                 corpora.documents(choices.train),
                 cache=cache,
-                preset=choices.preset,
+                preset=row.preset,
                 settings=choices.settings,
                 dev=corpora.documents(choices.dev) or None,
                 exclude=[*corpora.documents(choices.exclude), *tests.held_out] or None,
@@ -105,9 +106,11 @@ def warn_of_languages(cells: Sequence[Cell]) -> None:
 
 def _check_test(name: str, documents: Sequence[Document], plan: TrainingPlan, cache: Cache) -> None:
     cache.require_words([document for document in documents if document.words], plan.origin.text)
-    wanted = "links" if plan.origin.task == "recipes" else "clusters"
-    if not any(getattr(document, wanted) for document in documents):
-        raise PipelineError(f"The test corpus {name} has no {wanted} to score against. Give an annotated corpus.")
+    task = TASKS[plan.origin.task]
+    if not any(map(task.annotates, documents)):
+        raise PipelineError(
+            f"The test corpus {name} has no {task.annotation} to score against. Give an annotated corpus."
+        )
     groups = {document.group for document in documents}
     if tuned_on := sorted(groups.intersection(plan.origin.text.encoder.seen)):
         warn(

@@ -2,11 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from storage.cache.reader import Cache
 from workflows.ablate.cells import Cell, Evaluation
 from workflows.corpus.writing import write
+from workflows.executor.executor import Worker
+
+STAGES = "stages"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,30 +42,32 @@ def jobs_of(cells: Sequence[Cell], cache: Path, *, predict: bool) -> Mapping[Pat
     return jobs
 
 
-def do(job: Job) -> None:
+def do(job: Job, worker: Worker) -> None:
     """On one thread, since sums round differently on several, and a model must not depend on the worker count."""
     import torch
 
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        _train_and_predict(job)
+        _train_and_predict(job, worker.device)
     finally:
         torch.set_num_threads(threads)
 
 
-def _train_and_predict(job: Job) -> None:
+def _train_and_predict(job: Job, device: str) -> None:
     """Each file appears whole and at once, so an interruption loses the step in progress and no more."""
-    from workflows.predict.model import load
-    from workflows.train.train import run_training
+    from workflows.ablate.shared_stages import train_once
+    from workflows.predict.loading import load
+    from workflows.train.training import Training
 
     cell, origin, cache = job.cell, job.cell.plan.origin, Cache(job.cache)
     if job.train:
         # Another machine may train slightly other weights, so no prediction may outlive its model.
         for stale in cell.folder.glob("*.jsonl"):
             stale.unlink(missing_ok=True)
-        run_training(cell.plan, cache).save(cell.model_folder)
-    model = load(cell.model_folder)
+        training = Training(cell.plan, cache, device)
+        training.run(partial(train_once, training, cell.folder.parent.with_name(STAGES))).save(cell.model_folder)
+    model = load(cell.model_folder, preset=cell.plan.preset, device=device)
     for evaluation in job.evaluations:
         predicted = model.predict(
             evaluation.documents,

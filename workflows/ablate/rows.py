@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 from heads.presets import PRESETS, Preset, default_preset, find_preset
@@ -24,12 +25,22 @@ class Row:
     name: str
     labels: Mapping[str, Any]
     choices: Choices
+    preset: Preset | None = None
     baseline: str | None = None
 
 
-def rows_of(grid: Grid) -> list[Row]:
-    """Checks every setting of every row, without opening a corpus or the cache."""
-    known = {*Options.model_fields, *(key for preset in PRESETS.values() for key in type(preset.defaults).model_fields)}
+def rows_of(grid: Grid, folder: Path, preset: str | None = None) -> list[Row]:
+    """Checks every setting of every row, without opening a corpus or the cache.
+
+    A head that the file names is looked for in its `folder`. `preset` stands in for the key at its top.
+    """
+    if preset is not None:
+        if "preset" in grid.axes or (grid.rows and all(row.preset for row in grid.rows)):
+            raise PipelineError("Every row has a preset of its own, so --preset would change nothing. Leave it out.")
+        grid = grid.model_copy(update={"preset": preset})
+    names = [grid.preset, *grid.axes.get("preset", ()), *(row.preset for row in grid.rows)]
+    presets = {x: find_preset(x, None if x == preset else folder) for x in names if x and isinstance(x, str)}
+    known = {*Options.model_fields}.union(*(type(x.defaults).model_fields for x in (PRESETS | presets).values()))
     for axis in grid.axes:
         if axis in ("seed", "seeds"):
             raise PipelineError("Seeds are not an axis. Write `seeds = [0, 1, 2]` at the top of the file.")
@@ -37,7 +48,7 @@ def rows_of(grid: Grid) -> list[Row]:
             raise unknown("axis", axis, known)
     points = [dict(zip(grid.axes, values, strict=True)) for values in product(*grid.axes.values())]
     named_rows: Sequence[NamedRow | None] = grid.rows or [None]
-    rows = [_row(grid, named, point) for named in named_rows for point in points]
+    rows = [_row(grid, named, point, presets) for named in named_rows for point in points]
     if repeated := [name for name, count in Counter(row.name for row in rows).items() if count > 1]:
         raise PipelineError(f"The row '{repeated[0]}' occurs twice. List each name, and each value of an axis, once.")
     return [replace(row, baseline=_baseline(grid.baseline, row, rows)) for row in rows]
@@ -47,7 +58,7 @@ def label(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), default=str)
 
 
-def _row(grid: Grid, named: NamedRow | None, point: Mapping[str, Any]) -> Row:
+def _row(grid: Grid, named: NamedRow | None, point: Mapping[str, Any], presets: Mapping[str, Preset]) -> Row:
     labels = {_ROW: named.name, **point} if named else dict(point)
     name = _name(labels) or grid.preset or "default"
     values = grid.model_dump(include=set(Choices.model_fields))
@@ -66,9 +77,9 @@ def _row(grid: Grid, named: NamedRow | None, point: Mapping[str, Any]) -> Row:
             raise PipelineError("`test_fraction` is a share of `test`. Add that key; it may name the training corpus.")
         if choices.test_fold and not choices.test_fraction:
             raise PipelineError("`test_fold` chooses among the shares of `test_fraction`. Add that key.")
-        preset = find_preset(choices.preset) if choices.preset else _likeliest_preset(choices.settings)
-        preset.settings(choices.settings)
-    return Row(name=name, labels=labels, choices=choices)
+        preset = (presets.get(choices.preset) or find_preset(choices.preset)) if choices.preset else None
+        (preset or _likeliest_preset(choices.settings)).settings(choices.settings)
+    return Row(name=name, labels=labels, choices=choices, preset=preset)
 
 
 def _name(labels: Mapping[str, Any]) -> str:

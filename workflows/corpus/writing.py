@@ -1,10 +1,11 @@
 """Write documents to a file or a folder, and say what the format cannot hold."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
-from storage.atomic import write_text
+from storage.atomic import atomic_file, write_text
 from storage.document import Document
 from storage.errors import PipelineError, counted, name_some, unknown, warn
 from storage.formats import losses
@@ -29,17 +30,31 @@ def write(documents: Source, path: str | Path, *, format: str | None = None) -> 
     kept = [document for document in corpus if document.words or target.holds is None]
     lost = losses.beyond(target, kept)
     lost["documents without words"] = len(corpus) - len(kept)
-    try:
+    with _explained(path):
         if target.render:
             write_text(path, target.render(kept, lost))
         else:
             _write_each(kept, path, target, lost)
+    if +lost:
+        warn(f"{path} lacks what {target.name} cannot hold: {counted(lost)}. A .jsonl file keeps everything.")
+
+
+def write_as_they_come(documents: Iterable[Document], path: Path, target: Format) -> None:
+    """As `write`, but holding one document at a time if the format allows it."""
+    if not (target.appends and target.render):
+        return write(list(documents), path, format=target.name)
+    with _explained(path), atomic_file(path.expanduser()) as temporary, temporary.open("wb") as file:
+        return file.writelines(target.render([document], Counter()).encode() for document in documents)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
     except UnicodeEncodeError as error:
         raise PipelineError(f"{path} was not written: a document holds broken Unicode ({error.reason}).") from None
     except OSError as error:
         raise PipelineError(f"{path} was not written: {error.strerror}. Check the folder and its free space.") from None
-    if +lost:
-        warn(f"{path} lacks what {target.name} cannot hold: {counted(lost)}. A .jsonl file keeps everything.")
 
 
 def _write_each(documents: Sequence[Document], path: Path, target: Format, lost: Counter[str]) -> None:

@@ -85,3 +85,13 @@ class Executor(Protocol):
 
     def run(self, jobs: Iterable[tuple[Key, Job]]) -> Iterator[Result[Key]]:
         """One result for each job, as they finish. `jobs` is read only as workers become free."""
+
+
+def in_order(executor: Executor, jobs: Iterable[Job]) -> Iterator[Any]:
+    """The jobs' values, each as soon as all before it are there. The first error is raised."""
+    early, due = {}, 0
+    for result in executor.run(enumerate(jobs)):
+        early[result.key] = result.get()
+        while due in early:
+            yield early.pop(due)
+            due += 1

@@ -1,16 +1,19 @@
-"""Fill the gaps of a cache for a trained model, in this process."""
+"""Fill the gaps of a cache for a trained model."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 
-from features.backbones import Backbone, find_again
+from features.backbones import Backbone, Networks
 from features.extractor import Extractor
 from features.frames.extractor import FrameExtractor
 from features.text.extractor import TextExtractor
 from features.video.sampling import Sampling
 from features.video.videos import Videos, segments_by_video
+from storage.cache.failures import Failure
+from storage.cache.file_digests import FileDigests
 from storage.cache.index import SetIndex
 from storage.cache.layout import create_cache, is_cache
 from storage.cache.reader import Cache
@@ -18,6 +21,7 @@ from storage.cache.video_ids import record_video_ids
 from storage.document import Document
 from storage.errors import PipelineError, warn
 from storage.progress import Progress, silent
+from workflows.executor.executor import Executor, Workload
 from workflows.executor.in_process import in_process
 from workflows.extract.filling import CacheFilling, SetFilling
 from workflows.extract.report import describe_failures
@@ -36,6 +40,8 @@ def complete(
     text_model: str | None = None,
     vision_model: str | None = None,
     frame_rate: float | None = None,
+    networks: Networks | None = None,
+    executor: Callable[[Workload], AbstractContextManager[Executor]] = lambda _: in_process(device="auto"),
     progress: Progress = silent,
 ) -> Cache:
     """Encode what these sets of the cache lack, with exactly their encoders.
@@ -44,19 +50,13 @@ def complete(
     no model is looked for and nothing is written. A segment that fails is a warning, and stays masked.
     """
     root = Path(cache).expanduser().absolute()
-    existed, filling = is_cache(root), CacheFilling(root, progress)
-    wanted: list[tuple[Extractor, Target]] = [(TextExtractor(_at(text, text_model)), text)]
-    if visual and videos is not None and segments_by_video(documents):
-        sampling = visual.encoder.settings["sampling"]
-        footage = Videos(videos, frame_rate, Sampling(sampling["mode"], sampling["seed"]))
-        wanted.append((FrameExtractor(_at(visual, vision_model), footage), visual))
-
+    existed, filling = is_cache(root), CacheFilling(root, progress, networks)
     failures = []
-    for extractor, target in wanted:
+    for extractor, target in extractors_for(documents, text, visual, videos, text_model, vision_model, frame_rate):
         likely = target.settle(has_bf16=False)
         plan = extractor.plan(documents, index := SetIndex(root, likely), filling.digests, progress)
         if plan.missing:
-            _require_weights(extractor.backbone, filling)
+            require_weights(extractor.backbone, filling.networks, filling.digests)
             filling.sets.append(SetFilling(extractor, target, likely, plan))
         else:
             failures += plan.failures
@@ -68,25 +68,47 @@ def complete(
     if filling.sets or not existed:
         create_cache(root)
     if filling.sets:
-        with in_process(device="auto") as executor:
-            filling.compute(executor)
+        with executor(filling.workload()) as workers:
+            filling.compute(workers)
         failures += filling.report().failures
 
+    report_failures(failures)
+    return Cache(root)
+
+
+def extractors_for(
+    documents: Sequence[Document],
+    text: Target,
+    visual: Target | None,
+    videos: Path | None,
+    text_model: str | None,
+    vision_model: str | None,
+    frame_rate: float | None,
+) -> list[tuple[Extractor, Target]]:
+    wanted: list[tuple[Extractor, Target]] = [(TextExtractor(_at(text, text_model)), text)]
+    if visual and videos is not None and segments_by_video(documents):
+        sampling = visual.encoder.settings["sampling"]
+        footage = Videos(videos, frame_rate, Sampling(sampling["mode"], sampling["seed"]))
+        wanted.append((FrameExtractor(_at(visual, vision_model), footage), visual))
+    return wanted
+
+
+def report_failures(failures: Sequence[Failure]) -> None:
+    """A head can do without a segment, but not without words."""
     if of_text := [failure for failure in failures if failure.start_s is None]:
         raise PipelineError(f"Cannot encode {describe_failures(of_text)[0]}.")
     if failures:
         warn(f"{len(failures)} of the segments have no vector. The first is of {describe_failures(failures)[0]}.")
-    return Cache(root)
 
 
 def _at(target: Target, model: str | None) -> Backbone:
     return Backbone(encoder=replace(target.encoder, model=model, revision=None) if model else target.encoder)
 
 
-def _require_weights(backbone: Backbone, filling: CacheFilling) -> None:
+def require_weights(backbone: Backbone, networks: Networks, digests: FileDigests) -> Backbone:
     modality = backbone.encoder.modality
     try:
-        find_again(backbone, filling.digests)
+        return networks.find(backbone, digests)
     except PipelineError as error:
         raise PipelineError(
             f"The cache lacks {modality} features of this corpus, and their encoder is not at hand. {error}\n"

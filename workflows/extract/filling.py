@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from features.backbones import Networks
 from features.extractor import Compute, Context, Extractor, Outcome, Part, Plan
 from features.video.reader import DEADLINE_S
 from storage.cache.claims import claim
@@ -16,12 +17,13 @@ from storage.cache.file_digests import FileDigests
 from storage.cache.identity import FeatureSet
 from storage.cache.layout import SETS
 from storage.cache.sets import create_set, name_set, set_folder
+from storage.cache.shards import Item, write_shard
 from storage.cache.tables import storable
 from storage.cache.video_ids import read_video_ids, record_video_ids
-from storage.errors import name_some, warn
+from storage.errors import PipelineError
 from storage.progress import Progress
 from workflows.executor.executor import Executor, Result, Worker, WorkerDied, Workload
-from workflows.extract.report import STAGES, Counts, ExtractReport
+from workflows.extract.report import STAGES, Counts, ExtractReport, warn_of_notes
 from workflows.extract.target import Target
 
 _SAVE_EVERY_S = 60.0
@@ -61,7 +63,8 @@ _Key = tuple[SetFilling, Sequence[Part]]
 class CacheFilling:
     """One run. `sets` are filled in their order."""
 
-    def __init__(self, root: Path, progress: Progress) -> None:
+    def __init__(self, root: Path, progress: Progress, networks: Networks | None = None) -> None:
+        self.networks = networks or Networks()
         self._began = self._last_save = time.monotonic()
         self.root, self.digests, self._progress = root, FileDigests(root), progress
         self.sets: list[SetFilling] = []
@@ -89,7 +92,7 @@ class CacheFilling:
             each.features = each.target.settle(has_bf16=all(device.has_bf16 for device in devices))
         with self.open_sets(name):
             extractors = {each.features: each.extractor for each in self.lacking}
-            executor.prepare(partial(_start, self.root, extractors, deadline_s))
+            executor.prepare(partial(_start, self.root, extractors, self.networks, deadline_s))
             for each in self.lacking:
                 each.tell(self._progress)
             jobs = self._jobs(on_gpu=all(device.name != "cpu" for device in devices))
@@ -119,8 +122,7 @@ class CacheFilling:
             for each in self.sets:
                 failures = each.plan.failures + each.total.failures
                 update_failures(self.root, each.features, tried=each.plan.subjects, failures=failures)
-        for note, names in self._notes.items():
-            warn(note.format(count=len(names), names=name_some(dict.fromkeys(names))))
+        warn_of_notes(self._notes)
 
     def report(self) -> ExtractReport:
         now, by_modality = time.monotonic(), {each.features.encoder.modality: each for each in self.sets}
@@ -184,13 +186,26 @@ class CacheFilling:
 
 
 def _start(
-    cache: Path, extractors: Mapping[FeatureSet, Extractor], deadline_s: float, worker: Worker
+    cache: Path, extractors: Mapping[FeatureSet, Extractor], networks: Networks, deadline_s: float, worker: Worker
 ) -> dict[FeatureSet, Compute]:
-    context = partial(Context, cache=cache, device=worker.device, threads=lambda: worker.threads, deadline_s=deadline_s)
+    def context(features: FeatureSet) -> Context:
+        load, write = partial(networks.load, features, worker.device, cache), partial(_write, cache, features)
+        return Context(load=load, write=write, threads=lambda: worker.threads, deadline_s=deadline_s)
+
     return {
-        features: worker.cleanup.enter_context(extractor.start(context(features=features)))
+        features: worker.cleanup.enter_context(extractor.start(context(features)))
         for features, extractor in extractors.items()
     }
+
+
+def _write(cache: Path, features: FeatureSet, items: Sequence[Item]) -> None:
+    try:
+        write_shard(cache, features, items)
+    except OSError as error:
+        raise PipelineError(
+            f"Cannot write to the cache {cache}: {error.strerror or error}. "
+            "Finished work is kept: check the free space and the permissions, then run again."
+        ) from error
 
 
 def _do(features: FeatureSet, parts: Sequence[Part], worker: Worker) -> Outcome:

@@ -1,11 +1,12 @@
 """What a run of `extract` did, and where its time went."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from storage.cache.failures import Failure
 from storage.cache.identity import FeatureSet
+from storage.errors import name_some, warn
 
 STAGES = ("hash", "decode", "encode", "write")
 
@@ -65,3 +66,9 @@ def describe_failures(failures: Iterable[Failure]) -> list[str]:
         subject = f"document '{id}'" if is_text else f"video '{id}' at {first.start_s:g}-{first.end_s:g} s{more}"
         lines.append(f"{subject}: {first.reason}")
     return lines
+
+
+def warn_of_notes(notes: Mapping[str, Sequence[str]]) -> None:
+    """Those of `Outcome.notes`."""
+    for note, names in notes.items():
+        warn(note.format(count=len(names), names=name_some(dict.fromkeys(names))))

@@ -1,6 +1,6 @@
 """The `task` objective: an encoder learns a corpus's mentions and links through heads on the layers that are cached."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from heads.batches import Passage, Vectors
 from heads.chop_and_change.resolver import ChopAndChangeResolver
 from heads.coreference.resolver import CoreferenceResolver
 from heads.resolver import Inputs, PairLoss, TunesEncoder
+from heads.scheme import learn_scheme
 from heads.settings import CoreferenceSettings, RecipeSettings
 from heads.tasks import CLUSTERS, LINKS, Task
 from workflows.finetune.split import Split
@@ -34,7 +35,10 @@ _DIALOGUES = CoreferenceSettings(
     rank_non_referring=True,
     passage_words=400,
 )
-_HEADS = {LINKS: partial(ChopAndChangeResolver, _RECIPES), CLUSTERS: partial(CoreferenceResolver, _DIALOGUES)}
+_HEADS: dict[Task, Callable[[Inputs], TunesEncoder]] = {
+    LINKS: partial(ChopAndChangeResolver, _RECIPES),
+    CLUSTERS: partial(CoreferenceResolver, _DIALOGUES),
+}
 """Thrown away afterwards. They are no presets, so that a change to one does not change what a finished run gives."""
 
 
@@ -44,7 +48,8 @@ class TaskObjective(Objective):
     def __init__(self, checkpoint: Checkpoint, split: Split, task: Task, *, batch_size: int) -> None:
         self._encoder, self._batch_size = TunableEncoder(checkpoint), batch_size
         self.model, self.blocks = self._encoder.model, self._encoder.blocks
-        self.scaffold = _HEADS[task](Inputs(task=task, layer_width=self._encoder.width))
+        scheme = learn_scheme([task.as_links(document) for document in (*split.train, *split.held_out)])
+        self.scaffold = _HEADS[task](Inputs(task=task, layer_width=self._encoder.width, scheme=scheme))
         train, held = (
             [passage for document in part for passage in self.scaffold.examples(document)]
             for part in (split.train, split.held_out)

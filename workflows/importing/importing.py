@@ -119,7 +119,8 @@ class _Import:
         self._summaries: Mapping[str, Summary] = summarise(files, progress)
         wanted = self._wanted.keys()
         chosen = choose_set(root, name, rows=files.rows, fitting=fitting, summaries=self._summaries, wanted=wanted)
-        self._features, self._row_shape = chosen or (None, None)
+        self._features: FeatureSet | None = chosen[0] if chosen else None
+        self._row_shape = chosen[1] if chosen else None
         self.filled: FeatureSet | None = None
         self.failures: dict[Subject, Failure] = {}
         self.rounded = 0

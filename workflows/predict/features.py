@@ -1,8 +1,15 @@
 """Find the features that a model needs for some documents, and compute those that the cache lacks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
+from features.backbones import Networks
+from features.extractor import Outcome
+from heads.batches import FeatureSource
+from storage.cache.file_digests import FileDigests
 from storage.cache.identity import FeatureSet
 from storage.cache.layout import is_cache
 from storage.cache.reader import Cache
@@ -11,66 +18,105 @@ from storage.document import Document
 from storage.errors import PipelineError, warn
 from storage.model_folder import Origin
 from storage.progress import Progress
-from workflows.extract.complete import complete
+from workflows.executor.executor import Executor, Worker, Workload
+from workflows.extract.complete import complete, extractors_for, require_weights
 from workflows.extract.target import Target
 from workflows.language import warn_of_other_languages
+from workflows.predict.live import LiveVectors
 from workflows.vectors import CachedVectors
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeatureOptions:
+    """Those arguments of `Model.predict` that say where vectors come from."""
+
+    cache: str | Path | Cache | None = None
+    videos: str | Path | None = None
+    text_features: str | FeatureSet | None = None
+    visual_features: str | FeatureSet | None = None
+    text_model: str | None = None
+    vision_model: str | None = None
+    frame_rate: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.cache is None and (self.text_features is not None or self.visual_features not in (None, "none")):
+            raise PipelineError("A feature set is named, but no cache. Give --cache, or leave the name out.")
+
+
+class Supply(Protocol):
+    """It travels to the workers. Segments that fail are added to the `outcome`."""
+
+    def of(self, documents: Sequence[Document], worker: Worker, outcome: Outcome) -> FeatureSource: ...
+
+
+@dataclass(frozen=True)
+class _Cached:
+    vectors: CachedVectors
+
+    def of(self, documents: Sequence[Document], worker: Worker, outcome: Outcome) -> FeatureSource:
+        return self.vectors
 
 
 def features_for(
     origin: Origin,
     documents: Sequence[Document],
-    *,
-    cache: str | Path | Cache,
-    videos: str | Path | None,
-    text_features: str | FeatureSet | None,
-    visual_features: str | FeatureSet | None,
-    text_model: str | None,
-    vision_model: str | None,
-    frame_rate: float | None,
+    options: FeatureOptions,
+    networks: Networks,
+    executor: Callable[[Workload], AbstractContextManager[Executor]],
     progress: Progress,
-) -> CachedVectors:
-    root = cache.path if isinstance(cache, Cache) else Path(cache).expanduser()
+) -> tuple[Supply, Workload]:
+    cache, videos = options.cache, None if options.videos is None else Path(options.videos)
+    root = cache.path if isinstance(cache, Cache) else None if cache is None else Path(cache).expanduser().absolute()
     documents = [document for document in documents if document.words]
-    wanted_visual = None if visual_features == "none" else origin.visual
+    wanted_visual = None if options.visual_features == "none" else origin.visual
 
     warn_of_other_languages(documents, origin.text.encoder)
-    if origin.visual is None and (videos is not None or visual_features not in (None, "none")):
+    if origin.visual is None and (videos is not None or options.visual_features not in (None, "none")):
         warn("The model was trained on text alone, so the video is not used.")
 
     def chosen(name: str | FeatureSet | None, trained_on: FeatureSet, layers: Sequence[int]) -> FeatureSet | None:
-        if name is None and not is_cache(root):
+        if root is None or (name is None and not is_cache(root)):
             return None
         encoder, own = trained_on.encoder, [trained_on.digest]
         return find_set(
             Cache(root), encoder.modality, name, encoder=encoder, layers=layers, documents=documents, hints=own
         )
 
-    text = chosen(text_features, origin.text, origin.layers)
-    visual = chosen(visual_features, wanted_visual, ()) if wanted_visual else None
+    text = chosen(options.text_features, origin.text, origin.layers)
+    visual = chosen(options.visual_features, wanted_visual, ()) if wanted_visual else None
     if origin.text.encoder.imported:
-        if text is None:
+        if text is None or root is None:
             advice = how_to_fill("DIR", origin.text.encoder)
             raise PipelineError(f"The model reads imported word vectors, so it needs a --cache with them. {advice}")
         Cache(root).require_words(documents, text)
-        return CachedVectors(Cache(root), text, origin.layers, visual)
+        return _Cached(CachedVectors(Cache(root), text, origin.layers, visual)), Workload(reads=[root])
     if wanted_visual and wanted_visual.encoder.imported and videos is not None:
         warn("The model was trained on imported vectors, so --videos is not used.")
         videos = None
+    text_target = _target(text, origin.text)
+    visual_target = _target(visual, wanted_visual) if wanted_visual else None
+    models = options.text_model, options.vision_model
+    if root is None:
+        extractors = extractors_for(documents, text_target, visual_target, videos, *models, options.frame_rate)
+        found = [require_weights(each.backbone, networks, FileDigests(None)) for each, _ in extractors if documents]
+        workload = Workload(bytes_each=sum(2 * each.weights_bytes for each in found), reads=[videos] if videos else [])
+        return LiveVectors(extractors, origin.layers, wanted_visual, networks), workload
     completed = complete(
         documents,
         cache=root,
-        text=_target(text, origin.text),
-        visual=_target(visual, wanted_visual) if wanted_visual else None,
-        videos=None if videos is None else Path(videos),
-        text_model=text_model,
-        vision_model=vision_model,
-        frame_rate=frame_rate,
+        text=text_target,
+        visual=visual_target,
+        videos=videos,
+        text_model=options.text_model,
+        vision_model=options.vision_model,
+        frame_rate=options.frame_rate,
+        networks=networks,
+        executor=executor,
         progress=progress,
     )
     text = text or chosen(None, origin.text, origin.layers) or origin.text
     visual = visual or (chosen(None, wanted_visual, ()) if wanted_visual else None)
-    return CachedVectors(completed, text, origin.layers, visual)
+    return _Cached(CachedVectors(completed, text, origin.layers, visual)), Workload(reads=[root])
 
 
 def _target(existing: FeatureSet | None, trained_on: FeatureSet) -> Target:

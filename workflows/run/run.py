@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from features.finetuning.folder import read_record
+from features.hardware import check_device
 from storage.cache.identity import Modality
 from storage.cache.reader import Cache
 from storage.document import Document
@@ -57,22 +58,25 @@ def run(
     vision_model: str | Path | None = None,
     text_features: str | None = None,
     visual_features: str | None = None,
+    preset: str | None = None,
+    device: str = "cpu",
     workers: int | None = None,
     scheduler: "Scheduler | None" = None,
     progress: Progress = silent,
 ) -> RunReport:
     """Run a workflow file, or a bundled workflow by name. Arguments stand in for the file's keys of the same names.
 
-    Missing videos and failed cells do not stop the run; the report lists them.
+    Missing videos and failed cells do not stop the run; the report lists them. `device` is that of the heads.
     """
     stages = _stages(from_stage, until_stage)
     check_cluster(workers, scheduler)
+    check_device(device)
     path = find_workflow(workflow)
     file = read_settings(path, Workflow)
     sets = {"text_features": text_features, "visual_features": visual_features}
     file = file.model_copy(update={key: name for key, name in sets.items() if name is not None})
     with blaming(path):
-        rows = rows_of(file)
+        rows = rows_of(file, path.parent, preset)
     places = places_of(
         file, path, data=data, out=out, cache=cache, videos=videos, text_model=text_model, vision_model=vision_model
     )
@@ -115,7 +119,9 @@ def run(
         cells = plan_cells(rows, file.seeds, corpora, opened, places.out)
         warned_of = extracted and extracted.text_set
         warn_of_languages([cell for cell in cells if cell.plan.origin.text != warned_of])
-        ablation = run_cells(cells, opened, places.out, stages, workers=workers, scheduler=scheduler, progress=progress)
+        ablation = run_cells(
+            cells, opened, places.out, stages, workers=workers, scheduler=scheduler, device=device, progress=progress
+        )
     return RunReport(finetune=finetuned, extract=extracted, ablation=ablation)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from heads.presets import Preset, default_preset, find_preset
+from heads.scheme import learn_scheme, learn_width
 from heads.settings import Settings
 from heads.tasks import Task
 from storage.cache.identity import FeatureSet
@@ -19,26 +20,33 @@ from workflows.splits import hold_out
 from workflows.train.corpus import read_annotated, task_to_learn
 from workflows.train.coverage import MissingVideo, apply_missing_video, video_coverage
 
-TRAINING_VERSION = 1
+TRAINING_VERSION = 2
 """Raise it when the same settings would train another model, so that ablations retrain their cells."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingPlan:
-    """`origin.digest` is the same for two plans exactly when they train the same model."""
+    """`origin.digest` is the same for two plans exactly when they train the same model.
+
+    `text_data` is as `origin.data`, but for a network that reads no frames.
+    """
 
     origin: Origin
     preset: Preset
-    settings: Settings
     train: Sequence[Document]
     dev: Sequence[Document]
+    text_data: str
+
+    @property
+    def settings(self) -> Settings:
+        return self.preset.defaults.model_validate(self.origin.settings)
 
 
 def plan_training(
     corpus: Source,
     *,
     cache: Cache,
-    preset: str | None = None,
+    preset: str | type | Preset | None = None,
     settings: Mapping[str, Any] | None = None,
     dev: Source | None = None,
     exclude: Source | None = None,
@@ -71,7 +79,9 @@ def plan_training(
             raise PipelineError("No training or no dev document has video throughout. Use --missing-video mask.")
 
     used = [*train, *held]
+    chosen = chosen.model_copy(update={"max_width": chosen.max_width or learn_width(used)})
     items = [cache.items_digest(used, features) for features in (text, visual) if features is not None]
+    labels = [labels_digest(train), labels_digest(held)]
     origin = Origin(
         task=task.name,
         preset=found.name,
@@ -81,11 +91,13 @@ def plan_training(
         text=text,
         layers=_layers(chosen, text),
         visual=visual,
-        data=digest_json([labels_digest(train), labels_digest(held), items]),
+        data=digest_json([*labels, items]),
         seen=tuple(sorted({document.group for document in used})),
         video_coverage=None if visual is None else video_coverage(cache, used, visual),
+        scheme=learn_scheme(list(map(task.as_links, used))),
+        code=found.code,
     )
-    return TrainingPlan(origin=origin, preset=found, settings=chosen, train=train, dev=held)
+    return TrainingPlan(origin=origin, preset=found, train=train, dev=held, text_data=digest_json([*labels, items[0]]))
 
 
 def labels_digest(documents: Sequence[Document]) -> str:

@@ -1,30 +1,28 @@
 """Train heads from the cache alone."""
 
-import threading
 from collections.abc import Mapping
-from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import psutil
-import torch
-
-from heads.batches import InMemory
-from heads.trainer import train_stage
+from features.hardware import check_device, choose_device
 from storage.cache.identity import FeatureSet
 from storage.cache.reader import Cache
-from storage.model_folder import ModelRecord, require_free
+from storage.errors import warn
+from storage.model_folder import require_free
 from storage.progress import Progress, silent
 from workflows.corpus.reading import Source
+from workflows.executor.executor import Workload
+from workflows.executor.options import check_cluster, on_dask
 from workflows.language import warn_of_other_languages
-from workflows.predict.model import Model, inputs_of
+from workflows.predict.model import Model
 from workflows.train.coverage import MissingVideo
-from workflows.train.plan import TrainingPlan, plan_training
-from workflows.vectors import CachedVectors
+from workflows.train.parallel import train_on
+from workflows.train.plan import plan_training
+from workflows.train.training import Training
 
-_MOST_KEPT_BYTES = 4 << 30
-_RANDOM_STATE = threading.Lock()
-"""torch has one random state a process, so runs in several threads take turns, or their seeds would not repeat."""
+if TYPE_CHECKING:
+    from workflows.executor.connect import Scheduler
 
 
 def train(
@@ -32,7 +30,7 @@ def train(
     *,
     cache: str | Path | Cache,
     out: str | Path | None = None,
-    preset: str | None = None,
+    preset: str | type | None = None,
     settings: Mapping[str, Any] | None = None,
     dev: Source | None = None,
     exclude: Source | None = None,
@@ -40,13 +38,19 @@ def train(
     visual_features: str | FeatureSet | None = None,
     missing_video: MissingVideo = "refuse",
     seed: int = 0,
+    device: str = "cpu",
+    workers: int | None = None,
+    scheduler: "Scheduler | None" = None,
     progress: Progress = silent,
 ) -> Model:
     """Train a preset, changed by `settings`, and save it to the folder `out` if one is given.
 
     Epochs and thresholds are chosen on `dev`, or else on videos held out of `corpus`. Without a `preset`, the kind
     of annotation picks one. `visual_features="none"` trains on text alone although the cache holds video.
+    The networks train side by side in threads, or with `workers` or `scheduler` on Dask.
     """
+    check_cluster(workers, scheduler)
+    check_device(device)
     if out is not None:
         require_free(Path(out).expanduser())
     cache = cache if isinstance(cache, Cache) else Cache(cache)
@@ -63,23 +67,14 @@ def train(
         seed=seed,
     )
     warn_of_other_languages([*plan.train, *plan.dev], plan.origin.text.encoder)
-    model = run_training(plan, cache, progress)
+    if workers is None and scheduler is None:
+        training = Training(plan, cache, choose_device(device))
+        model = training.run(partial(training.train, progress=progress))
+    else:
+        with on_dask(Workload(reads=[cache.path]), workers=workers, scheduler=scheduler, device=device) as executor:
+            model = train_on(executor, plan, cache, progress)
+    if beyond := model.record.describe_beyond():
+        warn(beyond)
     if out is not None:
         model.save(out)
     return model
-
-
-def run_training(plan: TrainingPlan, cache: Cache, progress: Progress = silent) -> Model:
-    origin = plan.origin
-    raw = CachedVectors(cache, origin.text, origin.layers, origin.visual)
-    with _RANDOM_STATE, torch.random.fork_rng(devices=[]), torch.enable_grad():
-        torch.default_generator.manual_seed(origin.seed)
-        resolver = plan.preset.build(origin.settings, inputs_of(origin))
-        resolver.measure(plan.train, raw)
-        room = min(_MOST_KEPT_BYTES, psutil.virtual_memory().available // 4)
-        features = InMemory(resolver.standardised(raw), [*plan.dev, *plan.train], room)
-        groups = resolver.stages(plan.train, plan.dev, features)
-        stages = [asdict(train_stage(stage, plan.settings, progress)) for group in groups for stage in group]
-        with torch.no_grad():
-            resolver.thresholds = resolver.eval().choose_thresholds(plan.dev, features)
-    return Model(ModelRecord(origin=origin, thresholds=resolver.thresholds, stages=tuple(stages)), resolver)

@@ -13,11 +13,17 @@ def summary(record: "ModelRecord", folder: Path) -> dict[str, Any]:
     return {
         "model": str(folder),
         "preset": record.origin.preset,
+        "labels": labels_of(record),
+        "beyond": dict(record.beyond),
         "digest": record.origin.digest,
         "video_coverage": record.origin.video_coverage,
         "thresholds": dict(record.thresholds),
         "stages": list(record.stages),
     }
+
+
+def labels_of(record: "ModelRecord") -> list[str]:
+    return sorted({label for label, _ in record.origin.scheme.classes})
 
 
 def show_model(record: "ModelRecord", folder: Path) -> None:
@@ -31,6 +37,8 @@ def show_model(record: "ModelRecord", folder: Path) -> None:
         for stage in record.stages
     ]
     messages.result_table(("", "dev F1", "best epoch", "s/epoch"), rows)
+    if labels := labels_of(record):
+        messages.result(f"Relation labels: {', '.join(labels)}.")
     coverage = record.origin.video_coverage
     video = f"video for {coverage[0]} of {coverage[1]} steps" if coverage else "text only"
     messages.result(f"Saved the {record.origin.preset} model ({video}) to {folder}.")

@@ -3,7 +3,7 @@ from random import Random
 
 import pytest
 
-from storage.document import RELATIONS, Document, Link, Mention, Sentence
+from storage.document import Document, Link, Mention, Sentence
 from storage.errors import PipelineError, PipelineWarning
 from tests.support.corpora import RECIPE, read_quietly, save
 from workflows.corpus.reading import read
@@ -25,7 +25,10 @@ def random_recipe(random):
         mentions += [Mention(start, end, "null")] * random.randint(0, 1)
         for anaphor in range(earlier + 1, len(mentions)):
             antecedents = random.sample(range(earlier), min(earlier, random.randint(0, 3)))
-            links += [Link(anaphor, antecedent, random.choice(RELATIONS)) for antecedent in antecedents]
+            links += [
+                Link(anaphor, antecedent, random.choice(["coreference", "near-identity", "bridging"]))
+                for antecedent in antecedents
+            ]
     words = random.choices(["oil", "Oil", "çay", "1/2", "NOTE", "@", ":", "[", "--", ">", "E1"], k=sentences[-1].end)
     video, language = random.choice([None, "v/1"]), random.choice([None, "tr"])
     return Document(random.choice(IDS), words, sentences, mentions, links, video=video, language=language)

@@ -76,7 +76,7 @@ def test_passages_without_mentions_or_pairs_train(cache, preset):
 
 def test_streaming_the_cache_gives_the_same_model(cache, tmp_path, monkeypatch):
     in_memory = weights(recipes(20), cache, tmp_path / "model", preset="chop-and-change")
-    monkeypatch.setattr("workflows.train.train._MOST_KEPT_BYTES", 4000)
+    monkeypatch.setattr("workflows.train.training.MOST_KEPT_BYTES", 4000)
     assert weights(recipes(20), cache, tmp_path / "model", preset="chop-and-change") == in_memory
 
 

@@ -1,0 +1,85 @@
+"""The probability of each link, as its share among sampled annotations of the whole window."""
+
+from collections.abc import Sequence
+from functools import cache, lru_cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from heads.batches import Vectors
+from heads.inventory.layout import Layout, pair_numbers
+from heads.inventory.matches import Matches
+from heads.inventory.network import ChoiceNetwork, Choices, Ensemble
+from heads.inventory.rounds import Round, run_rounds
+from heads.links.windows import Array
+from heads.trainer import require_finite
+
+_BLOCK_ROWS = 1024
+"""Scored at a time, so that the hidden layers stay in the processor's cache."""
+
+
+def sample_links(
+    networks: Sequence[ChoiceNetwork], matches: Sequence[Matches], vectors: Vectors, samples: int
+) -> list[Array]:
+    """For each window, [candidate pairs, classes]. Its draws are always the same, whatever else is in the batch.
+
+    Adding up the probabilities that a sample drew from, and not the draws, makes a few samples enough.
+    """
+    windows, groups = [each.window for each in matches], networks[0].groups
+    layouts = [Layout.of(each, groups) for each in matches]
+    layout = Layout.join(layouts)
+    ensemble = Ensemble(networks, vectors, layout)
+    first_pairs = np.cumsum([0, *(each.pairs.shape[1] for each in layouts)])
+    first_nodes, numbers = np.cumsum([0, *layout.node_counts]), pair_numbers(windows) + first_pairs[:-1, None, None]
+    total = torch.zeros(first_pairs[-1], len(windows[0].scheme.classes))
+    rounds_drawn = np.zeros(len(windows), dtype=np.int64)
+
+    def draw(round: Round) -> Array:
+        cells = np.flatnonzero(round.allowed)
+        pairs = numbers[round.window, round.anaphor, : round.anaphor + 1].ravel()[cells]
+        lasts = (first_nodes[round.window] + round.last)[cells // (round.anaphor + 1)]
+        features = round.features.reshape(len(round.features), round.allowed.size)
+        kept, copies = _distinct(features, cells, pairs * first_nodes[-1] + lasts)
+        choices = map(torch.from_numpy, (pairs[kept], lasts[kept], features.take(cells[kept], axis=1).T))
+        blocks = zip(*(each.split(_BLOCK_ROWS) for each in choices), strict=True)
+        scores = require_finite(torch.cat([ensemble(Choices(*block)) for block in blocks]))
+
+        table = np.full(round.allowed.shape, -np.inf, dtype=np.float32)
+        table.ravel()[cells] = scores.numpy()[copies, 0]
+        chances = torch.from_numpy(table).softmax(1).numpy()
+        shares = torch.from_numpy(np.bincount(copies, chances.ravel()[cells]).astype(np.float32))
+        total.index_add_(0, torch.from_numpy(pairs[kept]), shares[:, None] * scores[:, 1:].softmax(1))
+        turns = rounds_drawn[round.window]
+        rounds_drawn[round.window] = turns + 1
+        draws = _draws(samples, 1 << int(turns.max()).bit_length())[turns, round.sample]
+        picks: Array = (chances.cumsum(1) <= draws[:, None]).sum(1)
+        return picks
+
+    run_rounds(matches, samples, groups, draw)
+    shares = total.numpy() / samples
+    return [shares[table[: len(w), : len(w)][w.candidates]] for table, w in zip(numbers, windows, strict=True)]
+
+
+def _distinct(features: Array, cells: Array, keys: Array) -> tuple[Array, Array]:
+    """One of each set of cells with the same key and features, and for each cell which of those it is like.
+
+    Most samples agree on most candidates. Two random projections tell features apart as a hash of 64 bits does.
+    """
+    hashes = (torch.from_numpy(features).T @ _projections(len(features))).numpy().view(np.int64)[cells, 0]
+    distinct, copies = np.unique(hashes + keys * 0x61C8864680B583EB, return_inverse=True)
+    kept = np.empty(len(distinct), dtype=np.int64)
+    kept[copies] = np.arange(len(cells))
+    return kept, copies
+
+
+@cache
+def _projections(features: int) -> Tensor:
+    return torch.randn(features, 2, generator=torch.Generator().manual_seed(0))
+
+
+@lru_cache(maxsize=32)
+def _draws(samples: int, rounds: int) -> Array:
+    """[rounds, samples]. One draw from each of as many equal slices as there are samples covers the choices evenly."""
+    random = np.random.default_rng(0)
+    return np.stack([(random.permutation(samples) + random.random(samples)) / samples for _ in range(rounds)])

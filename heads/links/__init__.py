@@ -1,0 +1,1 @@
+"""What the models that link found mentions share: windows of candidate pairs, thresholds and output."""

@@ -1,0 +1,74 @@
+"""One training run, stage by stage. Where each stage is trained is the caller's choice."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+
+import psutil
+import torch
+
+from features.inference import keep_freed_memory
+from heads.batches import InMemory
+from heads.trainer import Stage, StageRecord, train_stages
+from storage.cache.reader import Cache
+from storage.model_folder import ModelRecord
+from storage.progress import Progress, silent
+from workflows.predict.model import Model, inputs_of
+from workflows.train.plan import TrainingPlan
+from workflows.vectors import CachedVectors
+
+MOST_KEPT_BYTES = 4 << 30
+_RANDOM_STATE = threading.Lock()
+"""torch has one random state a process, so runs in several threads take turns, or their seeds would not repeat."""
+
+
+class Training:
+    """Its stages come in groups; those of a group do not depend on each other."""
+
+    def __init__(self, plan: TrainingPlan, cache: Cache, device: str) -> None:
+        self.plan, self.device, origin = plan, device, plan.origin
+        keep_freed_memory()
+        raw = CachedVectors(cache, origin.text, origin.layers, origin.visual)
+        with self._seeded():
+            self.resolver = plan.preset.build(origin.settings, inputs_of(origin))
+        self.resolver.measure(plan.train, raw)
+        self.resolver.to(device)
+        free = psutil.virtual_memory().available if device == "cpu" else torch.cuda.mem_get_info(device)[0]
+        room = min(MOST_KEPT_BYTES, free // 4)
+        self._features = InMemory(self.resolver.standardised(raw), [*plan.dev, *plan.train], room)
+        self._groups = self.resolver.stages(plan.train, plan.dev, self._features)
+        self.groups_begun = 0
+        self.group: Sequence[Stage] = ()
+
+    def next_group(self) -> Sequence[Stage]:
+        """Empty after the last."""
+        with self._seeded():
+            self.group = next(self._groups, ())
+        self.groups_begun += 1
+        return self.group
+
+    def train(self, stages: Sequence[Stage], progress: Progress = silent) -> list[StageRecord]:
+        with self._seeded():
+            return train_stages(stages, self.resolver.settings, self.plan.origin.seed, progress)
+
+    def run(self, train_group: Callable[[Sequence[Stage]], Sequence[StageRecord]]) -> Model:
+        """`train_group` must leave each stage's network trained."""
+        plan, resolver, records = self.plan, self.resolver, []
+        while group := self.next_group():
+            records += [asdict(record) for record in train_group(group)]
+        with torch.no_grad():
+            resolver.thresholds = resolver.eval().choose_thresholds(plan.dev, self._features)
+        beyond = dict(resolver.beyond([*plan.train, *plan.dev]))
+        record = ModelRecord(origin=plan.origin, thresholds=resolver.thresholds, stages=tuple(records), beyond=beyond)
+        return Model(record, resolver, plan.preset)
+
+    @contextmanager
+    def _seeded(self) -> Iterator[None]:
+        gpus = [] if self.device == "cpu" else [torch.device(self.device)]
+        with _RANDOM_STATE, torch.random.fork_rng(devices=gpus), torch.enable_grad():
+            torch.default_generator.manual_seed(self.plan.origin.seed)
+            for gpu in gpus:
+                with torch.cuda.device(gpu):
+                    torch.cuda.manual_seed(self.plan.origin.seed)
+            yield
