@@ -10,7 +10,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks.extraction import growth, machine, speed
+from benchmarks.extraction import feeding, growth, machine, speed
 from benchmarks.extraction.bench import Bench, Options
 from features.frames.spec import DEFAULT_VISION_MODEL
 
@@ -21,6 +21,7 @@ PARTS = {
     "rerun": speed.rerun,
     "keyframes": speed.keyframes,
     "layout": speed.layout,
+    "stand-in": feeding.stand_in,
     "scale": growth.scale,
     "planning": growth.planning,
 }

@@ -28,7 +28,7 @@ class OwnHead(Head):
         later, earlier = batch.anaphors, batch.antecedents
         apart = (batch.sentences[later] - batch.sentences[earlier]).clamp(max=9)
         last_words = [text.lower().rpartition(" ")[2] for text in batch.texts]
-        numbers = torch.tensor([last_words.index(word) for word in last_words], device=spans.device)
+        numbers = torch.tensor([last_words.index(word) for word in last_words]).to(spans.device)
         features = self.sentences_apart(apart) + self.same_word((numbers[later] == numbers[earlier]).long())
         pairs = torch.cat([spans[later], spans[earlier], spans[later] * spans[earlier], features], dim=1)
         return self.score(pairs)

@@ -2,14 +2,16 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
 
 from heads.batches import batches
+from heads.precision import wide_products_in_bf16
 from heads.randomness import drawing_from
 from heads.settings import Settings
 from storage.digests import digest_json
@@ -60,14 +62,16 @@ def require_finite(values: Tensor, what: str = "scores of the heads") -> Tensor:
     return values
 
 
-def train_stages(stages: Sequence[Stage], settings: Settings, seed: int, progress: Progress) -> list[StageRecord]:
+def train_stages(
+    stages: Sequence[Stage], settings: Settings, seed: int, progress: Progress, *, bf16: bool = False
+) -> list[StageRecord]:
     """Leaves each network in evaluation mode, holding the averaged weights of its best epoch.
 
     Torch's threads each take an epoch of one network at a time: these are too small to share a step among cores.
     """
     stop, threads = threading.Event(), torch.get_num_threads()
-    runs = [_Run(stage, settings, seed, stop) for stage in stages]
-    pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
+    runs = [_Run(stage, settings, seed, stop, bf16) for stage in stages]
+    pool = ThreadPoolExecutor(threads, initializer=_set_up_thread)
     try:
         for stage in stages:
             progress(stage.name, 0, stage.epochs)
@@ -85,9 +89,25 @@ def train_stages(stages: Sequence[Stage], settings: Settings, seed: int, progres
     return [run.finish() for run in runs]
 
 
+def _set_up_thread() -> None:
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # The gradients of easy candidates are so small that they slow the processor.
+
+
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    """Sums round differently on several, and a model must not depend on the number of cores or workers."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 class _Run:
-    def __init__(self, stage: Stage, settings: Settings, seed: int, stop: threading.Event) -> None:
-        self.stage, self._settings, self._stop = stage, settings, stop
+    def __init__(self, stage: Stage, settings: Settings, seed: int, stop: threading.Event, bf16: bool) -> None:
+        self.stage, self._settings, self._stop, self._bf16 = stage, settings, stop, bf16
         self._generator = torch.Generator().manual_seed(int(digest_json([seed, stage.name])[:8], 16))
         parameters, rate = list(stage.network.parameters()), settings.learning_rate * stage.rate_factor
         self._optimiser = torch.optim.AdamW(parameters, lr=rate, weight_decay=settings.weight_decay, fused=True)
@@ -100,7 +120,7 @@ class _Run:
     def epoch(self) -> bool:
         """Whether another should follow."""
         began = time.perf_counter()
-        with drawing_from(self._generator):
+        with drawing_from(self._generator), wide_products_in_bf16(self._bf16):
             self._learn()
         self._seconds += time.perf_counter() - began
         if self._stop.is_set():

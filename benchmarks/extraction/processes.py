@@ -8,6 +8,7 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -28,10 +29,11 @@ class Run:
         return json.loads(self.output)
 
 
-def run_python(*arguments: object) -> Run:
-    """Every contestant may use every CPU, whatever the limits in this shell."""
+def run_python(*arguments: object, checkout: Path | None = None) -> Run:
+    """Every contestant may use every CPU, whatever the limits in this shell. A `checkout` is imported first."""
     command = [sys.executable, "-P", *map(str, arguments)]
     environment = {name: value for name, value in os.environ.items() if name not in _THREAD_LIMITS}
+    environment |= {"PYTHONPATH": str(checkout)} if checkout else {}
     ended, samples = threading.Event(), [0]
 
     def watch(pid: int) -> None:

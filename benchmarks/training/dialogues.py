@@ -34,7 +34,7 @@ def long_document(options: Namespace) -> Iterator[str]:
         pipeline.train(train, dev=dev[:5], cache=options.dialogue_cache, preset="dialogue", settings=brief, out=model)
         for words in (options.words // 10, options.words):
             document, cache = Path(scratch, f"{words}.jsonl"), Path(scratch, f"cache-{words}")
-            pipeline.write(_strung_together(corpus, words), document)
+            pipeline.write(strung_together(corpus, words), document)
             extract = run_python("-m", "pipeline", "extract", document, "--cache", cache)
             predict = run_python(
                 "-m", "pipeline", "predict", document, "--cache", cache, "--model", model, "--out", out
@@ -50,7 +50,7 @@ def _corpus(options: Namespace, *names: str) -> pipeline.Corpus:
     return pipeline.read([options.data / "codi-crac-2022" / f"{name}.2022.CONLLUA" for name in names])
 
 
-def _strung_together(corpus: Sequence[pipeline.Document], length: int) -> pipeline.Document:
+def strung_together(corpus: Sequence[pipeline.Document], length: int) -> pipeline.Document:
     words: list[str] = []
     sentences = []
     for document, sentence in cycle((each, sentence) for each in corpus for sentence in each.sentences):

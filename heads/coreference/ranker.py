@@ -52,17 +52,22 @@ class AntecedentRanker(nn.Module):
         return torch.cat([self.rest(self.first(spans, pairs)).squeeze(1) for pairs in blocks]).float().cpu()
 
 
-def ranking_loss(scores: Tensor, candidates: Tensor, clusters: Tensor) -> Tensor:
-    """The negative log of the probability that each span gives to its true antecedents together, summed.
+def coreferring(candidates: Tensor, clusters: Tensor) -> Tensor:
+    mine, theirs = clusters[candidates]
+    true: Tensor = (mine == theirs) & (mine >= 0)
+    return true
+
+
+def ranking_loss(scores: Tensor, candidates: Tensor, clusters: Tensor) -> tuple[Tensor, Tensor]:
+    """The summed negative log probability of each span's true antecedents together, and each candidate's probability.
 
     `clusters` holds each span's gold cluster, or -1. A span with no true candidate should choose none.
     """
-    anaphors, antecedents = candidates
-    true = (clusters[anaphors] == clusters[antecedents]) & (clusters[anaphors] >= 0)
-    count = len(clusters)
+    anaphors, true, count = candidates[0], coreferring(candidates, clusters), len(clusters)
     none_is_true = torch.zeros(count).index_fill_(0, anaphors[true], -torch.inf)
     every = _log_total(scores, anaphors, torch.zeros(count))
-    return (every - _log_total(scores[true], anaphors[true], none_is_true)).sum()
+    loss = (every - _log_total(scores[true], anaphors[true], none_is_true)).sum()
+    return loss, (scores - every[anaphors]).detach().exp()
 
 
 def _log_total(scores: Tensor, owners: Tensor, no_antecedent: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ from heads.batches import FeatureSource, Passage, Vectors, passages
 from heads.coreference.adaptation import as_adaptation, like_dev
 from heads.coreference.decoding import Ranking
 from heads.coreference.member import Member, encode, rank
-from heads.coreference.ranker import ranking_loss
+from heads.coreference.ranker import coreferring, ranking_loss
 from heads.coreference.stages import (
     RankingExample,
     gold_clusters,
@@ -107,9 +107,8 @@ class CoreferenceResolver(TunesEncoder):
         spans = within(passage, gold_spans(document, non_referring=self.settings.rank_non_referring))
         example = RankingExample.of(member.ranker, passage, spans, gold_clusters(document), vectors.words.detach())
         scores = member.ranker(encoded, example.table, example.blocks)
-        mine, theirs = example.clusters[example.candidates]
-        loss = loss + ranking_loss(scores, example.candidates, example.clusters)
-        return PairLoss(loss, example.candidates[0], scores.detach(), (mine == theirs) & (mine >= 0))
+        loss = loss + ranking_loss(scores, example.candidates, example.clusters)[0]
+        return PairLoss(loss, example.candidates[0], scores.detach(), coreferring(example.candidates, example.clusters))
 
     def choose_thresholds(self, dev: Sequence[Document], features: FeatureSource) -> dict[str, float]:
         """One threshold at a time, by CoNLL F1."""

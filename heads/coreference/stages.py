@@ -10,12 +10,13 @@ from torch.nn import functional
 
 from heads.batches import FeatureSource, Passage, passages
 from heads.coreference.member import Member
-from heads.coreference.ranker import AntecedentRanker, ranking_loss
+from heads.coreference.ranker import AntecedentRanker, coreferring, ranking_loss
 from heads.coreference.table import MentionTable
 from heads.layers.pair import Pairs
 from heads.mentions.head import referring_log_odds
 from heads.mentions.selection import select
 from heads.mentions.stage import mention_examples
+from heads.negatives import NegativeSampler
 from heads.scheme import SpanKey
 from heads.spans import Spans
 from heads.trainer import Stage
@@ -70,10 +71,17 @@ def ranker_stages(
         for passage in passages(document, settings.passage_words):
             examples.append(RankingExample.of(ranker, passage, within(passage, spans), gold, features([passage]).words))
 
+    needed = [coreferring(example.candidates, example.clusters) for example in examples]
+    samplers = {member: NegativeSampler(needed) for member in members}
+
     def passage_loss(member: Member, index: int) -> Tensor:
         example = examples[index]
-        scores = member.ranker(member.words(features([example.passage])), example.table, example.blocks)
-        return ranking_loss(scores, example.candidates, example.clusters)
+        rows, weights = samplers[member].draw([index])
+        pairs = Pairs(*example.candidates, torch.cat([block.features for block in example.blocks]))[rows]
+        scores = member.ranker(member.words(features([example.passage])), example.table, [pairs])
+        loss, chances = ranking_loss(scores + weights.log(), example.candidates[:, rows], example.clusters)
+        samplers[member].observe(chances / weights)
+        return loss
 
     sizes = [len(example.passage) for example in examples]
     return [_stage("pair head", m, [m.words, m.ranker], sizes, passage_loss, dev_score) for m in members]
@@ -104,7 +112,7 @@ def joint_stages(
         scores = ranker(encoded, example.table, example.blocks)
         scores = scores + mention_scores.index_select(0, kept[example.candidates].flatten()).view(2, -1).sum(0)
         mention_loss = functional.cross_entropy(logits, examples[index].labels, reduction="sum")
-        return ranking_loss(scores, example.candidates, example.clusters) + mention_loss
+        return ranking_loss(scores, example.candidates, example.clusters)[0] + mention_loss
 
     sizes = [len(example.passage) for example in examples]
     return [_stage("mention and pair heads", m, [m], sizes, passage_loss, dev_score) for m in members]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 import numpy as np
@@ -48,6 +48,26 @@ class Example:
             torch.cat([each.answers for each in examples]),
             torch.cat([each.relations for each in examples]),
         )
+
+    def needed(self) -> Tensor:
+        """The right row of each round, and its last."""
+        ends = self.sizes.cumsum(0)
+        marks = torch.zeros(len(self.choices.pairs), dtype=torch.bool)
+        return marks.index_fill_(0, torch.cat([ends - 1, ends - self.sizes + self.answers]), True)
+
+    def only(self, rows: Tensor) -> "Example":
+        """With some of the choices, which include those `needed`, and the pairs that they use."""
+        ends, (used, pairs) = self.sizes.cumsum(0), self.choices.pairs[rows].unique(return_inverse=True)
+        first, answer, end = (
+            torch.searchsorted(rows, x) for x in (ends - self.sizes, ends - self.sizes + self.answers, ends)
+        )
+        layout = replace(self.layout, pairs=self.layout.pairs[:, used], pair_features=self.layout.pair_features[used])
+        choices = Choices(pairs, self.choices.lasts[rows], self.choices.features[rows])
+        return Example(layout, choices, end - first, answer - first, self.relations)
+
+    def probabilities(self, scores: Tensor) -> Tensor:
+        """Of each choice in its round."""
+        return self._by_round(scores).softmax(1)[ragged_range(self.sizes)]
 
     def loss(self, scores: Tensor) -> Tensor:
         """The negative log probability of the gold sets and of their relations, summed."""

@@ -14,6 +14,7 @@ from heads.inventory.sampling import sample_links
 from heads.layers.visual import sometimes_without_video
 from heads.links.resolver import Labelled, LinkResolver
 from heads.links.windows import Array, Window
+from heads.negatives import NegativeSampler
 from heads.resolver import Inputs
 from heads.settings import InventorySettings
 from heads.trainer import Stage, numbered
@@ -33,15 +34,20 @@ class InventoryResolver(LinkResolver):
 
     def link_stages(self, train: Sequence[Labelled], dev: Sequence[Labelled], features: FeatureSource) -> list[Stage]:
         examples, held_out = self._examples(train, features), self._examples(dev, features)
+        needed = [example.needed() for example in examples]
         dev_batches = [
             ([dev[index][0].passage for index in batch], Example.join([held_out[index] for index in batch]))
             for batch in batches([len(window.passage) for window, _ in dev], _DEV_WORDS)
         ]
 
-        def loss(network: ChoiceNetwork, indexes: Sequence[int]) -> Tensor:
+        def loss(network: ChoiceNetwork, sampler: NegativeSampler, indexes: Sequence[int]) -> Tensor:
             vectors = Vectors.join([sometimes_without_video(features([train[i][0].passage])) for i in indexes])
-            batch = Example.join([examples[index] for index in indexes])
-            return batch.loss(network(network.encode(vectors, batch.layout), batch.choices)) / self.settings.batch_words
+            rows, weights = sampler.draw(indexes)
+            batch = Example.join([examples[index] for index in indexes]).only(rows)
+            scores = network(network.encode(vectors, batch.layout), batch.choices).cpu()
+            scores[:, 0] += weights.log()
+            sampler.observe(batch.probabilities(scores.detach()) / weights)
+            return batch.loss(scores) / self.settings.batch_words
 
         def dev_score(network: ChoiceNetwork) -> float:
             counts = [x.counts(network(network.encode(features(p), x.layout), x.choices)) for p, x in dev_batches]
@@ -53,7 +59,7 @@ class InventoryResolver(LinkResolver):
                 name="link head",
                 network=network,
                 sizes=[len(window.passage) for window, _ in train],
-                loss=partial(loss, network),
+                loss=partial(loss, network, NegativeSampler(needed)),
                 dev_score=partial(dev_score, network),
                 epochs=self.settings.epochs,
                 reads={*type(self.settings).model_fields, "frames"} - {"mention_epochs", "ensemble", "readings"},

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from heads.layers.span import EMBEDDING_WIDTH, Part, project, rows_of, split_weights
+from heads.precision import product
 
 BLOCK_PAIRS = 16_384
 """Pairs scored at a time in prediction, which bounds its memory."""
@@ -80,6 +81,6 @@ def _projected_products(factor: Part, pairs: Pairs, weight: Tensor) -> Tensor:
     table, size = factor.table, len(factor.table)
     left, right = factor.rows[pairs.anaphors], factor.rows[pairs.antecedents]
     if len(factor.rows.unique()) == len(factor.rows):
-        return (rows_of(table, left) * rows_of(table, right)) @ weight
+        return product(rows_of(table, left) * rows_of(table, right), weight)
     distinct, inverse = torch.unique(left * size + right, return_inverse=True)
-    return rows_of((rows_of(table, distinct // size) * rows_of(table, distinct % size)) @ weight, inverse)
+    return rows_of(product(rows_of(table, distinct // size) * rows_of(table, distinct % size), weight), inverse)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from heads.precision import product
 from heads.spans import PHRASE, Spans, ragged_range
 
 EMBEDDING_WIDTH = 20
@@ -35,7 +36,7 @@ class Part:
     def project(self, weight: Tensor) -> Tensor:
         """`vectors() @ weight`, multiplying the table or the spans, whichever has fewer rows."""
         spans = len(self.rows if self.offsets is None else self.offsets)
-        return self.vectors() @ weight if spans < len(self.table) else self._gather(self.table @ weight)
+        return product(self.vectors(), weight) if spans < len(self.table) else self._gather(product(self.table, weight))
 
     def _gather(self, table: Tensor) -> Tensor:
         if self.offsets is None or self.weights is None:

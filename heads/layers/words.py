@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from heads.batches import Vectors
 from heads.layers.feed_forward import Dropout
+from heads.precision import narrowed, product
 from heads.settings import Settings
 
 
@@ -29,12 +30,14 @@ class WordEncoder(nn.Module):
         """[words, width]."""
         words, lengths = vectors.words, vectors.lengths
         if self.mix is not None:
-            words = self.mix.softmax(0) @ words.unflatten(1, (len(self.mix), -1))
-        encoded: Tensor = self.input_dropout(words)
+            first, *others = map(torch.mul, words.chunk(len(self.mix), dim=1), self.mix.softmax(0))
+            words = sum(others, first)
+        encoded: Tensor = self.input_dropout(words if self.projection is None else narrowed(words))
         if self.projection is not None:
-            encoded = self.dropout(self.projection(encoded))
+            encoded = self.dropout(product(encoded, self.projection.weight.T) + self.projection.bias)
         for convolution in self.context:
+            assert isinstance(convolution, nn.Linear)
             has_next = torch.ones(len(words), 1).index_fill_(0, lengths.cumsum(0) - 1, 0).to(encoded)
             window = torch.cat([(encoded * has_next).roll(1, 0), encoded, encoded.roll(-1, 0) * has_next], dim=1)
-            encoded = encoded + self.dropout(convolution(window).relu())
+            encoded = encoded + self.dropout((product(window, convolution.weight.T) + convolution.bias).relu())
         return encoded

@@ -12,6 +12,7 @@ from torch.nn import functional
 from heads.batches import FeatureSource, Passage, passages
 from heads.mentions.head import NO_MENTION, NON_REFERRING, REFERRING, MentionHead, scan
 from heads.mentions.selection import select
+from heads.negatives import NegativeSampler
 from heads.scheme import SpanKey
 from heads.settings import Settings
 from heads.spans import Spans
@@ -67,13 +68,15 @@ def mention_stages(
 ) -> list[Stage]:
     examples = list(mention_examples(heads[0], train, _PASSAGE_WORDS))
 
-    def loss(head: MentionHead, indexes: Sequence[int]) -> Tensor:
+    def loss(head: MentionHead, sampler: NegativeSampler, indexes: Sequence[int]) -> Tensor:
         batch = [examples[index] for index in indexes]
+        rows, weights = sampler.draw(indexes)
         offsets = accumulate((len(example.passage) for example in batch), initial=0)
         spans = Spans.join([example.spans.shifted(offset) for example, offset in zip(batch, offsets, strict=False)])
-        logits = head(head.words(features([example.passage for example in batch])), spans)
-        labels = torch.cat([example.labels for example in batch]).to(logits.device)
-        return functional.cross_entropy(logits, labels, reduction="sum") / settings.batch_words
+        logits = head(head.words(features([example.passage for example in batch])), spans[rows]).cpu()
+        labels = torch.cat([example.labels for example in batch])[rows]
+        sampler.observe(1 - logits.detach().softmax(1)[:, NO_MENTION])
+        return functional.cross_entropy(logits, labels, reduction="none") @ weights / settings.batch_words
 
     def dev_score(head: MentionHead) -> float:
         return mention_threshold(head, dev, features).f1
@@ -83,7 +86,7 @@ def mention_stages(
             name="mention head",
             network=head,
             sizes=[len(example.passage) for example in examples],
-            loss=partial(loss, head),
+            loss=partial(loss, head, NegativeSampler([example.labels != NO_MENTION for example in examples])),
             dev_score=partial(dev_score, head),
             epochs=settings.mention_epochs,
             reads=Settings.model_fields.keys() - {"epochs"},

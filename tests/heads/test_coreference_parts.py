@@ -71,8 +71,8 @@ def test_ranking_loss_is_the_marginal_likelihood_even_for_huge_scores():
     e = math.e
     expected = math.log(1 + e) + math.log((1 + e**2 + e**-1) / e**2) + math.log((2 + e + e**3) / (1 + e**3))
     scores = torch.tensor([1.0, 2, -1, 0, 1, 3])
-    assert ranking_loss(scores, candidates, clusters) == pytest.approx(expected)
-    assert ranking_loss(scores * 1000, candidates, clusters) == pytest.approx(1000)
+    assert ranking_loss(scores, candidates, clusters)[0] == pytest.approx(expected)
+    assert ranking_loss(scores * 1000, candidates, clusters)[0] == pytest.approx(1000)
 
 
 def test_a_cluster_pools_the_probability_of_its_members():

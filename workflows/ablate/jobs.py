@@ -43,15 +43,10 @@ def jobs_of(cells: Sequence[Cell], cache: Path, *, predict: bool) -> Mapping[Pat
 
 
 def do(job: Job, worker: Worker) -> None:
-    """On one thread, since sums round differently on several, and a model must not depend on the worker count."""
-    import torch
+    from heads.trainer import on_one_thread
 
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
+    with on_one_thread():
         _train_and_predict(job, worker.device)
-    finally:
-        torch.set_num_threads(threads)
 
 
 def _train_and_predict(job: Job, device: str) -> None:

@@ -8,9 +8,10 @@ from dataclasses import asdict
 import psutil
 import torch
 
+from features.hardware import supports_bf16
 from features.inference import keep_freed_memory
 from heads.batches import InMemory
-from heads.trainer import Stage, StageRecord, train_stages
+from heads.trainer import Stage, StageRecord, on_one_thread, train_stages
 from storage.cache.reader import Cache
 from storage.model_folder import ModelRecord
 from storage.progress import Progress, silent
@@ -28,13 +29,14 @@ class Training:
 
     def __init__(self, plan: TrainingPlan, cache: Cache, device: str) -> None:
         self.plan, self.device, origin = plan, device, plan.origin
+        self._gpus = [torch.device(device)] if device.startswith("cuda") else []
         keep_freed_memory()
         raw = CachedVectors(cache, origin.text, origin.layers, origin.visual)
         with self._seeded():
             self.resolver = plan.preset.build(origin.settings, inputs_of(origin))
         self.resolver.measure(plan.train, raw)
         self.resolver.to(device)
-        free = psutil.virtual_memory().available if device == "cpu" else torch.cuda.mem_get_info(device)[0]
+        free = torch.cuda.mem_get_info(*self._gpus)[0] if self._gpus else psutil.virtual_memory().available
         room = min(MOST_KEPT_BYTES, free // 4)
         self._features = InMemory(self.resolver.standardised(raw), [*plan.dev, *plan.train], room)
         self._groups = self.resolver.stages(plan.train, plan.dev, self._features)
@@ -43,21 +45,23 @@ class Training:
 
     def next_group(self) -> Sequence[Stage]:
         """Empty after the last."""
-        with self._seeded():
+        with self._seeded(), on_one_thread():
             self.group = next(self._groups, ())
         self.groups_begun += 1
         return self.group
 
     def train(self, stages: Sequence[Stage], progress: Progress = silent) -> list[StageRecord]:
         with self._seeded():
-            return train_stages(stages, self.resolver.settings, self.plan.origin.seed, progress)
+            return train_stages(
+                stages, self.resolver.settings, self.plan.origin.seed, progress, bf16=supports_bf16(self.device)
+            )
 
     def run(self, train_group: Callable[[Sequence[Stage]], Sequence[StageRecord]]) -> Model:
         """`train_group` must leave each stage's network trained."""
         plan, resolver, records = self.plan, self.resolver, []
         while group := self.next_group():
             records += [asdict(record) for record in train_group(group)]
-        with torch.no_grad():
+        with torch.no_grad(), on_one_thread():
             resolver.thresholds = resolver.eval().choose_thresholds(plan.dev, self._features)
         beyond = dict(resolver.beyond([*plan.train, *plan.dev]))
         record = ModelRecord(origin=plan.origin, thresholds=resolver.thresholds, stages=tuple(records), beyond=beyond)
@@ -65,10 +69,9 @@ class Training:
 
     @contextmanager
     def _seeded(self) -> Iterator[None]:
-        gpus = [] if self.device == "cpu" else [torch.device(self.device)]
-        with _RANDOM_STATE, torch.random.fork_rng(devices=gpus), torch.enable_grad():
+        with _RANDOM_STATE, torch.random.fork_rng(devices=self._gpus), torch.enable_grad():
             torch.default_generator.manual_seed(self.plan.origin.seed)
-            for gpu in gpus:
+            for gpu in self._gpus:
                 with torch.cuda.device(gpu):
                     torch.cuda.manual_seed(self.plan.origin.seed)
             yield

@@ -1,0 +1,38 @@
+"""Most wrong candidates are soon too easy to teach anything, so training scores only a sample of those."""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+import torch
+from torch import Tensor
+
+from heads.randomness import generator
+
+_HARD = 0.02
+"""A candidate that had this probability is always scored again."""
+_LEAST_SHARE = 0.1
+
+
+class NegativeSampler:
+    """Remembers, for one network, how likely each candidate was when it was last scored.
+
+    `needed` marks, for each example, the candidates that are always scored.
+    """
+
+    def __init__(self, needed: Sequence[Tensor]) -> None:
+        self._least = torch.cat(list(needed)).float().clamp(min=_LEAST_SHARE)
+        self._shares = torch.ones(len(self._least))
+        self._bounds = list(pairwise(accumulate(map(len, needed), initial=0)))
+        self._drawn = torch.zeros(0, dtype=torch.long)
+
+    def draw(self, examples: Sequence[int]) -> tuple[Tensor, Tensor]:
+        """The rows to score among those of the examples joined, and how many candidates each stands for."""
+        places = torch.cat([torch.arange(*self._bounds[example]) for example in examples])
+        shares = self._shares[places]
+        rows = torch.nonzero(torch.rand(len(shares), generator=generator()) < shares).squeeze(1)
+        self._drawn = places[rows]
+        return rows, 1 / shares[rows]
+
+    def observe(self, probabilities: Tensor) -> None:
+        """Those of the rows that were drawn last."""
+        self._shares[self._drawn] = (probabilities.detach() / _HARD).clamp(max=1).maximum(self._least[self._drawn])
