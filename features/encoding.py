@@ -13,6 +13,7 @@ import numpy as np
 
 from features.backbones import Network
 from features.extractor import Context, Outcome
+from features.hardware import require_working
 from storage.cache.shards import Vectors
 from storage.errors import PipelineError
 
@@ -71,6 +72,7 @@ class SharedEncoder:
         except PipelineError:
             raise
         except Exception as error:
+            require_working(self._context.device)
             if len(requests) > 1:
                 return [self._encode([request])[0] for request in requests]
             cause = str(error).strip().partition("\n")[0]

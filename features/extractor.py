@@ -80,6 +80,7 @@ class Context:
 
     load: Callable[[Backbone], Any]
     write: Callable[[Sequence[Item]], None]
+    device: str
     threads: Callable[[], int | None]
     deadline_s: float
 

@@ -1,7 +1,9 @@
 """The examples run as written, on made-up recipes, with tiny encoders in folders named as the default ones are."""
 
 import os
+import runpy
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -87,6 +89,8 @@ def test_the_examples_run(page, project, tmp_path, monkeypatch):
     for language, code in examples(page):
         if language == "toml":
             Path("grid.toml").write_text(code, "utf-8")
+        elif language == "py" and "class Mine" in code:
+            Path("mine.py").write_text(code, "utf-8")
         elif language == "python" and "pipeline.load()" not in code:
             exec(code, {})
         elif language == "sh":
@@ -101,13 +105,39 @@ def test_the_bundled_models_example(capsys):
     assert "('it',)" in capsys.readouterr().out
 
 
+def test_the_example_learns_its_own_labels(tmp_path, capsys, monkeypatch):
+    quick = {"ensemble": 1, "mention_ensemble": 1, "batch_words": 100}
+    with cluster_in_this_process() as client:
+        monkeypatch.setitem(vars(pipeline), "extract", partial(pipeline.extract, scheduler=client))
+        monkeypatch.setitem(vars(pipeline), "train", partial(pipeline.train, settings=quick))
+        runpy.run_path(ROOT / "examples/own_labels.py")["main"](
+            tmp_path, tiny_text_model(tmp_path / "encoder", width=64)
+        )
+    scores = dict(line.split(": F1 ") for line in capsys.readouterr().out.splitlines())
+    assert scores.keys() == {"part of", "same as", "used on", "overall"}
+    assert min(map(float, scores.values())) > 80
+
+
+def copy_of_the_packages(folder):
+    for package in ("pipeline", "workflows", "features", "heads", "storage"):
+        shutil.copytree(ROOT / package, folder / package, ignore=shutil.ignore_patterns("*.safetensors"))
+    return os.environ | {"PYTHONPATH": str(folder)}
+
+
+def test_an_encoder_is_added_in_one_file(tmp_path):
+    [code] = [code for _, code in examples("architecture.md") if "Backbone(" in code]
+    copy = copy_of_the_packages(tmp_path)
+    (tmp_path / "features/text/letters_spec.py").write_text(code, "utf-8")
+    pipeline.write(document := pipeline.Document("d", ["Abba"], [pipeline.Sentence(0, 1)]), tmp_path / "d.jsonl")
+    run("extract", "d.jsonl", "--cache", "cache", "--text-model", "letters", cwd=tmp_path, env=copy)
+    assert pipeline.Cache(tmp_path / "cache").words(document).tolist() == [[2, 2] + [0] * 24]
+
+
 def test_a_format_is_added_in_one_file(tmp_path):
     [code] = [code for _, code in examples("architecture.md") if "FORMAT = " in code]
-    for package in ("pipeline", "workflows", "features", "heads", "storage"):
-        shutil.copytree(ROOT / package, tmp_path / package, ignore=shutil.ignore_patterns("*.safetensors"))
+    copy = copy_of_the_packages(tmp_path)
     (tmp_path / "storage/formats/steps.py").write_text(code, "utf-8")
     (tmp_path / "soup.steps").write_text("#steps\nchop the leek\n#steps\nfry\n", "utf-16")
-    copy = os.environ | {"PYTHONPATH": str(tmp_path)}
     done = run("convert", "soup.steps", "--out", "out", "--to", "steps", cwd=tmp_path, env=copy)
     assert "soup.steps:3: a second header" in done.stderr
     assert (tmp_path / "out/soup.steps").read_text("utf-8") == "#steps\nchop the leek\nfry\n"

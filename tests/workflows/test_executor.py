@@ -1,12 +1,20 @@
 """The executors, apart from any workflow."""
 
 import os
+import threading
+import time
 from contextlib import ExitStack
 from functools import partial
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
+from distributed import LocalCluster
 
-from tests.support.clusters import Cluster
+from features.encoding import SharedEncoder
+from features.extractor import Context, Outcome
+from features.hardware import DeviceLost
+from tests.support.clusters import Cluster, wait_for
 from workflows.executor.executor import WorkerDied, Workload
 from workflows.executor.in_process import in_process
 from workflows.executor.options import on_dask
@@ -62,3 +70,59 @@ def test_a_job_that_kills_two_workers_is_blamed_and_the_others_finish(cluster):
         results = {result.key: result for result in executor.run(jobs.items())}
     assert isinstance(results["harmful"].error, WorkerDied)
     assert results["sound"].get() == "cpu"
+
+
+def test_a_worker_whose_gpu_has_failed_ends_and_its_job_goes_to_another(cluster, tmp_path):
+    def job(worker):
+        if not (tmp_path / "failed").exists():
+            from features import hardware
+
+            (tmp_path / "failed").write_text(str(os.getpid()))
+            check = hardware.require_working
+            hardware.require_working = lambda device: check("cuda:99")
+            raise RuntimeError("CUDA error: an illegal memory access was encountered")
+        return os.getpid()
+
+    cluster.add_worker()
+    cluster.add_worker()
+    with pytest.warns(match="1 of the workers died"), on_dask(Workload(), scheduler=cluster.address) as executor:
+        [result] = executor.run([("only", job)])
+    assert result.get() != int((tmp_path / "failed").read_text())
+
+
+def test_an_encoder_error_that_leaves_the_gpu_unusable_is_not_blamed_on_the_input():
+    network = SimpleNamespace(encode=lambda inputs: 1 / 0)
+    context = partial(Context, load=None, write=None, threads=lambda: None, deadline_s=1)
+    assert "ZeroDivisionError" in SharedEncoder(network, context(device="cpu")).encode([["a"]], Outcome())[0]
+    with pytest.raises(DeviceLost):
+        SharedEncoder(network, context(device="cuda:99")).encode([["a"]], Outcome())
+
+
+def test_requests_that_wait_are_encoded_in_one_call_and_a_bad_one_fails_alone():
+    calls, busy = [], threading.Event()
+
+    def encode(inputs):
+        calls.append(len(inputs))
+        busy.wait(30)
+        return np.array(inputs)[:, None]
+
+    context = Context(load=None, write=None, device="cpu", threads=lambda: None, deadline_s=1)
+    with SharedEncoder(SimpleNamespace(encode=encode), context).in_batches(4) as submit:
+        futures = [submit([0.0], Outcome())]
+        wait_for(lambda: calls, "the first call")
+        futures += [submit([value, value], Outcome()) for value in (1, 2, np.nan, 4, 5)]
+        busy.set()
+    results = [future.result() for future in futures]
+    assert calls == [1, 8, 2]
+    assert "not finite" in results.pop(3)
+    assert [each.ravel().tolist() for each in results] == [[0], [1, 1], [2, 2], [4, 4], [5, 5]]
+
+
+def test_an_adaptive_cluster_grows_from_nothing_while_jobs_wait():
+    options = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=0, threads_per_worker=1, memory_limit=0, **options) as cluster:
+        cluster.adapt(minimum=0, maximum=3, interval="100ms", wait_count=50)
+        with on_dask(Workload(jobs=30), scheduler=cluster) as executor:
+            results = list(executor.run((number, lambda worker: time.sleep(0.1)) for number in range(30)))
+        assert len({result.worker for result in results}) == 3
+        wait_for(lambda: not cluster.scheduler.tasks, "no task to be left")

@@ -23,6 +23,7 @@ _INSPECT, _SET_UP = "inspect", "set up"
 _ATTEMPTS = 2  # A worker may die of something other than its job, but hardly twice.
 _SLOW_INSPECTION_S = 60.0  # How long fit workers wait for a slow one.
 _DEATHS_BEFORE_READY = 3
+_UNCOUNTED_JOBS = 8
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,11 @@ class DaskExecutor:
         self._started = 0
 
     def __enter__(self) -> Self:
+        self._show_backlog(waiting=1)
         return self
 
     def __exit__(self, error: object, *details: object) -> None:
+        self._pool.show_backlog(0)
         for worker in self._pool.workers.values():
             self._pool.withdraw(worker)
         if not self._threads:
@@ -90,6 +93,7 @@ class DaskExecutor:
                 self._call(min(free, key=lambda worker: len(worker.calls)), attempt.job, attempt)
                 self._started += not attempt.losses
                 waiting = waiting or deque(islice(upcoming, 1))
+            self._show_backlog(len(waiting))
             if not waiting:
                 self._share_cpus()
             for answer in self._listen():
@@ -130,6 +134,11 @@ class DaskExecutor:
             return False
         alone = attempt.losses or any(other.losses for other in worker.calls.values())
         return len(worker.calls) < (1 if alone else admitted.slots)
+
+    def _show_backlog(self, waiting: int) -> None:
+        if not self._threads:
+            uncalled = _UNCOUNTED_JOBS if self._workload.jobs is None else self._workload.jobs - self._started
+            self._pool.show_backlog(waiting and max(waiting, uncalled))
 
     def _share_cpus(self) -> None:
         """The embedded workers that are still busy take the threads of the idle ones."""

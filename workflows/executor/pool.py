@@ -21,6 +21,8 @@ from workflows.executor.executor import WorkerDied
 
 _ROLL_CALL_S = 0.5
 _ANSWER_TIMEOUT_S = 5
+_PLACEHOLDERS_PER_JOB = 10  # Dask counts half a second for each, and wants a thread for each five seconds.
+_MOST_SHOWN = 100
 _DIED = "Its worker died twice, probably for lack of memory. Use fewer workers, or smaller settings."
 
 
@@ -59,12 +61,21 @@ class WorkerPool:
         self._news = threading.Event()
         self._news.set()
         self._next_roll_call = 0.0
+        self._placeholders: list[Future[Any]] = []
 
     def call(self, worker: PoolWorker, function: Callable[[], object], tag: object) -> None:
         self._require_scheduler()
         future = self._client.submit(function, key=f"pipeline-{uuid.uuid4().hex}", workers=[worker.address])
         worker.calls[future] = tag
         future.add_done_callback(lambda _: self._news.set())
+
+    def show_backlog(self, jobs: int) -> None:
+        """An adaptive cluster grows with the tasks that wait, so jobs that we hold back get tasks that never run."""
+        wanted = _PLACEHOLDERS_PER_JOB * min(jobs, _MOST_SHOWN)
+        if keys := [f"waiting-{uuid.uuid4().hex}" for _ in range(wanted - len(self._placeholders))]:
+            self._placeholders += self._client.map(str, keys, key=keys, resources={"pipeline-placeholder": 1})
+        while len(self._placeholders) > wanted:
+            self._placeholders.pop().release()
 
     def withdraw(self, worker: PoolWorker) -> list[Any]:
         """Give up a worker's calls, and return their tags."""

@@ -1,9 +1,11 @@
 """The side of the Dask executor that runs on a worker: its check, and the state that it keeps between jobs."""
 
+import os
+import platform
 import threading
 import time
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +52,7 @@ class Assignment:
     device: str
     threads: int
     setup: Job | None
+    driver: str = field(default_factory=lambda: process_name())
 
 
 @dataclass
@@ -70,9 +73,26 @@ def call(assignment: Assignment, job: Job | None) -> Any:
         kept.running += 1
     try:
         return job and job(kept.worker)
+    except Exception:
+        _end_if_device_is_lost(assignment)
+        raise
     finally:
         with _lock:
             kept.running, kept.idle_since = kept.running - 1, time.monotonic()
+
+
+def _end_if_device_is_lost(assignment: Assignment) -> None:
+    """Only a new process can use the GPU again. The nanny starts one, and the driver sends the job elsewhere."""
+    try:
+        hardware.require_working(assignment.device)
+    except hardware.DeviceLost:
+        if assignment.driver != process_name():
+            os._exit(1)
+        raise
+
+
+def process_name() -> str:
+    return f"{platform.node()}:{os.getpid()}"
 
 
 def set_threads(ids: list[str], threads: int) -> None:

@@ -190,7 +190,9 @@ def _start(
 ) -> dict[FeatureSet, Compute]:
     def context(features: FeatureSet) -> Context:
         load, write = partial(networks.load, features, worker.device, cache), partial(_write, cache, features)
-        return Context(load=load, write=write, threads=lambda: worker.threads, deadline_s=deadline_s)
+        return Context(
+            load=load, write=write, device=worker.device, threads=lambda: worker.threads, deadline_s=deadline_s
+        )
 
     return {
         features: worker.cleanup.enter_context(extractor.start(context(features)))

@@ -40,7 +40,13 @@ class LiveVectors:
             plan = extractor.plan(documents, SetIndex(None, features), FileDigests(None), silent)
             outcome.failures += plan.failures
             load = partial(self.networks.load, features, worker.device, None)
-            context = Context(load=load, write=items.extend, threads=lambda: worker.threads, deadline_s=DEADLINE_S)
+            context = Context(
+                load=load,
+                write=items.extend,
+                device=worker.device,
+                threads=lambda: worker.threads,
+                deadline_s=DEADLINE_S,
+            )
             if plan.missing:
                 with extractor.start(context) as compute:
                     for parts in extractor.jobs(plan.missing, features, on_gpu=worker.device != "cpu"):
