@@ -117,6 +117,7 @@ _RECIPE = InventorySettings(
     context_layers=1,
     mention_parts=("start", "end", "mean", "width"),
     hidden=96,
+    link_features=("strings", "inventory", "set"),
     word_dropout=0.5,
     epochs=16,
     patience=8,

@@ -2,9 +2,9 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence, Set
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence, Set
+from concurrent.futures import FIRST_COMPLETED, wait
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 import torch
@@ -14,6 +14,7 @@ from heads.batches import batches
 from heads.precision import wide_products_in_bf16
 from heads.randomness import drawing_from
 from heads.settings import Settings
+from heads.threads import thread_pool
 from storage.digests import digest_json
 from storage.errors import PipelineError
 from storage.progress import Progress
@@ -67,12 +68,12 @@ def train_stages(
 ) -> list[StageRecord]:
     """Leaves each network in evaluation mode, holding the averaged weights of its best epoch.
 
-    Torch's threads each take an epoch of one network at a time: these are too small to share a step among cores.
+    A thread takes an epoch of one network at a time.
     """
-    stop, threads = threading.Event(), torch.get_num_threads()
+    stop = threading.Event()
     runs = [_Run(stage, settings, seed, stop, bf16) for stage in stages]
-    pool = ThreadPoolExecutor(threads, initializer=_set_up_thread)
-    try:
+    with thread_pool() as pool, ExitStack() as on_leaving:
+        on_leaving.callback(stop.set)
         for stage in stages:
             progress(stage.name, 0, stage.epochs)
         running = {pool.submit(run.epoch): run for run in runs}
@@ -82,27 +83,7 @@ def train_stages(
                 progress(run.stage.name, len(run.scores), run.stage.epochs if goes_on else len(run.scores))
                 if goes_on:
                     running[pool.submit(run.epoch)] = run
-    finally:
-        stop.set()
-        pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(threads)
     return [run.finish() for run in runs]
-
-
-def _set_up_thread() -> None:
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)  # The gradients of easy candidates are so small that they slow the processor.
-
-
-@contextmanager
-def on_one_thread() -> Iterator[None]:
-    """Sums round differently on several, and a model must not depend on the number of cores or workers."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 class _Run:

@@ -32,11 +32,20 @@ class Matches:
         self._heads = np.where(self._content.any(1), (self._content * places).max(1), self.ends - 1)
         self._named = self._content.any(1) & (window.kinds == PHRASE)
         self.pronouns = (window.kinds == PHRASE) & ~self._named
+        self._vectors = vectors
 
-        directions = functional.normalize(vectors.float(), dim=1)
-        means = functional.normalize(torch.from_numpy(self._content).to(directions) @ directions, dim=1)
-        self._heads_to_words = (directions[self._heads] @ directions.T).cpu().numpy()
-        self.mean_cosine = (means @ means.T).cpu().numpy() * (window.kinds != STEP)[:, None]
+    @cached_property
+    def _directions(self) -> Tensor:
+        return functional.normalize(self._vectors.float(), dim=1)
+
+    @cached_property
+    def _heads_to_words(self) -> Array:
+        return (self._directions[self._heads] @ self._directions.T).cpu().numpy()
+
+    @cached_property
+    def mean_cosine(self) -> Array:
+        means = functional.normalize(torch.from_numpy(self._content).to(self._directions) @ self._directions, dim=1)
+        return np.asarray((means @ means.T).cpu().numpy() * (self.window.kinds != STEP)[:, None])
 
     @cached_property
     def same_head(self) -> Array:

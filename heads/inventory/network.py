@@ -38,8 +38,9 @@ class Encoded:
     lasts: Tensor
 
     def first_layer(self, choices: Choices, state_weights: Tensor) -> Tensor:
-        first = rows_of(self.pairs, choices.pairs) + rows_of(self.lasts, choices.lasts)
-        return torch.addmm(first, choices.features.to(first), state_weights)
+        """Features that are left off the end count as zeros."""
+        first = rows_of(self.pairs, choices.pairs).add_(rows_of(self.lasts, choices.lasts))
+        return first.addmm_(choices.features.to(first), state_weights[: choices.features.shape[1]])
 
 
 class ChoiceNetwork(nn.Module):
@@ -109,13 +110,15 @@ class Ensemble:
         self._encoded = Encoded(torch.cat([x.pairs for x in encoded], 1), torch.cat([x.lasts for x in encoded], 1))
         self._state_weights = torch.cat([network.state_weights for network in networks], 1)
         layers = zip(*([x for x in network.rest if isinstance(x, nn.Linear)] for network in networks), strict=True)
-        self._layers = [
-            (torch.stack([x.bias[None] for x in layer]), torch.stack([x.weight.T for x in layer])) for layer in layers
-        ]
+        *inner, last = layers
+        self._inner = [(torch.stack([x.bias for x in each]), torch.stack([x.weight.T for x in each])) for each in inner]
+        self._members, self._bias = len(networks), torch.stack([x.bias for x in last]).mean(0)
+        self._last = torch.stack([x.weight for x in last]) / len(networks)
 
     def __call__(self, choices: Choices) -> Tensor:
         hidden = self._encoded.first_layer(choices, self._state_weights)
-        hidden = hidden.unflatten(1, (len(self._layers[0][0]), -1)).transpose(0, 1)
-        for bias, weight in self._layers:
-            hidden = torch.baddbmm(bias, hidden.relu_(), weight)
-        return hidden.mean(0).cpu()
+        hidden = hidden.unflatten(1, (self._members, -1)).transpose(0, 1)
+        for bias, weight in self._inner:
+            hidden = torch.baddbmm(bias[:, None], hidden.relu_(), weight)
+        # With the few outputs as rows, this product is several times as fast.
+        return (torch.bmm(self._last, hidden.relu_().mT).sum(0).T + self._bias).cpu()

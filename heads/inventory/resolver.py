@@ -1,7 +1,9 @@
 """The `recipe` preset: link heads that choose each mention's antecedents from the inventory so far."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 from torch import Tensor, nn
@@ -17,9 +19,12 @@ from heads.links.windows import Array, Window
 from heads.negatives import NegativeSampler
 from heads.resolver import Inputs
 from heads.settings import InventorySettings
+from heads.threads import side_by_side
 from heads.trainer import Stage, numbered
 
-_BATCH_CELLS = 2_000_000
+Result = TypeVar("Result")
+
+_BATCH_CELLS = 1_500_000
 """Windows × samples × nodes², which is what the memory of a batch follows."""
 _DEV_WORDS = 1500
 
@@ -69,26 +74,34 @@ class InventoryResolver(LinkResolver):
         return numbered(members, always=True)
 
     def link_probabilities(self, windows: Sequence[Window], features: FeatureSource) -> list[Array]:
-        found: dict[int, Array] = {}
-        for batch, matches, vectors in self._batches(windows, features, self.settings.readings):
-            found.update(zip(batch, sample_links(self.networks, matches, vectors, self.settings.readings), strict=True))
-        return [found[index] for index in range(len(windows))]
+        def sample(batch: Sequence[int], matches: list[Matches], vectors: Vectors) -> list[Array]:
+            return sample_links(self.networks, matches, vectors, self.settings.readings)
+
+        return self._in_batches(windows, features, sample)
 
     def _examples(self, labelled: Sequence[Labelled], features: FeatureSource) -> list[Example]:
-        made: dict[int, Example] = {}
-        for batch, matches, _ in self._batches([window for window, _ in labelled], features, self.settings.readings):
-            classes = [labelled[index][1] for index in batch]
-            made.update(zip(batch, gold_examples(matches, classes, self.networks[0].groups), strict=True))
-        return [made[index] for index in range(len(labelled))]
+        def follow(batch: Sequence[int], matches: list[Matches], vectors: Vectors) -> list[Example]:
+            return gold_examples(matches, [labelled[index][1] for index in batch], self.networks[0].groups)
 
-    def _batches(
-        self, windows: Sequence[Window], features: FeatureSource, samples: int
-    ) -> Iterator[tuple[list[int], list[Matches], Vectors]]:
-        """Windows of like size together, since each batch is padded to its largest."""
-        waiting = sorted(range(len(windows)), key=lambda index: -len(windows[index]))
+        return self._in_batches([window for window, _ in labelled], features, follow)
+
+    def _in_batches(
+        self,
+        windows: Sequence[Window],
+        features: FeatureSource,
+        work: Callable[[Sequence[int], list[Matches], Vectors], list[Result]],
+    ) -> list[Result]:
+        """A result for each window. Those of like size go together, since each batch is padded to its largest."""
+        waiting, groups = sorted(range(len(windows)), key=lambda index: -len(windows[index])), []
         while waiting:
-            count = max(1, _BATCH_CELLS // (samples * max(len(windows[waiting[0]]), 32) ** 2))
-            batch, waiting = waiting[:count], waiting[count:]
+            count = max(1, _BATCH_CELLS // (self.settings.readings * max(len(windows[waiting[0]]), 32) ** 2))
+            groups.append(waiting[:count])
+            waiting = waiting[count:]
+
+        def one(batch: list[int]) -> list[Result]:
             vectors = features([windows[index].passage for index in batch])
             words = vectors.words[:, : self.inputs.layer_width].split([len(windows[i].passage) for i in batch])
-            yield batch, [Matches(windows[index], own) for index, own in zip(batch, words, strict=True)], vectors
+            return work(batch, [Matches(windows[i], own) for i, own in zip(batch, words, strict=True)], vectors)
+
+        found = dict(zip(chain(*groups), chain(*side_by_side(one, groups)), strict=True))
+        return [found[index] for index in range(len(windows))]

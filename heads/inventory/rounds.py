@@ -26,6 +26,8 @@ class Round:
     last: Array
     allowed: Array
     features: Array
+    known: int
+    """The features after this many are all zero."""
 
 
 def run_rounds(
@@ -64,7 +66,7 @@ def _antecedents(
             features[len(of_state) :] = compute(of_set, so_far, features.shape[1:])
         allowed = inventory.candidates[row[0], anaphor, : anaphor + 1] & (columns < last[rows, None])
         allowed[:, anaphor] = True
-        picks = choose(Round(anaphor, *row, allowed, features))
+        picks = choose(Round(anaphor, *row, allowed, features, len(features) if count else len(of_state)))
         going, count = picks < anaphor, count + 1
         linked, picks = rows[going], picks[going]
         last[linked] = picks

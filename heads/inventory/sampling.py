@@ -39,7 +39,7 @@ def sample_links(
         cells = np.flatnonzero(round.allowed)
         pairs = numbers[round.window, round.anaphor, : round.anaphor + 1].ravel()[cells]
         lasts = (first_nodes[round.window] + round.last)[cells // (round.anaphor + 1)]
-        features = round.features.reshape(len(round.features), round.allowed.size)
+        features = round.features[: round.known].reshape(round.known, round.allowed.size)
         kept, copies = _distinct(features, cells, pairs * first_nodes[-1] + lasts)
         choices = map(torch.from_numpy, (pairs[kept], lasts[kept], features.take(cells[kept], axis=1).T))
         blocks = zip(*(each.split(_BLOCK_ROWS) for each in choices), strict=True)

@@ -43,7 +43,7 @@ def jobs_of(cells: Sequence[Cell], cache: Path, *, predict: bool) -> Mapping[Pat
 
 
 def do(job: Job, worker: Worker) -> None:
-    from heads.trainer import on_one_thread
+    from heads.threads import on_one_thread
 
     with on_one_thread():
         _train_and_predict(job, worker.device)

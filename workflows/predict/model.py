@@ -164,7 +164,10 @@ class Model:
 
 def _prepare(model: Model, supply: Supply, worker: Worker) -> tuple[Resolver, Supply]:
     keep_freed_memory()
-    return model._resolver.to(worker.device), supply
+    resolver = model._resolver
+    if resolver.standard_words.mean.device != torch.device(worker.device):  # Even a move to nowhere takes 5 ms.
+        resolver.to(worker.device)
+    return resolver, supply
 
 
 def _resolve(documents: Sequence[Document], gold_mentions: bool, worker: Worker) -> tuple[list[Document], Outcome]:

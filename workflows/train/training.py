@@ -11,7 +11,8 @@ import torch
 from features.hardware import supports_bf16
 from features.inference import keep_freed_memory
 from heads.batches import InMemory
-from heads.trainer import Stage, StageRecord, on_one_thread, train_stages
+from heads.threads import on_one_thread
+from heads.trainer import Stage, StageRecord, train_stages
 from storage.cache.reader import Cache
 from storage.model_folder import ModelRecord
 from storage.progress import Progress, silent

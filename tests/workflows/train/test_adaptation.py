@@ -58,9 +58,9 @@ def test_the_model_takes_on_the_guidelines_of_the_dev_data(tmp_path, small, join
     settings = {**small, "word_width": 32, "span_width": 32, "ensemble": 1, "context_layers": 0, "joint": joint}
     settings |= {"epochs": 4, "mention_epochs": 4}
     non_referring = {}
-    for epochs in (0, 20):
+    for epochs in (0, 40):
         model = pipeline.train(train, dev=dev, cache=cache, settings={**settings, "adaptation_epochs": epochs})
         predicted = model.predict(dev, cache=cache)
         non_referring[epochs] = sum(not mention.referring for document in predicted for mention in document.mentions)
-    assert non_referring == {0: 0, 20: 6 * 6}
+    assert non_referring == {0: 0, 40: 6 * 6}
     assert [stage["name"].endswith(", adapted") for stage in model.record.stages] == [False, True] * (1 if joint else 2)
