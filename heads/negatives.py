@@ -10,7 +10,6 @@ from heads.randomness import generator
 
 _HARD = 0.02
 """A candidate that had this probability is always scored again."""
-_LEAST_SHARE = 0.1
 
 
 class NegativeSampler:
@@ -19,8 +18,8 @@ class NegativeSampler:
     `needed` marks, for each example, the candidates that are always scored.
     """
 
-    def __init__(self, needed: Sequence[Tensor]) -> None:
-        self._least = torch.cat(list(needed)).float().clamp(min=_LEAST_SHARE)
+    def __init__(self, needed: Sequence[Tensor], easy_share: float = 0.1) -> None:
+        self._least = torch.cat(list(needed)).float().clamp(min=min(easy_share, 1))
         self._shares = torch.ones(len(self._least))
         self._bounds = list(pairwise(accumulate(map(len, needed), initial=0)))
         self._drawn = torch.zeros(0, dtype=torch.long)

@@ -106,6 +106,8 @@ def gold_examples(matches: Sequence[Matches], classes: Sequence[Array], groups: 
     none, width = np.zeros(0, np.int64), sum(len(table) for group, table in STATE_FEATURES.items() if group in groups)
     empty, examples = (none, none, np.zeros((0, width), np.float32), none, none, none), []
     for window, each in enumerate(matches):
-        parts = [torch.from_numpy(np.concatenate(part)) for part in zip(empty, *rounds[window], strict=True)]
+        parts = [
+            torch.from_numpy(np.concatenate(part)).contiguous() for part in zip(empty, *rounds[window], strict=True)
+        ]
         examples.append(Example(Layout.of(each, groups), Choices(*parts[:3]), *parts[3:]))
     return examples

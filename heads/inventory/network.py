@@ -12,6 +12,7 @@ from heads.inventory.pair_features import NODE_FEATURES, PAIR_FEATURES
 from heads.inventory.state_features import STATE_FEATURES
 from heads.layers.feed_forward import Dropout, after_first_layer
 from heads.layers.pair import PairLayer, Pairs
+from heads.layers.recurrent import run_lstm
 from heads.layers.span import Part, SpanLayer, SpanParts, rows_of, split_weights
 from heads.layers.visual import FrameConvolution
 from heads.layers.words import WordEncoder
@@ -78,8 +79,7 @@ class ChoiceNetwork(nn.Module):
         parts = [*self.parts(words, layout.spans), Part(words, verbs), Part(words, before), own]
         nodes = self.dropout(self.span(parts).tanh())
         if self.recurrent is not None:
-            # A call for each window takes the fused CPU kernel, which a packed batch does not.
-            nodes = nodes + self.dropout(torch.cat([self.recurrent(one)[0] for one in nodes.split(layout.node_counts)]))
+            nodes = nodes + self.dropout(run_lstm(self.recurrent, nodes, layout.node_counts))
         factors = [Part.of(nodes)]
         if self.visual is not None:
             factors.append(Part(self.visual(vectors.frames, vectors.has_video), layout.steps))

@@ -13,13 +13,15 @@ class WordEncoder(nn.Module):
     """Dropout, then optionally a projection and residual convolutions that stop at sentence ends.
 
     With neither, the vectors stay constants, and no gradient is computed for them. With several `mixed_layers`, the
-    input is that many layers side by side, and a learned mean of them comes first.
+    input is that many layers side by side, and their mean comes first. Only models of format 1 weight that mean.
     """
+
+    mix: Tensor | None
 
     def __init__(self, input_width: int, settings: Settings, *, mixed_layers: int = 1) -> None:
         super().__init__()
         input_width //= mixed_layers
-        self.mix = nn.Parameter(torch.zeros(mixed_layers)) if mixed_layers > 1 else None
+        self.register_buffer("mix", torch.zeros(mixed_layers) if mixed_layers > 1 else None)
         self.width = settings.word_width or input_width
         self.input_dropout = Dropout(settings.word_dropout)
         self.dropout = Dropout(settings.dropout)
@@ -30,8 +32,10 @@ class WordEncoder(nn.Module):
         """[words, width]."""
         words, lengths = vectors.words, vectors.lengths
         if self.mix is not None:
-            first, *others = map(torch.mul, words.chunk(len(self.mix), dim=1), self.mix.softmax(0))
-            words = sum(others, first)
+            (first, share), *others = zip(words.chunk(len(self.mix), dim=1), self.mix.softmax(0).tolist(), strict=True)
+            words = first * share
+            for layer, share in others:
+                words.add_(layer, alpha=share)
         encoded: Tensor = self.input_dropout(words if self.projection is None else narrowed(words))
         if self.projection is not None:
             encoded = self.dropout(product(encoded, self.projection.weight.T) + self.projection.bias)

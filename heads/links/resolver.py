@@ -18,6 +18,7 @@ from heads.mentions.stage import mention_stages
 from heads.resolver import Given, Inputs, Resolver
 from heads.scheme import NO_RELATION, SpanKey, gold_links, key_of, unfindable, unlinkable
 from heads.settings import LinkSettings
+from heads.threads import side_by_side
 from heads.thresholds import LOWEST_THRESHOLD, calibrated_threshold
 from heads.trainer import Stage, numbered
 from storage.document import Document
@@ -76,17 +77,17 @@ class LinkResolver(Resolver):
         ]
 
     def choose_thresholds(self, dev: Sequence[Document], features: FeatureSource) -> dict[str, float]:
-        thresholds, task = dict(self.thresholds), self.inputs.task
+        task = self.inputs.task
         gold = [gold_links(task.as_links(document), self.scheme) for document in dev]
-        for name, given in (("link", None), ("link_of_gold_mentions", list(map(task.granted, dev)))):
+
+        def threshold(given: Given) -> float:
             found = self._links(dev, self._mentions(dev, features, given), features, LOWEST_THRESHOLD)
-            probabilities = [link.probability for links in found for link in links]
-            hits = [
-                (link.later, link.earlier) in true for links, true in zip(found, gold, strict=True) for link in links
-            ]
-            correct = torch.tensor(hits, dtype=torch.bool)
-            thresholds[name] = calibrated_threshold(torch.tensor(probabilities), correct, sum(map(len, gold)))
-        return thresholds
+            probabilities = torch.tensor([link.probability for links in found for link in links])
+            hits = [(x.later, x.earlier) in true for links, true in zip(found, gold, strict=True) for x in links]
+            return calibrated_threshold(probabilities, torch.tensor(hits, dtype=torch.bool), sum(map(len, gold)))
+
+        of_found, of_given = side_by_side(threshold, [None, list(map(task.granted, dev))])
+        return self.thresholds | {"link": of_found, "link_of_gold_mentions": of_given}
 
     def resolve(self, documents: Sequence[Document], features: FeatureSource, given: Given) -> list[Document]:
         mentions = self._mentions(documents, features, given)

@@ -22,6 +22,7 @@ from storage.document import Document
 
 _PASSAGE_WORDS = 100
 """Short, so that every batch mixes documents; the head never looks beyond a sentence."""
+_EASY_SPANS_PER_WORD = 4
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,7 @@ def mention_stages(
     settings: Settings,
 ) -> list[Stage]:
     examples = list(mention_examples(heads[0], train, _PASSAGE_WORDS))
+    needed = [example.labels != NO_MENTION for example in examples]
 
     def loss(head: MentionHead, sampler: NegativeSampler, indexes: Sequence[int]) -> Tensor:
         batch = [examples[index] for index in indexes]
@@ -86,7 +88,7 @@ def mention_stages(
             name="mention head",
             network=head,
             sizes=[len(example.passage) for example in examples],
-            loss=partial(loss, head, NegativeSampler([example.labels != NO_MENTION for example in examples])),
+            loss=partial(loss, head, NegativeSampler(needed, _EASY_SPANS_PER_WORD / head.max_width)),
             dev_score=partial(dev_score, head),
             epochs=settings.mention_epochs,
             reads=Settings.model_fields.keys() - {"epochs"},

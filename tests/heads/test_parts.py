@@ -7,6 +7,7 @@ from heads.chop_and_change.graph import Graph
 from heads.chop_and_change.loss import LinkExample
 from heads.chop_and_change.network import LinkNetwork
 from heads.layers.feed_forward import Dropout
+from heads.layers.recurrent import run_lstm
 from heads.layers.span import SpanLayer, SpanParts
 from heads.layers.standardise import Standardise
 from heads.layers.words import WordEncoder
@@ -90,6 +91,12 @@ def test_context_stops_at_sentence_ends():
     words = torch.randn(13, 6)
     apart = [encoder(Vectors(piece, torch.tensor([len(piece)]))) for piece in words.split(LENGTHS.tolist())]
     torch.testing.assert_close(encoder(Vectors(words, LENGTHS)), torch.cat(apart))
+
+
+def test_the_lstm_reads_each_sequence_by_itself():
+    lstm, rows = torch.nn.LSTM(6, 3, bidirectional=True), torch.randn(13, 6)
+    apart = torch.cat([lstm(piece)[0] for piece in rows.split(LENGTHS.tolist())])
+    torch.testing.assert_close(run_lstm(lstm, rows, LENGTHS.tolist()), apart)
 
 
 def test_dropout_drops_its_rate_at_every_position_and_keeps_the_mean():

@@ -62,7 +62,7 @@ class Training:
         plan, resolver, records = self.plan, self.resolver, []
         while group := self.next_group():
             records += [asdict(record) for record in train_group(group)]
-        with torch.no_grad(), on_one_thread():
+        with torch.no_grad():
             resolver.thresholds = resolver.eval().choose_thresholds(plan.dev, self._features)
         beyond = dict(resolver.beyond([*plan.train, *plan.dev]))
         record = ModelRecord(origin=plan.origin, thresholds=resolver.thresholds, stages=tuple(records), beyond=beyond)
