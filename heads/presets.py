@@ -119,6 +119,7 @@ _RECIPE = InventorySettings(
     hidden=96,
     link_features=("strings", "inventory", "set"),
     word_dropout=0.5,
+    ensemble=4,
     epochs=16,
     patience=8,
     learning_rate=3e-3,

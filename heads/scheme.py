@@ -14,7 +14,9 @@ NO_RELATION = -1
 _PLACE_IN_SENTENCE = {"null": 0, "phrase": 1, "step": 2}
 _RARE = 0.01
 """A smaller share is taken for slips of annotation: making room for them would cost more errors than it mends."""
-_LEAST_REACH, _MOST_REACH = 32, 200
+_LEAST_REACH, _MOST_REACH = 24, 200
+_REACH_SHARE = 0.8
+"""In a window a link can span from one reach to two, so the reach may be less than the longest links."""
 _FREE_WIDTH, _MOST_WIDTH = 16, 64
 
 
@@ -56,7 +58,7 @@ def learn_scheme(documents: Sequence[Document]) -> Scheme:
         nested=sum(map(_overlapping, documents)) >= _RARE * max(len(mentions), 1),
         in_sentence=in_sentence >= _RARE * max(len(distances), 1),
         unlinked=unlinked >= _RARE * len(mentions),
-        reach=min(max(_all_but_rare(distances), _LEAST_REACH), _MOST_REACH),
+        reach=min(max(int(_REACH_SHARE * _all_but_rare(distances)), _LEAST_REACH), _MOST_REACH),
     )
 
 
