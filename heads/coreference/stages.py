@@ -77,7 +77,8 @@ def ranker_stages(
     def passage_loss(member: Member, index: int) -> Tensor:
         example = examples[index]
         rows, weights = samplers[member].draw([index])
-        pairs = Pairs(*example.candidates, torch.cat([block.features for block in example.blocks]))[rows]
+        anaphors, antecedents = example.candidates
+        pairs = Pairs(anaphors, antecedents, torch.cat([block.features for block in example.blocks]))[rows]
         scores = member.ranker(member.words(features([example.passage])), example.table, [pairs])
         loss, chances = ranking_loss(scores + weights.log(), example.candidates[:, rows], example.clusters)
         samplers[member].observe(chances / weights)

@@ -21,6 +21,6 @@ def run_lstm(lstm: nn.LSTM, rows: Tensor, lengths: Sequence[int]) -> Tensor:
         places = times * len(counts) + owners
         sources = torch.zeros(longest * len(counts), dtype=torch.long).index_copy_(0, places, torch.arange(len(rows)))
         padded = rows_of(rows, sources).unflatten(0, (longest, -1))
-        outputs = torch.lstm(padded, state, weights, True, 1, 0.0, lstm.training, False, False)[0]
+        outputs = torch.lstm(padded, state, tuple(weights), True, 1, 0.0, lstm.training, False, False)[0]
         halves.append(rows_of(outputs.flatten(0, 1), places))
     return torch.cat(halves, dim=1)
