@@ -33,11 +33,6 @@ def find_videos(root: str | Path, ids: Iterable[str]) -> dict[str, Path]:
     return {video_id: paths[0] for video_id, paths in found.items()}
 
 
-def frame_files(folder: str | Path) -> list[Path]:
-    """The numbered pictures in a folder, in the order of their numbers."""
-    return [path for _, path in numbered_pictures(Path(folder))]
-
-
 def numbered_pictures(folder: Path) -> list[tuple[int, Path]]:
     return sorted((number, path) for path in folder.iterdir() if (number := _picture_number(path.name)) is not None)
 

@@ -14,6 +14,10 @@ class Video:
     path: Path
     frame_rate: float | None = None
 
+    def __post_init__(self) -> None:
+        # FFmpeg would read the start of a relative name such as "concat:a.mp4" as a protocol.
+        object.__setattr__(self, "path", self.path.absolute())
+
 
 @dataclass(frozen=True)
 class SuitsDecord:

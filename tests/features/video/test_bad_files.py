@@ -1,5 +1,7 @@
 """A bad file fails with its reason. Whatever still comes out of it is the right frame, never a stand-in."""
 
+from pathlib import Path
+
 import av
 import numpy as np
 import pytest
@@ -130,4 +132,4 @@ def test_frames_over_the_size_limit(pyav_reader, tmp_path):
 def test_names_that_look_like_options_or_addresses(reader, tmp_path, monkeypatch):
     path = write_video(tmp_path / "-concat:a b é%03d.mp4")
     monkeypatch.chdir(tmp_path)
-    assert_exact(read(reader, path.name, [(1, 3)]), decode_from_start(path))
+    assert_exact(read(reader, Path(path.name), [(1, 3)]), decode_from_start(path))

@@ -1,6 +1,6 @@
 import pytest
 
-from features.video.finding import find_videos, frame_files
+from features.video.finding import find_videos, numbered_pictures
 from storage.errors import PipelineError
 
 
@@ -49,7 +49,7 @@ def test_a_folder_of_pictures_is_a_video(tmp_path):
     pictures = touch(tmp_path, "113/x/frame9.jpg", "113/x/frame10.JPG", "113/x/frame100.png")
     touch(tmp_path, "113/x/cover.jpg", "113/x/._frame9.jpg", "113/x/1.txt")
     assert find_videos(tmp_path, ["x", "113"]) == {"x": tmp_path / "113" / "x"}
-    assert frame_files(tmp_path / "113" / "x") == pictures
+    assert [path for _, path in numbered_pictures(tmp_path / "113" / "x")] == pictures
 
 
 def test_the_root_must_be_a_folder(tmp_path):
