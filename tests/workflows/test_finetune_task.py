@@ -125,7 +125,7 @@ def test_examples_without_a_pair_are_no_obstacle(finetune):
     ("options", "message"),
     [
         ({"corpus": [*recipes(9), *dialogues(9)]}, "mixes links"),
-        ({"dev": dialogues(2)}, "annotated for recipes, but the dev corpus is not"),
+        ({"dev": dialogues(2)}, "annotated with links, but the dev corpus is not"),
         ({"dev": CORPORA["recipes"]}, "No document is left to train on"),
         ({"dev": [BARE]}, "dev corpus has no mentions"),
         ({"dev": recipes(2), "held_out": 0.1}, "Leave one of them out"),

@@ -29,7 +29,7 @@ class Row:
     baseline: str | None = None
 
 
-def rows_of(grid: Grid, folder: Path, preset: str | None = None) -> list[Row]:
+def rows_of(grid: Grid, folder: Path | None = None, preset: str | None = None) -> list[Row]:
     """Checks every setting of every row, without opening a corpus or the cache.
 
     A head that the file names is looked for in its `folder`. `preset` stands in for the key at its top.

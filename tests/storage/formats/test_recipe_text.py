@@ -183,7 +183,7 @@ def test_in_a_folder_other_text_is_passed_over_but_not_in_silence_by_predict(tmp
 
 
 def test_the_manuals_example():
-    manual = (Path(__file__).parents[3] / "docs" / "formats.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[3] / "docs" / "text.md").read_text(encoding="utf-8")
     example = manual.partition("## Recipe text\n")[2].split("```")[1]
     assert (
         "|".join(steps(example)) == "Chop the leeks|fry them in the butter|add salt and pepper|Simmer for 20 min|Serve"

@@ -15,7 +15,7 @@ from tests.support.grids import write_grid
 def test_a_failed_cell_is_reported_and_a_rerun_loads_neither_dask_nor_torch(project, tmp_path):
     grid = write_grid(project, "axes.learning_rate = [1e30, 0.02]")
     done = run("ablate", grid, "--workers", 2, status=3, cwd=tmp_path)
-    assert "Row 'learning_rate=1e+30' failed with seed 0: Training the" in done.stderr
+    assert "Row 'learning_rate=1e+30' failed with seed 0: Training diverged" in done.stderr
     assert "1 trained, 0 reused, 1 failed" in done.stdout
     assert "0 of 1" in done.stdout
     results = pl.read_parquet(project / "runs/grid/results.parquet")

@@ -67,7 +67,7 @@ def test_a_bare_script_beside_a_features_py_survives_its_workers_death(kitchen, 
 
 
 @pytest.mark.parametrize(
-    ("moment", "stop"), [("cluster.worker", "SIGKILL"), ("pyav_child", "SIGKILL"), ("pyav_child", "Ctrl-C")]
+    ("moment", "stop"), [("executor.worker", "SIGKILL"), ("pyav_child", "SIGKILL"), ("pyav_child", "Ctrl-C")]
 )
 def test_a_stopped_run_leaves_no_process_and_resumes(kitchen, cache, scheduler, undisturbed, moment, stop):
     with started([PIPELINE, *kitchen.command(cache, "--workers", 1)]) as driver:

@@ -48,7 +48,8 @@ def test_the_example_is_short_public_and_learns(cache, small):
     assert len(lines) <= 60
     assert {line.split()[1] for line in lines if line.startswith(("import ", "from "))} == {"torch", "pipeline"}
     state, test = torch.get_rng_state(), recipes(10, seed=1)
-    model = pipeline.train(recipes(80), cache=cache, preset=f"{EXAMPLE}:OwnHead", settings=small | {"width": 32})
+    settings = small | {"width": 32, "mention_epochs": 12}
+    model = pipeline.train(recipes(80), cache=cache, preset=f"{EXAMPLE}:OwnHead", settings=settings)
     assert torch.equal(state, torch.get_rng_state())
     assert pipeline.score(test, model.predict(test, cache=cache)).to_json()["links"]["f1"] > 0.9
 
