@@ -1,5 +1,6 @@
 """Content digests. They are part of the cache and model formats, so their results must never change."""
 
+import hashlib
 import json
 from pathlib import Path
 
@@ -13,11 +14,8 @@ def digest_json(value: object) -> str:
 
 def digest_file(path: Path) -> str:
     """32 hex digits for a file's bytes."""
-    state = xxhash.xxh3_128()
     with path.open("rb") as stream:
-        while block := stream.read(1 << 22):
-            state.update(block)
-    return state.hexdigest()
+        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
 
 
 def digest_bytes(content: bytes) -> str:

@@ -25,6 +25,10 @@ class CachedVectors:
         """A worker reads the cache's index itself."""
         return CachedVectors, (self._cache.path, self._text, self._layers, self._visual)
 
+    def of(self, *_: object) -> "CachedVectors":
+        """As a `Supply`: it serves any documents."""
+        return self
+
     def __call__(self, passages: Sequence[Passage]) -> Vectors:
         return Vectors.join(list(map(self._read, passages)))
 

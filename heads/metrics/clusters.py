@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any, Literal, get_args
 
 from heads.metrics import overlap
-from heads.metrics.counts import Counted, Counts, Figures, Mean, Tally, as_json, match
+from heads.metrics.counts import Counted, Counts, Figures, Mean, Pooled, Tally, as_json, match
 from heads.metrics.entities import Span, entities, span
 from heads.metrics.pairing import pair_documents
 from heads.metrics.plurals import compare_plurals, credit_plurals
@@ -39,35 +39,11 @@ class ClusterScores(Counted):
     split_antecedents: bool
     blanc_rule: BlancRule
 
-    @property
-    def mentions(self) -> Counts:
-        """The mentions of the clusters that are scored."""
-        return self._pooled("mentions")
-
-    @property
-    def markables(self) -> Counts:
-        """All phrases, singletons and non-referring ones included."""
-        return self._pooled("markables")
-
-    @property
-    def muc(self) -> Counts:
-        return self._pooled("muc")
-
-    @property
-    def bcub(self) -> Counts:
-        return self._pooled("bcub")
-
-    @property
-    def ceafe(self) -> Counts:
-        return self._pooled("ceafe")
-
-    @property
-    def ceafm(self) -> Counts:
-        return self._pooled("ceafm")
-
-    @property
-    def lea(self) -> Counts:
-        return self._pooled("lea")
+    mentions = Pooled()
+    """The mentions of the clusters that are scored."""
+    markables = Pooled()
+    """All phrases, singletons and non-referring ones included."""
+    muc, bcub, ceafe, ceafm, lea = Pooled(), Pooled(), Pooled(), Pooled(), Pooled()
 
     @property
     def blanc(self) -> Mean:

@@ -82,3 +82,13 @@ class Counted(ABC):
         for group, counts in self.documents:
             groups.setdefault(group, []).append(counts)
         return {group: [pool(each[name] for each in members) for name in names] for group, members in groups.items()}
+
+
+class Pooled:
+    """An attribute of a `Counted`: the sum of its documents' counts of that name."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, scores: Counted, owner: type) -> Counts:
+        return scores._pooled(self._name)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from heads.metrics.counts import Counted, Counts, Figures, Tally, as_json, match
+from heads.metrics.counts import Counted, Counts, Figures, Pooled, Tally, as_json, match
 from heads.metrics.labels import OVERALL, apart_from, listed
 from heads.metrics.pairing import pair_documents
 from heads.metrics.verdicts import End, Labelled, end_at, labelled_links
@@ -22,14 +22,9 @@ class LinkScores(Counted):
     labels: tuple[str, ...]
     unresolved_links: int
 
-    @property
-    def mentions(self) -> Counts:
-        """Phrases and nulls. Steps are given, so they are not scored."""
-        return self._pooled("mentions")
-
-    @property
-    def links(self) -> Counts:
-        return self._pooled("links")
+    mentions = Pooled()
+    """Phrases and nulls. Steps are given, so they are not scored."""
+    links = Pooled()
 
     @property
     def relations(self) -> dict[str, Counts]:

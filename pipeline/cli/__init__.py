@@ -1,4 +1,4 @@
-"""The `pipeline` command. Each public module here is one command, or a group of them, and exports `app`."""
+"""The `pipeline` command. Each public module here holds a command of its own name, or a `group` of them."""
 
 import os
 import pkgutil
@@ -36,9 +36,11 @@ def _main_options(
 def build_app() -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_main_options)
-    for module in pkgutil.iter_modules(__path__):
-        if not module.name.startswith("_"):
-            app.add_typer(import_module(f"{__name__}.{module.name}").app)
+    for name in (module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_")):
+        if hasattr(module := import_module(f"{__name__}.{name}"), "group"):
+            app.add_typer(module.group, name=name)
+        else:
+            app.command(name.partition("_")[0])(getattr(module, name))  # `import` is no name for a function.
     return app
 
 

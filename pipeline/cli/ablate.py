@@ -9,10 +9,7 @@ from pipeline.render.terminal import messages
 from pipeline.render.terminal.ablation import show_ablation, show_failed_cells
 from pipeline.render.terminal.progress import show_progress
 
-app = typer.Typer()
 
-
-@app.command()
 def ablate(
     grid: Annotated[Path, typer.Argument(metavar="GRID.toml", help="The grid file.", show_default=False)],
     out: Annotated[
@@ -37,10 +34,7 @@ def ablate(
             scheduler=scheduler,
             progress=progress,
         )
-    if as_json:
-        messages.result_json(report.to_json())
-    else:
-        show_ablation(report)
+    messages.report(report, show_ablation, as_json=as_json)
     show_failed_cells(report)
     if report.failures:
         raise typer.Exit(SOME_ITEMS_FAILED)

@@ -7,9 +7,7 @@ from pipeline.render.terminal import messages
 from pipeline.render.terminal.cache import show_collection, show_sets, show_verification
 from pipeline.render.terminal.progress import show_progress
 
-app = typer.Typer()
 group = typer.Typer(no_args_is_help=True, help="List, verify and clean a feature cache.")
-app.add_typer(group, name="cache")
 
 
 @group.command("list")
@@ -31,10 +29,7 @@ def verify(cache: CachePath, json: Json = False) -> None:
 
     with show_progress() as progress:
         verification = verify_cache(cache, progress=progress)
-    if json:
-        messages.result_json(verification.to_json())
-    else:
-        show_verification(verification)
+    messages.report(verification, show_verification, as_json=json)
     if verification.damage:
         count = len(verification.damage)
         messages.error(
@@ -58,7 +53,4 @@ def gc(
     from storage.cache.garbage import collect_garbage
 
     collection = collect_garbage(cache, remove=remove or (), dry_run=dry_run)
-    if json:
-        messages.result_json(collection.to_json())
-    else:
-        show_collection(collection)
+    messages.report(collection, show_collection, as_json=json)

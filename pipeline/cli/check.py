@@ -1,9 +1,6 @@
-"""`pipeline check`."""
-
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Option
 
 import pipeline
@@ -11,10 +8,7 @@ from pipeline.cli._options import CorpusPaths, FrameRate, Json, Videos
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
 
-app = typer.Typer()
 
-
-@app.command()
 def check(
     corpus: CorpusPaths,
     videos: Videos = None,
@@ -31,9 +25,6 @@ def check(
 
     with show_progress() as progress:
         report = pipeline.check(corpus, videos=videos, against=against, frame_rate=frame_rate, progress=progress)
-    if json:
-        messages.result_json(report.to_json())
-    else:
-        show_check(report)
+    messages.report(report, show_check, as_json=json)
     if strict and report.problems:
         raise pipeline.PipelineError(f"Problems found: {report.problems}. Mend them, or leave out --strict.")

@@ -1,20 +1,14 @@
-"""`pipeline convert`."""
-
 import warnings
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Option
 
 import pipeline
 from pipeline.cli._options import CorpusPath, Json, Strict
 from pipeline.render.terminal import messages
 
-app = typer.Typer()
 
-
-@app.command()
 def convert(
     corpus: CorpusPath,
     out: Annotated[

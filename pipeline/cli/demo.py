@@ -10,10 +10,7 @@ import pipeline
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
 
-app = typer.Typer()
 
-
-@app.command()
 def demo(
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="A new or empty folder, or that of an earlier demo, to reuse it.")

@@ -8,10 +8,7 @@ from pipeline.cli._options import CachePath, CorpusPath, Json, Strict, TextFeatu
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
 
-app = typer.Typer()
 
-
-@app.command()
 def export(
     corpus: CorpusPath,
     cache: CachePath,

@@ -19,10 +19,7 @@ from pipeline.render.terminal import messages
 from pipeline.render.terminal.extraction import show_extraction, show_failures
 from pipeline.render.terminal.progress import show_progress
 
-app = typer.Typer()
 
-
-@app.command()
 def extract(
     corpus: CorpusPaths,
     cache: CachePath,
@@ -74,10 +71,7 @@ def extract(
             progress=progress,
             **{option: value for option, value in chosen.items() if value is not None},
         )
-    if json:
-        messages.result_json(report.to_json())
-    else:
-        show_extraction(report)
+    messages.report(report, show_extraction, as_json=json)
     if report.failures:
         show_failures(report)
         raise typer.Exit(SOME_ITEMS_FAILED)

@@ -1,10 +1,7 @@
-"""`pipeline fetch`."""
-
 import signal
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
 import pipeline
@@ -12,10 +9,7 @@ from pipeline.cli._options import Json
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
 
-app = typer.Typer()
 
-
-@app.command()
 def fetch(
     name: Annotated[str, Argument(metavar="NAME", help="chop-and-change, mmar or codi-crac-2022.", show_default=False)],
     out: Annotated[Path, Option(metavar="DIR", help="The corpus goes into DIR/NAME.", show_default=False)],

@@ -1,5 +1,3 @@
-"""`pipeline finetune text` and `pipeline finetune vision`."""
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -14,9 +12,7 @@ from pipeline.render.terminal.progress import show_progress
 if TYPE_CHECKING:
     from workflows.finetune.finetune import FinetuneReport
 
-app = typer.Typer()
 group = typer.Typer(no_args_is_help=True, help="Adapt an encoder to your domain. Run again to resume.")
-app.add_typer(group, name="finetune")
 
 Out = Annotated[Path, Option("--out", metavar="DIR", help="A new or empty folder for the model.", show_default=False)]
 BaseModel = Annotated[str, Option("--model", metavar="M", help="The model to start from: a hub name or a folder.")]

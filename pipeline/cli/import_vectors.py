@@ -7,13 +7,10 @@ from typer import Option
 import pipeline
 from pipeline.cli._options import SOME_ITEMS_FAILED, CachePath, CorpusPaths, Json, Strict
 from pipeline.render.terminal import messages
-from pipeline.render.terminal.extraction import show_failures, show_import
+from pipeline.render.terminal.extraction import show_counts, show_failures
 from pipeline.render.terminal.progress import show_progress
 
-app = typer.Typer()
 
-
-@app.command("import")
 def import_vectors(
     corpus: CorpusPaths,
     vectors: Annotated[
@@ -34,10 +31,7 @@ def import_vectors(
         report = pipeline.import_vectors(
             documents, vectors=vectors, cache=cache, name=name, frame_rate=frame_rate, progress=progress
         )
-    if json:
-        messages.result_json(report.to_json())
-    else:
-        show_import(report)
+    messages.report(report, show_counts, as_json=json)
     if report.failures:
         show_failures(report)
         raise typer.Exit(SOME_ITEMS_FAILED)

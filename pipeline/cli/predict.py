@@ -9,10 +9,7 @@ from pipeline.cli import _options as shared
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
 
-app = typer.Typer()
 
-
-@app.command()
 def predict(
     corpus: Annotated[
         Path,

@@ -1,5 +1,3 @@
-"""`pipeline report`."""
-
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,12 +9,9 @@ from pipeline.cli._options import SOME_ITEMS_FAILED, FrameRate, Json, Strict, Vi
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
 
-app = typer.Typer()
-
 _FAILURES_SHOWN = 20
 
 
-@app.command()
 def report(
     predicted: Annotated[
         Path, Argument(metavar="PREDICTED", help="Predictions, or any annotated corpus.", show_default=False)

@@ -20,12 +20,9 @@ from pipeline.render.terminal import messages
 from pipeline.render.terminal.ablation import show_failures, show_run
 from pipeline.render.terminal.progress import show_progress
 
-app = typer.Typer()
-
 Stage = Literal["finetune", "extract", "train", "predict", "score"]
 
 
-@app.command()
 def run(
     workflow: Annotated[
         str,
@@ -73,10 +70,7 @@ def run(
             scheduler=scheduler,
             progress=progress,
         )
-    if as_json:
-        messages.result_json(report.to_json())
-    else:
-        show_run(report)
+    messages.report(report, show_run, as_json=as_json)
     show_failures(report)
     if any(part and part.failures for part in (report.extract, report.ablation)):
         raise typer.Exit(SOME_ITEMS_FAILED)

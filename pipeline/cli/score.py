@@ -1,19 +1,13 @@
-"""`pipeline score`."""
-
 from pathlib import Path
 from typing import Annotated, Literal
 
-import typer
 from typer import Argument, Option
 
 import pipeline
 from pipeline.cli._options import Json, Seed, Strict
 from pipeline.render.terminal import messages
 
-app = typer.Typer()
 
-
-@app.command()
 def score(
     gold: Annotated[Path, Argument(metavar="GOLD", help="The annotated corpus.", show_default=False)],
     predicted: Annotated[Path, Argument(metavar="PREDICTED", help="The predictions for it.", show_default=False)],
@@ -48,7 +42,4 @@ def score(
         seed=seed,
         strict=strict,
     )
-    if json:
-        messages.result_json(report.to_json())
-    else:
-        show_scores(report)
+    messages.report(report, show_scores, as_json=json)

@@ -9,10 +9,7 @@ from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
 from pipeline.render.terminal.training import show_model, summary
 
-app = typer.Typer()
 
-
-@app.command()
 def train(
     corpus: shared.CorpusPaths,
     cache: shared.CachePath,

@@ -4,10 +4,9 @@ import re
 from dataclasses import replace
 
 import pytest
-import typer
 from typer.testing import CliRunner
 
-from pipeline.cli import score
+from pipeline.cli import build_app
 from tests.support.command import run, run_json
 from tests.support.corpora import save
 from workflows.corpus.reading import read
@@ -15,9 +14,7 @@ from workflows.corpus.writing import write
 
 
 def in_process(*arguments):
-    app = typer.Typer()
-    app.add_typer(score.app)
-    result = CliRunner().invoke(app, ["score", *map(str, arguments)], catch_exceptions=False)
+    result = CliRunner().invoke(build_app(), ["score", *map(str, arguments)], catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return result.stdout
 

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from features.hardware import check_device
 from storage.cache.reader import Cache
@@ -13,15 +12,12 @@ from workflows.ablate.cells import Cell, plan_cells, warn_of_languages
 from workflows.ablate.corpora import Corpora
 from workflows.ablate.differences import differences_frame
 from workflows.ablate.grid import Grid
-from workflows.ablate.jobs import Job, jobs_of
+from workflows.ablate.jobs import Job, jobs_of, run_jobs
 from workflows.ablate.report import AblationReport, Failure, claim_folder, write_report
 from workflows.ablate.results import results_frame, score_cells
 from workflows.ablate.rows import rows_of
 from workflows.ablate.settings_file import blaming, locate, read_settings
-from workflows.executor.options import check_cluster
-
-if TYPE_CHECKING:
-    from workflows.executor.connect import Scheduler
+from workflows.executor.options import Scheduler, check_cluster
 
 CELL_STAGES = ("train", "predict", "score")
 
@@ -34,7 +30,7 @@ def ablate(
     preset: str | None = None,
     device: str = "cpu",
     workers: int | None = None,
-    scheduler: "Scheduler | None" = None,
+    scheduler: Scheduler = None,
     progress: Progress = silent,
 ) -> AblationReport:
     """Run the grid in a TOML file. `out`, `cache` and `preset` stand in for the file's keys of those names.
@@ -65,7 +61,7 @@ def run_cells(
     stages: Collection[str],
     *,
     workers: int | None,
-    scheduler: "Scheduler | None",
+    scheduler: Scheduler,
     device: str,
     progress: Progress,
 ) -> AblationReport:
@@ -74,8 +70,6 @@ def run_cells(
     _require_earlier_stages(jobs, stages)
     errors: Mapping[Path, str] = {}
     if jobs:
-        from workflows.ablate.parallel import run_jobs  # a rerun with nothing to do need not load Dask
-
         errors = run_jobs(list(jobs.values()), workers=workers, scheduler=scheduler, device=device, progress=progress)
     to_train = [job for job in jobs.values() if job.train]
     trained = (job.cell.saved_model() for job in to_train)

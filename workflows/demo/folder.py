@@ -1,6 +1,5 @@
 """The folder in which the demo works."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from storage.atomic import write_text
@@ -10,15 +9,11 @@ from workflows.bundled import DEMO_RECIPES
 _MARKER = ".pipeline-demo"
 
 
-@dataclass(frozen=True)
 class DemoFolder:
-    train: Path
-    test: Path
-    videos: Path
-    cache: Path
-    model: Path
-    predicted: Path
-    report: Path
+    def __init__(self, out: Path) -> None:
+        self.train, self.test = out / "recipes" / "train", out / "recipes" / "test"
+        self.videos, self.cache, self.model = out / "videos", out / "cache", out / "model"
+        self.predicted, self.report = out / "predicted.jsonl", out / "report.html"
 
 
 def prepare_folder(out: Path) -> DemoFolder:
@@ -31,12 +26,4 @@ def prepare_folder(out: Path) -> DemoFolder:
         copy = out / "recipes" / recipe.relative_to(DEMO_RECIPES)
         if not copy.exists():
             write_text(copy, recipe.read_text(encoding="utf-8"))
-    return DemoFolder(
-        train=out / "recipes" / "train",
-        test=out / "recipes" / "test",
-        videos=out / "videos",
-        cache=out / "cache",
-        model=out / "model",
-        predicted=out / "predicted.jsonl",
-        report=out / "report.html",
-    )
+    return DemoFolder(out)

@@ -11,13 +11,11 @@ from storage.errors import PipelineError
 from workflows.executor.budget import ClusterSize
 from workflows.executor.embedded import embedded_cluster
 
-Scheduler = str | Client | Cluster
-
 _CONNECT_TIMEOUT_S = 10
 
 
 @contextmanager
-def connect(cluster: Scheduler | ClusterSize) -> Iterator[Client]:
+def connect(cluster: str | Client | Cluster | ClusterSize) -> Iterator[Client]:
     """Given a size, start worker processes that end with the block. A client that is passed in is left open.
 
     Dask's configuration gives the certificates for a `tls://` address.

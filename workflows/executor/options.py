@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from storage.errors import PipelineError
 from workflows.executor.executor import Executor, Workload
 
 if TYPE_CHECKING:
-    from workflows.executor.connect import Scheduler
+    from distributed import Client
+    from distributed.deploy.cluster import Cluster
+
+Scheduler: TypeAlias = "str | Client | Cluster | None"
 
 
 def check_cluster(workers: int | None, scheduler: object) -> None:
@@ -20,7 +23,7 @@ def check_cluster(workers: int | None, scheduler: object) -> None:
 
 @contextmanager
 def on_dask(
-    workload: Workload, *, workers: int | None = None, scheduler: "Scheduler | None" = None, device: str = "cpu"
+    workload: Workload, *, workers: int | None = None, scheduler: Scheduler = None, device: str = "cpu"
 ) -> Iterator[Executor]:
     """On `scheduler`, or else on an embedded cluster that fits the workload and ends with the block."""
     from workflows.executor import budget

@@ -32,27 +32,21 @@ _OPTIONS = {"text": "--text-model", "visual": "--vision-model"}
 
 def complete(
     documents: Sequence[Document],
+    extractors: Sequence[tuple[Extractor, Target]],
     *,
     cache: Path,
-    text: Target,
-    visual: Target | None,
-    videos: Path | None,
-    text_model: str | None = None,
-    vision_model: str | None = None,
-    frame_rate: float | None = None,
     networks: Networks | None = None,
     executor: Callable[[Workload], AbstractContextManager[Executor]] = lambda _: in_process(device="auto"),
     progress: Progress = silent,
 ) -> Cache:
     """Encode what these sets of the cache lack, with exactly their encoders.
 
-    `text_model` and `vision_model` say where the weights are, if not where the encoders say. When nothing is missing,
-    no model is looked for and nothing is written. A segment that fails is a warning, and stays masked.
+    When nothing is missing, no model is looked for and nothing is written. A segment that fails stays masked.
     """
     root = Path(cache).expanduser().absolute()
     existed, filling = is_cache(root), CacheFilling(root, progress, networks)
     failures = []
-    for extractor, target in extractors_for(documents, text, visual, videos, text_model, vision_model, frame_rate):
+    for extractor, target in extractors:
         likely = target.settle(has_bf16=False)
         plan = extractor.plan(documents, index := SetIndex(root, likely), filling.digests, progress)
         if plan.missing:
@@ -81,10 +75,11 @@ def extractors_for(
     text: Target,
     visual: Target | None,
     videos: Path | None,
-    text_model: str | None,
-    vision_model: str | None,
-    frame_rate: float | None,
+    text_model: str | None = None,
+    vision_model: str | None = None,
+    frame_rate: float | None = None,
 ) -> list[tuple[Extractor, Target]]:
+    """`text_model` and `vision_model` say where the weights are, if not where the encoders say."""
     wanted: list[tuple[Extractor, Target]] = [(TextExtractor(_at(text, text_model)), text)]
     if visual and videos is not None and segments_by_video(documents):
         sampling = visual.encoder.settings["sampling"]

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from features.backbones import find_backbone
 from features.extractor import Extractor
 from features.frames.extractor import FrameExtractor
 from features.frames.spec import DEFAULT_VISION_MODEL
-from features.hardware import supports_bf16
+from features.hardware import check_device, supports_bf16
 from features.text.extractor import TextExtractor
 from features.text.spec import DEFAULT_TEXT_MODEL
 from features.video.reader import DEADLINE_S, Decoder
@@ -21,14 +21,11 @@ from storage.cache.sets import check_name
 from storage.errors import PipelineError, unknown, warn
 from storage.progress import Progress, silent
 from workflows.corpus.reading import Source, read
-from workflows.executor.options import check_cluster, configured_s, on_dask
+from workflows.executor.options import Scheduler, check_cluster, configured_s, on_dask
 from workflows.extract.filling import CacheFilling, SetFilling
 from workflows.extract.report import ExtractReport
 from workflows.extract.target import choose_layers, choose_target
 from workflows.language import warn_of_other_languages
-
-if TYPE_CHECKING:
-    from workflows.executor.connect import Scheduler
 
 
 def extract(
@@ -47,7 +44,7 @@ def extract(
     frame_rate: float | None = None,
     device: Literal["auto", "cpu", "cuda"] = "auto",
     workers: int | None = None,
-    scheduler: "Scheduler | None" = None,
+    scheduler: Scheduler = None,
     progress: Progress = silent,
 ) -> ExtractReport:
     """Encode the documents' words, and with `videos` their segments, unless the cache has them.
@@ -58,7 +55,11 @@ def extract(
     text_model = None if text_model == "none" else text_model
     if text_model is None and videos is None:
         raise PipelineError("There is nothing to extract with no text model and no videos. Give --videos.")
-    _check_choices(precision=precision, device=device, name=name)
+    if precision not in (choices := ("auto", "fp32", "bf16")):
+        raise unknown("precision", precision, choices)
+    if name is not None:
+        check_name(name)
+    check_device(device)
     check_cluster(workers, scheduler)
     footage = None if videos is None else Videos(videos, frame_rate, Sampling(sampling, sampling_seed), decoder)
     root = Path(cache).expanduser().absolute()
@@ -98,12 +99,3 @@ def extract(
     with on_dask(filling.workload(), workers=workers, scheduler=scheduler, device=device) as executor:
         filling.compute(executor, name=name, deadline_s=configured_s("decoder-deadline", DEADLINE_S))
     return filling.report()
-
-
-def _check_choices(*, precision: str, device: str, name: str | None) -> None:
-    if precision not in (choices := ("auto", "fp32", "bf16")):
-        raise unknown("precision", precision, choices)
-    if device not in (choices := ("auto", "cpu", "cuda")):
-        raise unknown("device", device, choices)
-    if name is not None:
-        check_name(name)

@@ -21,17 +21,28 @@ class Counts:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExtractReport:
-    """`start_s` is the part of `elapsed_s` before the first task: planning, starting workers, loading models.
-
-    `spent_s` gives the seconds of each stage, summed over the workers; those of decoding are CPU seconds.
-    """
+class FillReport:
+    """A set is None if the run had no vectors of its kind."""
 
     text: Counts
     visual: Counts
     text_set: FeatureSet | None
     visual_set: FeatureSet | None
     failures: tuple[Failure, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        sets = {"text": self.text_set and self.text_set.digest, "visual": self.visual_set and self.visual_set.digest}
+        failures = list(map(asdict, self.failures))
+        return {"text": asdict(self.text), "visual": asdict(self.visual), "sets": sets, "failures": failures}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExtractReport(FillReport):
+    """`start_s` is the part of `elapsed_s` before the first task: planning, starting workers, loading models.
+
+    `spent_s` gives the seconds of each stage, summed over the workers; those of decoding are CPU seconds.
+    """
+
     workers: int
     elapsed_s: float
     start_s: float
@@ -41,14 +52,7 @@ class ExtractReport:
 
     def to_json(self) -> dict[str, Any]:
         seconds = {"elapsed": self.elapsed_s, "start": self.start_s, **self.spent_s}
-        return {
-            "text": asdict(self.text),
-            "visual": asdict(self.visual),
-            "sets": {
-                "text": self.text_set and self.text_set.digest,
-                "visual": self.visual_set and self.visual_set.digest,
-            },
-            "failures": [asdict(failure) for failure in self.failures],
+        return super().to_json() | {
             "workers": self.workers,
             "seconds": {stage: round(value, 3) for stage, value in seconds.items()},
             "throughput": {"words_per_s": round(self.words_per_s, 2), "frames_per_s": round(self.frames_per_s, 2)},

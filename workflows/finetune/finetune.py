@@ -1,10 +1,9 @@
 """Fine-tune an encoder on a domain or a task. A run that is already done loads no torch."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from features.checkpoints import Checkpoint, resolve
 from features.finetuning.folder import Record, finished
@@ -20,6 +19,9 @@ from storage.progress import Progress, silent
 from workflows.corpus.reading import Source
 from workflows.finetune.split import split_corpus
 from workflows.train.plan import labels_digest
+
+if TYPE_CHECKING:
+    from features.finetuning.objective import Objective
 
 _BATCH_SIZES = {"mlm": 8, "task": 2}
 _HELD_OUT = {"mlm": 0.05, "task": HeadSettings().dev_fraction}
@@ -91,26 +93,16 @@ def finetune_text(
     }
     contents = [labels_digest(split.train), labels_digest(split.held_out)] if split.task else [train, test]
     plan = _plan(objective, checkpoint, describe_text(checkpoint), settings, data, contents)
-    out = Path(out)
-    if record := finished(out, plan):
-        return _report(out, record, excluded=split.excluded, reused=True)
 
-    from features.finetuning.loop import finetune
-    from features.finetuning.masked_lm import MaskedLM
-    from workflows.finetune.task import TaskObjective
+    def objective_of() -> "Objective":
+        from features.finetuning.masked_lm import MaskedLM
+        from workflows.finetune.task import TaskObjective
 
-    record = finetune(
-        partial(TaskObjective, checkpoint, split, split.task, batch_size=settings.batch_size)
-        if split.task
-        else partial(MaskedLM, checkpoint, train, test, batch_size=settings.batch_size),
-        out,
-        plan,
-        settings,
-        device=device,
-        precision=precision,
-        progress=progress,
-    )
-    return _report(out, record, excluded=split.excluded, reused=False)
+        if split.task:
+            return TaskObjective(checkpoint, split, split.task, batch_size=settings.batch_size)
+        return MaskedLM(checkpoint, train, test, batch_size=settings.batch_size)
+
+    return _finish(objective_of, Path(out), plan, split.excluded, device=device, precision=precision, progress=progress)
 
 
 def finetune_vision(
@@ -154,23 +146,13 @@ def finetune_vision(
         "held_out_ids": [picture.name for picture in test],
     }
     plan = _plan("classification", checkpoint, encoder, settings, data, contents=[len(train), contents])
-    out = Path(out)
-    if record := finished(out, plan):
-        return _report(out, record, excluded=0, reused=True)
 
-    from features.finetuning.classification import Classification
-    from features.finetuning.loop import finetune
+    def objective_of() -> "Objective":
+        from features.finetuning.classification import Classification
 
-    record = finetune(
-        lambda: Classification(checkpoint, train, test, batch_size=batch_size),
-        out,
-        plan,
-        settings,
-        device=device,
-        precision=precision,
-        progress=progress,
-    )
-    return _report(out, record, excluded=0, reused=False)
+        return Classification(checkpoint, train, test, batch_size=batch_size)
+
+    return _finish(objective_of, Path(out), plan, 0, device=device, precision=precision, progress=progress)
 
 
 def _plan(
@@ -186,7 +168,11 @@ def _plan(
     )
 
 
-def _report(out: Path, record: Record, *, excluded: int, reused: bool) -> FinetuneReport:
+def _finish(objective: "Callable[[], Objective]", out: Path, plan: Record, excluded: int, **how: Any) -> FinetuneReport:
+    if not (record := (done := finished(out, plan))):
+        from features.finetuning.loop import finetune
+
+        record = finetune(objective, out, plan, Settings(**plan.settings), **how)
     return FinetuneReport(
         out=out,
         before=record.before,
@@ -195,5 +181,5 @@ def _report(out: Path, record: Record, *, excluded: int, reused: bool) -> Finetu
         held_out=record.data["held_out"],
         excluded=excluded,
         steps=record.steps,
-        reused=reused,
+        reused=done is not None,
     )

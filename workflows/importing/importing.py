@@ -4,9 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 from features.imported.arrays import Array, Unusable, VectorFiles
 from features.imported.finding import find_vectors
@@ -24,30 +22,10 @@ from storage.document import Document
 from storage.errors import PipelineError, name_some, warn
 from storage.progress import Progress, silent
 from workflows.corpus.reading import Source, read
-from workflows.extract.report import Counts
+from workflows.extract.report import Counts, FillReport
 from workflows.importing.identity import Summary, choose_set, summarise
 
 _SHARD_BYTES = 32 << 20
-
-
-@dataclass(frozen=True, kw_only=True)
-class ImportReport:
-    """A set is None if there were no such vectors, or none of any use."""
-
-    text: Counts
-    visual: Counts
-    text_set: FeatureSet | None
-    visual_set: FeatureSet | None
-    failures: tuple[Failure, ...]
-
-    def to_json(self) -> dict[str, Any]:
-        sets = {"text": self.text_set, "visual": self.visual_set}
-        return {
-            "text": asdict(self.text),
-            "visual": asdict(self.visual),
-            "sets": {modality: features and features.digest for modality, features in sets.items()},
-            "failures": [asdict(failure) for failure in self.failures],
-        }
 
 
 def import_vectors(
@@ -58,7 +36,7 @@ def import_vectors(
     name: str,
     frame_rate: float | None = None,
     progress: Progress = silent,
-) -> ImportReport:
+) -> FillReport:
     """Add the corpus's vectors to the set `name`: from a folder of `<video id>.npy`, or tables as `export` writes them.
 
     With `frame_rate` an array has a row for each moment of its video, and each segment takes five rows by the usual
@@ -88,7 +66,7 @@ def import_vectors(
             f"({name_some(sorted({each.video for each in clamped}))}). Its last row stands in for what is missing."
         )
     failures = (failure for each in imports for failure in each.failures.values())
-    return ImportReport(
+    return FillReport(
         text=counts.get("text", Counts()),
         visual=counts.get("visual", Counts()),
         text_set=sets.get("text"),

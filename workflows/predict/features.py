@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 from features.backbones import Networks
 from features.extractor import Outcome
@@ -43,18 +42,8 @@ class FeatureOptions:
             raise PipelineError("A feature set is named, but no cache. Give --cache, or leave the name out.")
 
 
-class Supply(Protocol):
-    """It travels to the workers. Segments that fail are added to the `outcome`."""
-
-    def of(self, documents: Sequence[Document], worker: Worker, outcome: Outcome) -> FeatureSource: ...
-
-
-@dataclass(frozen=True)
-class _Cached:
-    vectors: CachedVectors
-
-    def of(self, documents: Sequence[Document], worker: Worker, outcome: Outcome) -> FeatureSource:
-        return self.vectors
+Supply = Callable[[Sequence[Document], Worker, Outcome], FeatureSource]
+"""It travels to the workers. Segments that fail are added to the outcome."""
 
 
 def features_for(
@@ -89,34 +78,22 @@ def features_for(
             advice = how_to_fill("DIR", origin.text.encoder)
             raise PipelineError(f"The model reads imported word vectors, so it needs a --cache with them. {advice}")
         Cache(root).require_words(documents, text)
-        return _Cached(CachedVectors(Cache(root), text, origin.layers, visual)), Workload(reads=[root])
+        return CachedVectors(Cache(root), text, origin.layers, visual).of, Workload(reads=[root])
     if wanted_visual and wanted_visual.encoder.imported and videos is not None:
         warn("The model was trained on imported vectors, so --videos is not used.")
         videos = None
     text_target = _target(text, origin.text)
     visual_target = _target(visual, wanted_visual) if wanted_visual else None
     models = options.text_model, options.vision_model
+    extractors = extractors_for(documents, text_target, visual_target, videos, *models, options.frame_rate)
     if root is None:
-        extractors = extractors_for(documents, text_target, visual_target, videos, *models, options.frame_rate)
         found = [require_weights(each.backbone, networks, FileDigests(None)) for each, _ in extractors if documents]
         workload = Workload(bytes_each=sum(2 * each.weights_bytes for each in found), reads=[videos] if videos else [])
-        return LiveVectors(extractors, origin.layers, wanted_visual, networks), workload
-    completed = complete(
-        documents,
-        cache=root,
-        text=text_target,
-        visual=visual_target,
-        videos=videos,
-        text_model=options.text_model,
-        vision_model=options.vision_model,
-        frame_rate=options.frame_rate,
-        networks=networks,
-        executor=executor,
-        progress=progress,
-    )
+        return LiveVectors(extractors, origin.layers, wanted_visual, networks).of, workload
+    completed = complete(documents, extractors, cache=root, networks=networks, executor=executor, progress=progress)
     text = text or chosen(None, origin.text, origin.layers) or origin.text
     visual = visual or (chosen(None, wanted_visual, ()) if wanted_visual else None)
-    return _Cached(CachedVectors(completed, text, origin.layers, visual)), Workload(reads=[root])
+    return CachedVectors(completed, text, origin.layers, visual).of, Workload(reads=[root])
 
 
 def _target(existing: FeatureSet | None, trained_on: FeatureSet) -> Target:

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import torch
 
@@ -30,13 +30,10 @@ from workflows.corpus.given import read_given
 from workflows.corpus.reading import Source
 from workflows.executor.executor import Executor, Worker, Workload, in_order
 from workflows.executor.in_process import in_process
-from workflows.executor.options import check_cluster, on_dask
+from workflows.executor.options import Scheduler, check_cluster, on_dask
 from workflows.extract.complete import report_failures
 from workflows.extract.report import warn_of_notes
 from workflows.predict.features import FeatureOptions, Supply, features_for
-
-if TYPE_CHECKING:
-    from workflows.executor.connect import Scheduler
 
 _BATCH_WORDS = 8000
 
@@ -87,7 +84,7 @@ class Model:
         vision_model: str | None = None,
         frame_rate: float | None = None,
         workers: int | None = None,
-        scheduler: "Scheduler | None" = None,
+        scheduler: Scheduler = None,
         progress: Progress = silent,
     ) -> list[Document]:
         """Resolve documents, first adding to `cache` what it lacks. Without one, they are encoded as they are resolved.
@@ -120,7 +117,7 @@ class Model:
         *,
         gold_mentions: bool = False,
         workers: int | None = None,
-        scheduler: "Scheduler | None" = None,
+        scheduler: Scheduler = None,
         progress: Progress = silent,
         **options: Any,
     ) -> Iterator[Document]:
@@ -175,7 +172,7 @@ def _resolve(documents: Sequence[Document], gold_mentions: bool, worker: Worker)
     task, bare = resolver.inputs.task, [without_labels(document) for document in documents]
     worded = [document for document in bare if document.words]
     given = [task.granted(document) for document in documents if document.words] if gold_mentions else None
-    features = InMemory(resolver.standardised(supply.of(worded, worker, outcome)), worded)
+    features = InMemory(resolver.standardised(supply(worded, worker, outcome)), worded)
     with torch.no_grad():
         resolved = iter(resolver.resolve(worded, features, given))
 

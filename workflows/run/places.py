@@ -40,38 +40,23 @@ def find_workflow(workflow: str | Path) -> Path:
     return path
 
 
-def places_of(
-    file: Workflow,
-    path: Path,
-    *,
-    data: Place,
-    out: Place,
-    cache: Place,
-    videos: Place,
-    text_model: Place,
-    vision_model: Place,
-) -> Places:
+def places_of(file: Workflow, path: Path, **arguments: Place) -> Places:
     home = Path.cwd() if path.parent == WORKFLOWS else path.parent
 
-    def choose(given: Place, written: str | None) -> Path | None:
-        if given is not None:
+    def choose(key: str) -> Path | None:
+        if (given := arguments[key]) is not None:
             return locate(str(given), Path.cwd())
-        return None if written is None else locate(written, home)
+        return None if (written := getattr(file, key)) is None else locate(written, home)
 
-    def model(given: Place, written: str) -> str:
-        if given is not None:
+    def model(key: str) -> str:
+        if (given := arguments[key]) is not None:
             return str(given)
+        written: str = getattr(file, key)
         return str(locate(written, home)) if written.startswith(".") or locate(written, home).is_dir() else written
 
-    results = choose(out, file.out) or home / "runs" / path.stem
-    return Places(
-        data=choose(data, file.data) or home,
-        out=results,
-        cache=choose(cache, file.cache) or results / "cache",
-        videos=choose(videos, file.videos),
-        text_model=model(text_model, file.text_model),
-        vision_model=model(vision_model, file.vision_model),
-    )
+    out = choose("out") or home / "runs" / path.stem
+    cache, models = choose("cache") or out / "cache", {key: model(key) for key in ("text_model", "vision_model")}
+    return Places(data=choose("data") or home, out=out, cache=cache, videos=choose("videos"), **models)
 
 
 def require_corpora(paths: Iterable[str], data: Path, sources: Mapping[str, str]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from features.finetuning.folder import read_record
 from features.hardware import check_device
@@ -19,16 +19,13 @@ from workflows.ablate.held_out import split_tests
 from workflows.ablate.report import AblationReport, claim_folder
 from workflows.ablate.rows import Row, rows_of
 from workflows.ablate.settings_file import blaming, read_settings
-from workflows.executor.options import check_cluster
+from workflows.executor.options import Scheduler, check_cluster
 from workflows.extract.extract import extract
 from workflows.extract.report import ExtractReport
 from workflows.finetune.finetune import FinetuneReport, finetune_text
 from workflows.run.feature_sets import earlier_set, with_sets
 from workflows.run.places import Places, find_workflow, places_of, require_corpora
 from workflows.run.workflow import Finetune, Workflow
-
-if TYPE_CHECKING:
-    from workflows.executor.connect import Scheduler
 
 STAGES = ("finetune", "extract", *CELL_STAGES)
 
@@ -61,7 +58,7 @@ def run(
     preset: str | None = None,
     device: str = "cpu",
     workers: int | None = None,
-    scheduler: "Scheduler | None" = None,
+    scheduler: Scheduler = None,
     progress: Progress = silent,
 ) -> RunReport:
     """Run a workflow file, or a bundled workflow by name. Arguments stand in for the file's keys of the same names.

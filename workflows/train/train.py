@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from features.hardware import check_device, choose_device
 from storage.cache.identity import FeatureSet
@@ -13,16 +13,13 @@ from storage.model_folder import require_free
 from storage.progress import Progress, silent
 from workflows.corpus.reading import Source
 from workflows.executor.executor import Workload
-from workflows.executor.options import check_cluster, on_dask
+from workflows.executor.options import Scheduler, check_cluster, on_dask
 from workflows.language import warn_of_other_languages
 from workflows.predict.model import Model
 from workflows.train.coverage import MissingVideo
 from workflows.train.parallel import train_on
 from workflows.train.plan import plan_training
 from workflows.train.training import Training
-
-if TYPE_CHECKING:
-    from workflows.executor.connect import Scheduler
 
 
 def train(
@@ -40,7 +37,7 @@ def train(
     seed: int = 0,
     device: str = "cpu",
     workers: int | None = None,
-    scheduler: "Scheduler | None" = None,
+    scheduler: Scheduler = None,
     progress: Progress = silent,
 ) -> Model:
     """Train a preset, changed by `settings`, and save it to the folder `out` if one is given.

@@ -5,23 +5,24 @@ from typing import TYPE_CHECKING
 from pipeline.render.terminal import messages
 
 if TYPE_CHECKING:
-    from workflows.extract.report import ExtractReport
-    from workflows.importing.importing import ImportReport
+    from workflows.extract.report import ExtractReport, FillReport
 
 _FAILURES_SHOWN = 20
 
 
+def show_counts(report: "FillReport", verb: str = "imported") -> None:
+    for unit, counts, features in (
+        ("text: {} documents", report.text, report.text_set),
+        ("visual: {} segments", report.visual, report.visual_set),
+    ):
+        if features or counts.failed:
+            made = f" (set {features.digest}: {features.encoder.model}, {features.precision})" if features else ""
+            rest = f"{counts.cached} cached, {counts.failed} failed"
+            messages.result(f"{unit.format(counts.computed)} {verb}, {rest}{made}")
+
+
 def show_extraction(report: "ExtractReport") -> None:
-    parts = (
-        ("text", "documents", report.text, report.text_set),
-        ("visual", "segments", report.visual, report.visual_set),
-    )
-    for modality, unit, counts, features in parts:
-        if features:
-            messages.result(
-                f"{modality}: {counts.computed} {unit} computed, {counts.cached} cached, {counts.failed} failed "
-                f"(set {features.digest}: {features.encoder.model}, {features.precision})"
-            )
+    show_counts(report, "computed")
     if not report.workers:
         messages.result(f"time: {report.elapsed_s:.1f} s, with nothing to compute")
         return
@@ -33,20 +34,7 @@ def show_extraction(report: "ExtractReport") -> None:
         messages.result("throughput: " + ", ".join(f"{rate:,.1f} {unit}/s" for unit, rate in rates.items() if rate))
 
 
-def show_import(report: "ImportReport") -> None:
-    for modality, counts, features in (
-        ("text", report.text, report.text_set),
-        ("visual", report.visual, report.visual_set),
-    ):
-        if features or counts.failed:
-            unit = "documents" if modality == "text" else "segments"
-            made = f" (set {features.digest}, width {features.encoder.width})" if features else ""
-            messages.result(
-                f"{modality}: {counts.computed} {unit} imported, {counts.cached} cached, {counts.failed} failed{made}"
-            )
-
-
-def show_failures(report: "ExtractReport | ImportReport") -> None:
+def show_failures(report: "FillReport") -> None:
     from workflows.extract.report import describe_failures
 
     lines = describe_failures(report.failures)

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from rich import box
 from rich.console import Console
@@ -28,6 +29,10 @@ def result(text: str) -> None:
 
 def result_json(value: object) -> None:
     stdout.file.write(json.dumps(value) + "\n")
+
+
+def report(report: Any, show: Callable[[Any], None], *, as_json: bool) -> None:
+    result_json(report.to_json()) if as_json else show(report)
 
 
 def result_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: int = 1) -> None:

@@ -11,7 +11,7 @@ from heads.metrics.clusters import score_clusters
 from heads.metrics.counts import Counts, pool
 from heads.metrics.links import score_links
 from heads.metrics.verdicts import judge_clusters, judge_links
-from pipeline.cli import score
+from pipeline.cli import build_app
 from storage.document import Link
 from tests.support.annotated import build_recipe, dialogues
 from tests.support.corpora import clustered, random_dialogue
@@ -126,7 +126,7 @@ def test_the_command_adds_the_breakdown_only_when_asked(tmp_path):
 
     def shown(*options):
         arguments = [str(tmp_path / "gold.jsonl"), str(tmp_path / "predicted.jsonl"), *options]
-        return CliRunner().invoke(score.app, arguments, catch_exceptions=False).stdout
+        return CliRunner().invoke(build_app(), ["score", *arguments], catch_exceptions=False).stdout
 
     assert "breakdown" not in json.loads(shown("--json"))
     null = json.loads(shown("--breakdown", "--json"))["breakdown"]["anaphor"]["null"]

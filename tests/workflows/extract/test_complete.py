@@ -10,8 +10,12 @@ import pipeline
 from pipeline import PipelineError, PipelineWarning
 from tests.support.caches import assert_same_contents, file_states
 from tests.support.encoders import tiny_text_model
-from workflows.extract.complete import complete
+from workflows.extract import complete as completing
 from workflows.extract.target import Target
+
+
+def complete(documents, *, cache, **wanted):
+    return completing.complete(documents, completing.extractors_for(documents, **wanted), cache=cache)
 
 
 @pytest.fixture
