@@ -64,9 +64,9 @@ def stand_in(bench: Bench) -> Iterator[str]:
                 sampling=mode,
                 scheduler=client,
             )
-        if sum(calls) != frames:
-            raise SystemExit(f"The stand-in got {sum(calls)} of {frames} frames.")
+        if (encoded := FRAMES_PER_SEGMENT * report.visual.computed) != frames:
+            raise SystemExit(f"Only {encoded} of {frames} frames were encoded.")
         yield (
-            f"{mode}: {report.frames_per_s:.1f} frames/s at {frames / len(calls):.1f} a call; "
+            f"{mode}: {report.frames_per_s:.1f} frames/s at {sum(calls) / len(calls):.1f} distinct ones a call; "
             f"decoding alone {alone:.1f}: {report.frames_per_s / alone:.0%}"
         )

@@ -7,6 +7,9 @@ from concurrent.futures import Future
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 
+import numpy as np
+from numpy.typing import NDArray
+
 from features.backbones import Backbone, with_sampling
 from features.encoding import SharedEncoder
 from features.extractor import Compute, Context, Outcome, Part, Plan
@@ -55,11 +58,11 @@ class FrameExtractor:
                 reason = f"{content.video.path} has other content on its worker than the run began with; run again"
                 return outcome.fail(part.subjects, reason)
             shards = _Shards(content, context, outcome)
-            pending: deque[tuple[SegmentFrames, Future[Vectors | str]]] = deque()
+            pending: deque[tuple[SegmentFrames, NDArray[np.intp], Future[Vectors | str]]] = deque()
 
             def collect() -> None:
-                decoded, vectors = pending.popleft()
-                shards.add(decoded, vectors.result())
+                decoded, copies, future = pending.popleft()
+                shards.add(decoded, vectors if isinstance(vectors := future.result(), str) else vectors[copies])
 
             times = [(each.start_s, each.end_s) for each in part.subjects if isinstance(each, Segment)]
             with readers.borrow() as reader:
@@ -68,8 +71,10 @@ class FrameExtractor:
                     if isinstance(decoded, SegmentFailure):
                         outcome.fail([Segment(content.id, *decoded.segment)], decoded.reason)
                     else:
-                        pending.append((decoded, submit(list(decoded.frames), outcome)))
-                    while pending and (pending[0][1].done() or len(pending) > ahead):
+                        # A still, a short segment or a keyframe may be drawn several times, and is encoded once.
+                        _, firsts, copies = np.unique(decoded.times_s, return_index=True, return_inverse=True)
+                        pending.append((decoded, copies, submit(list(decoded.frames[firsts]), outcome)))
+                    while pending and (pending[0][2].done() or len(pending) > ahead):
                         collect()
                 outcome.spent_s["decode"] += reader.cpu_s - before_s
             while pending:

@@ -34,4 +34,5 @@ def like_dev(train: Sequence[Document], dev: Sequence[Document], features: Featu
 
 def as_adaptation(stage: Stage, epochs: int) -> Stage:
     """The stage for a network that is already trained."""
-    return replace(stage, name=f"{stage.name}, adapted", epochs=epochs, rate_factor=_RATE_FACTOR, reads=None)
+    name = f"{stage.name}, adapted"
+    return replace(stage, name=name, epochs=epochs, rate_factor=_RATE_FACTOR, reads=None, is_trained=True)

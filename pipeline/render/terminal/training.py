@@ -30,7 +30,7 @@ def show_model(record: "ModelRecord", folder: Path) -> None:
     rows = [
         (
             stage["name"],
-            f"{100 * stage['dev_f1'][stage['best_epoch'] - 1]:.1f}",
+            f"{100 * (stage.get('start_f1'), *stage['dev_f1'])[stage['best_epoch']]:.1f}",
             f"{stage['best_epoch']} of {len(stage['dev_f1'])}",
             f"{stage['epoch_s']:.1f}",
         )
