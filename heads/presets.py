@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import entry_points
 from pathlib import Path, PurePath
-from pkgutil import resolve_name
+from pkgutil import iter_modules, resolve_name
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
@@ -184,9 +184,15 @@ def find_preset(preset: "str | type | Preset", folder: Path | None = None) -> Pr
         return Custom(PurePath(preset).name, preset, [*([folder] if folder else []), Path.cwd()])
     if preset.lower().endswith(".py"):
         raise PipelineError(f"Say which class of {preset} is the head, as {preset}:Class.")
-    if found := PRESETS.get(preset) or registered(preset):
+    if found := PRESETS.get(preset) or _added().get(preset) or registered(preset):
         return found
-    raise unknown("preset", preset, [*PRESETS, *entry_points(group=ENTRY_POINTS).names])
+    raise unknown("preset", preset, [*PRESETS, *_added(), *entry_points(group=ENTRY_POINTS).names])
+
+
+def _added() -> dict[str, Preset]:
+    """Each module of this package whose name ends in `_preset` exports a `PRESET`."""
+    names = (module.name for module in iter_modules([str(Path(__file__).parent)]) if module.name.endswith("_preset"))
+    return {preset.name: preset for preset in (resolve_name(f"heads.{name}:PRESET") for name in names)}
 
 
 def registered(name: str) -> Preset | None:

@@ -20,6 +20,7 @@ from heads.metrics.verdicts import End, end_at, end_of
 from storage.document import Document, Link, Mention
 from storage.errors import PipelineError
 from storage.formats.textfile import Expected
+from storage.model_folder import Scheme
 
 _LINKED_MEMBERS = 20
 
@@ -30,8 +31,6 @@ class Task(ABC):
     annotation: ClassVar[str]
     """The field of a document that is predicted."""
     default_preset: ClassVar[str]
-    plain_text: ClassVar[Expected]
-    """What text in no corpus format is taken for."""
     uses_video: ClassVar[bool]
     allows_rewording: ClassVar[bool]
     """Whether a prediction may have other words than gold, outside the gold mentions."""
@@ -53,6 +52,10 @@ class Task(ABC):
         """All that `--gold-mentions` grants: ranges and kinds of phrases and nulls, in an order that tells nothing."""
         bare = {Mention(m.start, m.end, m.kind, m.parts) for m in document.mentions if m.kind != "step"}
         return sorted(bare, key=lambda mention: (mention.start, -mention.end, mention.kind, mention.parts))
+
+    @abstractmethod
+    def plain_text(self, scheme: Scheme) -> Expected:
+        """What a model takes text in no corpus format for."""
 
     @abstractmethod
     def score(
@@ -81,7 +84,7 @@ class Task(ABC):
 
 
 class Links(Task):
-    name, annotation, default_preset, plain_text = "recipes", "links", "recipe", "recipe"
+    name, annotation, default_preset = "recipes", "links", "recipe"
     uses_video, allows_rewording = True, False
     headlines = "links", "relations.overall", "relations_alone.overall", "mentions"
     compared = "mentions", "links", "relations.overall"
@@ -93,6 +96,10 @@ class Links(Task):
     def suits(self, document: Document) -> bool:
         has_segments = document.video is not None and any(sentence.time for sentence in document.sentences)
         return has_segments or any(mention.kind != "phrase" for mention in document.mentions)
+
+    def plain_text(self, scheme: Scheme) -> Expected:
+        """Only a model that learnt from steps wants text cut into actions, without its title and notes."""
+        return "recipe" if scheme.steps or scheme.nulls else "document"
 
     def score(self, gold: Iterable[Document], predicted: Iterable[Document], **policy: Any) -> LinkScores:
         return score_links(gold, predicted)
@@ -108,13 +115,16 @@ class Links(Task):
 
 
 class Clusters(Task):
-    name, annotation, default_preset, plain_text = "coreference", "clusters", "dialogue", "dialogue"
+    name, annotation, default_preset = "coreference", "clusters", "dialogue"
     uses_video = False
     allows_rewording = True  # The official scorers go by position, and their reference cases rename such words.
     headlines = "conll", "muc", "bcub", "ceafe", "mentions", "markables"
     compared = "mentions", "conll"
     policy = "Singletons and split antecedents are scored; non-referring markables only where a column says so."
     break_down, judge = staticmethod(break_down_clusters), staticmethod(class_clusters)
+
+    def plain_text(self, scheme: Scheme) -> Expected:
+        return "dialogue"
 
     def score(self, gold: Iterable[Document], predicted: Iterable[Document], **policy: Any) -> ClusterScores:
         return score_clusters(gold, predicted, **policy)

@@ -1,11 +1,15 @@
 """Train a user's head, and resolve with it, as the link stage after our mention heads."""
 
-from collections.abc import Iterator, Sequence
+import traceback
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.parameter import is_lazy
 
 from heads.batches import FeatureSource, batches
 from heads.custom.head import Batch, Head, Sizes
@@ -29,7 +33,9 @@ class CustomResolver(LinkResolver):
         self._sizes = Sizes(
             word_width=inputs.word_width, frame_rows=inputs.frame_rows, frame_width=inputs.frame_width, labels=labels
         )
-        self.head = head(settings, self._sizes)
+        self.head: Head = _called(head, settings, self._sizes)
+        if any(map(is_lazy, self.head.parameters())):
+            raise PipelineError(f"{head.__name__} has a lazy layer. Give each layer its shape, from `sizes`.")
         if not list(self.head.parameters()):
             raise PipelineError(f"{head.__name__} has no parameters to train. Make its layers in __init__.")
 
@@ -39,7 +45,7 @@ class CustomResolver(LinkResolver):
         def loss(indexes: Sequence[int]) -> Tensor:
             batch = _batch([train[index][0] for index in indexes], features)
             labels = torch.from_numpy(_columns([train[index] for index in indexes])).to(batch.words.device)
-            value = self.head.loss(self._scores(batch), labels, batch)
+            value = _called(self.head.loss, self._scores(batch), labels, batch)
             if not isinstance(value, Tensor) or value.numel() != 1:
                 raise PipelineError(f"{type(self.head).__name__}.loss must return a tensor of one number.")
             return value
@@ -64,7 +70,7 @@ class CustomResolver(LinkResolver):
         return np.split(np.concatenate(list(blocks())), np.cumsum(counts))[:-1]
 
     def _scores(self, batch: Batch) -> Tensor:
-        scores, wanted = self.head(batch), (len(batch.anaphors), self._sizes.classes)
+        scores, wanted = _called(self.head, batch), (len(batch.anaphors), self._sizes.classes)
         if not isinstance(scores, Tensor) or scores.shape != wanted:
             given = list(scores.shape) if isinstance(scores, Tensor) else type(scores).__name__
             raise PipelineError(
@@ -72,6 +78,18 @@ class CustomResolver(LinkResolver):
                 f"but must return a tensor of [pairs, sizes.classes], here {list(wanted)}."
             )
         return scores
+
+
+def _called(function: Callable[..., Any], *arguments: object) -> Any:
+    """An error in the user's code is named with its place there, so that it does not read as one of ours."""
+    try:
+        return function(*arguments)
+    except Exception as error:
+        others = (str(Path(torch.__file__).parent), str(Path(__file__).parents[1]))
+        frames = traceback.extract_tb(error.__traceback__)
+        own = next((frame for frame in frames if not frame.filename.startswith(others)), frames[-1])
+        cause = f"{type(error).__name__}: {error}".partition("\n")[0]
+        raise PipelineError(f"Your head failed at {own.filename}:{own.lineno}, in {own.name}. {cause}") from error
 
 
 def _columns(labelled: Sequence[Labelled]) -> Array:

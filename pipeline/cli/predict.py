@@ -74,7 +74,7 @@ def predict(
     with show_progress() as progress:
         loaded = pipeline.load(model, preset=preset, device=device)
         task = TASKS[loaded.record.origin.task]
-        expected = task.plain_text
+        expected = task.plain_text(loaded.record.origin.scheme)
         documents = read_stream(sys.stdin.buffer, expected) if str(corpus) == "-" else read_given(corpus, expected)
         if out:
             check_count(out, target := target_format(out, to or folder_format(out, documents)), len(documents))

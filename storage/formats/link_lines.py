@@ -19,12 +19,13 @@ from storage.formats.textfile import TextFile
 _KEYS = ("doc_key", "id", "sentences", "speakers", "clusters", "predicted_clusters", "subtoken_map")
 _NO_LABELS = (*_KEYS, "words")  # `words` marks the native format
 _SIGN = re.compile(r'"sentences"\s*:\s*\[\s*\[|"doc_key"\s*:|"clusters"\s*:\s*\[\s*\[\s*\[')
+_NATIVE = re.compile(r'"words":(?!\s*\[\s*\[)')
 _OTHER_KEYS = "other_keys"
 """In a document's `meta`: what its line held beside words and links, such as a title."""
 
 
 def recognises(start: str) -> bool:
-    return start.lstrip("[ \t\n").startswith("{") and bool(_SIGN.search(start)) and '"words":' not in start
+    return start.lstrip("[ \t\n").startswith("{") and bool(_SIGN.search(start)) and not _NATIVE.search(start)
 
 
 def parse(file: TextFile) -> Iterator[Document]:
@@ -32,9 +33,13 @@ def parse(file: TextFile) -> Iterator[Document]:
         words, sentences = text_of(file, line, record)
         linked, others = LinkedMentions(file), {}
         for key, value in record.items():
-            if key in _KEYS or value is None:
+            has_links = isinstance(value, list) and any(map(_is_pair, value))
+            if key in _NO_LABELS and has_links:
+                for _ in value:
+                    linked.leave_out(line, f"a link is labelled '{key}', which is a key of the format; rename it")
+            elif key in _KEYS or value is None:
                 continue
-            if isinstance(value, list) and key.strip() and any(map(_is_pair, value)):
+            elif has_links and key.strip():
                 _add_links(linked, line, key, value, len(words))
             elif "clusters" in record or "predicted_clusters" in record:
                 file.left_out[f"values of the key '{key}'"] += bool(value)

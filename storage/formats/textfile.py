@@ -9,7 +9,8 @@ from typing import Literal
 
 from storage.errors import PipelineError
 
-Expected = Literal["recipe", "dialogue"]
+Expected = Literal["recipe", "dialogue", "document"]
+"""A document is text of any domain, which is cut into words and sentences and loses none."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,8 @@
 import os
 import runpy
 import shutil
+import subprocess
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -141,3 +143,14 @@ def test_a_format_is_added_in_one_file(tmp_path):
     done = run("convert", "soup.steps", "--out", "out", "--to", "steps", cwd=tmp_path, env=copy)
     assert "soup.steps:3: a second header" in done.stderr
     assert (tmp_path / "out/soup.steps").read_text("utf-8") == "#steps\nchop the leek\nfry\n"
+
+
+def test_a_whole_model_is_added_in_one_file(project, tmp_path):
+    [code] = [code for _, code in examples("architecture.md") if "PRESET = " in code]
+    copy = copy_of_the_packages(tmp_path)
+    (tmp_path / "heads/previous_preset.py").write_text(code, "utf-8")
+    script = f"""import pipeline
+pipeline.train("data/train", cache="cache", preset="previous", out={str(tmp_path / "model")!r})
+[first, _] = pipeline.load({str(tmp_path / "model")!r}).predict("data/test", cache="cache", gold_mentions=True)
+assert [(link.anaphor, link.antecedent) for link in first.links] == [(1, 0), (2, 1), (3, 2)]"""
+    subprocess.run([sys.executable, "-c", script], cwd=project, env=copy, check=True)

@@ -13,6 +13,7 @@ from pipeline.cli import build_app
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.resolved import show_resolved
 from tests.support.annotated import AWKWARD_LABELS, chained
+from tests.support.caches import fill_cache
 from tests.support.pages import parse
 
 GOLD = chained(AWKWARD_LABELS)
@@ -100,3 +101,18 @@ def test_a_discontinuous_mention_is_shown_by_its_parts(capsys):
         "1. [fill ← red , green and blue tubes (1)] [red …] , green and blue [… tubes ← fill (1)] "
         r"then shake [them ← red … tubes (1)]  (Acts on, \x1b[2J, same as)"
     )
+
+
+def test_a_model_that_learnt_no_steps_reads_plain_text_whole(tmp_path):
+    text = "Open the router. Clean the fan and dry it.\n\nNotes\nOpen the modem.\n"
+    words = ["Open", "the", "router", ".", "Clean", "the", "fan", "and", "dry", "it", ".", "Notes"]
+    words += ["Open", "the", "modem", "."]
+    train = [chained(["same"] * count, f"chain-{count}") for count in (1, 2)]
+    cache = fill_cache(tmp_path / "cache", [*train, Document("text", words, [Sentence(0, len(words))])])
+    quick = {"epochs": 1, "mention_epochs": 1, "ensemble": 1, "mention_ensemble": 1}
+    model = pipeline.train(train, cache=cache, settings=quick)
+    (tmp_path / "texts").mkdir()
+    (tmp_path / "texts/router.txt").write_text(text)
+    for source in (text, tmp_path / "texts/router.txt", tmp_path / "texts"):
+        [document] = model.predict(source, cache=cache)
+        assert (list(document.words), len(document.sentences)) == (words, 4)

@@ -293,3 +293,9 @@ def test_a_grid_compares_imported_sets(load, tmp_path):
 def test_the_example_learns_without_an_encoder(tmp_path):
     main = runpy.run_path(ROOT / "examples/own_vectors.py")["main"]
     assert main(recipes(60), recipes(10, seed=1), tmp_path, **SMALL | NARROW | {"mention_epochs": 6})["f1"] > 0.8
+
+
+def test_each_step_of_a_missing_array_is_counted_although_they_share_a_time(load):
+    one_time = replace(DOCUMENTS[0], sentences=[replace(each, time=(0, 1)) for each in DOCUMENTS[0].sentences])
+    counts = load(step_arrays(DOCUMENTS[1:]), [one_time, *DOCUMENTS[1:]]).visual
+    assert (counts.computed, counts.failed) == (8, 4)

@@ -157,7 +157,8 @@ def _read_files(path: Path, expected: Expected | None) -> Iterator[Corpus]:
         possible = [
             each for each in FORMATS if entry.alone or not each.vague or (named and extension in each.extensions)
         ]
-        guessing = [x for x in FORMATS if x.guesses and entry.alone and extension in ("", ".text", *x.extensions)]
+        is_meant = entry.alone or (expected == "document" and named and extension == ".txt")
+        guessing = [x for x in FORMATS if x.guesses and is_meant and extension in ("", ".text", *x.extensions)]
         if format := _recognised(start, extension, possible) or _guessed(start, entry.name.stem, expected, guessing):
             yield _parse(_load(entry, format, expected), format)
         elif entry.alone:

@@ -101,7 +101,7 @@ class _Import:
         self._row_shape = chosen[1] if chosen else None
         self.filled: FeatureSet | None = None
         self.failures: dict[Subject, Failure] = {}
-        self.rounded = 0
+        self.rounded = self._failed_rows = 0
 
     def run(self) -> Counts:
         held: dict[str, str] = {}
@@ -132,7 +132,9 @@ class _Import:
                     write_shard(self._root, self.filled, shard)
                 tried = {each for some in self._wanted.values() for one in some for each in self.fitting.subjects(one)}
                 update_failures(self._root, self.filled, tried=tried, failures=list(self.failures.values()))
-        return Counts(computed=len(added), cached=len(cached), failed=len(self.failures))
+        # Steps that share a segment have a row each, and one failure between them.
+        failed = self._failed_rows if self._files.rows == "steps" else len(self.failures)
+        return Counts(computed=len(added), cached=len(cached), failed=failed)
 
     def _open(self, claims: ExitStack) -> dict[str, str]:
         """The checksum of each item that the set holds."""
@@ -172,4 +174,5 @@ class _Import:
         return array
 
     def _fail(self, subject: Subject, reason: str) -> None:
+        self._failed_rows += 1
         self.failures.setdefault(subject, Failure.of(subject, reason))

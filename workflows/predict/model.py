@@ -124,7 +124,7 @@ class Model:
         """As `predict`, with the same arguments, but yields the documents in their order and keeps none."""
         check_cluster(workers, scheduler)
         chosen, origin, task = FeatureOptions(**options), self.record.origin, self._resolver.inputs.task
-        documents = read_given(corpus, task.plain_text)
+        documents = read_given(corpus, task.plain_text(origin.scheme))
         if gold_mentions and not any(map(task.granted, documents)):
             raise PipelineError("The corpus has no mentions for --gold-mentions to use. Leave the option out.")
 

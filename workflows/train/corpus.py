@@ -40,6 +40,6 @@ def task_to_learn(documents: Sequence[Document], preset: Preset | None) -> Task:
     if preset and wanted and wanted not in annotated:
         raise PipelineError(
             f"The preset {preset.name} is for {wanted.name}, but the corpus has {found.annotation}. "
-            f"Choose a preset for {found.name}."
+            f"Choose one for {found.annotation}, such as {found.default_preset}."
         )
     return wanted or found

@@ -25,7 +25,8 @@ def recognises(start: str) -> bool:
 def parse(file: TextFile) -> Iterator[Document]:
     cues, name = read_cues(file), read_name(file, everyday_name(file.stem))
     speakers = {line.speaker for cue in cues for line in cue.lines} - {None}
-    build = _dialogue if file.expected == "dialogue" or (len(speakers) > 1 and not file.expected) else recipe_document
+    is_recipe = file.expected == "recipe" if file.expected else len(speakers) <= 1
+    build = recipe_document if is_recipe else _dialogue
     if document := build(name, file.text, list(_passages(cues))):
         yield _timed(document, cues)
     else:

@@ -9,6 +9,7 @@ from features.language.plain.layout import instructions
 from features.language.plain.lines import read_lines
 from features.language.plain.steps import recipe_document
 from storage.document import Document
+from storage.formats.brat.words import cut
 from storage.formats.format import Format
 from storage.formats.naming import everyday_name
 from storage.formats.textfile import Expected, TextFile
@@ -37,7 +38,9 @@ def parse(file: TextFile) -> Iterator[Document]:
         yield from transcript.parse(file)
         return
     text = file.text if file.verbatim is None else file.verbatim
-    if document := recipe_document(everyday_name(file.stem)._replace(video=None), text, instructions(text)):
+    if file.expected == "document":
+        yield cut(file.stem, text)
+    elif document := recipe_document(everyday_name(file.stem)._replace(video=None), text, instructions(text)):
         yield document
     else:
         file.fault(1, "the recipe has no steps")

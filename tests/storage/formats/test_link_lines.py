@@ -87,3 +87,10 @@ def test_reciperef(data, tmp_path):
     assert sum(len(each.links) for each in corpus) == 856 + 4223 - empty - twice
     write(corpus, tmp_path / "a.jsonlines")
     assert read(tmp_path / "a.jsonlines", strict=True) == [replace(each, meta={}) for each in corpus]
+
+
+@pytest.mark.parametrize("label", ["id", "words", "speakers"])
+def test_links_under_a_key_of_the_format_are_named(tmp_path, label):
+    corpus = read_quietly(lines(tmp_path, {label: [[[[5, 5]], [[3, 4]]]], "same": [[[[5, 5]], [[1, 1]]]]}))
+    assert [link.relation for link in corpus[0].links] == ["same"]
+    assert [f"labelled '{label}'" in fault.message for fault in corpus.faults] == [True]

@@ -5,8 +5,11 @@ import torch
 
 import pipeline
 from heads.batches import Vectors
-from heads.coreference.adaptation import like_dev
+from heads.coreference.adaptation import as_adaptation, like_dev
+from heads.settings import Settings
+from heads.trainer import Stage, train_stages
 from pipeline import Document, Sentence
+from storage.progress import silent
 from tests.support.annotated import dialogues
 from tests.support.caches import fill_cache
 
@@ -64,3 +67,19 @@ def test_the_model_takes_on_the_guidelines_of_the_dev_data(tmp_path, small, join
         non_referring[epochs] = sum(not mention.referring for document in predicted for mention in document.mentions)
     assert non_referring == {0: 0, 40: 6 * 6}
     assert [stage["name"].endswith(", adapted") for stage in model.record.stages] == [False, True] * (1 if joint else 2)
+
+
+@pytest.mark.parametrize(("scores", "kept"), [([0.8, 0.7, 0.75], 0), ([0.8, 0.9, 0.7], 1)])
+def test_an_adaptation_is_kept_only_if_dev_does_not_lose_by_it(scores, kept):
+    network = torch.nn.Linear(1, 1)
+    before = network.weight.item()
+    stage = Stage(
+        name="head",
+        network=network,
+        sizes=[1],
+        loss=lambda _: network.weight.sum(),
+        dev_score=iter(scores).__next__,
+        epochs=9,
+    )
+    [record] = train_stages([as_adaptation(stage, epochs=2)], Settings(), 0, silent)
+    assert (record.best_epoch, record.start_f1, network.weight.item() == before) == (kept, 0.8, not kept)

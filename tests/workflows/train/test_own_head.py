@@ -111,6 +111,8 @@ def test_a_registered_head_loads_without_being_named(cache, tmp_path, monkeypatc
         ("sizes.classes)", "1)", "tiny.py:Tiny", r"returned \[\d+, 1\], but must return"),
         ("(Head.Settings)", "", "tiny.py:Tiny", "must be a subclass of pipeline.Head.Settings"),
         (' = "Plain"', "", "tiny.py:Tiny", "mode of tiny.py:Tiny needs a default"),
+        ("spans = batch", "spans = 1 / 0 + batch", "tiny.py:Tiny", r"tiny\.py:14, in forward. ZeroDivisionError"),
+        ("Linear(sizes.word_width, ", "LazyLinear(", "tiny.py:Tiny", "has a lazy layer"),
         ("", "", "tiny.py:torch", "not a subclass of pipeline.Head"),
     ],
 )
