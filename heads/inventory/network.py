@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from heads.batches import Vectors
 from heads.inventory.layout import Layout
@@ -20,6 +22,8 @@ from heads.resolver import Inputs
 from heads.settings import InventorySettings
 
 _CHOICE_DROPOUT = 0.1
+_BLOCK_ROWS, _GPU_BLOCK_ROWS = 512, 16_384
+"""Choices scored at a time, so that the hidden layers stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -37,11 +41,6 @@ class Encoded:
 
     pairs: Tensor
     lasts: Tensor
-
-    def first_layer(self, choices: Choices, state_weights: Tensor) -> Tensor:
-        """Features that are left off the end count as zeros."""
-        first = rows_of(self.pairs, choices.pairs).add_(rows_of(self.lasts, choices.lasts))
-        return first.addmm_(choices.features.to(first), state_weights[: choices.features.shape[1]])
 
 
 class ChoiceNetwork(nn.Module):
@@ -89,7 +88,8 @@ class ChoiceNetwork(nn.Module):
 
     def forward(self, encoded: Encoded, choices: Choices) -> Tensor:
         """[choices, 1 + classes]: the score of each, then the logits of its relation."""
-        scores: Tensor = self.rest(encoded.first_layer(choices, self.state_weights))
+        first = rows_of(encoded.pairs, choices.pairs).add_(rows_of(encoded.lasts, choices.lasts))
+        scores: Tensor = self.rest(first.addmm_(choices.features.to(first), self.state_weights))
         return scores
 
     def _read(self, tables: Mapping[str, Sized]) -> list[bool]:
@@ -103,22 +103,37 @@ class ChoiceNetwork(nn.Module):
 
 
 class Ensemble:
-    """The mean score of trained networks for the same windows, in one product a layer."""
+    """The mean score of trained networks for the same windows, in one product a layer.
+
+    Passes over the hidden layers cost as much as the products, so each bias is moved to the next layer, by
+    relu(x + b) = max(x, -b) + b.
+    """
 
     def __init__(self, networks: Sequence[ChoiceNetwork], vectors: Vectors, layout: Layout) -> None:
-        encoded = [network.encode(vectors, layout) for network in networks]
-        self._encoded = Encoded(torch.cat([x.pairs for x in encoded], 1), torch.cat([x.lasts for x in encoded], 1))
+        self._members, self._pairs = len(networks), layout.pairs.shape[1]
+        shape = self._pairs + len(layout.spans), len(networks), networks[0].last.out_features
+        self._terms = vectors.words.new_empty(shape)
+        for member, network in enumerate(networks):
+            encoded = network.encode(vectors, layout)
+            self._terms[: self._pairs, member], self._terms[self._pairs :, member] = encoded.pairs, encoded.lasts
         self._state_weights = torch.cat([network.state_weights for network in networks], 1)
-        layers = zip(*([x for x in network.rest if isinstance(x, nn.Linear)] for network in networks), strict=True)
-        *inner, last = layers
-        self._inner = [(torch.stack([x.bias for x in each]), torch.stack([x.weight.T for x in each])) for each in inner]
-        self._members, self._bias = len(networks), torch.stack([x.bias for x in last]).mean(0)
-        self._last = torch.stack([x.weight for x in last]) / len(networks)
+        self._layers: list[tuple[Tensor, Tensor]] = []
+        bias = torch.zeros_like(self._terms[0, :, None])
+        for each in zip(*([x for x in network.rest if isinstance(x, nn.Linear)] for network in networks), strict=True):
+            weights = torch.stack([x.weight.T for x in each])
+            self._layers.append((-bias, weights))
+            bias = torch.stack([x.bias for x in each])[:, None] + bias @ weights
+        self._last, self._bias = weights.mT.contiguous() / len(networks), bias.mean(0).T
 
     def __call__(self, choices: Choices) -> Tensor:
-        hidden = self._encoded.first_layer(choices, self._state_weights)
-        hidden = hidden.unflatten(1, (self._members, -1)).transpose(0, 1)
-        for bias, weight in self._inner:
-            hidden = torch.baddbmm(bias[:, None], hidden.relu_(), weight)
-        # With the few outputs as rows, this product is several times as fast.
-        return (torch.bmm(self._last, hidden.relu_().mT).sum(0).T + self._bias).cpu()
+        """[1 + classes, choices]: with the few outputs as rows, the last product is several times as fast."""
+        terms, weights = self._terms.flatten(1), self._state_weights[: choices.features.shape[1]]
+        rows = torch.stack([choices.pairs, choices.lasts + self._pairs], 1).to(terms.device)
+        size, blocks = _BLOCK_ROWS if terms.is_cpu else _GPU_BLOCK_ROWS, []
+        for block, features in zip(rows.split(size), choices.features.to(terms).split(size), strict=True):
+            hidden = functional.embedding_bag(block, terms, mode="sum").addmm_(features, weights).relu_()
+            hidden = hidden.view(len(block), self._members, -1).transpose(0, 1)
+            for (_, weight), (floor, _) in pairwise(self._layers):
+                hidden = torch.bmm(hidden, weight).clamp_(min=floor)
+            blocks.append(torch.bmm(self._last, hidden.mT))
+        return (torch.cat(blocks, 2).sum(0) + self._bias).cpu()

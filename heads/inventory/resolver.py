@@ -24,7 +24,7 @@ from heads.trainer import Stage, numbered
 
 Result = TypeVar("Result")
 
-_BATCH_CELLS = 1_500_000
+_BATCH_CELLS = 2_500_000
 """Windows × samples × nodes², which is what the memory of a batch follows."""
 _DEV_WORDS = 1500
 

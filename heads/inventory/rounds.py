@@ -59,7 +59,7 @@ def _antecedents(
     going = inventory.candidates[window, anaphor].any(1)
     while going.any():
         if not going.all():
-            rows, features = rows[going], features[:, going]
+            rows, features = rows[going], features.compress(going, axis=1)
         row = window[rows], sample[rows], last[rows]
         if count and of_set:
             so_far = SetFacts(inventory, anaphor, *row, contents[:, rows], count)

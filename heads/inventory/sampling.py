@@ -15,9 +15,6 @@ from heads.inventory.rounds import Round, run_rounds
 from heads.links.windows import Array
 from heads.trainer import require_finite
 
-_BLOCK_ROWS = 1024
-"""Scored at a time, so that the hidden layers stay in the processor's cache."""
-
 
 def sample_links(
     networks: Sequence[ChoiceNetwork], matches: Sequence[Matches], vectors: Vectors, samples: int
@@ -32,7 +29,7 @@ def sample_links(
     ensemble = Ensemble(networks, vectors, layout)
     first_pairs = np.cumsum([0, *(each.pairs.shape[1] for each in layouts)])
     first_nodes, numbers = np.cumsum([0, *layout.node_counts]), pair_numbers(windows) + first_pairs[:-1, None, None]
-    total = torch.zeros(first_pairs[-1], len(windows[0].scheme.classes))
+    total = torch.zeros(len(windows[0].scheme.classes), first_pairs[-1])
     rounds_drawn = np.zeros(len(windows), dtype=np.int64)
 
     def draw(round: Round) -> Array:
@@ -42,14 +39,15 @@ def sample_links(
         features = round.features[: round.known].reshape(round.known, round.allowed.size)
         kept, copies = _distinct(features, cells, pairs * first_nodes[-1] + lasts)
         choices = map(torch.from_numpy, (pairs[kept], lasts[kept], features.take(cells[kept], axis=1).T))
-        blocks = zip(*(each.split(_BLOCK_ROWS) for each in choices), strict=True)
-        scores = require_finite(torch.cat([ensemble(Choices(*block)) for block in blocks]))
+        scores = ensemble(Choices(*choices))
+        if not np.isfinite(scores.numpy()).all():  # NumPy tells this several times as fast.
+            require_finite(scores)
 
         table = np.full(round.allowed.shape, -np.inf, dtype=np.float32)
-        table.ravel()[cells] = scores.numpy()[copies, 0]
+        table.ravel()[cells] = scores.numpy()[0, copies]
         chances = torch.from_numpy(table).softmax(1).numpy()
         shares = torch.from_numpy(np.bincount(copies, chances.ravel()[cells]).astype(np.float32))
-        total.index_add_(0, torch.from_numpy(pairs[kept]), shares[:, None] * scores[:, 1:].softmax(1))
+        total.index_add_(1, torch.from_numpy(pairs[kept]), scores[1:].softmax(0).mul_(shares))
         turns = rounds_drawn[round.window]
         rounds_drawn[round.window] = turns + 1
         draws = _draws(samples, 1 << int(turns.max()).bit_length())[turns, round.sample]
@@ -57,7 +55,7 @@ def sample_links(
         return picks
 
     run_rounds(matches, samples, groups, draw)
-    shares = total.numpy() / samples
+    shares = total.numpy().T / samples
     return [shares[table[: len(w), : len(w)][w.candidates]] for table, w in zip(numbers, windows, strict=True)]
 
 

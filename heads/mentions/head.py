@@ -12,6 +12,7 @@ from heads.layers.span import SpanLayer, SpanParts
 from heads.layers.words import WordEncoder
 from heads.settings import Settings
 from heads.spans import Spans, all_spans
+from heads.threads import side_by_side
 from heads.trainer import require_finite
 from storage.document import Document
 
@@ -66,14 +67,19 @@ def scan(
 ) -> list[ScoredSpans]:
     """Score all candidates in blocks, by the heads' mean. For each document, those of probability `at_least`."""
     cut = [(owner, each) for owner, document in enumerate(documents) for each in passages(document, _BLOCK_WORDS)]
-    kept: list[list[ScoredSpans]] = [[] for _ in documents]
-    for batch in batches([len(passage) for _, passage in cut], _BLOCK_WORDS):
+    groups = batches([len(passage) for _, passage in cut], _BLOCK_WORDS)
+
+    def likely(batch: Sequence[int]) -> ScoredSpans:
         vectors = features([cut[index][1] for index in batch])
         encoded, spans = [head.words(vectors) for head in heads], heads[0].candidates(vectors.lengths)
         # A transcript without punctuation can be one sentence of any length.
         blocks = torch.arange(len(spans)).split(_BLOCK_SPANS)
         scored = ScoredSpans(spans, torch.cat([mean_classes(heads, encoded, spans[block]) for block in blocks]))
-        scored, first = scored[scored.probabilities >= at_least], 0
+        return scored[scored.probabilities >= at_least]
+
+    kept: list[list[ScoredSpans]] = [[] for _ in documents]
+    for batch, scored in zip(groups, side_by_side(likely, groups), strict=True):
+        first = 0
         for owner, passage in (cut[index] for index in batch):
             own = scored[(scored.spans.starts >= first) & (scored.spans.starts < first + len(passage))]
             kept[owner].append(ScoredSpans(own.spans.shifted(passage.start - first), own.classes))

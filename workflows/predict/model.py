@@ -35,7 +35,9 @@ from workflows.extract.complete import report_failures
 from workflows.extract.report import warn_of_notes
 from workflows.predict.features import FeatureOptions, Supply, features_for
 
-_BATCH_WORDS = 8000
+_BATCH_WORDS = 24_000
+"""The more documents, the more alike in size are those that a head pads to one shape."""
+_KEPT_BYTES = 32 << 20
 
 
 class Model:
@@ -172,14 +174,14 @@ def _resolve(documents: Sequence[Document], gold_mentions: bool, worker: Worker)
     task, bare = resolver.inputs.task, [without_labels(document) for document in documents]
     worded = [document for document in bare if document.words]
     given = [task.granted(document) for document in documents if document.words] if gold_mentions else None
-    features = InMemory(resolver.standardised(supply(worded, worker, outcome)), worded)
+    features = InMemory(resolver.standardised(supply(worded, worker, outcome)), worded, _KEPT_BYTES)
     with torch.no_grad():
         resolved = iter(resolver.resolve(worded, features, given))
 
     def coverage(document: Document) -> dict[str, object]:
         if not (document.words and task.uses_video):
             return {}
-        has_video = features([whole(document)]).has_video
+        has_video = features([whole(document)]).has_video if resolver.inputs.frame_width else None
         covered = 0 if has_video is None else int(has_video.sum())
         return {"reads_video": has_video is not None, "video_coverage": [covered, len(document.sentences)]}
 
