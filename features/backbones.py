@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from storage.cache.file_digests import FileDigests
 from storage.cache.identity import Encoder, FeatureSet, Modality
+from storage.cache.remote import Location
 from storage.errors import PipelineError
 
 _PACKAGES = {"text": "features.text", "visual": "features.frames"}
@@ -70,7 +71,7 @@ class Networks:
             self._found[backbone.encoder] = find_again(backbone, digests)
         return self._found[backbone.encoder]
 
-    def load(self, features: FeatureSet, device: str, cache: Path | None, backbone: Backbone) -> Network:
+    def load(self, features: FeatureSet, device: str, cache: Location | None, backbone: Backbone) -> Network:
         if (features, device) not in self._loaded:
             load = self.find(backbone, FileDigests(cache)).load
             assert load

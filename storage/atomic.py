@@ -1,6 +1,7 @@
 """Files and folders that appear whole or not at all: written under a temporary name, synced, then renamed."""
 
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator, Mapping
@@ -17,8 +18,16 @@ def temporary_name(path: Path) -> Path:
     return path.with_name(f"{path.name[:56]}.{uuid.uuid4().hex[:12]}{TEMPORARY}")
 
 
+def refuse_url(path: Path) -> None:
+    """Only a cache can be in a store. Any other result would land in a local folder named `s3:`."""
+    for folder in path.parents:
+        if re.fullmatch(r"[A-Za-z][A-Za-z0-9+]+:", folder.name) and not folder.exists():
+            raise PipelineError(f"Only --cache takes an address such as {folder.name}//. Give a path on this machine.")
+
+
 def require_writable(path: Path) -> None:
     """For long jobs, which should not learn at their very end that the result has nowhere to go."""
+    refuse_url(path)
     parent = next(folder for folder in path.absolute().parents if folder.exists())
     if not parent.is_dir() or not os.access(parent, os.W_OK):
         cause = "read-only" if parent.is_dir() else "a file"
@@ -54,6 +63,7 @@ def atomic_files(*paths: Path) -> Iterator[Mapping[Path, Path]]:
 @contextmanager
 def atomic_file(path: Path) -> Iterator[Path]:
     """As `atomic_files`, for one file, whose folder is made if need be."""
+    refuse_url(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_files(path) as temporaries:
         yield temporaries[path]
@@ -70,6 +80,7 @@ def atomic_folder(path: Path) -> Iterator[Path]:
 
     What was at `path` is deleted, so the caller checks first that it holds nothing of the user's.
     """
+    refuse_url(path)
     path = path.resolve()
     temporary, former = temporary_name(path), temporary_name(path)
     temporary.mkdir(parents=True)

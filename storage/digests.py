@@ -15,8 +15,8 @@ def digest_json(value: object) -> str:
 def digest_file(path: Path) -> str:
     """32 hex digits for a file's bytes."""
     with path.open("rb") as stream:
-        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()
 
 
-def digest_bytes(content: bytes) -> str:
+def digest_bytes(content: bytes | memoryview) -> str:
     return xxhash.xxh3_128_hexdigest(content)

@@ -9,6 +9,10 @@ class PipelineError(Exception):
     """A problem with the input or the surroundings. Its message names the cause and the next step."""
 
 
+class DamageError(Exception):
+    """A published file of a cache is not what was written."""
+
+
 class PipelineWarning(UserWarning):
     """Something that the user should know, although the work goes on."""
 

@@ -1,7 +1,6 @@
 """The cache as a `FeatureSource`."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -10,13 +9,16 @@ from numpy.typing import NDArray
 from heads.batches import Passage, Vectors
 from storage.cache.identity import FeatureSet
 from storage.cache.reader import Cache
+from storage.cache.remote import Location
 from storage.document import Document
 
 
 class CachedVectors:
     """Reads the cache on every call, and of a long document only the words of the passage."""
 
-    def __init__(self, cache: Cache | Path, text: FeatureSet, layers: Sequence[int], visual: FeatureSet | None) -> None:
+    def __init__(
+        self, cache: Cache | Location, text: FeatureSet, layers: Sequence[int], visual: FeatureSet | None
+    ) -> None:
         self._cache = cache if isinstance(cache, Cache) else Cache(cache)
         self._text, self._layers, self._visual = text, list(layers), visual
         self._slices: dict[int, tuple[Document, Callable[[int, int], NDArray[np.float32]]]] = {}

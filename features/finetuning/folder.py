@@ -66,6 +66,7 @@ def seen_ids(folder: Path) -> tuple[str, ...]:
 
 def finished(folder: Path, plan: Record) -> Record | None:
     """The record of this very run if it is done. A folder that holds any other work is refused."""
+    atomic.refuse_url(folder)
     if folder.exists() and not folder.is_dir():
         raise PipelineError(f"{folder} is a file. Choose a new or empty folder for the model.")
     found = read_record(folder)

@@ -12,12 +12,11 @@ from storage.cache.file_digests import FileDigests
 from storage.cache.identity import FeatureSet
 from storage.cache.index import SetIndex
 from storage.cache.items import words_key
-from storage.cache.shards import Item
+from storage.cache.shards import SHARD_BYTES, Item
 from storage.document import Document
 from storage.progress import Progress
 
 _FP32_CPU_OPERATIONS = 3e11  # About four seconds of one core.
-_SHARD_BYTES = 32 << 20
 _MOST_WORDS = 8192
 
 
@@ -45,7 +44,7 @@ class TextExtractor:
         speed = 100 if on_gpu else 2 if features.precision == "bf16" else 1
         operations_per_word = 24 * max(features.layers) * features.encoder.width**2
         bytes_per_word = 4 * len(features.layers) * features.encoder.width
-        limit = min(speed * _FP32_CPU_OPERATIONS / operations_per_word, _SHARD_BYTES / bytes_per_word, _MOST_WORDS)
+        limit = min(speed * _FP32_CPU_OPERATIONS / operations_per_word, SHARD_BYTES / bytes_per_word, _MOST_WORDS)
         jobs: list[list[Part]] = []
         words = 0
         for part in sorted(parts, key=lambda part: -len(part.source)):

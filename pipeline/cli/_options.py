@@ -11,7 +11,7 @@ _CORPUS_HELP = "A corpus file, or a folder or zip of them, in any supported form
 
 CorpusPath = Annotated[Path, Argument(metavar="CORPUS", help=_CORPUS_HELP, show_default=False)]
 CorpusPaths = Annotated[list[Path], Argument(metavar="CORPUS...", help=_CORPUS_HELP, show_default=False)]
-CachePath = Annotated[Path, Option("--cache", metavar="DIR", help="The feature cache.", show_default=False)]
+CachePath = Annotated[str, Option("--cache", metavar="DIR|URL", help="The feature cache.", show_default=False)]
 Videos = Annotated[
     Path | None, Option("--videos", metavar="DIR", help="A folder that holds the videos, named by id, at any depth.")
 ]
@@ -20,7 +20,7 @@ FrameRate = Annotated[
     Option("--frame-rate", metavar="FPS", help="Pictures a second, for videos kept as folders of numbered pictures."),
 ]
 TextFeatures = Annotated[
-    str | None, Option("--text-features", metavar="NAME", help="The text feature set, if the cache has several.")
+    str | None, Option("--text-features", metavar="NAME", help="The text feature set, or a+b for several.")
 ]
 VisualFeatures = Annotated[
     str | None, Option("--visual-features", metavar="NAME|none", help="The visual feature set, or none for text only.")

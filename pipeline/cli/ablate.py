@@ -15,7 +15,9 @@ def ablate(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The folder for models and tables, instead of the file's.")
     ] = None,
-    cache: Annotated[Path | None, typer.Option(metavar="DIR", help="The feature cache, instead of the file's.")] = None,
+    cache: Annotated[
+        str | None, typer.Option(metavar="DIR|URL", help="The feature cache, instead of the file's.")
+    ] = None,
     preset: GridPreset = None,
     device: Device = "cpu",
     workers: Workers = None,

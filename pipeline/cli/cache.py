@@ -1,13 +1,15 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from pipeline.cli._options import CachePath, Json
+import pipeline
+from pipeline.cli._options import SOME_ITEMS_FAILED, CachePath, Json
 from pipeline.render.terminal import messages
-from pipeline.render.terminal.cache import show_collection, show_sets, show_verification
+from pipeline.render.terminal.cache import show_collection, show_compaction, show_copy, show_sets, show_verification
 from pipeline.render.terminal.progress import show_progress
 
-group = typer.Typer(no_args_is_help=True, help="List, verify and clean a feature cache.")
+group = typer.Typer(no_args_is_help=True, help="List, verify, copy, compact and clean a feature cache.")
 
 
 @group.command("list")
@@ -54,3 +56,43 @@ def gc(
 
     collection = collect_garbage(cache, remove=remove or (), dry_run=dry_run)
     messages.report(collection, show_collection, as_json=json)
+
+
+@group.command()
+def copy(
+    source: Annotated[str, typer.Argument(metavar="FROM", help="A cache's folder or URL.", show_default=False)],
+    target: Annotated[str, typer.Argument(metavar="TO", help="A new cache, or one to add to.", show_default=False)],
+    features: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only the sets of this name or digest. Repeatable.")
+    ] = None,
+    corpus: Annotated[
+        list[Path] | None, typer.Option("--corpus", metavar="CORPUS", help="Only this corpus's items. Repeatable.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Subset, merge or move a cache. Run again to resume."""
+    from storage.cache.copying import copy_cache
+
+    documents = pipeline.read(corpus) if corpus else None
+    with show_progress() as progress:
+        copied = copy_cache(source, target, features=features or (), documents=documents, progress=progress)
+    messages.report(copied, show_copy, as_json=json)
+    if damaged := sum(each.damaged for each in copied.sets):
+        _end_with_damage(damaged, source)
+
+
+@group.command()
+def compact(cache: CachePath, json: Json = False) -> None:
+    """Join small shards, so that the cache opens faster. Safe beside running jobs."""
+    from storage.cache.compaction import compact_cache
+
+    with show_progress() as progress:
+        compaction = compact_cache(cache, progress=progress)
+    messages.report(compaction, show_compaction, as_json=json)
+    if compaction.damaged:
+        _end_with_damage(len(compaction.damaged), cache)
+
+
+def _end_with_damage(shards: int, cache: str) -> None:
+    messages.warning(f"Damaged shards left out: {shards}. Run `pipeline cache verify --cache {cache}`, then `extract`.")
+    raise typer.Exit(SOME_ITEMS_FAILED)

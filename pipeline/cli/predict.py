@@ -40,7 +40,7 @@ def predict(
         typer.Option("--to", metavar="FORMAT", help="Such as jsonl, links, brat or vtt, whatever --out ends in."),
     ] = None,
     cache: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Read features here, and add what is missing.")
+        str | None, typer.Option(metavar="DIR|URL", help="Read features here, and add what is missing.")
     ] = None,
     videos: shared.Videos = None,
     gold_mentions: Annotated[

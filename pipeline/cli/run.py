@@ -36,7 +36,7 @@ def run(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The folder for the encoder, models and tables; by default, runs/NAME.")
     ] = None,
-    cache: Annotated[Path | None, Option(metavar="DIR", help="The feature cache; by default, inside --out.")] = None,
+    cache: Annotated[str | None, Option(metavar="DIR|URL", help="The feature cache; by default, inside --out.")] = None,
     videos: Videos = None,
     text_model: Annotated[
         str | None, Option(metavar="M", help="Another text encoder, which is fine-tuned if the workflow says so.")

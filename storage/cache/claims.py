@@ -3,21 +3,26 @@
 import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
+from storage.cache.remote import Location, RemotePath
 from storage.cache.sets import RECORD
 
 
 @contextmanager
-def claim(folder: Path) -> Iterator[None]:
-    """Held by every run that writes to a set. It ends with its process, however that dies."""
+def claim(folder: Location) -> Iterator[None]:
+    """Held by every run that writes to a set. It ends with its process, however that dies. A store has no locks."""
+    if isinstance(folder, RemotePath):
+        yield
+        return
     with (folder / RECORD).open("rb") as record:
         with suppress(OSError):
             fcntl.flock(record, fcntl.LOCK_SH)
         yield
 
 
-def is_claimed(folder: Path) -> bool:
+def is_claimed(folder: Location) -> bool:
+    if isinstance(folder, RemotePath):
+        return False
     try:
         with (folder / RECORD).open("r+b") as record:
             fcntl.flock(record, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
 import pyarrow as pa
 
 from storage.cache.identity import FeatureSet
 from storage.cache.items import Segment
+from storage.cache.remote import Location
 from storage.cache.sets import FAILURES, set_folder
 from storage.cache.tables import list_tables, read_rows, storable, write_table
 
@@ -34,12 +34,12 @@ class Failure:
         return self.id if self.start_s is None or self.end_s is None else Segment(self.id, self.start_s, self.end_s)
 
 
-def read_failures(root: Path, features: FeatureSet) -> list[Failure]:
+def read_failures(root: Location, features: FeatureSet) -> list[Failure]:
     return _read(list_tables(set_folder(root, features) / FAILURES))
 
 
 def update_failures(
-    root: Path, features: FeatureSet, *, tried: Collection[str | Segment], failures: Sequence[Failure]
+    root: Location, features: FeatureSet, *, tried: Collection[str | Segment], failures: Sequence[Failure]
 ) -> None:
     """Replace the rows of the documents and segments that a run was asked for. Writes nothing if they are the same."""
     folder = set_folder(root, features) / FAILURES
@@ -53,6 +53,6 @@ def update_failures(
             table.unlink(missing_ok=True)
 
 
-def _read(tables: Sequence[Path]) -> list[Failure]:
+def _read(tables: Sequence[Location]) -> list[Failure]:
     failures = (Failure(**row) for row in read_rows(tables))
     return list({failure.subject: failure for failure in failures}.values())

@@ -7,7 +7,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from storage.cache.layout import FILE_DIGESTS
-from storage.cache.tables import list_tables, read_rows, write_table
+from storage.cache.remote import Location
+from storage.cache.tables import each_table, read_rows, write_table
 from storage.digests import digest_file, digest_json
 
 _SCHEMA = pa.schema([("identity", pa.string()), ("digest", pa.string())])
@@ -31,9 +32,9 @@ def _digest(path: Path, identity: str) -> str:
 class FileDigests:
     """Only a short cut: to lose these tables costs one more reading of each file."""
 
-    def __init__(self, root: Path | None) -> None:
+    def __init__(self, root: Location | None) -> None:
         self._folder = root and root / FILE_DIGESTS
-        rows = read_rows(list_tables(self._folder)) if self._folder else ()
+        rows = read_rows(each_table(self._folder)) if self._folder else ()
         self._known: dict[str, str] = {row["identity"]: row["digest"] for row in rows}
         self._unsaved: dict[str, str] = {}
 

@@ -21,7 +21,8 @@ class Encoder:
     `settings` is JSON: digests of the weights and tokenizer, pooling, preprocessing, sampling, a version of the
     computation. `width` counts the numbers of one word in one layer, or of one frame; `depth` counts the layers.
     `model` and `revision` say where the weights were found, so that they can be found again, and decide nothing.
-    Nor do `seen`, the videos and documents that fine-tuning read, and `english_only`, which is None if not recorded.
+    Nor do `seen`, the videos and documents that fine-tuning read, `labels_seen`, those whose labels it learnt, and
+    `english_only`, which is None if not recorded.
     """
 
     modality: Modality
@@ -31,6 +32,7 @@ class Encoder:
     model: str = field(compare=False)
     revision: str | None = field(default=None, compare=False)
     seen: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    labels_seen: tuple[str, ...] = field(default=(), compare=False, repr=False)
     english_only: bool | None = field(default=None, compare=False)
 
     @property
@@ -45,11 +47,19 @@ class Encoder:
 
 @dataclass(frozen=True, kw_only=True)
 class FeatureSet:
-    """Vectors of one encoder at one precision. `layers` count from 1, ascending; a visual set has none."""
+    """Vectors of one encoder at one precision. `layers` count from 1, ascending; a visual set has none.
+
+    One with `parts` is not stored, and stands for those sets side by side.
+    """
 
     encoder: Encoder
     precision: Precision
     layers: tuple[int, ...] = ()
+    parts: tuple["FeatureSet", ...] = ()
+
+    @property
+    def stored(self) -> tuple["FeatureSet", ...]:
+        return self.parts or (self,)
 
     @property
     def rows_per_step(self) -> int:
@@ -58,4 +68,6 @@ class FeatureSet:
 
     @cached_property
     def digest(self) -> str:
+        if self.parts:
+            return "+".join(part.digest for part in self.parts)
         return digest_json([self.encoder.digest, self.precision, list(self.layers)])[:16]

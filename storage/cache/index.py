@@ -1,16 +1,17 @@
 """Where each item of a feature set lies, as of one moment."""
 
 from collections.abc import Collection
-from pathlib import Path
 from typing import NamedTuple
 
 from storage.cache.identity import FeatureSet
 from storage.cache.items import document_key, segment_key, segments_of, step_keys, words_key
+from storage.cache.remote import Location
 from storage.cache.sets import SHARDS, set_folder
 from storage.cache.shards import DAMAGE_MARK, Shard, open_shard
-from storage.cache.tables import DamageError, list_tables, storable
+from storage.cache.tables import each_table, storable
 from storage.cache.video_ids import read_video_ids
 from storage.document import Document
+from storage.errors import DamageError
 
 
 class Place(NamedTuple):
@@ -27,10 +28,11 @@ class SetIndex:
     Without a `root` it is empty.
     """
 
-    def __init__(self, root: Path | None, features: FeatureSet, *, avoid: Collection[Path] = ()) -> None:
+    def __init__(self, root: Location | None, features: FeatureSet, *, avoid: Collection[Location] = ()) -> None:
         self.places: dict[str, Place] = {}
         self.shards: list[Shard] = []
-        self.damaged: list[Path] = []
+        self.damaged: list[Location] = []
+        self.videos: set[str] = set()
         self._visual = features.encoder.modality == "visual"
         self._imported = features.encoder.imported
         self._video_digests: dict[str, str] = {}
@@ -38,7 +40,7 @@ class SetIndex:
             return
         folder = set_folder(root, features) / SHARDS
         marked = {mark.stem for mark in folder.glob(f"*{DAMAGE_MARK}")}
-        for path in list_tables(folder):
+        for path in each_table(folder):
             if path.stem in marked or path in avoid:
                 self.damaged.append(path)
             else:
@@ -62,13 +64,13 @@ class SetIndex:
         """The content that an id stands for. The shards tell, where a run was killed before it recorded that."""
         return self._video_digests.get(storable(video))
 
-    def _add(self, path: Path) -> None:
+    def _add(self, path: Location) -> None:
         try:
             shard, table = open_shard(path)
         except FileNotFoundError:
             return
         except DamageError:
-            self.damaged.append(path)
+            self.damaged += [path] * path.exists()  # Otherwise compaction has just removed it.
             return
         self.shards.append(shard)
         columns = [table[name].to_pylist() for name in ("key", "offset", "length", "checksum")]
@@ -76,4 +78,5 @@ class SetIndex:
         for key, offset, length, checksum, frame_times_s in zip(*columns, times, strict=True):
             self.places.setdefault(key, Place(shard, offset, length, checksum, frame_times_s))
         if self._visual:
+            self.videos.update(table["video"].to_pylist())
             self._video_digests.update(zip(table["video"].to_pylist(), table["video_digest"].to_pylist(), strict=True))

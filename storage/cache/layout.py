@@ -1,9 +1,9 @@
 """The top folder of a cache: its format version and the places of its parts."""
 
 import json
-from pathlib import Path
 
 from storage.cache.publishing import publish
+from storage.cache.remote import Location
 from storage.errors import PipelineError
 
 FORMAT = "anaphora-pipeline cache"
@@ -16,7 +16,7 @@ FILE_DIGESTS = "file-digests"
 FOLDERS = (SETS, VIDEO_IDS, FILE_DIGESTS)
 
 
-def is_cache(root: Path) -> bool:
+def is_cache(root: Location) -> bool:
     """Whether `root` is a cache. One that this version cannot read is an error."""
     marker = root / MARKER
     if not marker.is_file():
@@ -36,15 +36,15 @@ def is_cache(root: Path) -> bool:
     return True
 
 
-def require_cache(root: Path) -> None:
+def require_cache(root: Location) -> None:
     if not is_cache(root):
         cause = f"is not a feature cache (it has no {MARKER})" if root.exists() else "does not exist"
         raise PipelineError(f"{root} {cause}. Check the path, or run `pipeline extract CORPUS --cache {root}` first.")
 
 
-def create_cache(root: Path) -> None:
+def create_cache(root: Location) -> None:
     """Make `root` a cache, unless it is one. Several processes may do so at once."""
-    if root.exists() and not root.is_dir():
+    if root.is_file():
         raise PipelineError(f"{root} is a file, but a cache is a folder. Give another path.")
     # Listed first: a run beside this one makes these folders only after the marker.
     taken = [name for name in FOLDERS if (root / name).exists()]

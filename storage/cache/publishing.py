@@ -3,23 +3,30 @@
 import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from pathlib import Path
 
 from storage.atomic import atomic_files
+from storage.cache.remote import Location, RemotePath
 
 _ATTEMPTS = 5
 
 
-def publish(path: Path, content: bytes) -> None:
+def publish(path: Location, content: bytes) -> None:
     """Put a file in a folder that exists."""
     publish_together(lambda: {path: content})
 
 
-def publish_together(files: Callable[[], Mapping[Path, bytes | memoryview]], *, modified_ns: int | None = None) -> None:
+def publish_together(
+    files: Callable[[], Mapping[Location, bytes | memoryview]], *, modified_ns: int | None = None
+) -> None:
     """The last file is the commit. `files` is asked again whenever `gc` has spoilt an attempt."""
 
     def attempt() -> None:
-        contents = files()
+        contents = {}
+        for path, content in files().items():
+            if isinstance(path, RemotePath):  # A store has no rename, but each object appears whole.
+                path.write_bytes(content)
+            else:
+                contents[path] = content
         with atomic_files(*contents) as temporaries:
             for path, content in contents.items():
                 temporaries[path].write_bytes(content)

@@ -1,7 +1,6 @@
 """Read vectors from a cache."""
 
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,14 +8,15 @@ from numpy.typing import NDArray
 from storage.cache.dataset import CacheDataset
 from storage.cache.identity import Encoder, FeatureSet, Modality
 from storage.cache.index import Place, SetIndex
+from storage.cache.joined import join_segments, layers_by_part
 from storage.cache.layout import require_cache
+from storage.cache.remote import Location, cache_root
 from storage.cache.selection import find_set, how_to_fill, select_set
 from storage.cache.sets import stored_sets
 from storage.cache.shards import Vectors
-from storage.cache.tables import DamageError
 from storage.digests import digest_json
 from storage.document import Document
-from storage.errors import PipelineError, name_some
+from storage.errors import DamageError, PipelineError, name_some
 
 Features = str | FeatureSet | None
 Layers = int | Sequence[int] | None
@@ -25,12 +25,13 @@ Layers = int | Sequence[int] | None
 class Cache:
     """A feature cache, for reading. It never writes, and checks every array against its checksum.
 
-    `features` is a set's name or digest, and may be left out where there is only one set of the kind. A set is
-    seen as it was when first read, so a run that is still extracting does not change it under a training run.
+    `features` is a set's name or digest, or `a+b` for several side by side, and may be left out where there is only
+    one set of the kind. A set is seen as it was when first read, so a run that is still extracting does not change it
+    under a training run. `path` is a folder, or the URL of a store.
     """
 
-    def __init__(self, path: str | Path) -> None:
-        self.path = Path(path).expanduser().absolute()
+    def __init__(self, path: str | Location) -> None:
+        self.path = cache_root(path)
         require_cache(self.path)
         self._chosen: dict[tuple[Modality, str | None], FeatureSet] = {}
         self._indexes: dict[str, SetIndex] = {}
@@ -57,6 +58,8 @@ class Cache:
         """[words, width] for one layer, by default the last stored; [words, layers, width] for a list of layers."""
         chosen = self._choose("text", features)
         positions = self._positions(chosen, layers)
+        if chosen.parts:
+            return np.concatenate([self.words(document, *each) for each in layers_by_part(chosen, positions)], -1)
         [key] = self._index(chosen).keys(document)
         if key not in self._index(chosen).places:
             self._indexes.pop(chosen.digest, None)  # It may have been extracted since.
@@ -67,8 +70,12 @@ class Cache:
 
     def word_slices(self, document: Document, features: FeatureSet, layers: Layers) -> Callable[[int, int], Vectors]:
         """Checks the document's vectors now, and then reads only the range of words that is asked for."""
+        positions = self._positions(features, layers)
+        if features.parts:
+            reads = [self.word_slices(document, *each) for each in layers_by_part(features, positions)]
+            return lambda start, end: np.concatenate([each(start, end) for each in reads], -1)
         self.words(document, features, layers)
-        [place], positions = self._places(document, features), self._positions(features, layers)
+        [place] = self._places(document, features)
 
         def read(start: int, end: int) -> Vectors:
             assert place
@@ -84,6 +91,8 @@ class Cache:
     ) -> tuple[Vectors, NDArray[np.bool_]]:
         """[sentences, rows * width], and a mask that is false where a sentence has no vector and its row is zero."""
         chosen = self._choose("visual", features)
+        if chosen.parts:
+            return join_segments(chosen, [self.segments(document, part, sentences) for part in chosen.parts])
         keys = self._index(chosen).keys(document)[sentences]
         vectors = np.zeros((len(keys), chosen.rows_per_step * chosen.encoder.width), np.float32)
         mask = np.zeros(len(keys), bool)
@@ -108,13 +117,17 @@ class Cache:
 
     def require_words(self, documents: Iterable[Document], features: Features = None) -> None:
         """Raise one error that names the documents whose words are not in the set."""
-        chosen = self._choose("text", features)
-        if missing := [document.id for document in documents if not self.has_words(document, chosen)]:
-            raise self._missing(missing, chosen)
+        documents = list(documents)
+        for chosen in self._choose("text", features).stored:
+            if missing := [document.id for document in documents if not self.has_words(document, chosen)]:
+                raise self._missing(missing, chosen)
 
     def items_digest(self, documents: Iterable[Document], features: FeatureSet) -> str:
         """Changes when an item that these documents read changes, appears or goes, and at no other time."""
         chosen = self._choose(features.encoder.modality, features)
+        if chosen.parts:
+            documents = list(documents)
+            return digest_json([self.items_digest(documents, part) for part in chosen.parts])
         checksums = [[place and place.checksum for place in self._places(document, chosen)] for document in documents]
         return digest_json([chosen.digest, checksums])
 
@@ -131,8 +144,8 @@ class Cache:
         text, visual = self._choose("text", text_features), find_set(self, "visual", visual_features)
         self._positions(text, layers)
         self.require_words(documents, text)
-        if visual:
-            self._index(visual)  # Read once here, so that every loader process sees the same items.
+        for part in visual.stored if visual else ():
+            self._index(part)  # Read once here, so that every loader process sees the same items.
         return CacheDataset(cache=self, documents=documents, text=text, visual=visual, layers=layers)
 
     def _choose(self, modality: Modality, features: Features) -> FeatureSet:
@@ -149,7 +162,9 @@ class Cache:
         return index
 
     def _places(self, document: Document, features: FeatureSet) -> list[Place | None]:
-        return self._index(features).find(document)
+        """Of several sets side by side, those in the first, where all have the item."""
+        by_part = (self._index(part).find(document) for part in features.stored)
+        return [places[0] if all(places) else None for places in zip(*by_part, strict=True)]
 
     def _read(self, features: FeatureSet, key: str | None) -> Vectors | None:
         """Where an item's shard proves damaged, look for another copy: a run may have rebuilt it meanwhile."""

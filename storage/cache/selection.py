@@ -1,10 +1,11 @@
 """The one rule by which every job chooses a feature set, or says why there is none."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from storage.cache.identity import Encoder, FeatureSet, Modality
+from storage.cache.joined import join
+from storage.cache.remote import Location
 from storage.cache.sets import SHARDS, StoredSet, stored_sets
 from storage.cache.tables import list_tables
 from storage.document import Document
@@ -28,13 +29,17 @@ def select_set(
     documents: Sequence[Document] | None = None,
     hints: Sequence[str | None] = (),
 ) -> FeatureSet:
-    """The set that is named, or else the best that fits.
+    """The set that is named, or else the best that fits. `a+b` names two side by side, unless it is a name.
 
     A set fits if it comes from `encoder` and stores `layers`. One that holds some of `documents` goes before one that
     holds none, and of one encoder's sets the fullest goes first. Then `hints` decide in turn, each a set's name, digest
     or model. Where that leaves several encoders, the user must choose.
     """
-    fitting = _fitting(cache.path, modality, features, encoder, layers)
+    label = features.digest if isinstance(features, FeatureSet) else features
+    if label and "+" in label and not any(each.answers_to(label) for each in _stored(cache.path, modality)):
+        joined = join([select_set(cache, modality, part.strip()) for part in label.split("+")])
+        return _fitting(cache.path, [StoredSet(joined, (label,), cache.path)], modality, encoder, layers)[0].features
+    fitting = _fitting(cache.path, _named(cache.path, modality, label), modality, encoder, layers)
 
     def rank(each: StoredSet) -> tuple[int, ...]:
         # A run that was stopped before its first shard leaves an empty set, which should not force a choice.
@@ -73,25 +78,29 @@ def count_held(cache: "Cache", documents: Sequence[Document], features: FeatureS
     return sum(int(cache.segment_mask(document, features).sum()) for document in documents)
 
 
-def how_to_fill(root: Path | str, encoder: Encoder) -> str:
+def how_to_fill(root: Location | str, encoder: Encoder) -> str:
     if encoder.imported:
         return f"Run `pipeline import CORPUS --vectors PATH --cache {root} --name N` with the {encoder.model}."
     return f"Run `pipeline extract CORPUS --cache {root}` with the model {encoder.model}."
 
 
-def _fitting(
-    root: Path, modality: Modality, features: str | FeatureSet | None, encoder: Encoder | None, layers: Sequence[int]
-) -> list[StoredSet]:
-    stored = [each for each in stored_sets(root) if each.features.encoder.modality == modality]
-    if not stored:
+def _stored(root: Location, modality: Modality) -> list[StoredSet]:
+    return [each for each in stored_sets(root) if each.features.encoder.modality == modality]
+
+
+def _named(root: Location, modality: Modality, label: str | None) -> list[StoredSet]:
+    if not (stored := _stored(root, modality)):
         videos = " --videos DIR" if modality == "visual" else ""
         raise _NoneFits(f"{root} has no {modality} features. Run `pipeline extract CORPUS --cache {root}{videos}`.")
-
-    label = features.digest if isinstance(features, FeatureSet) else features
     named = [each for each in stored if label is None or each.answers_to(label)]
     if not named:
         raise _NoneFits(f"{root} has no {modality} feature set '{label}'. Choose from: {_list(stored)}.")
+    return named
 
+
+def _fitting(
+    root: Location, named: Sequence[StoredSet], modality: Modality, encoder: Encoder | None, layers: Sequence[int]
+) -> list[StoredSet]:
     same = [each for each in named if encoder is None or each.features.encoder.digest == encoder.digest]
     if encoder and not same:
         raise _NoneFits(

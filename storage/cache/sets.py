@@ -2,21 +2,25 @@
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
+from typing import Any
 
 from storage.cache.identity import Encoder, FeatureSet
 from storage.cache.layout import SETS
 from storage.cache.publishing import publish
+from storage.cache.remote import Location
 from storage.digests import digest_json
-from storage.errors import PipelineError
+from storage.errors import PipelineError, unknown
 
 RECORD = "set.json"
 SHARDS = "shards"
 NAMES = "names"
 FAILURES = "failures"
+NOTES = "workflow.json"
 
+_IDS = ("seen", "labels_seen")
 _DIGEST = re.compile(r"[0-9a-f]{16}")
 
 
@@ -24,7 +28,7 @@ _DIGEST = re.compile(r"[0-9a-f]{16}")
 class StoredSet:
     features: FeatureSet
     names: tuple[str, ...]
-    folder: Path
+    folder: Location
 
     def answers_to(self, label: str) -> bool:
         return label == self.features.digest or label in self.names
@@ -36,32 +40,41 @@ class StoredSet:
         return f"{label} ({features.encoder.model}, {features.precision}{layers})"
 
 
-def set_folder(root: Path, features: FeatureSet) -> Path:
+def set_folder(root: Location, features: FeatureSet) -> Location:
     return root / SETS / features.digest
 
 
-def set_folders(root: Path) -> list[Path]:
+def set_folders(root: Location) -> list[Location]:
     return sorted(folder for folder in (root / SETS).glob("*") if _DIGEST.fullmatch(folder.name))
 
 
-def read_record(folder: Path) -> FeatureSet | None:
+def read_record(folder: Location) -> FeatureSet | None:
     """What a folder holds, or None if its record is absent or damaged. The folder's name is the record's checksum."""
     try:
         record = json.loads((folder / RECORD).read_bytes())
-        notes = {"seen": tuple(map(str, record.get("seen", ()))), "english_only": record.get("english_only")}
-        encoder = Encoder(**record["encoder"], **notes)
+        ids: dict[str, Any] = {key: tuple(map(str, record.get(key, ()))) for key in _IDS}
+        encoder = Encoder(**record["encoder"], **ids, english_only=record.get("english_only"))
         features = FeatureSet(encoder=encoder, precision=record["precision"], layers=tuple(record["layers"]))
     except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
         return None
     return features if features.digest == folder.name else None
 
 
-def stored_sets(root: Path) -> list[StoredSet]:
+def stored_sets(root: Location) -> list[StoredSet]:
     records = ((read_record(folder), folder) for folder in set_folders(root))
     return [StoredSet(features, _read_names(folder), folder) for features, folder in records if features]
 
 
-def create_set(root: Path, features: FeatureSet) -> None:
+def sets_called(root: Location, labels: Sequence[str]) -> list[StoredSet]:
+    """By names or digests. A name stands for both its text set and its visual set."""
+    stored = stored_sets(root)
+    for label in labels:
+        if not any(each.answers_to(label) for each in stored):
+            raise unknown("feature set", label, {x for each in stored for x in (*each.names, each.features.digest)})
+    return [each for each in stored if any(map(each.answers_to, labels))]
+
+
+def create_set(root: Location, features: FeatureSet) -> None:
     """Make a set's folder, or mend its record. Writes nothing if all is in place."""
     folder = set_folder(root, features)
     (folder / SHARDS).mkdir(parents=True, exist_ok=True)
@@ -72,19 +85,33 @@ def create_set(root: Path, features: FeatureSet) -> None:
     # A copy of the weights may have come without its record of fine-tuning, so what is known only ever grows.
     old, new = found.encoder, features.encoder
     english_only = new.english_only if old.english_only is None else old.english_only
-    if not set(new.seen) <= set(old.seen) or english_only != old.english_only:
-        encoder = replace(old, seen=tuple(sorted({*old.seen, *new.seen})), english_only=english_only)
+    ids: dict[str, Any] = {key: tuple(sorted({*getattr(old, key), *getattr(new, key)})) for key in _IDS}
+    if asdict(encoder := replace(old, **ids, english_only=english_only)) != asdict(old):
         with suppress(OSError):  # A read-only cache that lacks no vector still serves.
             _write_record(folder, replace(found, encoder=encoder))
 
 
-def _write_record(folder: Path, features: FeatureSet) -> None:
+def _write_record(folder: Location, features: FeatureSet) -> None:
     """The notes stand beside the encoder, where readers of this format that do not know them pass them by."""
     record = asdict(features)
-    for key in ("english_only", "seen"):
+    del record["parts"]
+    for key in ("english_only", *_IDS):
         if (value := record["encoder"].pop(key)) not in (None, ()):
             record[key] = value
     publish(folder / RECORD, json.dumps(record, indent=2).encode())
+
+
+def read_notes(folder: Location) -> dict[str, Any]:
+    """What the last workflow that filled a set asked for. Empty if none did."""
+    with suppress(FileNotFoundError, ValueError, TypeError):
+        return dict(json.loads((folder / NOTES).read_bytes()))
+    return {}
+
+
+def write_notes(folder: Location, notes: dict[str, Any]) -> None:
+    if notes != read_notes(folder):
+        with suppress(OSError):  # A read-only cache that lacks no vector still serves.
+            publish(folder / NOTES, json.dumps(notes).encode())
 
 
 def check_name(name: str) -> None:
@@ -94,14 +121,14 @@ def check_name(name: str) -> None:
         )
 
 
-def name_taken(root: Path, name: str, owner: StoredSet) -> PipelineError:
+def name_taken(root: Location, name: str, owner: StoredSet) -> PipelineError:
     return PipelineError(
         f"In {root}, the name '{name}' belongs to a {owner.features.encoder.modality} set with other settings: "
         f"{owner}. Choose another --name, or remove that set with `pipeline cache gc --remove {owner.features.digest}`."
     )
 
 
-def name_set(root: Path, features: FeatureSet, name: str) -> None:
+def name_set(root: Location, features: FeatureSet, name: str) -> None:
     """Give a set a name, which one text set and one visual set may share."""
     check_name(name)
     for stored in stored_sets(root):
@@ -114,6 +141,6 @@ def name_set(root: Path, features: FeatureSet, name: str) -> None:
     publish(folder / f"{digest_json(name)}.txt", name.encode())
 
 
-def _read_names(folder: Path) -> tuple[str, ...]:
+def _read_names(folder: Location) -> tuple[str, ...]:
     names = {path.stem: path.read_bytes().decode(errors="replace") for path in (folder / NAMES).glob("*.txt")}
     return tuple(sorted(name for digest, name in names.items() if digest == digest_json(name)))

@@ -16,14 +16,19 @@ from numpy.typing import NDArray
 
 from storage.cache.identity import FeatureSet
 from storage.cache.items import Segment, segment_key, words_key
+from storage.cache.local_copies import with_local
 from storage.cache.publishing import publish_together
+from storage.cache.remote import Location
 from storage.cache.sets import SHARDS, set_folder
-from storage.cache.tables import DamageError, Row, read_table, serialise
+from storage.cache.tables import Row, read_table, serialise
+from storage.digests import digest_bytes
+from storage.errors import DamageError
 
 Vectors = NDArray[np.float32]
 
 ARRAYS = ".h5"
 DAMAGE_MARK = ".damaged"
+SHARD_BYTES = 32 << 20
 
 _DTYPE = np.dtype("<f4")
 _METADATA_KEY = b"arrays"
@@ -82,7 +87,7 @@ class Item:
 class Shard:
     """A committed shard. All but `index` describes the HDF5 file as written, and is kept in the index's metadata."""
 
-    index: Path
+    index: Location
     shape: Sequence[int]
     first_byte: int
     size: int
@@ -90,7 +95,7 @@ class Shard:
     digest: str
 
     @property
-    def arrays(self) -> Path:
+    def arrays(self) -> Location:
         return self.index.with_suffix(ARRAYS)
 
     def read(self, offset: int, length: int, checksum: str | None) -> Vectors:
@@ -99,18 +104,39 @@ class Shard:
         The array is contiguous, so this takes no HDF5 library, lock or lasting file handle.
         """
         vectors = np.empty((length, *self.shape[1:]), _DTYPE)
-        try:
-            with self.arrays.open("rb") as stream:
+
+        def fill(file: Path) -> Vectors:
+            with file.open("rb") as stream:
                 stream.seek(self.first_byte + offset * math.prod(self.shape[1:]) * _DTYPE.itemsize)
                 count = stream.readinto(vectors.reshape(-1).data)
+            if count < vectors.nbytes or (checksum and checksum_of(vectors) != checksum):
+                raise DamageError("its vectors do not match their checksum")
+            return vectors
+
+        try:
+            return with_local(self.arrays, fill)
         except FileNotFoundError:
             raise DamageError("it is gone") from None
-        if count < vectors.nbytes or (checksum and checksum_of(vectors) != checksum):
-            raise DamageError("its vectors do not match their checksum")
-        return vectors
+
+    def items(self) -> list[Item]:
+        """All of them, from one reading of the file."""
+        rows, content = read_table(self.index).to_pylist(), self.arrays.read_bytes()
+        if digest_bytes(content) != self.digest:
+            raise DamageError("it does not match its checksum")
+        vectors = np.frombuffer(content, _DTYPE, math.prod(self.shape), self.first_byte).reshape(self.shape)
+        return [
+            Item(
+                row["key"],
+                vectors[row["offset"] : row["offset"] + row["length"]].copy(),
+                {name: value for name, value in row.items() if name not in dict(_PLACE)},
+            )
+            for row in rows
+        ]
 
 
-def write_shard(root: Path, features: FeatureSet, items: Sequence[Item]) -> None:
+def write_shard(
+    root: Location, features: FeatureSet, items: Sequence[Item], in_place_of: Location | None = None
+) -> None:
     """Commit items to a set that exists."""
     vectors = np.concatenate([item.vectors for item in items], dtype=_DTYPE)
     if vectors.shape[1:] != (len(features.layers) or features.rows_per_step, features.encoder.width):
@@ -129,22 +155,22 @@ def write_shard(root: Path, features: FeatureSet, items: Sequence[Item]) -> None
         "first_byte": first_byte,
         "size": len(arrays),
         "modified_ns": modified_ns,
-        "digest": xxhash.xxh3_128_hexdigest(arrays),
+        "digest": digest_bytes(arrays),
     }
     schema = _SCHEMAS[features.encoder.modality].with_metadata({_METADATA_KEY: json.dumps(facts)})
 
-    def files() -> dict[Path, bytes | memoryview]:
+    def files() -> dict[Location, bytes | memoryview]:
         # A new name for each attempt, since `gc` may be about to remove the HDF5 file of the last.
-        name, index = serialise(rows, schema)
+        name, index = serialise(rows, schema, in_place_of)
         path = set_folder(root, features) / SHARDS / name
         return {path.with_suffix(ARRAYS): arrays, path: index}
 
     publish_together(files, modified_ns=modified_ns)
 
 
-def open_shard(index: Path) -> tuple[Shard, pa.Table]:
+def open_shard(index: Location, table: pa.Table | None = None) -> tuple[Shard, pa.Table]:
     """A shard and its index, after the checks that read no vectors."""
-    table = read_table(index)
+    table = read_table(index) if table is None else table
     facts: dict[str, Any] = json.loads(table.schema.metadata[_METADATA_KEY])
     shard = Shard(index=index, **facts)
     try:
@@ -156,7 +182,7 @@ def open_shard(index: Path) -> tuple[Shard, pa.Table]:
     return shard, table
 
 
-def remove_shard(index: Path) -> None:
+def remove_shard(index: Location) -> None:
     """The index goes first, so that what an interruption leaves is a leftover, not a shard."""
     for path in (index, index.with_suffix(ARRAYS), index.with_suffix(DAMAGE_MARK)):
         path.unlink(missing_ok=True)

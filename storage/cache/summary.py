@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -10,9 +9,11 @@ import polars as pl
 from storage.cache.failures import read_failures
 from storage.cache.identity import FeatureSet
 from storage.cache.layout import require_cache
+from storage.cache.remote import Location, cache_root
 from storage.cache.sets import SHARDS, StoredSet, stored_sets
 from storage.cache.shards import DAMAGE_MARK, open_shard
-from storage.cache.tables import DamageError, list_tables
+from storage.cache.tables import each_table
+from storage.errors import DamageError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,23 +33,26 @@ class SetSummary:
     def to_json(self) -> dict[str, Any]:
         record = asdict(self)
         features = record.pop("features")
+        del features["parts"]
         return {"digest": self.features.digest, **features.pop("encoder"), **features, **record}
 
 
-def summarise(cache: str | Path) -> list[SetSummary]:
-    root = Path(cache).expanduser()
+def summarise(cache: str | Location) -> list[SetSummary]:
+    root = cache_root(cache)
     require_cache(root)
     summaries = [_summarise(root, stored) for stored in stored_sets(root)]
     return sorted(summaries, key=lambda summary: (summary.features.encoder.modality, summary.names))
 
 
-def _summarise(root: Path, stored: StoredSet) -> SetSummary:
-    paths, indexes, size_bytes = list_tables(stored.folder / SHARDS), [], 0
-    for path in paths:
+def _summarise(root: Location, stored: StoredSet) -> SetSummary:
+    folder = stored.folder / SHARDS
+    paths, indexes, size_bytes, marks = [], [], 0, {mark.stem for mark in folder.glob(f"*{DAMAGE_MARK}")}
+    for path in each_table(folder):
+        paths.append(path)
         with suppress(DamageError, FileNotFoundError):
             shard, table = open_shard(path)
             size_bytes += shard.size + path.stat().st_size
-            if not path.with_suffix(DAMAGE_MARK).exists():
+            if path.stem not in marks:
                 indexes.append(pl.DataFrame(table))
     items = pl.concat(indexes).unique("key") if indexes else pl.DataFrame(schema={"length": pl.Int64})
     return SetSummary(

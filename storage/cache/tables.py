@@ -4,6 +4,7 @@ import os
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import xxhash
 
+from storage.cache.local_copies import with_local
 from storage.cache.publishing import publish
+from storage.cache.remote import Location, RemotePath
+from storage.errors import DamageError
 
 Row = Mapping[str, Any]
 
-
-class DamageError(Exception):
-    """A published file is not what was written."""
+_MOST_LISTINGS = 10
+_FETCHING_THREADS = 16
 
 
 def storable(text: str) -> str:
@@ -26,43 +29,66 @@ def storable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def serialise(rows: Iterable[Row], schema: pa.Schema) -> tuple[str, bytes]:
-    """A table's file name and bytes. Names sort by the time of writing."""
+def serialise(rows: Iterable[Row], schema: pa.Schema, in_place_of: Location | None = None) -> tuple[str, bytes]:
+    """A table's file name and bytes. Names sort by the time of writing, or that of the table which it replaces."""
     clean = [{key: storable(cell) if isinstance(cell, str) else cell for key, cell in row.items()} for row in rows]
     sink = pa.BufferOutputStream()
     pq.write_table(pa.Table.from_pylist(clean, schema), sink, write_statistics=False, use_dictionary=False)
     content = sink.getvalue().to_pybytes()
-    return f"{time.time_ns():016x}-{uuid.uuid4().hex[:8]}-{xxhash.xxh3_64_hexdigest(content)}.parquet", content
+    written = in_place_of.name.partition("-")[0] if in_place_of else f"{time.time_ns():016x}"
+    return f"{written}-{uuid.uuid4().hex[:8]}-{xxhash.xxh3_64_hexdigest(content)}.parquet", content
 
 
-def write_table(folder: Path, rows: Iterable[Row], schema: pa.Schema) -> None:
-    name, content = serialise(rows, schema)
+def write_table(folder: Location, rows: Iterable[Row], schema: pa.Schema, in_place_of: Location | None = None) -> None:
+    name, content = serialise(rows, schema, in_place_of)
     folder.mkdir(exist_ok=True)
     publish(folder / name, content)
 
 
-def is_sound(path: Path, content: bytes) -> bool:
+def is_sound(path: Location, content: bytes) -> bool:
     return path.stem.endswith(xxhash.xxh3_64_hexdigest(content))
 
 
-def read_table(path: Path) -> pa.Table:
-    content = path.read_bytes()
+def read_table(path: Location) -> pa.Table:
+    return with_local(path, lambda file: parse_table(path, file.read_bytes()))
+
+
+def parse_table(path: Location, content: bytes) -> pa.Table:
     if not is_sound(path, content):
         raise DamageError("it does not match its checksum")
     # Without threads this is safe after a fork, and quicker on files so small.
     return pq.ParquetFile(pa.BufferReader(content), pre_buffer=False).read(use_threads=False)
 
 
-def list_tables(folder: Path) -> list[Path]:
+def list_tables(folder: Location) -> list[Location]:
     """The tables in a folder, oldest first. Hidden files are the litter of other systems, such as macOS."""
     try:
-        names = os.listdir(folder)  # noqa: PTH208 (several times quicker than Path.iterdir)
+        # os.listdir is several times quicker than Path.iterdir.
+        names = os.listdir(folder) if isinstance(folder, Path) else list(folder.listing())  # noqa: PTH208
     except (FileNotFoundError, NotADirectoryError):
         return []
     return [folder / name for name in sorted(names) if name.endswith(".parquet") and not name.startswith(".")]
 
 
-def read_rows(paths: Iterable[Path]) -> Iterator[Row]:
+def each_table(folder: Location) -> Iterator[Location]:
+    """As `list_tables`, and then those that came meanwhile: compaction may have put them in place of the others."""
+    seen: set[str] = set()
+    for _ in range(_MOST_LISTINGS):
+        if not (fresh := [path for path in list_tables(folder) if path.name not in seen]):
+            return
+        seen.update(path.name for path in fresh)
+        if isinstance(folder, RemotePath):
+            with ThreadPoolExecutor(_FETCHING_THREADS) as pool:
+                list(pool.map(_fetch, fresh))
+        yield from fresh
+
+
+def _fetch(path: Location) -> None:
+    with suppress(FileNotFoundError):
+        with_local(path, Path.exists)
+
+
+def read_rows(paths: Iterable[Location]) -> Iterator[Row]:
     """The rows of those tables that are sound and still there."""
     for path in paths:
         with suppress(DamageError, FileNotFoundError):

@@ -3,17 +3,17 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from storage.cache.garbage import find_leftovers
 from storage.cache.layout import require_cache
+from storage.cache.remote import Location, cache_root
 from storage.cache.repair import damaged_records
 from storage.cache.sets import RECORD, SHARDS, read_record, set_folders
 from storage.cache.shards import ARRAYS, DAMAGE_MARK, open_shard
-from storage.cache.tables import DamageError, list_tables, read_table
-from storage.digests import digest_file
-from storage.errors import warn
+from storage.cache.tables import list_tables, parse_table
+from storage.digests import digest_bytes
+from storage.errors import DamageError, warn
 from storage.progress import Progress, silent
 
 
@@ -22,7 +22,7 @@ class Verification:
     """`damage` says what is wrong with each damaged file."""
 
     shards: int
-    damage: Mapping[Path, str]
+    damage: Mapping[Location, str]
     leftovers: int
 
     def to_json(self) -> dict[str, Any]:
@@ -30,24 +30,26 @@ class Verification:
         return {"shards": self.shards, "damaged": damaged, "leftovers": self.leftovers}
 
 
-def verify_cache(cache: str | Path, *, progress: Progress = silent) -> Verification:
+def verify_cache(cache: str | Location, *, progress: Progress = silent) -> Verification:
     """Marks each damaged shard, if the cache can be written, so that readers pass it by and `extract` rebuilds it."""
-    root = Path(cache).expanduser()
+    root = cache_root(cache)
     require_cache(root)
     damage = dict.fromkeys(damaged_records(root), "it does not match its checksum")
-    indexes: list[Path] = []
+    indexes: list[Location] = []
+    marks: set[Location] = set()
     for folder in set_folders(root):
         found = list_tables(folder / SHARDS)
         if found and read_record(folder) is None:
             damage[folder / RECORD] = "it is gone, or does not match the name of its folder"
         indexes += found
+        marks.update((folder / SHARDS).glob(f"*{DAMAGE_MARK}"))
     for done, index in enumerate(indexes, 1):
         problems = _check_shard(index)
         damage |= problems
         with suppress(OSError):
             if problems:
                 index.with_suffix(DAMAGE_MARK).touch()
-            else:
+            elif index.with_suffix(DAMAGE_MARK) in marks:
                 index.with_suffix(DAMAGE_MARK).unlink(missing_ok=True)
         progress("verifying", done, len(indexes))
     leftovers = len(find_leftovers(root))
@@ -58,13 +60,17 @@ def verify_cache(cache: str | Path, *, progress: Progress = silent) -> Verificat
     return Verification(shards=len(indexes), damage=damage, leftovers=leftovers)
 
 
-def _check_shard(index: Path) -> dict[Path, str]:
+def _check_shard(index: Location) -> dict[Location, str]:
     at_fault = index
     try:
-        read_table(index)
+        table = parse_table(index, index.read_bytes())  # A store's own bytes, not this machine's copy of them.
         at_fault = index.with_suffix(ARRAYS)
-        shard, _ = open_shard(index)
-        return {} if digest_file(shard.arrays) == shard.digest else {at_fault: "it does not match its checksum"}
+        shard, _ = open_shard(index, table)
+        return (
+            {}
+            if digest_bytes(shard.arrays.read_bytes()) == shard.digest
+            else {at_fault: "it does not match its checksum"}
+        )
     except DamageError as error:
         return {at_fault: str(error)} if index.exists() else {}
     except (FileNotFoundError, PermissionError):

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from storage.cache.reader import Cache
+from storage.cache.remote import Location
 from storage.errors import PipelineError
 from storage.progress import Progress
 from workflows.ablate.cells import Cell, Evaluation
@@ -21,7 +22,7 @@ class Job:
     """One model: train it or load it, then resolve the corpora of `evaluations`."""
 
     cell: Cell
-    cache: Path
+    cache: Location
     train: bool
     evaluations: Sequence[Evaluation]
 
@@ -30,7 +31,7 @@ class Job:
         return all(path.exists() for path in files)
 
 
-def jobs_of(cells: Sequence[Cell], cache: Path, *, predict: bool) -> Mapping[Path, Job]:
+def jobs_of(cells: Sequence[Cell], cache: Location, *, predict: bool) -> Mapping[Path, Job]:
     """By folder, since rows that differ only in their names or in how they are scored share a model."""
     sharing: dict[Path, list[Cell]] = {}
     for cell in cells:

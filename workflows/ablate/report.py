@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from storage.atomic import atomic_file, write_text
+from storage.atomic import atomic_file, refuse_url, write_text
 from storage.errors import PipelineError
 from workflows.ablate import markup
 from workflows.ablate.cells import CELLS
@@ -53,6 +53,7 @@ class AblationReport:
 
 def claim_folder(out: Path) -> None:
     """Refuse to write over files that no ablation wrote; and find out now, not after training, if writing fails."""
+    refuse_url(out)
     if out.exists() and not out.is_dir():
         raise PipelineError(f"{out} is a file. Choose a folder for the results.")
     if not (out / CELLS).is_dir() and (taken := [name for name in FILES if (out / name).exists()]):

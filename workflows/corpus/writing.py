@@ -53,6 +53,8 @@ def _explained(path: Path) -> Iterator[None]:
         yield
     except UnicodeEncodeError as error:
         raise PipelineError(f"{path} was not written: a document holds broken Unicode ({error.reason}).") from None
+    except PipelineError:
+        raise
     except OSError as error:
         raise PipelineError(f"{path} was not written: {error.strerror}. Check the folder and its free space.") from None
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from storage.atomic import write_text
+from storage.atomic import refuse_url, write_text
 from storage.errors import PipelineError
 from workflows.bundled import DEMO_RECIPES
 
@@ -18,6 +18,7 @@ class DemoFolder:
 
 def prepare_folder(out: Path) -> DemoFolder:
     """Take a new, empty or former demo folder, and copy in the recipes that it lacks; edited ones stay as they are."""
+    refuse_url(out)
     if out.exists() and not (out / _MARKER).is_file() and (not out.is_dir() or any(out.iterdir())):
         raise PipelineError(f"{out} holds files that are not the demo's. Give --out a new or empty folder.")
     out.mkdir(parents=True, exist_ok=True)

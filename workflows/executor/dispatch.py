@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
-from pathlib import Path
 from typing import Any, Self
 
 from distributed import Client
 
+from storage.cache.remote import Location
 from storage.errors import PipelineError, warn
 from workflows.executor import remote
 from workflows.executor.budget import jobs_at_once, threads_each
@@ -198,7 +198,7 @@ class DaskExecutor:
         warn(f"{problem} It gets no work.")
 
 
-def _remove(file: Path) -> bool:
+def _remove(file: Location) -> bool:
     try:
         file.unlink()
     except FileNotFoundError:

@@ -9,9 +9,9 @@ with on_dask(Workload(jobs=len(parts)), workers=4) as executor:
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
+from storage.cache.remote import Location
 from storage.errors import PipelineError
 
 Key = TypeVar("Key")
@@ -28,8 +28,8 @@ class Workload:
 
     jobs: int | None = None
     bytes_each: int = 0
-    reads: Sequence[Path] = ()
-    writes_to: Path | None = None
+    reads: Sequence[Location] = ()
+    writes_to: Location | None = None
     streaming: bool = False
 
 

@@ -6,11 +6,11 @@ import threading
 import time
 import uuid
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from features import hardware
 from storage.atomic import TEMPORARY
+from storage.cache.remote import Location
 from storage.errors import PipelineError, name_some
 from workflows.executor.executor import Device, Job, Worker, Workload
 
@@ -25,7 +25,7 @@ class Inspection:
     device: Device
     fallback: str | None
     cpus: int
-    probe: Path | None
+    probe: Location | None
 
 
 def inspect(workload: Workload, device: str, rank: int) -> Inspection:
@@ -39,7 +39,7 @@ def inspect(workload: Workload, device: str, rank: int) -> Inspection:
         try:
             (probe := folder / f"probe-{uuid.uuid4().hex}{TEMPORARY}").touch()
         except OSError as error:
-            raise PipelineError(f"it cannot write to {folder} ({error.strerror})") from error
+            raise PipelineError(f"it cannot write to {folder} ({error.strerror or error})") from error
     found = Device(name, hardware.supports_bf16(name))
     return Inspection(device=found, fallback=fallback, cpus=hardware.allowed_cpus(), probe=probe)
 

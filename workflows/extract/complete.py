@@ -11,12 +11,13 @@ from features.extractor import Extractor
 from features.frames.extractor import FrameExtractor
 from features.text.extractor import TextExtractor
 from features.video.sampling import Sampling
-from features.video.videos import Videos, segments_by_video
+from features.video.videos import Videos
 from storage.cache.failures import Failure
 from storage.cache.file_digests import FileDigests
 from storage.cache.index import SetIndex
 from storage.cache.layout import create_cache, is_cache
 from storage.cache.reader import Cache
+from storage.cache.remote import Location, cache_root
 from storage.cache.video_ids import record_video_ids
 from storage.document import Document
 from storage.errors import PipelineError, warn
@@ -34,7 +35,7 @@ def complete(
     documents: Sequence[Document],
     extractors: Sequence[tuple[Extractor, Target]],
     *,
-    cache: Path,
+    cache: Location,
     networks: Networks | None = None,
     executor: Callable[[Workload], AbstractContextManager[Executor]] = lambda _: in_process(device="auto"),
     progress: Progress = silent,
@@ -43,7 +44,7 @@ def complete(
 
     When nothing is missing, no model is looked for and nothing is written. A segment that fails stays masked.
     """
-    root = Path(cache).expanduser().absolute()
+    root = cache_root(cache)
     existed, filling = is_cache(root), CacheFilling(root, progress, networks)
     failures = []
     for extractor, target in extractors:
@@ -57,7 +58,7 @@ def complete(
             # A video may have gone back to a content whose vectors are still here.
             record_video_ids(root, {id: new for id, new in plan.contents.items() if index.video_digest(id) != new})
 
-    if filling.sets and existed and not os.access(root, os.W_OK):
+    if filling.sets and existed and isinstance(root, Path) and not os.access(root, os.W_OK):
         raise PipelineError(f"{root} is read-only and lacks part of this corpus. Leave out --cache, or copy it.")
     if filling.sets or not existed:
         create_cache(root)
@@ -70,22 +71,16 @@ def complete(
     return Cache(root)
 
 
-def extractors_for(
-    documents: Sequence[Document],
-    text: Target,
-    visual: Target | None,
-    videos: Path | None,
-    text_model: str | None = None,
-    vision_model: str | None = None,
-    frame_rate: float | None = None,
-) -> list[tuple[Extractor, Target]]:
-    """`text_model` and `vision_model` say where the weights are, if not where the encoders say."""
-    wanted: list[tuple[Extractor, Target]] = [(TextExtractor(_at(text, text_model)), text)]
-    if visual and videos is not None and segments_by_video(documents):
-        sampling = visual.encoder.settings["sampling"]
-        footage = Videos(videos, frame_rate, Sampling(sampling["mode"], sampling["seed"]))
-        wanted.append((FrameExtractor(_at(visual, vision_model), footage), visual))
-    return wanted
+def extractor_for(target: Target, model: str | None, videos: Path | None, frame_rate: float | None) -> Extractor | None:
+    """None if nothing can be computed. `model` says where the weights are, if not where the encoder says."""
+    encoder = target.encoder
+    backbone = Backbone(encoder=replace(encoder, model=model, revision=None) if model else encoder)
+    if encoder.imported:
+        return None
+    if encoder.modality == "text":
+        return TextExtractor(backbone)
+    sampling = Sampling(encoder.settings["sampling"]["mode"], encoder.settings["sampling"]["seed"]) if videos else None
+    return FrameExtractor(backbone, Videos(videos, frame_rate, sampling)) if videos and sampling else None
 
 
 def report_failures(failures: Sequence[Failure]) -> None:
@@ -94,10 +89,6 @@ def report_failures(failures: Sequence[Failure]) -> None:
         raise PipelineError(f"Cannot encode {describe_failures(of_text)[0]}.")
     if failures:
         warn(f"{len(failures)} of the segments have no vector. The first is of {describe_failures(failures)[0]}.")
-
-
-def _at(target: Target, model: str | None) -> Backbone:
-    return Backbone(encoder=replace(target.encoder, model=model, revision=None) if model else target.encoder)
 
 
 def require_weights(backbone: Backbone, networks: Networks, digests: FileDigests) -> Backbone:

@@ -16,6 +16,7 @@ from features.video.sampling import Mode, Sampling
 from features.video.videos import Videos, segments_by_video
 from storage.cache.identity import Precision
 from storage.cache.layout import create_cache, is_cache
+from storage.cache.remote import cache_root
 from storage.cache.repair import remove_damaged_records, sound_index
 from storage.cache.sets import check_name
 from storage.errors import PipelineError, unknown, warn
@@ -62,7 +63,7 @@ def extract(
     check_device(device)
     check_cluster(workers, scheduler)
     footage = None if videos is None else Videos(videos, frame_rate, Sampling(sampling, sampling_seed), decoder)
-    root = Path(cache).expanduser().absolute()
+    root = cache_root(cache)
     is_cache(root)  # A newer format is refused before anything in it is read.
     filling = CacheFilling(root, progress)
     documents = read(corpus)

@@ -16,6 +16,7 @@ from storage.cache.failures import update_failures
 from storage.cache.file_digests import FileDigests
 from storage.cache.identity import FeatureSet
 from storage.cache.layout import SETS
+from storage.cache.remote import Location
 from storage.cache.sets import create_set, name_set, set_folder
 from storage.cache.shards import Item, write_shard
 from storage.cache.tables import storable
@@ -63,7 +64,7 @@ _Key = tuple[SetFilling, Sequence[Part]]
 class CacheFilling:
     """One run. `sets` are filled in their order."""
 
-    def __init__(self, root: Path, progress: Progress, networks: Networks | None = None) -> None:
+    def __init__(self, root: Location, progress: Progress, networks: Networks | None = None) -> None:
         self.networks = networks or Networks()
         self._began = self._last_save = time.monotonic()
         self.root, self.digests, self._progress = root, FileDigests(root), progress
@@ -82,7 +83,7 @@ class CacheFilling:
             jobs=len(self._jobs(on_gpu=False)),
             bytes_each=sum(2 * each.extractor.backbone.weights_bytes for each in self.lacking),
             reads=[path for each in self.lacking for path in each.plan.reads],
-            writes_to=self.root / SETS,
+            writes_to=self.root / SETS if isinstance(self.root, Path) else self.root,
             streaming=True,
         )
 
@@ -186,7 +187,7 @@ class CacheFilling:
 
 
 def _start(
-    cache: Path, extractors: Mapping[FeatureSet, Extractor], networks: Networks, deadline_s: float, worker: Worker
+    cache: Location, extractors: Mapping[FeatureSet, Extractor], networks: Networks, deadline_s: float, worker: Worker
 ) -> dict[FeatureSet, Compute]:
     def context(features: FeatureSet) -> Context:
         load, write = partial(networks.load, features, worker.device, cache), partial(_write, cache, features)
@@ -200,9 +201,11 @@ def _start(
     }
 
 
-def _write(cache: Path, features: FeatureSet, items: Sequence[Item]) -> None:
+def _write(cache: Location, features: FeatureSet, items: Sequence[Item]) -> None:
     try:
         write_shard(cache, features, items)
+    except PipelineError:
+        raise
     except OSError as error:
         raise PipelineError(
             f"Cannot write to the cache {cache}: {error.strerror or error}. "

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from features.text.spec import default_layers
 from storage.cache.identity import Encoder, FeatureSet, Precision
+from storage.cache.remote import Location
 from storage.cache.sets import SHARDS, name_taken, stored_sets
 from storage.cache.tables import list_tables
 from storage.errors import PipelineError
@@ -25,7 +25,7 @@ class Target:
 
 
 def choose_target(
-    root: Path, encoder: Encoder, layers: tuple[int, ...], *, precision: Precision | None, name: str | None
+    root: Location, encoder: Encoder, layers: tuple[int, ...], *, precision: Precision | None, name: str | None
 ) -> Target:
     """With no precision given, continue the set of that name, or else the fullest of this encoder and these layers."""
     stored = [each for each in stored_sets(root) if each.features.encoder.modality == encoder.modality]

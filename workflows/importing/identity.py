@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Mapping, Set
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from features.imported.arrays import Array, VectorFiles
 from features.imported.fitting import Fitting
 from storage.cache.identity import Encoder, FeatureSet, ImportedRows
 from storage.cache.index import SetIndex
+from storage.cache.remote import Location
 from storage.cache.sets import name_taken, stored_sets
 from storage.cache.shards import checksum_of
 from storage.cache.tables import read_rows, storable
@@ -38,7 +38,13 @@ def summarise(files: VectorFiles, progress: Progress) -> dict[str, Summary]:
 
 
 def choose_set(
-    root: Path, name: str, *, rows: ImportedRows, fitting: Fitting, summaries: Mapping[str, Summary], wanted: Set[str]
+    root: Location,
+    name: str,
+    *,
+    rows: ImportedRows,
+    fitting: Fitting,
+    summaries: Mapping[str, Summary],
+    wanted: Set[str],
 ) -> tuple[FeatureSet, tuple[int, ...]] | None:
     """The set, and the shape of its arrays' rows, which is the commonest. None if no wanted array is sound.
 
@@ -80,7 +86,7 @@ def choose_set(
     )
 
 
-def _checksums(root: Path, features: FeatureSet) -> dict[str, str]:
+def _checksums(root: Location, features: FeatureSet) -> dict[str, str]:
     """Of each array that the set has taken rows from."""
     id, checksum = ("doc_id", "checksum") if features.encoder.modality == "text" else ("video", "video_digest")
     return {row[id]: row[checksum] for row in read_rows(shard.index for shard in SetIndex(root, features).shards)}

@@ -15,17 +15,16 @@ from storage.cache.file_digests import FileDigests
 from storage.cache.identity import FeatureSet, ImportedRows
 from storage.cache.items import Segment
 from storage.cache.layout import create_cache, is_cache
+from storage.cache.remote import Location, cache_root
 from storage.cache.repair import sound_index
 from storage.cache.sets import check_name, create_set, name_set, set_folder
-from storage.cache.shards import Item, checksum_of, write_shard
+from storage.cache.shards import SHARD_BYTES, Item, checksum_of, write_shard
 from storage.document import Document
 from storage.errors import PipelineError, name_some, warn
 from storage.progress import Progress, silent
 from workflows.corpus.reading import Source, read
 from workflows.extract.report import Counts, FillReport
 from workflows.importing.identity import Summary, choose_set, summarise
-
-_SHARD_BYTES = 32 << 20
 
 
 def import_vectors(
@@ -45,7 +44,7 @@ def import_vectors(
     check_name(name)
     if frame_rate is not None and not 0 < frame_rate < math.inf:
         raise PipelineError(f"The frame rate is {frame_rate}. Give the arrays' rows a second, a number above 0.")
-    documents, root = read(corpus), Path(cache).expanduser().absolute()
+    documents, root = read(corpus), cache_root(cache)
     is_cache(root)  # A newer format is refused before anything in it is read.
     clamped: set[Segment] = set()
     fittings: dict[ImportedRows, Fitting] = {"words": Words(), "steps": Steps()}
@@ -80,7 +79,7 @@ class _Import:
 
     def __init__(
         self,
-        root: Path,
+        root: Location,
         name: str,
         documents: Sequence[Document],
         files: VectorFiles,
@@ -124,7 +123,7 @@ class _Import:
                     self._fail(subject, "the set holds other numbers for it; choose another --name")
                 elif item.key not in added:
                     cached.add(item.key)
-                if size >= _SHARD_BYTES:
+                if size >= SHARD_BYTES:
                     write_shard(self._root, self.filled, shard)
                     shard, size = [], 0
             if self.filled:

@@ -7,18 +7,21 @@ from pathlib import Path
 
 from features.backbones import Networks
 from features.extractor import Outcome
+from features.video.videos import segments_by_video
 from heads.batches import FeatureSource
 from storage.cache.file_digests import FileDigests
 from storage.cache.identity import FeatureSet
+from storage.cache.joined import join
 from storage.cache.layout import is_cache
 from storage.cache.reader import Cache
+from storage.cache.remote import Location, cache_root
 from storage.cache.selection import find_set, how_to_fill
 from storage.document import Document
 from storage.errors import PipelineError, warn
 from storage.model_folder import Origin
 from storage.progress import Progress
 from workflows.executor.executor import Executor, Worker, Workload
-from workflows.extract.complete import complete, extractors_for, require_weights
+from workflows.extract.complete import complete, extractor_for, require_weights
 from workflows.extract.target import Target
 from workflows.language import warn_of_other_languages
 from workflows.predict.live import LiveVectors
@@ -46,6 +49,37 @@ Supply = Callable[[Sequence[Document], Worker, Outcome], FeatureSource]
 """It travels to the workers. Segments that fail are added to the outcome."""
 
 
+@dataclass(frozen=True)
+class _Wanted:
+    """One of the sets that a model reads, the `name` that the user gave it, and where its weights are now."""
+
+    trained_on: FeatureSet
+    layers: Sequence[int]
+    name: FeatureSet | str | None
+    model: str | None
+    is_part: bool
+
+    def find(self, root: Location | None, documents: Sequence[Document]) -> FeatureSet | None:
+        if root is None or (self.name is None and not is_cache(root)):
+            return None
+        encoder, own = self.trained_on.encoder, [self.trained_on.digest]
+        found = find_set(
+            Cache(root),
+            encoder.modality,
+            self.name,
+            encoder=encoder,
+            layers=self.layers,
+            documents=documents,
+            hints=own,
+        )
+        # Parts are aligned by the layers that they store.
+        return None if found and self.is_part and found.layers != self.trained_on.layers else found
+
+    def target(self, found: FeatureSet | None) -> Target:
+        """A new set stores the layers of the model's own, so that a later `extract` continues it."""
+        return Target(self.trained_on.encoder, (found or self.trained_on).layers, found.precision if found else None)
+
+
 def features_for(
     origin: Origin,
     documents: Sequence[Document],
@@ -55,49 +89,52 @@ def features_for(
     progress: Progress,
 ) -> tuple[Supply, Workload]:
     cache, videos = options.cache, None if options.videos is None else Path(options.videos)
-    root = cache.path if isinstance(cache, Cache) else None if cache is None else Path(cache).expanduser().absolute()
+    root = cache.path if isinstance(cache, Cache) else None if cache is None else cache_root(cache)
     documents = [document for document in documents if document.words]
-    wanted_visual = None if options.visual_features == "none" else origin.visual
+    visual = None if options.visual_features == "none" else origin.visual
+    texts = _wanted(origin.text, origin.layers, options.text_features, options.text_model, root)
+    visuals = _wanted(visual, (), options.visual_features, options.vision_model, root) if visual else []
 
     warn_of_other_languages(documents, origin.text.encoder)
     if origin.visual is None and (videos is not None or options.visual_features not in (None, "none")):
         warn("The model was trained on text alone, so the video is not used.")
-
-    def chosen(name: str | FeatureSet | None, trained_on: FeatureSet, layers: Sequence[int]) -> FeatureSet | None:
-        if root is None or (name is None and not is_cache(root)):
-            return None
-        encoder, own = trained_on.encoder, [trained_on.digest]
-        return find_set(
-            Cache(root), encoder.modality, name, encoder=encoder, layers=layers, documents=documents, hints=own
-        )
-
-    text = chosen(options.text_features, origin.text, origin.layers)
-    visual = chosen(options.visual_features, wanted_visual, ()) if wanted_visual else None
-    if origin.text.encoder.imported:
-        if text is None or root is None:
-            advice = how_to_fill("DIR", origin.text.encoder)
-            raise PipelineError(f"The model reads imported word vectors, so it needs a --cache with them. {advice}")
-        Cache(root).require_words(documents, text)
-        return CachedVectors(Cache(root), text, origin.layers, visual).of, Workload(reads=[root])
-    if wanted_visual and wanted_visual.encoder.imported and videos is not None:
+    if videos is not None and visuals and all(each.trained_on.encoder.imported for each in visuals):
         warn("The model was trained on imported vectors, so --videos is not used.")
-        videos = None
-    text_target = _target(text, origin.text)
-    visual_target = _target(visual, wanted_visual) if wanted_visual else None
-    models = options.text_model, options.vision_model
-    extractors = extractors_for(documents, text_target, visual_target, videos, *models, options.frame_rate)
+    videos = videos if videos and segments_by_video(documents) else None
+
+    extractors, found = [], [each.find(root, documents) for each in (*texts, *visuals)]
+    for each, existing in zip((*texts, *visuals), found, strict=True):
+        if extractor := extractor_for(target := each.target(existing), each.model, videos, options.frame_rate):
+            extractors.append((extractor, target))
+        elif each in texts and existing and root:
+            Cache(root).require_words(documents, existing)
+        elif each in texts:
+            advice = how_to_fill("DIR", target.encoder)
+            raise PipelineError(f"The model reads imported word vectors, so it needs a --cache with them. {advice}")
     if root is None:
-        found = [require_weights(each.backbone, networks, FileDigests(None)) for each, _ in extractors if documents]
-        workload = Workload(bytes_each=sum(2 * each.weights_bytes for each in found), reads=[videos] if videos else [])
-        return LiveVectors(extractors, origin.layers, wanted_visual, networks).of, workload
+        weights = [require_weights(each.backbone, networks, FileDigests(None)) for each, _ in extractors if documents]
+        workload = Workload(bytes_each=sum(2 * x.weights_bytes for x in weights), reads=[videos] if videos else [])
+        return LiveVectors(extractors, origin.text, origin.layers, visual, networks).of, workload
+
     completed = complete(documents, extractors, cache=root, networks=networks, executor=executor, progress=progress)
-    text = text or chosen(None, origin.text, origin.layers) or origin.text
-    visual = visual or (chosen(None, wanted_visual, ()) if wanted_visual else None)
-    return CachedVectors(completed, text, origin.layers, visual).of, Workload(reads=[root])
+    found = [x or each.find(root, documents) for x, each in zip(found, (*texts, *visuals), strict=True)]
+    words = join([x or each.trained_on for x, each in zip(found, texts, strict=False)])
+    frames = [each for each in found[len(texts) :] if each]
+    seen = join(frames) if frames and len(frames) == len(visuals) else None
+    return CachedVectors(completed, words, origin.layers, seen).of, Workload(reads=[root])
 
 
-def _target(existing: FeatureSet | None, trained_on: FeatureSet) -> Target:
-    """A new set stores the layers of the model's own, so that a later `extract` continues it."""
-    if existing is None:
-        return Target(trained_on.encoder, trained_on.layers, None)
-    return Target(trained_on.encoder, existing.layers, existing.precision)
+def _wanted(
+    trained_on: FeatureSet,
+    layers: Sequence[int],
+    name: str | FeatureSet | None,
+    model: str | None,
+    root: Location | None,
+) -> list[_Wanted]:
+    if not (parts := trained_on.parts):
+        return [_Wanted(trained_on, layers, name, model, is_part=False)]
+    names = Cache(root).select(trained_on.encoder.modality, name).stored if name and root else [None] * len(parts)
+    models = model.split("+") if model else [None] * len(parts)
+    if not len(names) == len(models) == len(parts):
+        raise PipelineError(f"The model reads {trained_on.encoder.model} side by side. Name as many, as a+b.")
+    return [_Wanted(part, part.layers, names[at], models[at], is_part=True) for at, part in enumerate(parts)]

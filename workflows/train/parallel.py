@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
 from heads.trainer import Stage, StageRecord
 from heads.weights import restore, weights_of
 from storage.cache.reader import Cache
+from storage.cache.remote import Location
 from storage.progress import Progress
 from workflows.executor.executor import Executor, Worker
 from workflows.predict.model import Model
@@ -32,7 +32,7 @@ def train_on(executor: Executor, plan: TrainingPlan, cache: Cache, progress: Pro
     return training.run(train_group)
 
 
-def _prepare(plan: TrainingPlan, cache: Path, worker: Worker) -> Training:
+def _prepare(plan: TrainingPlan, cache: Location, worker: Worker) -> Training:
     return Training(plan, Cache(cache), worker.device)
 
 

@@ -8,6 +8,8 @@ from rich.filesize import decimal
 from pipeline.render.terminal import messages
 
 if TYPE_CHECKING:
+    from storage.cache.compaction import Compaction
+    from storage.cache.copying import Copy
     from storage.cache.garbage import Garbage
     from storage.cache.summary import SetSummary
     from storage.cache.verification import Verification
@@ -52,3 +54,16 @@ def show_collection(garbage: "Garbage") -> None:
     messages.result(
         f"{verb} {decimal(garbage.size_bytes)}" if garbage.leftovers or garbage.sets else "nothing to remove"
     )
+
+
+def show_copy(copy: "Copy") -> None:
+    if not copy.sets:
+        messages.result("The cache holds no feature sets.")
+    for each in copy.sets:
+        absent = f", {each.absent:,} of the corpus are not in the source" if each.absent else ""
+        name = " ".join([each.digest, each.modality, *each.names])
+        messages.result(f"{name}: {each.copied:,} items copied, {each.present:,} were there{absent}")
+
+
+def show_compaction(compaction: "Compaction") -> None:
+    messages.result(f"{compaction.shards_before:,} shards before, {compaction.shards_after:,} now")
