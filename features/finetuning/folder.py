@@ -64,6 +64,15 @@ def seen_ids(folder: Path) -> tuple[str, ...]:
         return ()
 
 
+def labelled_ids(folder: Path) -> tuple[str, ...]:
+    """Those of `seen_ids` whose labels the encoder was trained on."""
+    with suppress(PipelineError, TypeError, AttributeError):  # `seen_ids` warns of these
+        if record := read_record(folder):
+            learnt = record.data.get("trained_ids", ()) if record.objective == "task" else ()
+            return tuple(sorted(map(str, {*learnt, *record.data.get("earlier_labelled_ids", ())})))
+    return ()
+
+
 def finished(folder: Path, plan: Record) -> Record | None:
     """The record of this very run if it is done. A folder that holds any other work is refused."""
     atomic.refuse_url(folder)
@@ -76,6 +85,7 @@ def finished(folder: Path, plan: Record) -> Record | None:
         return None
     if found.inputs != plan.inputs and (found.after or (folder / STATE).exists()):
         changed = [f"{key} {value}" for key, value in found.settings.items() if plan.settings.get(key) != value]
+        changed += [f"objective {found.objective}"] * (found.objective != plan.objective)
         raise PipelineError(
             f"{folder} holds {'a model fine-tuned' if found.after else 'an unfinished run'} with "
             f"{', '.join(changed) or 'other data or another base model'}. Choose another folder, or delete this one."

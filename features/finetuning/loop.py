@@ -3,7 +3,9 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import torch
@@ -16,7 +18,7 @@ from features.finetuning.settings import Settings
 from features.finetuning.state import load_state, save_state
 from features.hardware import choose_device, choose_precision
 from storage.errors import PipelineError
-from storage.progress import Progress
+from storage.progress import OnEvent, Progress
 
 SAVE_EVERY_S = 120.0
 
@@ -36,6 +38,7 @@ def finetune(
     device: str,
     precision: str,
     progress: Progress,
+    on_event: OnEvent | None,
 ) -> Record:
     """Train what `build` gives into the folder `out`, going on from the state there if there is one."""
     device = choose_device(device)
@@ -45,7 +48,7 @@ def finetune(
         objective = build()
         run = _Run(objective, settings, device=device, bf16=precision == "bf16", progress=progress)
         try:
-            before, steps = run.train(out / STATE)
+            before, steps = run.train(out / STATE, on_event)
             after = run.evaluate("held-out, after")
         except (RuntimeError, MemoryError) as error:
             if not is_out_of_memory(error):
@@ -72,21 +75,26 @@ class _Run:
         self.weights = [weight for weight in self.model.parameters() if weight.requires_grad]
         self.optimizer = torch.optim.AdamW(groups, fused=True)
 
-    def train(self, state: Path) -> tuple[dict[str, float], int]:
+    def train(self, state: Path, on_event: OnEvent | None) -> tuple[dict[str, float], int]:
         """Return the held-out scores from before training, and the number of steps."""
         shuffle = torch.Generator().manual_seed(self.settings.seed_for("order"))
-        batches = [batch for _ in range(self.settings.epochs) for batch in self.objective.batches(shuffle)]
+        epochs = [list(self.objective.batches(shuffle)) for _ in range(self.settings.epochs)]
+        batches = [batch for epoch in epochs for batch in epoch]
+        ending_at = {steps: number for number, steps in enumerate(accumulate(map(len, epochs)), 1)}
         if state.exists():
             done, before = load_state(state, self.model, self.optimizer)
         else:
             done, before = 0, self.evaluate("held-out, before")
-        self.model.train()
-        for module in self.frozen:
-            module.eval()
-        saved = time.monotonic()
+        saved = began = time.monotonic()
+        losses = []
         self.progress("fine-tuning", done, len(batches))
         for step in range(done, len(batches)):
-            self._step(batches[step], step, len(batches))
+            losses.append(self._step(batches[step], step, len(batches)))
+            if on_event and step + 1 in ending_at:
+                spent = {"epoch": ending_at[step + 1], "loss": fmean(losses), "seconds": time.monotonic() - began}
+                scores = {f"dev_{name}": value for name, value in self.evaluate("held-out").items()}
+                on_event({"event": "epoch", "stage": "fine-tuning", **spent, **scores})
+                losses, began = [], time.monotonic()
             if time.monotonic() - saved >= SAVE_EVERY_S:
                 save_state(state, self.model, self.optimizer, step=step + 1, before=before)
                 saved = time.monotonic()
@@ -106,7 +114,11 @@ class _Run:
         total = Outcome.total(outcomes)
         return {"loss": float(total.loss) / total.size, "accuracy": total.right / max(total.asked, 1)}
 
-    def _step(self, batch: Sequence[int], step: int, steps: int) -> None:
+    def _step(self, batch: Sequence[int], step: int, steps: int) -> float:
+        """Returns the mean loss."""
+        self.model.train()
+        for module in self.frozen:
+            module.eval()
         warm_up = max(1, round(_WARM_UP * steps))
         for group in self.optimizer.param_groups:
             group["lr"] = group["peak"] * min((step + 1) / warm_up, (steps - step) / (steps - warm_up + 1))
@@ -118,6 +130,7 @@ class _Run:
             raise PipelineError(f"Training diverged at step {step + 1}. Start again with a lower --learning-rate.")
         self.optimizer.step()
         self.optimizer.zero_grad()
+        return outcome.loss.item() / outcome.size
 
 
 def _weight_groups(module: nn.Module, peak_rate: float) -> list[dict[str, Any]]:

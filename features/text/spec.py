@@ -6,7 +6,7 @@ from pathlib import Path
 
 from features.backbones import Backbone, Network
 from features.checkpoints import Checkpoint, resolve
-from features.finetuning.folder import seen_ids
+from features.finetuning.folder import labelled_ids, seen_ids
 from features.model_files import TOKENIZER_SETTINGS
 from features.text.vocabulary import is_english_only
 from storage.cache.identity import Encoder, FeatureSet
@@ -55,6 +55,7 @@ def describe_text(checkpoint: Checkpoint) -> Encoder:
         model=checkpoint.name,
         revision=checkpoint.revision,
         seen=seen_ids(checkpoint.folder),
+        labels_seen=labelled_ids(checkpoint.folder),
         english_only=is_english_only(checkpoint),
     )
 

@@ -42,3 +42,6 @@ GridPreset = Annotated[
 ]
 Strict = Annotated[bool, Option("--strict", help="Treat annotation faults as errors.")]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
+Log = Annotated[
+    Path | None, Option("--log", metavar="FILE.jsonl", help="Add a line of JSON for each epoch and cell to this file.")
+]

@@ -4,10 +4,11 @@ from typing import Annotated
 import typer
 
 import pipeline
-from pipeline.cli._options import SOME_ITEMS_FAILED, Device, GridPreset, Json, Scheduler, Workers
+from pipeline.cli._options import SOME_ITEMS_FAILED, Device, GridPreset, Json, Log, Scheduler, Workers
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.ablation import show_ablation, show_failed_cells
 from pipeline.render.terminal.progress import show_progress
+from storage.event_log import event_log
 
 
 def ablate(
@@ -22,6 +23,7 @@ def ablate(
     device: Device = "cpu",
     workers: Workers = None,
     scheduler: Scheduler = None,
+    log: Log = None,
     as_json: Json = False,
 ) -> None:
     """Train and score a grid of settings and seeds over one cache. Run again to resume."""
@@ -35,6 +37,7 @@ def ablate(
             workers=workers,
             scheduler=scheduler,
             progress=progress,
+            on_event=event_log(log),
         )
     messages.report(report, show_ablation, as_json=as_json)
     show_failed_cells(report)

@@ -5,9 +5,10 @@ import typer
 from typer import Argument, Option
 
 import pipeline
-from pipeline.cli._options import CorpusPaths, Exclude, Json, Seed
+from pipeline.cli._options import CorpusPaths, Exclude, Json, Log, Seed
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
+from storage.event_log import event_log
 
 if TYPE_CHECKING:
     from workflows.finetune.finetune import FinetuneReport
@@ -55,6 +56,7 @@ def text(
     seed: Seed = 0,
     device: Device = "auto",
     precision: Precision = "auto",
+    log: Log = None,
     as_json: Json = False,
 ) -> None:
     """Fine-tune a text encoder on the words or the labels of a corpus."""
@@ -75,6 +77,7 @@ def text(
             device=device,
             precision=precision,
             progress=progress,
+            on_event=event_log(log),
         )
     _show(report, examples="documents", flag="--text-model", as_json=as_json)
 
@@ -94,6 +97,7 @@ def vision(
     seed: Seed = 0,
     device: Device = "auto",
     precision: Precision = "auto",
+    log: Log = None,
     as_json: Json = False,
 ) -> None:
     """Fine-tune a vision encoder to classify pictures."""
@@ -111,6 +115,7 @@ def vision(
             device=device,
             precision=precision,
             progress=progress,
+            on_event=event_log(log),
         )
     _show(report, examples="pictures", flag="--vision-model", as_json=as_json)
 

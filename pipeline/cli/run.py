@@ -10,6 +10,7 @@ from pipeline.cli._options import (
     Device,
     GridPreset,
     Json,
+    Log,
     Scheduler,
     TextFeatures,
     Videos,
@@ -19,6 +20,7 @@ from pipeline.cli._options import (
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.ablation import show_failures, show_run
 from pipeline.render.terminal.progress import show_progress
+from storage.event_log import event_log
 
 Stage = Literal["finetune", "extract", "train", "predict", "score"]
 
@@ -27,7 +29,9 @@ def run(
     workflow: Annotated[
         str,
         Argument(
-            metavar="WORKFLOW.toml|NAME", help="A file, or chop-and-change, dialogue or mmar.", show_default=False
+            metavar="WORKFLOW.toml|NAME",
+            help="A file, or chop-and-change, dialogue, encoders or mmar.",
+            show_default=False,
         ),
     ],
     from_stage: Annotated[Stage, Option("--from", help="The first stage to run.")] = "finetune",
@@ -48,6 +52,7 @@ def run(
     device: Device = "cpu",
     workers: Workers = None,
     scheduler: Scheduler = None,
+    log: Log = None,
     as_json: Json = False,
 ) -> None:
     """Fine-tune, extract, train, predict and score, skipping what is current."""
@@ -69,6 +74,7 @@ def run(
             workers=workers,
             scheduler=scheduler,
             progress=progress,
+            on_event=event_log(log),
         )
     messages.report(report, show_run, as_json=as_json)
     show_failures(report)

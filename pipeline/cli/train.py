@@ -8,6 +8,7 @@ from pipeline.cli import _options as shared
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
 from pipeline.render.terminal.training import show_model, summary
+from storage.event_log import event_log
 
 
 def train(
@@ -42,6 +43,7 @@ def train(
         int | None, typer.Option(metavar="N", min=1, help="Train in this many processes; by default, in threads.")
     ] = None,
     scheduler: shared.Scheduler = None,
+    log: shared.Log = None,
     as_json: shared.Json = False,
 ) -> None:
     """Train heads from the cache alone."""
@@ -63,6 +65,7 @@ def train(
             workers=workers,
             scheduler=scheduler,
             progress=progress,
+            on_event=event_log(log),
         )
     if as_json:
         messages.result_json(summary(model.record, out))

@@ -8,7 +8,7 @@ from storage.cache.claims import claim
 from storage.cache.failures import read_failures, update_failures
 from storage.cache.file_digests import FileDigests
 from storage.cache.index import SetIndex
-from storage.cache.items import Segment
+from storage.cache.items import Segment, segments_of
 from storage.cache.layout import create_cache, require_cache
 from storage.cache.remote import Location, cache_root
 from storage.cache.repair import sound_index
@@ -75,6 +75,8 @@ def _copy_set(
     features, folder = stored.features, set_folder(target, stored.features)
     index = SetIndex(source, features)
     wanted = set(index.places) if documents is None else {key for each in documents for key in index.keys(each) if key}
+    keyless = (each for each in documents or () if not any(index.keys(each)))  # Their videos were never extracted.
+    unknown = {segment for each in keyless for segment in segments_of(each) if segment}
     create_set(target, features)
     with claim(folder):
         held = sound_index(target, features, FileDigests(None)).places.keys()
@@ -98,7 +100,7 @@ def _copy_set(
         names=stored.names,
         copied=copied,
         present=len(wanted & held),
-        absent=len(wanted - index.places.keys() - held),
+        absent=len(wanted - index.places.keys() - held) + len(unknown),
         damaged=len(index.damaged),
     )
 

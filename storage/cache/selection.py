@@ -28,18 +28,19 @@ def select_set(
     layers: Sequence[int] = (),
     documents: Sequence[Document] | None = None,
     hints: Sequence[str | None] = (),
+    among: Sequence[StoredSet] = (),
 ) -> FeatureSet:
     """The set that is named, or else the best that fits. `a+b` names two side by side, unless it is a name.
 
     A set fits if it comes from `encoder` and stores `layers`. One that holds some of `documents` goes before one that
     holds none, and of one encoder's sets the fullest goes first. Then `hints` decide in turn, each a set's name, digest
-    or model. Where that leaves several encoders, the user must choose.
+    or model. Where that leaves several encoders, the user must choose. `among` narrows the cache to those sets.
     """
     label = features.digest if isinstance(features, FeatureSet) else features
     if label and "+" in label and not any(each.answers_to(label) for each in _stored(cache.path, modality)):
         joined = join([select_set(cache, modality, part.strip()) for part in label.split("+")])
         return _fitting(cache.path, [StoredSet(joined, (label,), cache.path)], modality, encoder, layers)[0].features
-    fitting = _fitting(cache.path, _named(cache.path, modality, label), modality, encoder, layers)
+    fitting = _fitting(cache.path, among or _named(cache.path, modality, label), modality, encoder, layers)
 
     def rank(each: StoredSet) -> tuple[int, ...]:
         # A run that was stopped before its first shard leaves an empty set, which should not force a choice.

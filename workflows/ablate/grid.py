@@ -4,10 +4,16 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, field_validator
 
+from storage.cache.identity import Modality
 from workflows.ablate.settings_file import Paths, Table, Text
 from workflows.train.coverage import MissingVideo
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
+MODEL_KEYS: dict[Modality, tuple[str, str]] = {
+    "text": ("text_model", "text_features"),
+    "visual": ("vision_model", "visual_features"),
+}
+"""A row chooses its vectors by their encoder, or by their set."""
 
 
 def _by_name(test: object) -> object:
@@ -21,12 +27,15 @@ class Options(Table):
     """What an axis may vary, besides the settings of the preset."""
 
     preset: Text | None = None
+    text_model: Text | None = None
+    vision_model: Text | None = None
     text_features: Text | None = None
     visual_features: Text | None = None
     missing_video: MissingVideo = "refuse"
     gold_mentions: bool | None = None
     test_fraction: Annotated[float, Field(gt=0, le=0.5)] | None = None
     test_fold: Annotated[int, Field(ge=0)] = 0
+    folds: Annotated[int, Field(ge=2)] | None = None
 
 
 class Choices(Options):

@@ -1,4 +1,4 @@
-"""Which documents of its test corpora a row is scored on, and so must not learn from."""
+"""Which documents a row is scored on, and so must not learn from."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,12 +7,15 @@ from storage.document import Document
 from storage.errors import PipelineError
 from workflows.ablate.corpora import Corpora
 from workflows.ablate.grid import Choices
-from workflows.splits import hold_out
+from workflows.splits import hold_out, partition
+from workflows.train.corpus import has_annotation
+
+CROSS_VALIDATION = "cross-validation"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Tests:
-    """The documents of each test corpus that are scored. `held_out` has those that `test_fraction` chose."""
+    """The documents of each test corpus that are scored. `held_out` has those that `test_fraction` or `folds` chose."""
 
     scored: Mapping[str, Sequence[Document]]
     held_out: Sequence[Document]
@@ -21,14 +24,34 @@ class Tests:
 def split_tests(choices: Choices, corpora: Corpora) -> Tests:
     """The videos are drawn from all test corpora at once, so that translations of a recipe are held out together."""
     tests = {name: corpora.documents(paths) for name, paths in choices.test.items()}
+    if choices.folds:
+        excluded = {document.group for document in corpora.documents(choices.exclude)}
+        pooled = [
+            each for each in corpora.documents(choices.train) if has_annotation(each) and each.group not in excluded
+        ]
+        return Tests(scored={CROSS_VALIDATION: pooled, **tests}, held_out=pooled)
     if choices.test_fraction is None:
         return Tests(scored=tests, held_out=())
     documents = [document for part in tests.values() for document in part]
     if len({document.group for document in documents}) < 2:
         raise PipelineError("One video or document cannot be split. Add more, or leave out `test_fraction`.")
-    _, held_out = hold_out(documents, fraction=choices.test_fraction, fold=choices.test_fold)
+    _, held_out = hold_out(documents, fraction=choices.test_fraction, fold=choices.test_fold, key="test_fold")
     groups = {document.group for document in held_out}
     scored = {name: [document for document in part if document.group in groups] for name, part in tests.items()}
     if empty := [name for name, part in scored.items() if not part]:
         raise PipelineError(f"No video of the test corpus {empty[0]} is among those held out. Raise `test_fraction`.")
     return Tests(scored=scored, held_out=held_out)
+
+
+def split_folds(tests: Tests, folds: int) -> list[Tests]:
+    """A video that is in `train` and in a test corpus too, perhaps translated, is in the same fold of both."""
+    fold_of = partition(tests.held_out, folds)
+    if len(fold_of) < folds:
+        raise PipelineError(f"`train` has {len(fold_of)} annotated videos or documents, too few for {folds} folds.")
+    fold_of |= partition((each for part in tests.scored.values() for each in part if each.group not in fold_of), folds)
+    splits = []
+    for fold in range(folds):
+        parts = {name: [each for each in part if fold_of[each.group] == fold] for name, part in tests.scored.items()}
+        scored = {name: part for name, part in parts.items() if part}
+        splits.append(Tests(scored=scored, held_out=[each for part in scored.values() for each in part]))
+    return splits

@@ -1,6 +1,6 @@
 """What the cells still lack, and the work of a Dask worker that makes up for it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -47,9 +47,15 @@ def jobs_of(cells: Sequence[Cell], cache: Location, *, predict: bool) -> Mapping
 
 
 def run_jobs(
-    jobs: Sequence[Job], *, workers: int | None, scheduler: Scheduler, device: str, progress: Progress
+    jobs: Sequence[Job],
+    *,
+    workers: int | None,
+    scheduler: Scheduler,
+    device: str,
+    progress: Progress,
+    on_done: Callable[[Path, str | None], None],
 ) -> dict[Path, str]:
-    """Returns the reason for each cell folder that failed."""
+    """Returns the reason for each cell folder that failed. `on_done` is given each folder, with that reason."""
     errors = {}
     progress("cells", 0, len(jobs))
     with on_dask(Workload(jobs=len(jobs)), workers=workers, scheduler=scheduler, device=device) as executor:
@@ -61,6 +67,7 @@ def run_jobs(
                 errors[folder] = f"{type(error).__name__}: " + str(error).partition("\n")[0]
             elif not result.key.is_done():
                 errors[folder] = f"What {result.worker} wrote to {folder} is not here. Use a shared file system."
+            on_done(folder, errors.get(folder))
             progress("cells", done, len(jobs))
     return errors
 

@@ -8,7 +8,7 @@ from heads.presets import PRESETS
 _KEYWORD_VALUES = ("missing_video", "objective", "device", "precision", "decoder", "sampling")
 _TABLES_OF_SETTINGS = ("settings", "axes", "baseline")
 _OUR_SETTINGS = {key for preset in PRESETS.values() for key in type(preset.defaults).model_fields}
-_ONLY = {"visual_features": ("none",), "preset": tuple(PRESETS)}
+_ONLY = {"visual_features": ("none",), "vision_model": ("none",), "preset": tuple(PRESETS)}
 
 
 def in_lower_case(table: Mapping[str, Any], *, of_settings: bool = False) -> dict[str, Any]:

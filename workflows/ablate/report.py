@@ -13,7 +13,7 @@ from workflows.ablate import markup
 from workflows.ablate.cells import CELLS
 from workflows.ablate.tables import ResultTable, full_tables, summary_tables
 
-FILES = ("results.parquet", "differences.parquet", "results.md", "results.tex", "results.png")
+FILES = ("results.parquet", "differences.parquet", "results.md", "results.tex", "results.png", "folds.parquet")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,11 +21,12 @@ class Failure:
     row: str
     seed: int
     reason: str
+    fold: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class AblationReport:
-    """`results` and `differences` are the Parquet files' frames, and are empty if the run stopped before scoring.
+    """`results`, `differences` and `folds` are the Parquet files' frames, and empty if the run stopped before scoring.
 
     `trained` counts the models that this run made, and `reused` those that it found finished.
     """
@@ -36,6 +37,7 @@ class AblationReport:
     failures: Sequence[Failure]
     results: pl.DataFrame = field(default_factory=pl.DataFrame, repr=False)
     differences: pl.DataFrame = field(default_factory=pl.DataFrame, repr=False)
+    folds: pl.DataFrame = field(default_factory=pl.DataFrame, repr=False)
 
     def tables(self) -> list[ResultTable]:
         """The summary and the differences for each corpus, and then its F1 by relation."""
@@ -45,7 +47,7 @@ class AblationReport:
         return {
             "out": str(self.out),
             "cells": {"trained": self.trained, "reused": self.reused, "failed": len(self.failures)},
-            "failures": list(map(asdict, self.failures)),
+            "failures": [{key: value for key, value in asdict(x).items() if value is not None} for x in self.failures],
             "results": self.results.drop("settings", strict=False).to_dicts(),
             "differences": self.differences.to_dicts(),
         }
@@ -64,8 +66,12 @@ def claim_folder(out: Path) -> None:
 def write_report(report: AblationReport) -> None:
     from workflows.ablate.plot import write_plot  # matplotlib takes a while to load
 
-    results, differences, markdown, latex, plot = (report.out / name for name in FILES)
-    for path, frame in ((results, report.results), (differences, report.differences)):
+    results, differences, markdown, latex, plot, folds = (report.out / name for name in FILES)
+    frames = {results: report.results, differences: report.differences, folds: report.folds}
+    if report.folds.is_empty():
+        del frames[folds]
+        folds.unlink(missing_ok=True)
+    for path, frame in frames.items():
         with atomic_file(path) as temporary:
             frame.write_parquet(temporary)
     tables = [*report.tables(), *full_tables(report.results)]

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,15 @@ import polars as pl
 from heads.metrics.clusters import ClusterScores
 from heads.metrics.links import LinkScores
 from heads.tasks import TASKS
+from storage.digests import digest_json
+from storage.document import Document
 from storage.model_folder import ModelRecord
 from storage.progress import Progress
 from workflows.ablate.cells import Cell, Evaluation
 from workflows.ablate.rows import label
+from workflows.corpus.writing import write
+
+POOLED = "pooled"
 
 _COLUMNS = {
     **dict.fromkeys(("row", "corpus"), pl.String),
@@ -25,41 +31,75 @@ _COLUMNS = {
     "gold_mentions": pl.Boolean,
     **dict.fromkeys(("task", "preset", "text_features", "text_model", "visual_features", "missing_video"), pl.String),
     **dict.fromkeys(("settings", "model", "predictions", "error"), pl.String),
-    **dict.fromkeys(("gold", "predicted", "timed_steps"), pl.Int64),
+    **dict.fromkeys(("gold", "predicted", "timed_steps", "fold"), pl.Int64),
+    "vision_model": pl.String,
 }
 
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
-    """A cell on one corpus: its `scores`, or the `error` that left it without."""
+    """A cell on one corpus: its `predicted` documents and their `file`, or the `error` that left it without.
+
+    Pooled folds have the cell of the first, the `models` of all, and no `fold`.
+    """
 
     cell: Cell
+    fold: int | None
     evaluation: Evaluation
-    model: ModelRecord | None
-    scores: LinkScores | ClusterScores | None
-    steps_with_video: int | None
+    models: Sequence[ModelRecord]
+    predicted: Sequence[Document]
+    file: Path
     error: str | None
 
+    @cached_property
+    def scores(self) -> LinkScores | ClusterScores | None:
+        task = TASKS[self.cell.plan.origin.task]
+        return None if self.error else task.score(self.evaluation.documents, self.predicted)
 
-def score_cells(cells: Sequence[Cell], errors: Mapping[Path, str], progress: Progress) -> list[Outcome]:
+
+def read_outcomes(cells: Sequence[Cell], errors: Mapping[Path, str], progress: Progress) -> list[Outcome]:
     outcomes = []
     for done, cell in enumerate(cells, 1):
-        model, origin = cell.saved_model(), cell.plan.origin
+        model = cell.saved_model()
         for evaluation in cell.evaluations:
             predicted = cell.saved_predictions(evaluation) if model else None
-            covered = sum(document.source.get("video_coverage", [0])[0] for document in predicted or ())
             outcomes.append(
                 Outcome(
                     cell=cell,
+                    fold=cell.fold,
                     evaluation=evaluation,
-                    model=model,
-                    scores=TASKS[origin.task].score(evaluation.documents, predicted) if predicted else None,
-                    steps_with_video=covered if predicted and origin.visual else None,
+                    models=[model] if model else [],
+                    predicted=predicted or (),
+                    file=cell.predictions_file(evaluation),
                     error=None if predicted else errors.get(cell.folder, f"{cell.folder} lost its files. Run again."),
                 )
             )
         progress("scoring", done, len(cells))
     return outcomes
+
+
+def pool_folds(outcomes: Sequence[Outcome], out: Path) -> list[Outcome]:
+    """The folds' predictions are saved and scored as one corpus, or not at all if a fold failed."""
+    grouped: dict[tuple[str, int, str], list[Outcome]] = {}
+    for each in outcomes:
+        grouped.setdefault((each.cell.row.name, each.cell.plan.origin.seed, each.evaluation.name), []).append(each)
+    pooled = []
+    for folds in grouped.values():
+        if whole := folds[0].evaluation.whole:
+            predicted = sorted((document for each in folds for document in each.predicted), key=lambda x: x.id)
+            file = out / POOLED / f"{digest_json([each.file.parts[-2:] for each in folds])[:16]}.jsonl"
+            error = next((f"Fold {each.fold}: {each.error}" for each in folds if each.error), None)
+            if not error:
+                write(predicted, file)
+            models = [model for each in folds for model in each.models]
+            pooled.append(
+                replace(
+                    folds[0], fold=None, evaluation=whole, models=models, predicted=predicted, file=file, error=error
+                )
+            )
+        else:
+            pooled += folds
+    return pooled
 
 
 def results_frame(outcomes: Sequence[Outcome], out: Path) -> pl.DataFrame:
@@ -76,15 +116,18 @@ def _metrics(outcome: Outcome) -> list[dict[str, Any]]:
 
 def _facts(outcome: Outcome, out: Path) -> dict[str, Any]:
     cell, evaluation, origin = outcome.cell, outcome.evaluation, outcome.cell.plan.origin
-    choices, stages = cell.row.choices, outcome.model.stages if outcome.model else None
-    train_steps_with_video, train_steps = origin.video_coverage or (None, None)
+    choices, is_pooled = cell.row.choices, outcome.fold != cell.fold
+    stages = [stage for model in outcome.models for stage in model.stages]
+    train_steps_with_video, train_steps = (not is_pooled and origin.video_coverage) or (None, None)
+    covered = sum(document.source.get("video_coverage", [0])[0] for document in outcome.predicted)
     return {
         "row": cell.row.name,
         "corpus": evaluation.name,
         "seed": origin.seed,
-        "epoch_s": stages and sum(stage["epoch_s"] for stage in stages),
-        "train_s": stages and sum(stage["epoch_s"] * len(stage["dev_f1"]) for stage in stages),
-        "steps_with_video": outcome.steps_with_video,
+        "fold": outcome.fold,
+        "epoch_s": sum(stage["epoch_s"] for stage in stages) / len(outcome.models) if stages else None,
+        "train_s": sum(stage["epoch_s"] * len(stage["dev_f1"]) for stage in stages) if stages else None,
+        "steps_with_video": covered if origin.visual and not outcome.error else None,
         "steps": sum(len(document.sentences) for document in evaluation.documents),
         "timed_steps": sum(bool(each.time) for document in evaluation.documents for each in document.sentences),
         "train_steps_with_video": train_steps_with_video,
@@ -93,12 +136,13 @@ def _facts(outcome: Outcome, out: Path) -> dict[str, Any]:
         "task": origin.task,
         "preset": origin.preset,
         "text_features": choices.text_features or origin.text.digest,
-        "text_model": origin.text.encoder.model,
+        "text_model": cell.row.labels.get("text_model", origin.text.encoder.model),
+        "vision_model": cell.row.labels.get("vision_model", origin.visual and origin.visual.encoder.model),
         "visual_features": choices.visual_features or (origin.visual.digest if origin.visual else "none"),
         "missing_video": choices.missing_video,
         "settings": json.dumps(origin.settings),
-        "model": outcome.model and cell.model_folder.relative_to(out).as_posix(),
-        "predictions": outcome.scores and cell.predictions_file(evaluation).relative_to(out).as_posix(),
+        "model": cell.model_folder.relative_to(out).as_posix() if stages and not is_pooled else None,
+        "predictions": outcome.scores and outcome.file.relative_to(out).as_posix(),
         "error": outcome.error,
     }
 

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
@@ -11,7 +11,8 @@ from typing import Any
 from heads.presets import PRESETS, Preset, default_preset, find_preset
 from heads.tasks import TASKS
 from storage.errors import PipelineError, unknown
-from workflows.ablate.grid import Choices, Grid, NamedRow, Options
+from workflows.ablate.grid import MODEL_KEYS, Choices, Grid, NamedRow, Options
+from workflows.ablate.held_out import CROSS_VALIDATION
 from workflows.ablate.settings_file import blaming, validate
 
 _ROW = "row"
@@ -20,13 +21,18 @@ _ROW = "row"
 
 @dataclass(frozen=True, kw_only=True)
 class Row:
-    """`labels` holds its value on each axis. Without a `baseline`, it is compared with the first row that can be."""
+    """`labels` holds its value on each axis. Without a `baseline`, it is compared with the first row that can be.
+
+    `own` holds the keys that it does not take from the top of the file, and `layers` those that it reads by number.
+    """
 
     name: str
     labels: Mapping[str, Any]
     choices: Choices
     preset: Preset | None = None
     baseline: str | None = None
+    own: Set[str] = frozenset()
+    layers: tuple[int, ...] = ()
 
 
 def rows_of(grid: Grid, folder: Path | None = None, preset: str | None = None) -> list[Row]:
@@ -77,9 +83,16 @@ def _row(grid: Grid, named: NamedRow | None, point: Mapping[str, Any], presets: 
             raise PipelineError("`test_fraction` is a share of `test`. Add that key; it may name the training corpus.")
         if choices.test_fold and not choices.test_fraction:
             raise PipelineError("`test_fold` chooses among the shares of `test_fraction`. Add that key.")
+        if choices.folds and (choices.test_fraction or CROSS_VALIDATION in choices.test):
+            raise PipelineError(f"`folds` rules out `test_fraction`, and a test corpus named {CROSS_VALIDATION}.")
         preset = (presets.get(choices.preset) or find_preset(choices.preset)) if choices.preset else None
-        (preset or _likeliest_preset(choices.settings)).settings(choices.settings)
-    return Row(name=name, labels=labels, choices=choices, preset=preset)
+        layers = (preset or _likeliest_preset(choices.settings)).settings(choices.settings).layers
+        keys = {*point, *(named.model_fields_set if named else ())}
+        for model, features in MODEL_KEYS.values():
+            if model in keys and getattr(choices, features):
+                raise PipelineError(f"`{model}` and `{features}` both choose its vectors. Keep one of the two.")
+    numbered = () if isinstance(layers, str) else layers
+    return Row(name=name, labels=labels, choices=choices, preset=preset, own=keys, layers=numbered)
 
 
 def _name(labels: Mapping[str, Any]) -> str:

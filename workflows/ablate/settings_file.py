@@ -11,6 +11,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
+from storage.cache.remote import is_url
 from storage.errors import PipelineError, unknown
 from storage.formats import limits
 from storage.formats.decoding import read_text
@@ -93,8 +94,19 @@ def blaming(place: object) -> Iterator[None]:
 
 def locate(path: str, folder: Path) -> Path:
     """A path in a file is relative to the file's folder. Its accents were composed, which a Mac's names may not be."""
+    if is_url(path):
+        raise PipelineError(f"Only the cache can be at an address such as {path.partition(':')[0]}://. Give a path.")
     place = folder
     for part in Path(os.path.expanduser(path)).parts:  # noqa: PTH111 - Path's raises for a `~` that names no user
         spellings = (place / part, place / unicodedata.normalize("NFD", part))
         place = next(filter(os.path.exists, spellings), spellings[0])
     return place
+
+
+def locate_cache(place: str, folder: Path) -> str | Path:
+    return place if is_url(place) else locate(place, folder)
+
+
+def locate_model(model: str, folder: Path) -> str:
+    """A folder if there is one, and else a hub name."""
+    return str(locate(model, folder)) if model.startswith(".") or locate(model, folder).is_dir() else model

@@ -144,5 +144,5 @@ def _basis(scored: pl.DataFrame) -> str:
     start = "From gold mentions" if line["gold_mentions"] else "From raw words"
     if line["steps_with_video"] is None:
         return f"{start}, on text alone."
-    trained = f"{line['train_steps_with_video']} of {line['train_steps']} training and dev steps"
-    return f"{start}, with video for {_coverage(scored)} scored steps and {trained}."
+    trained = f" and {line['train_steps_with_video']} of {line['train_steps']} training and dev steps"
+    return f"{start}, with video for {_coverage(scored)} scored steps{trained if line['train_steps'] else ''}."

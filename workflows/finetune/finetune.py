@@ -15,7 +15,7 @@ from heads.settings import Settings as HeadSettings
 from storage.cache.identity import Encoder
 from storage.digests import digest_file, digest_json
 from storage.errors import PipelineError, unknown
-from storage.progress import Progress, silent
+from storage.progress import OnEvent, Progress, silent
 from workflows.corpus.reading import Source
 from workflows.finetune.split import split_corpus
 from workflows.train.plan import labels_digest
@@ -23,8 +23,8 @@ from workflows.train.plan import labels_digest
 if TYPE_CHECKING:
     from features.finetuning.objective import Objective
 
-_BATCH_SIZES = {"mlm": 8, "task": 2}
-_HELD_OUT = {"mlm": 0.05, "task": HeadSettings().dev_fraction}
+BATCH_SIZES = {"mlm": 8, "task": 2}
+HELD_OUT = {"mlm": 0.05, "task": HeadSettings().dev_fraction}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,22 +64,23 @@ def finetune_text(
     device: str = "auto",
     precision: str = "auto",
     progress: Progress = silent,
+    on_event: OnEvent | None = None,
 ) -> FinetuneReport:
     """Adapt a text encoder to a corpus's words (`mlm`) or its labels (`task`), and save it as a transformers folder.
 
     The videos and documents of `exclude` are never seen. Those of `dev`, or else a share `held_out` of the corpus, are
     only scored. `batch_size` and `held_out` default to what suits the objective. The same call resumes a run.
     """
-    if objective not in _BATCH_SIZES:
-        raise unknown("objective", objective, _BATCH_SIZES)
+    if objective not in BATCH_SIZES:
+        raise unknown("objective", objective, BATCH_SIZES)
     if dev and held_out is not None:
         raise PipelineError("--dev and --held-out both say what to hold out. Leave one of them out.")
     settings = Settings(
         epochs=epochs,
-        batch_size=_BATCH_SIZES[objective] if batch_size is None else batch_size,
+        batch_size=BATCH_SIZES[objective] if batch_size is None else batch_size,
         learning_rate=learning_rate,
         top_layers=top_layers,
-        held_out=_HELD_OUT[objective] if held_out is None else held_out,
+        held_out=HELD_OUT[objective] if held_out is None else held_out,
         seed=seed,
     )
     split = split_corpus(corpus, dev=dev, exclude=exclude, settings=settings, labelled=objective == "task")
@@ -102,7 +103,8 @@ def finetune_text(
             return TaskObjective(checkpoint, split, split.task, batch_size=settings.batch_size)
         return MaskedLM(checkpoint, train, test, batch_size=settings.batch_size)
 
-    return _finish(objective_of, Path(out), plan, split.excluded, device=device, precision=precision, progress=progress)
+    how = {"device": device, "precision": precision, "progress": progress, "on_event": on_event}
+    return _finish(objective_of, Path(out), plan, split.excluded, **how)
 
 
 def finetune_vision(
@@ -119,6 +121,7 @@ def finetune_vision(
     device: str = "auto",
     precision: str = "auto",
     progress: Progress = silent,
+    on_event: OnEvent | None = None,
 ) -> FinetuneReport:
     """Teach a vision encoder the classes of a Food-101 or class-per-folder set, and save it in its library's format.
 
@@ -152,19 +155,21 @@ def finetune_vision(
 
         return Classification(checkpoint, train, test, batch_size=batch_size)
 
-    return _finish(objective_of, Path(out), plan, 0, device=device, precision=precision, progress=progress)
+    how = {"device": device, "precision": precision, "progress": progress, "on_event": on_event}
+    return _finish(objective_of, Path(out), plan, 0, **how)
 
 
 def _plan(
     objective: str, checkpoint: Checkpoint, encoder: Encoder, settings: Settings, data: Mapping[str, Any], contents: Any
 ) -> Record:
+    earlier = {"earlier_ids": list(encoder.seen), "earlier_labelled_ids": list(encoder.labels_seen)}
     return Record(
         objective=objective,
         model=checkpoint.name,
         revision=checkpoint.revision,
         settings=asdict(settings),
         inputs=digest_json([objective, encoder.digest, asdict(settings), contents]),
-        data={**data, "earlier_ids": list(encoder.seen)} if encoder.seen else data,
+        data={**data, **{key: ids for key, ids in earlier.items() if ids}},
     )
 
 
@@ -173,6 +178,11 @@ def _finish(objective: "Callable[[], Objective]", out: Path, plan: Record, exclu
         from features.finetuning.loop import finetune
 
         record = finetune(objective, out, plan, Settings(**plan.settings), **how)
+    elif how["precision"] not in ("auto", record.precision):
+        raise PipelineError(
+            f"{out} holds a model fine-tuned with precision {record.precision}. "
+            "Choose another folder, or delete this one."
+        )
     return FinetuneReport(
         out=out,
         before=record.before,

@@ -1,4 +1,4 @@
-"""Where a workflow's file, corpora, encoders and results are. An argument wins over the file's key of that name."""
+"""Where a workflow's file, corpora, cache and results are. An argument wins over the file's key of that name."""
 
 import shlex
 from collections.abc import Iterable, Mapping
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from storage.errors import PipelineError, unknown
-from workflows.ablate.settings_file import locate
+from workflows.ablate.settings_file import locate, locate_cache
 from workflows.bundled import WORKFLOWS
 from workflows.fetch.catalogue import CORPORA
 from workflows.run.workflow import Workflow
@@ -16,17 +16,13 @@ Place = str | Path | None
 
 @dataclass(frozen=True, kw_only=True)
 class Places:
+    """`home` is where the file's own paths start."""
+
+    home: Path
     data: Path
     out: Path
-    cache: Path
+    cache: str | Path
     videos: Path | None
-    text_model: str
-    vision_model: str
-
-    @property
-    def encoder(self) -> Path:
-        """The folder of the fine-tuned text encoder."""
-        return self.out / "encoder"
 
 
 def find_workflow(workflow: str | Path) -> Path:
@@ -48,15 +44,12 @@ def places_of(file: Workflow, path: Path, **arguments: Place) -> Places:
             return locate(str(given), Path.cwd())
         return None if (written := getattr(file, key)) is None else locate(written, home)
 
-    def model(key: str) -> str:
-        if (given := arguments[key]) is not None:
-            return str(given)
-        written: str = getattr(file, key)
-        return str(locate(written, home)) if written.startswith(".") or locate(written, home).is_dir() else written
-
-    out = choose("out") or home / "runs" / path.stem
-    cache, models = choose("cache") or out / "cache", {key: model(key) for key in ("text_model", "vision_model")}
-    return Places(data=choose("data") or home, out=out, cache=cache, videos=choose("videos"), **models)
+    out, cache = choose("out") or home / "runs" / path.stem, arguments["cache"]
+    if cache is not None:
+        cache = locate_cache(str(cache), Path.cwd())
+    else:
+        cache = locate_cache(file.cache, home) if file.cache else out / "cache"
+    return Places(home=home, data=choose("data") or home, out=out, cache=cache, videos=choose("videos"))
 
 
 def require_corpora(paths: Iterable[str], data: Path, sources: Mapping[str, str]) -> None:

@@ -10,12 +10,16 @@ from storage.errors import PipelineError, name_some, warn
 from workflows.corpus.reading import Source, read
 
 
+def has_annotation(document: Document) -> bool:
+    return any(mention.kind != "step" for mention in document.mentions)
+
+
 def read_annotated(source: Source, excluded: set[str], role: str) -> list[Document]:
     """In the order of their ids, so that the order of files and arguments does not change the model."""
     documents = [document for document in read(source) if document.group not in excluded]
     if not documents:
         raise PipelineError(f"No {role} document is left{' after --exclude' if excluded else ''}. Check the corpora.")
-    annotated = [document for document in documents if any(mention.kind != "step" for mention in document.mentions)]
+    annotated = [document for document in documents if has_annotation(document)]
     if not annotated:
         raise PipelineError(f"The {role} corpus has no mentions to learn from. Give an annotated corpus.")
     if len(annotated) < len(documents):

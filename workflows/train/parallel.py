@@ -1,20 +1,23 @@
 """Train the stages of a group side by side on workers, each of which reads the cache itself."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from functools import partial
 
 from heads.trainer import Stage, StageRecord
 from heads.weights import restore, weights_of
 from storage.cache.reader import Cache
 from storage.cache.remote import Location
-from storage.progress import Progress
+from storage.progress import OnEvent, Progress, epoch_events
 from workflows.executor.executor import Executor, Worker
 from workflows.predict.model import Model
 from workflows.train.plan import TrainingPlan
 from workflows.train.training import Training
 
 
-def train_on(executor: Executor, plan: TrainingPlan, cache: Cache, progress: Progress) -> Model:
+def train_on(
+    executor: Executor, plan: TrainingPlan, cache: Cache, progress: Progress, on_event: OnEvent | None
+) -> Model:
     executor.prepare(partial(_prepare, plan, cache.path))
     training = Training(plan, cache, "cpu")
 
@@ -27,6 +30,9 @@ def train_on(executor: Executor, plan: TrainingPlan, cache: Cache, progress: Pro
             records[result.key] = record
             restore(group[result.key].network, weights)
             progress(record.name, len(record.dev_f1), len(record.dev_f1))
+            if on_event:
+                for event in epoch_events(asdict(record)):
+                    on_event(event)
         return [records[index] for index in range(len(group))]
 
     return training.run(train_group)

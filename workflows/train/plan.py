@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from features.finetuning.folder import labelled_ids
 from heads.presets import Preset, default_preset, find_preset
 from heads.scheme import learn_scheme, learn_width
 from heads.settings import Settings
@@ -71,6 +73,7 @@ def plan_training(
 
     text = cache.select("text", text_features, layers=() if isinstance(chosen.layers, str) else chosen.layers)
     cache.require_words([*train, *held], text)
+    _warn_of_tuning_on(held, text)
     visual = _visual_set(cache, visual_features, task, documents)
     if visual is not None:
         usable = {id(document) for document in apply_missing_video(cache, [*train, *held], visual, missing_video)}
@@ -114,6 +117,17 @@ def _labels(document: Document) -> list[object]:
         document.clusters,
         document.split_antecedents,
     ]
+
+
+def _warn_of_tuning_on(dev: Sequence[Document], text: FeatureSet) -> None:
+    """A set that the first release extracted does not record whose labels were seen, but its encoder's folder does."""
+    encoders = [part.encoder for part in text.stored if part.encoder.seen]
+    learnt = {id for each in encoders for id in each.labels_seen or labelled_ids(Path(each.model))}
+    if leaked := sorted(learnt.intersection(document.group for document in dev)):
+        warn(
+            f"The encoder was fine-tuned on the labels of {len(leaked)} dev videos or documents ({name_some(leaked)}), "
+            "which inflates dev scores and misleads the choice of epochs. Hold the same data out of both."
+        )
 
 
 def _layers(settings: Settings, text: FeatureSet) -> tuple[int, ...]:

@@ -10,7 +10,7 @@ from storage.cache.identity import FeatureSet
 from storage.cache.reader import Cache
 from storage.errors import warn
 from storage.model_folder import require_free
-from storage.progress import Progress, silent
+from storage.progress import OnEvent, Progress, silent
 from workflows.corpus.reading import Source
 from workflows.executor.executor import Workload
 from workflows.executor.options import Scheduler, check_cluster, on_dask
@@ -39,12 +39,14 @@ def train(
     workers: int | None = None,
     scheduler: Scheduler = None,
     progress: Progress = silent,
+    on_event: OnEvent | None = None,
 ) -> Model:
     """Train a preset, changed by `settings`, and save it to the folder `out` if one is given.
 
     Epochs and thresholds are chosen on `dev`, or else on videos held out of `corpus`. Without a `preset`, the kind
     of annotation picks one. `visual_features="none"` trains on text alone although the cache holds video.
-    The networks train side by side in threads, or with `workers` or `scheduler` on Dask.
+    The networks train side by side in threads, or with `workers` or `scheduler` on Dask. `on_event` is given each
+    epoch's loss, dev score and time.
     """
     check_cluster(workers, scheduler)
     check_device(device)
@@ -66,10 +68,10 @@ def train(
     warn_of_other_languages([*plan.train, *plan.dev], plan.origin.text.encoder)
     if workers is None and scheduler is None:
         training = Training(plan, cache, choose_device(device))
-        model = training.run(partial(training.train, progress=progress))
+        model = training.run(partial(training.train, progress=progress, on_event=on_event))
     else:
         with on_dask(Workload(reads=[cache.path]), workers=workers, scheduler=scheduler, device=device) as executor:
-            model = train_on(executor, plan, cache, progress)
+            model = train_on(executor, plan, cache, progress, on_event)
     if beyond := model.record.describe_beyond():
         warn(beyond)
     if out is not None:

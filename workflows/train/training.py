@@ -15,7 +15,7 @@ from heads.threads import on_one_thread
 from heads.trainer import Stage, StageRecord, train_stages
 from storage.cache.reader import Cache
 from storage.model_folder import ModelRecord
-from storage.progress import Progress, silent
+from storage.progress import OnEvent, Progress, silent
 from workflows.predict.model import Model, inputs_of
 from workflows.train.plan import TrainingPlan
 from workflows.vectors import CachedVectors
@@ -51,11 +51,12 @@ class Training:
         self.groups_begun += 1
         return self.group
 
-    def train(self, stages: Sequence[Stage], progress: Progress = silent) -> list[StageRecord]:
+    def train(
+        self, stages: Sequence[Stage], progress: Progress = silent, on_event: OnEvent | None = None
+    ) -> list[StageRecord]:
+        settings, seed, bf16 = self.resolver.settings, self.plan.origin.seed, supports_bf16(self.device)
         with self._seeded():
-            return train_stages(
-                stages, self.resolver.settings, self.plan.origin.seed, progress, bf16=supports_bf16(self.device)
-            )
+            return train_stages(stages, settings, seed, progress, on_event=on_event, bf16=bf16)
 
     def run(self, train_group: Callable[[Sequence[Stage]], Sequence[StageRecord]]) -> Model:
         """`train_group` must leave each stage's network trained."""

@@ -28,13 +28,14 @@ def show_ablation(report: "AblationReport") -> None:
 def show_failed_cells(report: "AblationReport") -> None:
     seeds: dict[tuple[str, str], list[str]] = {}
     for failure in report.failures:
-        seeds.setdefault((failure.row, failure.reason), []).append(str(failure.seed))
+        fold = "" if failure.fold is None else f" (fold {failure.fold})"
+        seeds.setdefault((failure.row, failure.reason), []).append(f"{failure.seed}{fold}")
     for (row, reason), failed in seeds.items():
         messages.warning(f"Row '{row}' failed with seed{'s' * (len(failed) > 1)} {', '.join(failed)}: {reason}")
 
 
 def show_run(report: "RunReport") -> None:
-    if tuned := report.finetune:
+    for tuned in report.finetunes:
         loss = f"held-out loss {tuned.before['loss']:.3f} before, {tuned.after['loss']:.3f} after"
         messages.result(f"Encoder: {'reused' if tuned.reused else 'fine-tuned'} in {tuned.out}; {loss}.")
     if extracted := report.extract:
