@@ -11,7 +11,7 @@ from tests.support.command import run as command
 from tests.support.encoders import tiny_text_model, tiny_vision_model
 from tests.support.videos import write_video
 from workflows.ablate.corpora import Corpora
-from workflows.ablate.held_out import split_tests
+from workflows.ablate.held_out import split_folds, split_tests
 from workflows.ablate.rows import rows_of
 from workflows.ablate.settings_file import read_settings
 from workflows.bundled import WORKFLOWS
@@ -90,7 +90,9 @@ def test_no_row_is_scored_on_what_it_learnt_from(data, path):
         return {document.group for document in documents}
 
     for row in rows:
-        tests = split_tests(row, corpora)
+        whole = split_tests(row, corpora)
         learnt = groups(corpora.documents(row.train + row.dev)) - groups(corpora.documents(row.exclude))
-        assert tests.scored
-        assert all(groups(part).isdisjoint(learnt - groups(tests.held_out)) for part in tests.scored.values())
+        for tests in split_folds(whole, row.folds) if row.folds else [whole]:
+            assert tests.scored
+            assert learnt - groups(tests.held_out)
+            assert all(groups(part).isdisjoint(learnt - groups(tests.held_out)) for part in tests.scored.values())
