@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from heads.batches import batches
+from heads.optimiser import AdamW
 from heads.precision import wide_products_in_bf16
 from heads.randomness import drawing_from
 from heads.settings import Settings
@@ -108,7 +109,7 @@ class _Run:
         self.stage, self._settings, self._stop, self._bf16 = stage, settings, stop, bf16
         self._generator = torch.Generator().manual_seed(int(digest_json([seed, stage.name])[:8], 16))
         parameters, rate = list(stage.network.parameters()), settings.learning_rate * stage.rate_factor
-        self._optimiser = torch.optim.AdamW(parameters, lr=rate, weight_decay=settings.weight_decay, fused=True)
+        self._optimiser = AdamW(parameters, rate=rate, weight_decay=settings.weight_decay)
         self._weights = [parameter.detach() for parameter in parameters]
         self._average = [weight.clone() for weight in self._weights]
         self._best: dict[str, Tensor] = {}
@@ -149,13 +150,12 @@ class _Run:
 
     def _learn(self) -> None:
         stage, settings = self.stage, self._settings
-        stage.network.train()
+        stage.network.train().zero_grad()
         order = torch.randperm(len(stage.sizes), generator=self._generator).tolist()
         shuffled, total = batches(stage.sizes, settings.batch_words, order), 0.0
         for batch in shuffled:
             if self._stop.is_set():
                 return
-            self._optimiser.zero_grad()
             loss = require_finite(stage.loss(batch), f"losses of the {stage.name}")
             loss.backward()
             total += loss.item()
