@@ -75,6 +75,10 @@ def run_command(words, text):
         case ["pipeline", "predict", *options] if "--model" not in options:
             return  # The bundled model needs a real encoder; the wheel's tests run it.
         case ["pipeline", *arguments]:
+            if arguments[:2] == ["run", "encoders"]:
+                for seed, name in enumerate(("FacebookAI/roberta-base", "distilbert/distilbert-base-uncased"), 1):
+                    tiny_text_model(name, seed, width=16, depth=2)
+                arguments += ["--preset", "chop-and-change"]  # A tenth of the default's time.
             # In this process, which has torch loaded already.
             done = CliRunner().invoke(build_app(), arguments, input=text, catch_exceptions=False)
             assert done.exit_code == 0, (words, done.output)
