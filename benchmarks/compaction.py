@@ -1,6 +1,6 @@
 """Time the first read of a compacted cache beside one that was written in one go.
 
-    python -m benchmarks.compaction [--shards N]
+python -m benchmarks.compaction [--shards N]
 """
 
 import argparse

@@ -109,7 +109,7 @@ _COREFERENCE: dict[str, Any] = {"max_width": 25, "word_dropout": 0.3, "dropout":
 # The two-stage model and its baseline get the same widths and the same limit on epochs for finding mentions.
 _PAPER: dict[str, Any] = {**_COREFERENCE, "word_width": 128, "mention_epochs": 25}
 
-_CHOP = RecipeSettings(max_width=0)
+_CHOP = RecipeSettings(max_width=0, epochs=14)
 _RECIPE = InventorySettings(
     layers="stored",
     max_width=0,

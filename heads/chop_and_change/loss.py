@@ -13,6 +13,7 @@ from heads.chop_and_change.graph import Graph
 from heads.chop_and_change.network import LinkNetwork
 from heads.mentions.head import ScoredSpans
 from heads.mentions.stage import gold_classes
+from heads.negatives import NegativeSampler
 from heads.randomness import generator
 from heads.scheme import NO_RELATION, gold_links
 from heads.settings import RecipeSettings
@@ -53,20 +54,30 @@ class LinkExample:
         )
 
 
-def link_loss(network: LinkNetwork, example: LinkExample, vectors: Vectors, settings: RecipeSettings) -> Tensor:
-    """The summed cross-entropy of both heads, each on the links and its own sample of the other pairs."""
+def pair_sampler(examples: Sequence[LinkExample], settings: RecipeSettings) -> NegativeSampler:
+    return NegativeSampler([each.relations != NO_RELATION for each in examples], share=settings.negative_pairs)
+
+
+def link_loss(
+    network: LinkNetwork,
+    examples: Sequence[LinkExample],
+    indexes: Sequence[int],
+    sampler: NegativeSampler,
+    vectors: Vectors,
+    settings: RecipeSettings,
+) -> Tensor:
+    """The summed cross-entropy of both heads on some examples, each on the links and its own sample of other pairs."""
+    example = LinkExample.join([examples[index] for index in indexes])
     encoded = network.encode(vectors, example.graph)
     pairs, linked = encoded.pairs(example.pairs), example.relations != NO_RELATION
-    links_first, links = (
-        torch.argsort(torch.rand(len(pairs), generator=generator()) - linked.float()),
-        int(linked.sum()),
-    )
 
-    sample = links_first[: links + round(settings.negative_pairs * (len(pairs) - links))].sort().values
+    sample, weights = sampler.draw(indexes)
     logits = network.pair.score(encoded, pairs[sample])
-    loss = functional.binary_cross_entropy_with_logits(logits, linked[sample].float(), reduction="sum")
+    sampler.observe(logits.detach().sigmoid())
+    loss = functional.binary_cross_entropy_with_logits(logits, linked[sample].float(), weights, reduction="sum")
 
-    sample = links_first[: links * (1 + settings.relation_negatives)]
+    links_first = torch.argsort(torch.rand(len(pairs), generator=generator()) - linked.float())
+    sample = links_first[: int(linked.sum()) * (1 + settings.relation_negatives)]
     logits = network.relation(network.relation.first.prepare(encoded.parts, encoded.factors), pairs[sample])
     # The last class is for no relation.
     return loss + functional.cross_entropy(logits, example.relations[sample] % logits.shape[1], reduction="sum")

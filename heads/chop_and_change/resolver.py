@@ -9,7 +9,7 @@ from torch import Tensor
 
 from heads.batches import FeatureSource, Passage, Vectors, whole
 from heads.chop_and_change.graph import Graph
-from heads.chop_and_change.loss import LinkExample, link_loss
+from heads.chop_and_change.loss import LinkExample, link_loss, pair_sampler
 from heads.chop_and_change.network import LinkNetwork
 from heads.layers.visual import sometimes_without_video
 from heads.links.output import Found, annotated
@@ -23,6 +23,9 @@ from heads.spans import STEP, Spans
 from heads.thresholds import LOWEST_THRESHOLD, Choice, best_threshold
 from heads.trainer import Stage
 from storage.document import Document, Mention
+
+_LOWEST_IN_TRAINING = 0.15
+"""The dev score of an epoch leaves out less likely mentions, whose links fall short of any useful threshold."""
 
 
 class ChopAndChangeResolver(TunesEncoder):
@@ -53,12 +56,12 @@ class ChopAndChangeResolver(TunesEncoder):
                 LinkExample.of(document, self.scheme, scored, self.settings.negative_spans)
                 for document, scored in zip(train, candidates, strict=True)
             ]
-            dev_graphs = self._dev_graphs(dev, features, gold_spans=gold_spans)
+            dev_graphs = self._dev_graphs(dev, features, gold_spans=gold_spans, at_least=_LOWEST_IN_TRAINING)
+        sampler = pair_sampler(examples, self.settings)
 
         def loss(indexes: Sequence[int]) -> Tensor:
-            batch = LinkExample.join([examples[index] for index in indexes])
             vectors = Vectors.join([sometimes_without_video(features([wholes[index]])) for index in indexes])
-            return link_loss(self.links, batch, vectors, self.settings) / self.settings.batch_words
+            return link_loss(self.links, examples, indexes, sampler, vectors, self.settings) / self.settings.batch_words
 
         stage = Stage(
             name="pair and relation heads",
@@ -76,7 +79,9 @@ class ChopAndChangeResolver(TunesEncoder):
     def joint_loss(self, passage: Passage, vectors: Vectors) -> PairLoss:
         example = LinkExample.of(passage.document, self.scheme, None, 0)
         loss = mention_loss(self.mentions, passage, self.mentions.words(vectors))
-        loss = loss + link_loss(self.links, example, vectors, self.settings)
+        loss = loss + link_loss(
+            self.links, [example], [0], pair_sampler([example], self.settings), vectors, self.settings
+        )
         with torch.no_grad():
             graph = self.links.encode(vectors, example.graph)
             scores = self.links.pair.score(graph, graph.pairs(example.pairs))
@@ -146,7 +151,8 @@ class ChopAndChangeResolver(TunesEncoder):
         encoded = self.links.encode(vectors, graph)
         spans = self.links.pair.first.prepare(encoded.parts, encoded.factors)
         pairs, probabilities = [], []
-        for block in graph.pair_blocks(self.scheme):
+        for offered in graph.pair_blocks(self.scheme):
+            block = offered[:, graph.probabilities[offered].prod(0) >= at_least]
             chance = self.links.pair(spans, encoded.pairs(block)).sigmoid() * graph.probabilities[block].prod(0)
             pairs.append(block[:, chance >= at_least])
             probabilities.append(chance[chance >= at_least])
@@ -160,9 +166,11 @@ class ChopAndChangeResolver(TunesEncoder):
             classes = self.links.relation(spans, encoded.pairs(block)).softmax(1)
             yield block, 1 - classes[:, -1], classes[:, :-1].argmax(1)
 
-    def _dev_graphs(self, dev: Sequence[Document], features: FeatureSource, *, gold_spans: bool) -> list[Graph]:
+    def _dev_graphs(
+        self, dev: Sequence[Document], features: FeatureSource, *, gold_spans: bool, at_least: float = LOWEST_THRESHOLD
+    ) -> list[Graph]:
         given = list(map(self.inputs.task.granted, dev)) if gold_spans else None
-        return self.graphs(dev, features, given, at_least=LOWEST_THRESHOLD)
+        return self.graphs(dev, features, given, at_least=at_least)
 
     def _threshold(
         self, dev: Sequence[Document], graphs: Sequence[Graph], features: FeatureSource, *, relations: bool

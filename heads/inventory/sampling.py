@@ -16,6 +16,7 @@ from heads.links.windows import Array
 from heads.trainer import require_finite
 
 
+@torch.inference_mode()
 def sample_links(
     networks: Sequence[ChoiceNetwork], matches: Sequence[Matches], vectors: Vectors, samples: int
 ) -> list[Array]:

@@ -81,6 +81,6 @@ def _projected_products(factor: Part, pairs: Pairs, weight: Tensor) -> Tensor:
     table, size = factor.table, len(factor.table)
     left, right = factor.rows[pairs.anaphors], factor.rows[pairs.antecedents]
     if len(factor.rows.unique()) == len(factor.rows):
-        return product(rows_of(table, left) * rows_of(table, right), weight)
+        return product(rows_of(table, left).mul_(rows_of(table, right)), weight)
     distinct, inverse = torch.unique(left * size + right, return_inverse=True)
-    return rows_of(product(rows_of(table, distinct // size) * rows_of(table, distinct % size), weight), inverse)
+    return rows_of(product(rows_of(table, distinct // size).mul_(rows_of(table, distinct % size)), weight), inverse)

@@ -11,6 +11,7 @@ from heads.precision import product
 from heads.spans import PHRASE, Spans, ragged_range
 
 EMBEDDING_WIDTH = 20
+_WIDE = 512
 _WIDTH_BINS = torch.tensor([1, 2, 3, 4, 8, 16])
 
 
@@ -34,7 +35,13 @@ class Part:
         return self._gather(self.table)
 
     def project(self, weight: Tensor) -> Tensor:
-        """`vectors() @ weight`, multiplying the table or the spans, whichever has fewer rows."""
+        """`vectors() @ weight`, multiplying the table or the spans, whichever has fewer rows.
+
+        Of an encoder's own vectors, only those that some span reads are multiplied, and each once.
+        """
+        if self.offsets is None and self.table.shape[1] > _WIDE:
+            distinct, copies = self.rows.unique(return_inverse=True)
+            return rows_of(product(rows_of(self.table, distinct), weight), copies)
         spans = len(self.rows if self.offsets is None else self.offsets)
         return product(self.vectors(), weight) if spans < len(self.table) else self._gather(product(self.table, weight))
 
