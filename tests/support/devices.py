@@ -11,9 +11,10 @@ _INDEXING = (aten.index, aten.index_put, aten.index_put_, aten._index_put_impl_)
 
 class Remote(torch.Tensor):
     def __new__(cls, inner):
-        return torch.Tensor._make_wrapper_subclass(
-            cls, inner.shape, inner.stride(), dtype=inner.dtype, device=ELSEWHERE
-        )
+        with torch.inference_mode(inner.is_inference()):  # As on a real device, a view is of its base's kind.
+            return torch.Tensor._make_wrapper_subclass(
+                cls, inner.shape, inner.stride(), dtype=inner.dtype, device=ELSEWHERE
+            )
 
     def __init__(self, inner):
         self.inner = inner
