@@ -37,6 +37,9 @@ class OtherDevice(TorchDispatchMode):
 
 
 def _dispatch(operation, args, kwargs):
+    if operation.overloadpacket is aten.to:  # Only inference mode hands it over undecomposed.
+        with OtherDevice():
+            return operation.decompose(*args, **kwargs)
     tensors = [each for each in tree_leaves((args, kwargs)) if isinstance(each, torch.Tensor)]
     remote = any(isinstance(each, Remote) for each in tensors)
     if operation.overloadpacket in _INDEXING and isinstance(args[0], Remote):
