@@ -48,7 +48,8 @@ def stand_in(bench: Bench) -> Iterator[str]:
         with closing(ReaderPool()) as readers, ThreadPoolExecutor(cpus) as pool:
             frames = sum(pool.map(partial(decode, readers, Sampling(mode, 0)), bench.videos, bench.documents))
             alone = frames / (time.perf_counter() - began)
-        worker = {"processes": False, "n_workers": 1, "threads_per_worker": max(cpus, 2), "dashboard_address": None}
+        worker = {"processes": False, "n_workers": 1, "threads_per_worker": max(cpus, 2), "memory_limit": 0}
+        worker |= {"protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
         with (
             patch("features.frames.encoder.VisionEncoder", StandIn),
             patch("workflows.executor.dispatch.jobs_at_once", lambda *_, **__: max(cpus, 2)),  # as for a GPU
