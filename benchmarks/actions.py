@@ -1,4 +1,4 @@
-"""How well `split_actions` finds the steps of Chop and Change: `python benchmarks/actions.py DATA`.
+"""How well `split_actions` finds the steps of Chop and Change: `python -m benchmarks.actions DATA`.
 
 DATA holds `chop-and-change/train` and `youcook2/`. The test recipes are not read.
 """
