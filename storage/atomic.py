@@ -21,7 +21,7 @@ def temporary_name(path: Path) -> Path:
 def refuse_url(path: Path) -> None:
     """Only a cache can be in a store. Any other result would land in a local folder named `s3:`."""
     for folder in path.parents:
-        if re.fullmatch(r"[A-Za-z][A-Za-z0-9+]+:", folder.name) and not folder.exists():
+        if re.fullmatch(r"[A-Za-z][A-Za-z0-9+:]+:", folder.name) and not folder.exists():
             raise PipelineError(f"Only --cache takes an address such as {folder.name}//. Give a path on this machine.")
 
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Self
 
 from storage.errors import PipelineError
 
-_URL = re.compile(r"([A-Za-z][A-Za-z0-9+]+)://?(.*)", re.S)
+_URL = re.compile(r"([A-Za-z][A-Za-z0-9+]+(?:::[A-Za-z0-9+]+)*)://?(.*)", re.S)
 _TIME_KEYS = ("LastModified", "last_modified", "mtime", "created")
 
 
@@ -159,6 +159,8 @@ def cache_root(place: "str | Location") -> Location:
     import fsspec
 
     protocol, key = match[1].lower(), match[2]
+    if "::" in protocol:
+        raise PipelineError(f"A cache keeps its own local copies, so give {protocol.split('::')[-1]}:// with no chain.")
     if protocol in ("file", "local"):
         return Path("/", key)
     if re.search(r"\A[^/]*@|:.*@|\?", key):

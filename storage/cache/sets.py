@@ -124,7 +124,8 @@ def check_name(name: str) -> None:
 def name_taken(root: Location, name: str, owner: StoredSet) -> PipelineError:
     return PipelineError(
         f"In {root}, the name '{name}' belongs to a {owner.features.encoder.modality} set with other settings: "
-        f"{owner}. Choose another --name, or remove that set with `pipeline cache gc --remove {owner.features.digest}`."
+        f"{owner}. Choose another --name (extract.name in a workflow), or remove that set with "
+        f"`pipeline cache gc --remove {owner.features.digest}`."
     )
 
 

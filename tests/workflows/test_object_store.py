@@ -171,3 +171,10 @@ def test_the_extra_is_named_where_it_is_missing(url):
     assert (
         "anaphora-pipeline[s3]" in subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
     )
+
+
+def test_a_chained_address_is_refused_and_makes_no_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(pipeline.PipelineError, match="give s3:// with no chain"):
+        pipeline.Cache("simplecache::s3://bucket/x")
+    assert not list(tmp_path.iterdir())

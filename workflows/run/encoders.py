@@ -68,7 +68,7 @@ def choices_of(file: Workflow, rows: Sequence[Row], places: Places, given: Mappi
                         model=instead or locate_model(written, places.home),
                         tuned=folder if file.finetune and modality == "text" else None,
                         is_main=is_main,
-                        layers=row.layers if modality == "text" and len(parts) == 1 else (),
+                        layers=row.layers if modality == "text" else (),
                     )
                 )
     return choices

@@ -7,8 +7,9 @@ from typing import Any
 from features.backbones import find_backbone
 from storage.cache.file_digests import FileDigests
 from storage.cache.identity import FeatureSet
+from storage.cache.layout import is_cache
 from storage.cache.remote import cache_root
-from storage.cache.sets import set_folder, write_notes
+from storage.cache.sets import set_folder, stored_sets, write_notes
 from workflows.ablate.corpora import Corpora
 from workflows.ablate.grid import MODEL_KEYS
 from workflows.ablate.rows import Row
@@ -80,12 +81,17 @@ def total(reports: Sequence[ExtractReport]) -> ExtractReport:
 
 
 def _stored(choice: Choice, file: Workflow, places: Places) -> Choice:
-    """Without its layers, if `[extract]` stores them anyway."""
+    """With the layers of a set that has its own already, or else without any if `[extract]` stores them anyway."""
     if not choice.layers:
         return choice
-    depth = find_backbone("text", choice.extracted, FileDigests(cache_root(places.cache))).encoder.depth
-    layers, usual = choice.stored_layers(file, depth), replace(choice, layers=())
-    return usual if layers == usual.stored_layers(file, depth) else replace(choice, layers=layers)
+    root = cache_root(places.cache)
+    encoder = find_backbone("text", choice.extracted, FileDigests(root)).encoder
+    layers, usual = choice.stored_layers(file, encoder.depth), replace(choice, layers=())
+    sets = (each.features for each in (stored_sets(root) if is_cache(root) else ()))
+    held = [each.layers for each in sets if each.encoder == encoder and set(choice.layers) <= set(each.layers)]
+    if held and layers not in held:
+        return replace(choice, layers=min(held, key=len))
+    return usual if layers == usual.stored_layers(file, encoder.depth) else replace(choice, layers=layers)
 
 
 def _notes(choice: Choice, file: Workflow, tuned: Mapping[str, Any]) -> Facts:

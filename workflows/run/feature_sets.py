@@ -81,6 +81,8 @@ class SetFinder:
         exact = [each.features.digest for each in current if own and each.features.layers == self._layers(each, choice)]
         hints = [name, *exact] if len(exact) == 1 else [name]
         found = select_set(cache, modality, documents=documents, layers=choice.layers, hints=hints, among=current)
+        if self.tuning and choice.tuned:
+            self.tuning.warn_of_doubts(choice, next(read_notes(x.folder) for x in current if x.features == found))
         is_named = any(each.features == found and name in each.names for each in current)
         is_expected = is_named and (choice.tuned or key not in self.file.model_fields_set)
         if not own and not is_expected:

@@ -52,7 +52,7 @@ class Tuning:
             on_event=on_event and (lambda event: on_event(event | {"model": choice.given or choice.written})),
             **table.model_dump(exclude=_CORPORA, exclude_none=True),
         )
-        write_notes(report.out, self.asked(choice) | {"given": choice.given})
+        write_notes(report.out, self.asked(choice) | {"given": choice.given, "paths": self._paths})
         return report
 
     def made(self, choice: Choice) -> Facts:
@@ -67,7 +67,15 @@ class Tuning:
                 f"{folder} is out of date: {'; '.join(changed)}. Choose another --out or delete that folder, and run "
                 "with --from finetune."
             )
+        self.warn_of_doubts(choice, made)
         return made
+
+    def warn_of_doubts(self, choice: Choice, made: Facts) -> None:
+        """Neither is refused: --text-model need not be repeated, and a corpus may lie elsewhere on another machine."""
+        if (given := made.get("given")) and not choice.given and given != choice.written:
+            warn(f"text_model is {choice.written}, but the encoder in use was tuned from --text-model {given}.")
+        if not self._data and (changed := changes(made.get("paths", {}), self._paths)):
+            warn(f"{'; '.join(changed)}. Some of these are not here to compare, so the encoder is used as it is.")
 
     def asked(self, choice: Choice) -> Facts:
         """Without the corpora or weights that are not on this machine."""
@@ -99,6 +107,10 @@ class Tuning:
         dev = {document.group for row in self.rows for document in documents(row.choices.dev)}
         if table.objective == "task" and (leaked := sorted(seen & dev)):
             warn(f"Fine-tuning reads {len(leaked)} dev videos or documents ({name_some(leaked)}). Set finetune.dev.")
+
+    @property
+    def _paths(self) -> Facts:
+        return {f"finetune.{key}": list(getattr(self.table, key)) or None for key in sorted(_CORPORA)}
 
     @cached_property
     def _left_out(self) -> list[Document]:

@@ -54,6 +54,13 @@ def test_layers_that_are_stored_anyway_need_no_set_of_their_own(run, project):
     assert run(grid, from_stage="score").ablation.reused == pipeline.ablate(grid).reused == 3
 
 
+def test_layers_of_joined_encoders_and_of_an_earlier_grid(run, project):
+    axes = 'axes.text_model = ["a+b"]\naxes.layers = [[1], [2]]'
+    assert work(run(write_grid(project, 'text_model = "a"\nextract.layers = [1, 2]'))) == (4, 1)
+    assert work(run(write_grid(project, axes))) == (8, 2)
+    assert run(write_grid(project, axes), from_stage="score").ablation.reused == 2
+
+
 def test_vision_models_beside_text_alone(run, project):
     for document in recipes(4):
         write_video(project / "videos" / f"{document.video}.mp4", seconds=4, rate=2)

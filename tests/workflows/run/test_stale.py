@@ -169,3 +169,19 @@ def test_other_content_under_the_same_name_is_noticed(run, project, name):
     files, said = attempt(run, project / "grid.toml", "train")
     assert files is None
     assert "has changed" in said
+
+
+@pytest.mark.parametrize("stage", ["extract", "train"])
+def test_an_absent_corpus_under_another_name_is_told(run, project, stage):
+    workflow = write_workflow(project, FILE | {"finetune.corpus": "absent.jsonl"})
+    assert "finetune.corpus was" in attempt(run, workflow, stage)[1]
+
+
+def test_an_encoder_that_was_tuned_from_another_model_is_told(run, project):
+    shutil.rmtree(next(project.rglob("finetuning.json")).parent)
+    run(project / "grid.toml", text_model=project / "other-bert", until_stage="finetune")
+    for stage in ("extract", "train"):
+        assert (
+            "was tuned from --text-model"
+            in attempt(run, write_workflow(project, FILE | {"extract.name": "b"}), stage)[1]
+        )
