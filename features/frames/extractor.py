@@ -14,6 +14,7 @@ from features.backbones import Backbone, with_sampling
 from features.encoding import SharedEncoder
 from features.extractor import Compute, Context, Outcome, Part, Plan
 from features.frames.planning import Content, plan_segments
+from features.frames.revision import filed_digest
 from features.video.reader import ReaderPool, SegmentFailure, SegmentFrames
 from features.video.videos import Videos, video_identity
 from storage.cache.file_digests import FileDigests
@@ -107,8 +108,9 @@ class _Shards:
         if isinstance(vectors, str):
             self.outcome.fail([segment], vectors)
             return
+        self.content = replace(self.content, filed=filed_digest(self.content.digest, is_revised=decoded.is_revised))
         self._items[segment] = Item.of_segment(
-            segment, self.content.digest, vectors, frame_times_s=decoded.times_s, decoder=decoded.decoder
+            segment, self.content.filed, vectors, frame_times_s=decoded.times_s, decoder=decoded.decoder
         )
         if decoded.clamped:
             self.outcome.notes[_CLAMPED].append(segment.video)
@@ -127,4 +129,5 @@ class _Shards:
             self.context.commit(list(items.values()), outcome)
             outcome.computed += len(items)
             outcome.units += len(items) * FRAMES_PER_SEGMENT
-            outcome.contents[content.id] = outcome.file_digests[content.identity] = content.digest
+            outcome.contents[content.id] = content.filed
+            outcome.file_digests |= content.learnt()

@@ -23,7 +23,8 @@ def decode(request: Decode) -> Iterator[tuple[int, Pixels]]:
         os.dup2(log.fileno(), 2)  # decord patches over damage, and only its FFmpeg's log tells.
         reader = decord.VideoReader(str(request.video.path), num_threads=1, fault_tol=_NO_REPEATED_FRAMES)
         times_s = reader.get_frame_timestamp(range(len(reader)))[:, 0]
-        if len(times_s) != len(request.times_s) or not np.allclose(times_s - times_s[0], request.times_s, atol=1e-3):
+        ours_s = np.subtract(request.times_s, request.times_s[0])
+        if len(times_s) != len(ours_s) or not np.allclose(times_s - times_s[0], ours_s, atol=1e-3):
             raise VideoError("decord numbers the frames differently")
         for frame in request.frames:
             pixels = reader.get_batch([frame]).asnumpy()[0]

@@ -1,14 +1,17 @@
 """A video file read with PyAV, decoding no more than the wanted frames depend on."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from itertools import groupby
+from dataclasses import replace
+from itertools import chain, groupby
 from pathlib import Path
 
 import av
 import av.logging
 from av.packet import Packet
+from av.stream import Disposition
 from av.video.frame import VideoFrame
 from av.video.stream import VideoStream
 
@@ -49,10 +52,15 @@ class VideoFile:
             (row.pts, row.size): row.position for row in self._table.rows
         }
         self.timeline = self._table.timeline()
+        if self._stream is not self._pictured()[0]:
+            self.timeline = replace(self.timeline, is_revised=True)
 
     def decode(self, frames: Sequence[int], geometry: Geometry | None) -> Iterator[tuple[int, Pixels | VideoError]]:
         """Frames that follow one keyframe are decoded in one pass, and all between two passes is jumped over."""
         table = self._table
+        if table.is_packed:
+            yield from self._decode_all(frames, geometry)
+            return
         for keyframe, group in groupby(frames, key=lambda frame: table.keyframe_before(table.shown[frame].pts)):
             rows = {frame: table.shown[frame] for frame in group}
             wanted = list(rows.values())
@@ -60,9 +68,7 @@ class VideoFile:
             if any(row.pts not in pictures for row in wanted):
                 pictures = self._pass(keyframe, wanted, geometry, hasty=False)
             for frame, row in rows.items():
-                time_s = self.timeline.times_s[frame]
-                damage = VideoError(f"the file is damaged at or before {time_s:.1f} s; fetch it again")
-                yield frame, pictures.get(row.pts, damage)
+                yield frame, pictures.get(row.pts, self._damage(frame))
 
     def suits_decord(self) -> bool:
         """Whether decord gives this file's pixels as PyAV does.
@@ -70,7 +76,7 @@ class VideoFile:
         It cannot open AV1, ignores edit lists and some display matrices, and rounds other pixel formats differently.
         """
         codec = self._codec
-        if not self._table.is_plain or codec.name not in ("h264", "vp9"):
+        if not self._table.is_plain or len(self._container.streams.video) > 1 or codec.name not in ("h264", "vp9"):
             return False
         if codec.pix_fmt not in ("yuv420p", "yuvj420p") or codec.width % 2 or codec.height % 2:
             return False
@@ -81,11 +87,39 @@ class VideoFile:
     def close(self) -> None:
         self._container.close()
 
+    def _pictured(self) -> list[VideoStream]:
+        streams = self._container.streams.video
+        return [each for each in streams if each.codec_context and not each.disposition & Disposition.attached_pic]
+
     def _video_stream(self) -> VideoStream:
-        for stream in self._container.streams.video:
-            if stream.codec_context and not stream.disposition & av.stream.Disposition.attached_pic:
-                return stream
-        raise VideoError("the file has no video stream that can be decoded; fetch it with its picture")
+        """The one that a player shows."""
+        if not (streams := self._pictured()):
+            raise VideoError("the file has no video stream that can be decoded; fetch it with its picture")
+        return next((each for each in streams if each.disposition & Disposition.default), streams[0])
+
+    def _damage(self, frame: int) -> VideoError:
+        return VideoError(f"the file is damaged at or before {self.timeline.times_s[frame]:.1f} s; fetch it again")
+
+    def _decode_all(
+        self, frames: Sequence[int], geometry: Geometry | None
+    ) -> Iterator[tuple[int, Pixels | VideoError]]:
+        """A packed picture has another's time, but pictures come out in order, a fixed number of packets late."""
+        left, delay = deque(frames), None
+        with suppress(av.FFmpegError):
+            for fed, packet in enumerate(chain(self._packets_from(self._table.keyframes[0]), [None])):
+                self._on_progress()
+                with av.logging.Capture() as log:
+                    pictures = self._codec.decode(packet)
+                if not left or log or any(each.is_corrupt for each in pictures):
+                    break
+                delay = fed if delay is None and pictures else delay
+                while left and pictures and delay is not None and left[0] <= fed - delay:
+                    frame = left.popleft()
+                    yield (
+                        frame,
+                        fit(upright_rgb(pictures[0]), geometry) if frame == fed - delay else self._damage(frame),
+                    )
+        yield from ((frame, self._damage(frame)) for frame in left)
 
     def _pass(
         self, keyframe: Row, wanted: Sequence[Row], geometry: Geometry | None, *, hasty: bool

@@ -15,10 +15,12 @@ import av.logging
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from features.video.errors import VideoError
+from features.video.errors import RESTARTS, VideoError
 from features.video.timeline import Hole, Timeline
 
 _TRANSPORT_BLOCK_BYTES = (188, 192, 204)
+_MPEG4_PICTURE = b"\0\0\1\xb6"
+_LEAST_LEAD_S = Fraction(1, 1000)
 
 
 @dataclass(slots=True)
@@ -32,6 +34,7 @@ class Row:
     size: int
     is_keyframe: bool
     is_hidden: bool  # needed for decoding, but cut out by an edit list
+    is_packed: bool  # holds a second picture, as Xvid and DivX store B-frames
 
 
 class PacketTable:
@@ -46,10 +49,12 @@ class PacketTable:
         if not self.shown or not stream.time_base:
             raise VideoError("the file holds no frame that can be shown; fetch or convert it again")
         if 0 in self._breaks or _indexes_earlier_keyframe(stream, self.keyframes[0]):
-            # Times count from the first frame, so without it every segment would be shifted.
+            # Without the first frame, nothing tells where the times start.
             raise VideoError("the file is damaged at its start; fetch it again")
         self._tick_s: Fraction = stream.time_base
         self._rate = stream.guessed_rate
+        self.is_packed = any(row.is_packed for row in self.rows)
+        self._lead_s = _lead_s(container, self.shown[0], self._tick_s)
 
     @property
     def is_plain(self) -> bool:
@@ -73,10 +78,11 @@ class PacketTable:
             # An edit list may hide the first keyframe, and the first shown frame then stands in for it.
             keyframes=[frame for frame, row in enumerate(self.shown) if row.is_keyframe or frame == 0],
             holes=[self._hole(position) for position in self._breaks],
+            is_revised=bool(self._lead_s) or self.is_packed,
         )
 
     def _seconds(self, ticks: int) -> float:
-        return (ticks - self.shown[0].pts) * self._tick_s.numerator / self._tick_s.denominator
+        return self._lead_s + (ticks - self.shown[0].pts) * self._tick_s.numerator / self._tick_s.denominator
 
     def _hole(self, position: int) -> Hole:
         """What is lost with the packets before `position`: none is shown before the last sound one is decoded."""
@@ -89,6 +95,17 @@ class PacketTable:
 
 def _pts(row: Row) -> int:
     return row.pts
+
+
+def _lead_s(container: InputContainer, first: Row, tick_s: Fraction) -> float:
+    """How long after the file's start its first picture is shown. Sound before time 0 only primes the decoder."""
+    streams = (*container.streams.audio, *container.streams.video)
+    starts_s = [each.start_time * each.time_base for each in streams if each.start_time is not None and each.time_base]
+    # AVI has no times of display, and FFmpeg's guess at them includes the decoder's delay.
+    first_s = (first.dts if container.format.name == "avi" and first.dts is not None else first.pts) * tick_s
+    start_s: Fraction = min(starts_s, default=first_s)
+    lead_s = first_s - max(start_s, Fraction(0))
+    return float(lead_s) if lead_s > _LEAST_LEAD_S else 0.0
 
 
 def _indexes_earlier_keyframe(stream: VideoStream, first: Row) -> bool:
@@ -109,6 +126,7 @@ def _scan(
     """The sound packets, and the positions before which some are lost."""
     rows: list[Row] = []
     breaks: set[int] = set()
+    may_pack = stream.codec_context.name == "mpeg4"
     # Demuxers step over damage and only log it, under their own name.
     with av.logging.Capture() as log:
         try:
@@ -122,14 +140,23 @@ def _scan(
                 if packet.pts is None:
                     raise _untimed()
                 times = packet.pts, packet.dts, packet.duration or 0
-                rows.append(Row(len(rows), *times, packet.size, packet.is_keyframe, packet.is_discard))
+                is_packed = may_pack and bytes(packet).count(_MPEG4_PICTURE) > 1
+                rows.append(Row(len(rows), *times, packet.size, packet.is_keyframe, packet.is_discard, is_packed))
         except av.FFmpegError:
             breaks.add(len(rows))
     if not breaks and _ends_early(container, stream, len(rows)):
         breaks.add(len(rows))
+    decoded = [row.dts for row in rows if row.dts is not None]
+    if stream.time_base and any((earlier - later) * stream.time_base > 0.5 for earlier, later in pairwise(decoded)):
+        raise VideoError(RESTARTS)
     # AVI keeps decoding times only, and FFmpeg cannot always work out the order of display from them.
     in_order = all(earlier.pts < later.pts for earlier, later in pairwise(rows))
-    if container.format.name == "avi" and stream.codec_context.has_b_frames and in_order:
+    if (
+        container.format.name == "avi"
+        and stream.codec_context.has_b_frames
+        and in_order
+        and not any(row.is_packed for row in rows)
+    ):
         raise _untimed()
     return rows, sorted(breaks)
 

@@ -18,6 +18,7 @@ import psutil
 
 from features.video.child import Signal
 from features.video.errors import DecoderLost, VideoError
+from storage.locks import require_posix
 
 _START_DEADLINE_S = 60.0  # Imports from a cold network disk are slow, and no fault of the video.
 
@@ -74,6 +75,7 @@ class DecoderProcess:
             self._log.close()
 
     def _start(self) -> subprocess.Popen[bytes]:
+        require_posix()
         self._cpu_of_earlier_s = self.cpu_s
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the process)
         self._socket, theirs = socket.socketpair()

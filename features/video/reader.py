@@ -30,6 +30,7 @@ class SegmentFrames:
     """`frames` is uint8 [5, height, width, 3] and `times_s` says when each is first shown.
 
     `decoder` names what really read them: pyav, decord or pillow. `clamped` marks a segment that ends past its video.
+    `is_revised` is the timeline's.
     """
 
     segment: Segment
@@ -37,6 +38,7 @@ class SegmentFrames:
     times_s: tuple[float, ...]
     decoder: str
     clamped: bool
+    is_revised: bool
 
 
 @dataclass(frozen=True)
@@ -194,4 +196,5 @@ def _assemble(
         times_s=tuple(timeline.times_s[frame] for frame in frames),
         decoder=held[frames[-1]].decoder,
         clamped=segment[1] > timeline.duration_s + 1e-6,
+        is_revised=timeline.is_revised,
     )

@@ -8,11 +8,11 @@ from storage.errors import unknown
 
 Mode = Literal["exact", "keyframes"]
 Segment = tuple[float, float]
-"""Start and end, in seconds from the first shown frame."""
+"""Start and end, in seconds from the start of the file."""
 
 FRAMES_PER_SEGMENT = 5
 
-_VERSION = 1  # Raise it whenever a segment would get other times or other pixels.
+_VERSION = 1  # Raise it when most videos would get other frames. For a few, see `Timeline.is_revised`.
 
 
 @dataclass(frozen=True)

@@ -23,15 +23,20 @@ class Hole:
 
 @dataclass(frozen=True, kw_only=True)
 class Timeline:
-    """Frames are numbered in the order shown, and times count from the first of them."""
+    """Frames are numbered in the order shown, and times count from the file's start, as in a player.
+
+    `is_revised` says that cache format 1 was first filled with other frames of this file: its times then counted from
+    the first picture, of the first video stream, and packed B-frames were not understood.
+    """
 
     times_s: Sequence[float]
     duration_s: float
     keyframes: Sequence[int]
     holes: Sequence[Hole] = ()
+    is_revised: bool = False
 
     def choose(self, segment: Segment, drawn_s: Sequence[float], mode: Mode) -> tuple[int, ...]:
-        """The frame for each drawn time of a segment. A time just past the end gets the last frame."""
+        """The frame for each drawn time of a segment. A time before the first or past the last gets that one."""
         start_s, end_s = segment
         if not 0 <= start_s <= end_s < math.inf:
             raise VideoError(f"the segment runs from {start_s:g} s to {end_s:g} s; correct its times in the corpus")
@@ -41,8 +46,10 @@ class Timeline:
                 f"the segment ends at {end_s:g} s but the video at {self.duration_s:.1f} s; "
                 "check the times, and that this is the whole video"
             )
+        if end_s < self.times_s[0] - MAX_OVERRUN_S:
+            raise VideoError(f"the segment ends at {end_s:g} s but the picture starts at {self.times_s[0]:.1f} s")
         if mode == "exact":
-            return tuple(bisect_right(self.times_s, time_s) - 1 for time_s in drawn_s)
+            return tuple(max(bisect_right(self.times_s, time_s) - 1, 0) for time_s in drawn_s)
         return tuple(self._nearest_keyframe(time_s) for time_s in drawn_s)
 
     def _refuse_holes(self, drawn_s: Sequence[float]) -> None:

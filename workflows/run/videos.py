@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from features.frames.planning import Content
+from features.frames.revision import filed_digest
 from features.video.videos import Videos, segments_by_video
 from storage.cache.file_digests import FileDigests
 from storage.cache.index import SetIndex
@@ -41,11 +42,14 @@ def warn_of_videos(
         return
     digests = FileDigests(cache.path)
 
+    def candidates(video: Content) -> list[str]:
+        return [video.filed] if video.filed else [filed_digest(video.digest, is_revised=x) for x in (False, True)]
+
     def is_cached(video: Content) -> bool:
         if not indexes or any(video.id not in index.videos for index in indexes):
             return False
         now = video.current(digests)
-        return isinstance(now, str) or now.digest == indexes[0].video_digest(video.id)
+        return isinstance(now, str) or indexes[0].video_digest(video.id) in candidates(now)
 
     wants_video = indexes or not any(cell.row.own & {"visual_features", "vision_model"} for cell in cells)
     if wants_video and file.visual_features != "none" and (new := [id for id in present if not is_cached(present[id])]):
