@@ -51,7 +51,9 @@ def find_again(backbone: Backbone, digests: FileDigests) -> Backbone:
     wanted, folder = backbone.encoder, backbone.folder
     model = folder if folder and folder.is_dir() else wanted.model
     found = find_backbone(wanted.modality, model, digests, wanted.revision)
-    if with_sampling(found.encoder, None).digest != with_sampling(wanted, None).digest:
+    settings = {key: value for key, value in found.encoder.settings.items() if key != "do_lower_case"}
+    as_first_released = replace(found.encoder, settings=settings)
+    if with_sampling(wanted, None) not in (with_sampling(each, None) for each in (found.encoder, as_first_released)):
         raise PipelineError(
             f"Model '{wanted.model}' has other weights or settings than the {wanted.modality} encoder that is needed, "
             "or was read by another version of anaphora-pipeline."

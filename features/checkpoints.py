@@ -31,6 +31,8 @@ class Checkpoint:
     revision: str | None
     folder: Path
     digests: Mapping[str, str] = field(hash=False)
+    may_keep_case: bool = True
+    """False for a feature set of the first release, which lower-cased a bare vocabulary."""
 
     def settings(self, file: str = CONFIG) -> dict[str, Any]:
         """What one of the JSON files decides; empty if there is no such file."""
@@ -58,14 +60,15 @@ class Checkpoint:
 def resolve(
     model: str | Path, *, revision: str | None = None, digest: Callable[[Path], str] = digest_file
 ) -> Checkpoint:
-    """Find a folder, or else a hub model, which is downloaded only if it is not on this machine yet."""
+    """Find a folder, or else a hub model, `name` or `name@revision`, which is downloaded unless it is here."""
     name = str(model)
     path = Path(name).expanduser()
     if name and os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on a name that is too long
         folder = path.resolve()
         name, revision = str(folder), None
     elif isinstance(model, str) and hub.is_name(name):
-        folder = hub.snapshot(name, revision)
+        name, _, pinned = name.partition("@")
+        folder = hub.snapshot(name, revision or pinned or None)
         revision = folder.name
     else:
         raise PipelineError(f"Model '{name}' is not a folder. Give a folder with a {CONFIG}, or a hub name.")

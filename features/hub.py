@@ -10,7 +10,10 @@ from storage.errors import PipelineError
 
 
 def is_name(text: str) -> bool:
-    return re.fullmatch(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", text, re.ASCII) is not None
+    return (
+        re.fullmatch(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}(@\w[\w./-]{0,200})?", text, re.ASCII) is not None
+        and ".." not in text
+    )
 
 
 def snapshot(name: str, revision: str | None) -> Path:

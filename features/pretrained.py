@@ -11,6 +11,7 @@ import transformers
 from transformers.utils import logging
 
 from features.checkpoints import Checkpoint
+from features.text.vocabulary import case_options
 from storage.errors import PipelineError, name_some, warn
 
 Head = Literal["none", "masked-lm", "image-classes"]
@@ -58,7 +59,7 @@ def load_tokenizer(checkpoint: Checkpoint, *, for_words: bool = True) -> Any:
     options = {"add_prefix_space": True, "split_special_tokens": True} if for_words else {}
     with explained(checkpoint), _quiet():
         return transformers.AutoTokenizer.from_pretrained(
-            checkpoint.folder, local_files_only=True, trust_remote_code=False, **options
+            checkpoint.folder, local_files_only=True, trust_remote_code=False, **options, **case_options(checkpoint)
         )
 
 

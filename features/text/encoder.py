@@ -83,7 +83,9 @@ class TextEncoder:
             starts = list(range(0, ids.numel(), ids.shape[1]))
         firsts = [start + first for start, passage in zip(starts, passages, strict=True) for first in passage.firsts]
         states = self._states(inputs)
-        words = torch.stack([states[layer].flatten(0, 1)[firsts] for layer in self.layers], dim=1)
+        # Longformer and BigBird pad their inner layers further.
+        tokens = inputs["input_ids"].shape[1]
+        words = torch.stack([states[layer][:, :tokens].flatten(0, 1)[firsts] for layer in self.layers], dim=1)
         return torch.split(words.cpu().float(), [len(passage.firsts) for passage in passages])
 
     def _states(self, inputs: dict[str, Any]) -> dict[int, torch.Tensor]:

@@ -1,6 +1,7 @@
 """What a text encoder computes, told from its files alone."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from features.backbones import Backbone, Network
 from features.checkpoints import Checkpoint, resolve
 from features.finetuning.folder import labelled_ids, seen_ids
 from features.model_files import TOKENIZER_SETTINGS
-from features.text.vocabulary import is_english_only
+from features.text.vocabulary import case_options, is_english_only
 from storage.cache.identity import Encoder, FeatureSet
 from storage.digests import digest_json
 from storage.errors import PipelineError
@@ -28,6 +29,7 @@ def find(model: str | Path, revision: str | None, digest: Callable[[Path], str])
 def _load(checkpoint: Checkpoint, features: FeatureSet, device: str) -> Network:
     from features.text.encoder import TextEncoder
 
+    checkpoint = replace(checkpoint, may_keep_case="do_lower_case" in features.encoder.settings)
     return TextEncoder(checkpoint, layers=features.layers, precision=features.precision, device=device)
 
 
@@ -40,13 +42,18 @@ def describe_text(checkpoint: Checkpoint) -> Encoder:
         raise PipelineError(f"Model '{checkpoint.name}' is not a text encoder. Choose one like {DEFAULT_TEXT_MODEL}.")
     if not checkpoint.vocabulary_digests:
         raise PipelineError(f"Model '{checkpoint.name}' has no tokenizer. Save the tokenizer into the same folder.")
+    if config.get("model_type") == "big_bird" and config.get("attention_type") != "original_full":
+        raise PipelineError(
+            f"Model '{checkpoint.name}' is a BigBird with sparse attention, whose vectors depend on their batch. "
+            "Set its attention_type to original_full, or choose a Longformer."
+        )
     settings = {
         "weights": checkpoint.weights_digest,
         "config": digest_json(config),
         "tokenizer": digest_json([checkpoint.vocabulary_digests, *map(checkpoint.settings, TOKENIZER_SETTINGS)]),
         "pooling": "first sub-token",
         "version": _VERSION,
-    }
+    } | case_options(checkpoint)
     return Encoder(
         modality="text",
         width=width,

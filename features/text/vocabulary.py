@@ -1,9 +1,9 @@
-"""Tell from its vocabulary whether a text encoder knows English alone."""
+"""Tell from its vocabulary whether a text encoder keeps case, and whether it knows English alone."""
 
 import json
 
 from features.checkpoints import Checkpoint
-from features.model_files import TOKENIZER
+from features.model_files import TOKENIZER, TOKENIZER_SETTINGS
 from storage.lexicon import ONLY_ENGLISH
 
 # Among the commonest words of other languages in the Latin alphabet, and too rare in English text to get an entry.
@@ -27,6 +27,17 @@ def is_english_only(checkpoint: Checkpoint) -> bool:
         and len(known.intersection(_FOREIGN)) <= _MOST_FOREIGN
         and sum(not entry.isascii() for entry in entries) <= _MOST_BEYOND_ASCII * len(entries)
     )
+
+
+def case_options(checkpoint: Checkpoint) -> dict[str, bool]:
+    """For the tokenizer. A `vocab.txt` with no settings beside it would be lower-cased, whatever it holds."""
+    is_bare = "vocab.txt" in checkpoint.vocabulary_digests and "do_lower_case" not in checkpoint.settings(
+        TOKENIZER_SETTINGS[0]
+    )
+    if not is_bare or not checkpoint.may_keep_case:
+        return {}
+    words = [entry for entry in _entries(checkpoint) if entry.isalpha()]
+    return {"do_lower_case": False} if sum(word != word.lower() for word in words) > len(words) / 100 else {}
 
 
 def _entries(checkpoint: Checkpoint) -> list[str]:

@@ -42,7 +42,7 @@ def _save(folder, *parts):
     return Path(folder)
 
 
-def tiny_text_model(folder, seed=0, *, family="bert", width=32, depth=4, positions=128):
+def tiny_text_model(folder, seed=0, *, family="bert", width=32, depth=4, positions=128, **settings):
     """A masked language model that knows some cooking words and spells out the rest. `family` is a model type."""
     import transformers
 
@@ -60,6 +60,7 @@ def tiny_text_model(folder, seed=0, *, family="bert", width=32, depth=4, positio
         eos_token_id=tokenizer.sep_token_id,
         initializer_range=0.1,
         **_shape(width, depth),
+        **settings,
     )
     return _save(folder, _random(lambda: transformers.AutoModelForMaskedLM.from_config(config), seed), tokenizer)
 

@@ -78,6 +78,8 @@ def test_a_model_is_downloaded_once_and_then_stays_put(tiny, hub):
     hub.commit, hub.requests = "b" * 40, []
     assert hub.resolve("cook/tiny") == hub.resolve("cook/tiny", COMMIT) == expected
     assert hub.requests == []
+    assert hub.resolve("cook/tiny@v2").startswith("b" * 40)
+    assert any("/revision/v2" in request for request in hub.requests)
 
 
 def test_a_partial_download_is_completed(hub):

@@ -1,5 +1,6 @@
 import random
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,12 +8,15 @@ import torch
 from transformers import AutoModel, AutoTokenizer
 from transformers.models.bert.modeling_bert import BertLayer
 
+from features.backbones import Backbone, Networks, find_backbone
 from features.checkpoints import resolve
 from features.text.encoder import TextEncoder
 from features.text.spec import DEFAULT_TEXT_MODEL
 from features.text.windows import cut_windows
+from storage.cache.file_digests import FileDigests
+from storage.cache.identity import FeatureSet
 from storage.errors import PipelineError
-from tests.support.encoders import WORDS, cosines, needs_gpu, on_every_call
+from tests.support.encoders import WORDS, cosines, needs_gpu, on_every_call, tiny_text_model
 
 RECIPE = ["Peel", "the", "potatoes", ",", "don't", "boil", "them", "sauté", "1/2", "onion", "."]
 
@@ -54,6 +58,46 @@ def test_the_default_model_equals_a_live_pass():
     vectors = TextEncoder(checkpoint, layers=(7, 10, 12)).encode(documents)
     for ours, theirs in zip(vectors, live(checkpoint.folder, documents, (7, 10, 12)), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-4)
+
+
+def test_longformer_pads_its_inner_layers_and_shifts_no_word(tmp_path):
+    folder = tiny_text_model(tmp_path, family="longformer", positions=64, attention_window=16)
+    documents = [words(3), RECIPE, words(7)]
+    vectors = TextEncoder(resolve(folder), layers=(2, 4)).encode(documents)
+    for ours, theirs in zip(vectors, live(folder, documents, (2, 4)), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-4)
+
+
+def test_sparse_bigbird_is_refused_by_name(tmp_path):
+    with pytest.raises(PipelineError, match="BigBird"):
+        TextEncoder(resolve(tiny_text_model(tmp_path, family="big_bird", depth=1)), layers=(1,))
+
+
+def test_a_bare_vocabulary_keeps_its_case_but_not_for_a_set_of_the_first_release(tmp_path):
+    folder = tiny_text_model(tmp_path, depth=1)
+    for file in folder.glob("tokenizer*"):
+        file.unlink()
+    (folder / "vocab.txt").write_text("[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\nbill\nBill\n")
+    now = find_backbone("text", folder, FileDigests(None)).encoder
+    released = replace(now, settings={key: value for key, value in now.settings.items() if key != "do_lower_case"})
+    for encoder, is_same in ((now, False), (released, True)):
+        features = FeatureSet(encoder=encoder, precision="fp32", layers=(1,))
+        network = Networks().load(features, "cpu", None, Backbone(encoder=encoder))
+        assert np.allclose(*network.encode([["Bill"], ["bill"]]), atol=1e-5) == is_same
+
+
+def test_a_sentencepiece_model_alone_is_a_tokenizer(tmp_path):
+    import sentencepiece
+
+    folder = tiny_text_model(tmp_path, family="xlm-roberta", depth=1)
+    for file in folder.glob("tokenizer*"):
+        file.unlink()
+    prefix = folder / "sentencepiece.bpe"
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(WORDS), model_prefix=prefix, vocab_size=40, hard_vocab_limit=False, minloglevel=2
+    )
+    salt, onion = TextEncoder(resolve(folder), layers=(1,)).encode([["salt"], ["onion"]])
+    assert not np.allclose(salt, onion, atol=1e-3)
 
 
 def test_roberta_sees_the_ids_of_running_text(tiny):
