@@ -1,6 +1,5 @@
 """The output folder of a fine-tuning run: claimed by a record, resumed from a state, finished in place."""
 
-import fcntl
 import json
 import os
 import shutil
@@ -13,6 +12,7 @@ from typing import Any
 from features.model_files import CONFIG, FINETUNING, WEIGHTS, WEIGHTS_INDEX
 from storage import atomic
 from storage.errors import PipelineError, warn
+from storage.locks import lock, require_posix
 
 RECORD = FINETUNING
 STATE = "resume.safetensors"
@@ -141,15 +141,11 @@ def _leftovers(folder: Path) -> list[Path]:
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
+    require_posix()
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        with suppress(OSError):  # some network file systems have no locks
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise PipelineError(
-                    f"Another run is writing {folder}. Wait for it, or choose another folder."
-                ) from None
+        if not lock(descriptor, shared=False):
+            raise PipelineError(f"Another run is writing {folder}. Wait for it, or choose another folder.")
         yield
     finally:
         os.close(descriptor)

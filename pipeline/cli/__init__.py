@@ -2,6 +2,7 @@
 
 import os
 import pkgutil
+import signal
 import sys
 import warnings
 from importlib import import_module, metadata
@@ -52,8 +53,21 @@ def main() -> None:
         for name, value in _QUIET_LIBRARIES.items():
             os.environ.setdefault(name, value)
         warnings.showwarning = messages.show_warning
+    terminations: list[int] = []
+
+    def terminate(number: int, frame: object) -> None:
+        """Slurm sends SIGTERM first, perhaps more than once. It cleans up as Ctrl-C does."""
+        terminations.append(number)
+        if len(terminations) == 1:
+            raise KeyboardInterrupt
+
+    signal.signal(signal.SIGTERM, terminate)
     try:
-        build_app()(arguments, prog_name="pipeline")
+        try:
+            build_app()(arguments, prog_name="pipeline")
+        finally:
+            if terminations:
+                sys.exit(128 + signal.SIGTERM)
     except Exception as error:
         if debug:
             raise

@@ -1,4 +1,3 @@
-import signal
 from pathlib import Path
 from typing import Annotated
 
@@ -19,7 +18,6 @@ def fetch(
     json: Json = False,
 ) -> None:
     """Download a public corpus from its publisher, pinned by commit and checksum."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # A time limit then cleans up, as Ctrl-C does.
     with show_progress() as progress:
         report = pipeline.fetch(name, out=out, mirror=mirror, progress=progress)
     if json:

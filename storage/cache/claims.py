@@ -1,11 +1,11 @@
 """Keep `gc` from removing a set that a run is filling. Nothing else needs a lock, since NFS may have none."""
 
-import fcntl
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from storage.cache.remote import Location, RemotePath
 from storage.cache.sets import RECORD
+from storage.locks import lock
 
 
 @contextmanager
@@ -15,8 +15,7 @@ def claim(folder: Location) -> Iterator[None]:
         yield
         return
     with (folder / RECORD).open("rb") as record:
-        with suppress(OSError):
-            fcntl.flock(record, fcntl.LOCK_SH)
+        lock(record.fileno(), shared=True)
         yield
 
 
@@ -25,7 +24,6 @@ def is_claimed(folder: Location) -> bool:
         return False
     try:
         with (folder / RECORD).open("r+b") as record:
-            fcntl.flock(record, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
+            return not lock(record.fileno(), shared=False)
+    except OSError:
+        return False

@@ -143,7 +143,7 @@ def test_a_terminated_command_leaves_nothing(tmp_path, monkeypatch):
         with subprocess.Popen(command) as process, idle.socket.accept()[0]:
             assert list(tmp_path.iterdir())
             process.terminate()
-            assert process.wait() != 0
+            assert process.wait() == 143
     assert not list(tmp_path.iterdir())
 
 

@@ -1,5 +1,6 @@
 """What the cells still lack, and the work of a Dask worker that makes up for it."""
 
+import errno
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -63,6 +64,8 @@ def run_jobs(
             folder, error = result.key.cell.folder, result.error
             if isinstance(error, PipelineError):
                 errors[folder] = str(error)
+            elif isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise error  # Every other cell would fail alike, and so would the tables.
             elif error:
                 errors[folder] = f"{type(error).__name__}: " + str(error).partition("\n")[0]
             elif not result.key.is_done():

@@ -1,5 +1,6 @@
 """What an ablation returns, and the files that it leaves."""
 
+import io
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -73,7 +74,8 @@ def write_report(report: AblationReport) -> None:
         folds.unlink(missing_ok=True)
     for path, frame in frames.items():
         with atomic_file(path) as temporary:
-            frame.write_parquet(temporary)
+            frame.write_parquet(buffer := io.BytesIO())  # polars would hide why the disk refuses it.
+            temporary.write_bytes(buffer.getbuffer())
     tables = [*report.tables(), *full_tables(report.results)]
     write_text(markdown, markup.markdown(tables))
     write_text(latex, markup.latex(tables))

@@ -3,11 +3,12 @@
 from typing import TYPE_CHECKING
 
 from pipeline.render.terminal import messages
-from storage.errors import name_some
 
 if TYPE_CHECKING:
     from workflows.ablate.report import AblationReport
     from workflows.run.run import RunReport
+
+_FAILURES_SHOWN = 20
 
 
 def show_ablation(report: "AblationReport") -> None:
@@ -49,11 +50,11 @@ def show_run(report: "RunReport") -> None:
 
 
 def show_failures(report: "RunReport") -> None:
-    if report.extract and (failures := report.extract.failures):
-        ids = list(dict.fromkeys(failure.id for failure in failures))
-        messages.warning(
-            f"Extraction failed for {len(ids)} videos or documents ({name_some(ids)}), and is tried again by the next "
-            f"run. The first: {failures[0].reason}"
-        )
+    from workflows.extract.report import describe_failures
+
+    if report.extract and (lines := describe_failures(report.extract.failures)):
+        for line in lines[:_FAILURES_SHOWN]:
+            messages.warning(line)
+        messages.warning(f"Extraction failed for {len(lines)} videos or documents, and is tried again by the next run.")
     if report.ablation:
         show_failed_cells(report.ablation)

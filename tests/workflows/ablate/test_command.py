@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import resource
 
 import polars as pl
 import psutil
@@ -42,3 +43,11 @@ def test_the_cell_of_a_killed_worker_is_run_again(project):
     report = pipeline.ablate(write_grid(project, "seeds = [0, 1]"), workers=1, progress=kill_the_worker)
     assert killed
     assert (report.trained, report.failures) == (2, [])
+
+
+def test_a_disk_that_takes_no_more_is_named_and_the_old_tables_stay(ablate, project):
+    out = ablate(grid := write_grid(project)).out
+    before = {path: path.read_bytes() for path in out.rglob("*") if path.is_file()}
+    done = run("ablate", grid, status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)))
+    assert "results.parquet: File too large" in done.stderr
+    assert {path: path.read_bytes() for path in out.rglob("*") if path.is_file()} == before

@@ -67,7 +67,13 @@ def test_a_bare_script_beside_a_features_py_survives_its_workers_death(kitchen, 
 
 
 @pytest.mark.parametrize(
-    ("moment", "stop"), [("executor.worker", "SIGKILL"), ("pyav_child", "SIGKILL"), ("pyav_child", "Ctrl-C")]
+    ("moment", "stop"),
+    [
+        ("executor.worker", "SIGKILL"),
+        ("pyav_child", "SIGKILL"),
+        ("pyav_child", "Ctrl-C"),
+        ("executor.worker", "SIGTERM"),
+    ],
 )
 def test_a_stopped_run_leaves_no_process_and_resumes(kitchen, cache, scheduler, undisturbed, moment, stop):
     with started([PIPELINE, *kitchen.command(cache, "--workers", 1)]) as driver:
@@ -77,11 +83,13 @@ def test_a_stopped_run_leaves_no_process_and_resumes(kitchen, cache, scheduler, 
         family = driver.children(recursive=True)
         if stop == "SIGKILL":
             driver.kill()
+        elif stop == "SIGTERM":
+            os.killpg(driver.pid, signal.SIGTERM)
         else:
             os.killpg(driver.pid, signal.SIGINT)
         _, stderr = driver.communicate(timeout=300)
     wait_for(lambda: not any(map(is_alive, family)), "the workers and decoders to end")
-    assert driver.returncode == (130 if stop == "Ctrl-C" else -signal.SIGKILL)
+    assert driver.returncode == {"Ctrl-C": 130, "SIGTERM": 143, "SIGKILL": -signal.SIGKILL}[stop]
     assert "Traceback" not in stderr
 
     report = kitchen.extract(cache, scheduler=scheduler)

@@ -2,6 +2,7 @@ import re
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file, save_file
 
 import pipeline
 from tests.support.annotated import dialogues, recipes
@@ -93,3 +94,11 @@ def test_fine_tuning_on_test_recipes_is_pointed_out_before_it_starts(tmp_path):
     workflow = write_grid(tmp_path, "finetune.corpus = 'test.jsonl'\ntest = 'test.jsonl'")
     with pytest.warns(pipeline.PipelineWarning, match="Fine-tuning reads 6"), pytest.raises(pipeline.PipelineError):
         pipeline.run(workflow, text_model=tmp_path / "absent")
+
+
+def test_why_a_text_item_failed_is_told(run, tmp_path):
+    pipeline.write(dialogues(3), tmp_path / "talk.jsonl")
+    weights = tiny_text_model(tmp_path / "bert") / "model.safetensors"
+    save_file({name: each * np.nan for name, each in load_file(weights).items()}, weights)
+    with pytest.raises(pipeline.PipelineError, match=r"extraction failed for document .*(finite|NaN)"):
+        run(write_grid(tmp_path, head='train = "talk.jsonl"\ntext_model = "bert"'))

@@ -181,3 +181,12 @@ def test_a_place_that_cannot_take_the_model_is_refused_before_training(tmp_path)
         pipeline.train("never-read", cache="never-opened", out=tmp_path)
     with pytest.raises(PipelineError, match=r"model\.json is a file"):
         pipeline.train("never-read", cache="never-opened", out=tmp_path / "model.json" / "model")
+
+
+def test_a_run_that_diverges_stops_and_keeps_the_last_model(cache, tmp_path):
+    quick = {"epochs": 1, "mention_epochs": 1, "ensemble": 1, "mention_ensemble": 1}
+    pipeline.train(recipes(3), cache=cache, out=tmp_path / "model", settings=quick)
+    before = (tmp_path / "model" / "weights.safetensors").read_bytes()
+    with pytest.raises(PipelineError, match="learning_rate"):
+        pipeline.train(recipes(3), cache=cache, out=tmp_path / "model", settings=quick | {"learning_rate": 1e30})
+    assert (tmp_path / "model" / "weights.safetensors").read_bytes() == before
