@@ -13,7 +13,7 @@ from storage.errors import PipelineError as PipelineError
 from storage.errors import PipelineWarning as PipelineWarning
 from workflows.ablate.ablate import ablate as ablate
 from workflows.check.check import check as check
-from workflows.corpus.reading import Corpus as Corpus
+from workflows.corpus.corpus import Corpus as Corpus
 from workflows.corpus.reading import read as read
 from workflows.corpus.writing import write as write
 from workflows.export import export as export

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
+from pathlib import Path
 
 from PIL import Image
 
@@ -12,10 +13,13 @@ from features.geometry import Geometry
 from features.hardware import allowed_cpus
 from features.video.pictures import Pixels
 from features.video.reader import ReaderPool, SegmentFailure
+from features.video.sampling import Sampling
 from features.video.videos import Videos, segments_by_video
 from storage.cache.failures import Failure
 from storage.cache.items import Segment
+from storage.cache.reader import Cache
 from storage.document import Document
+from storage.errors import PipelineError
 from storage.progress import Progress
 
 _SHORTER_SIDE = Geometry(resize=90)
@@ -30,6 +34,24 @@ class Thumbnail:
 
 
 Thumbnails = Mapping[Segment, Sequence[Thumbnail] | Failure]
+
+
+def sampling_of(cache: str | Path | Cache | None, name: str | None, given: Sampling) -> Sampling:
+    """That of a cache's visual set, which the `given` one may not contradict, unless it is the default."""
+    if cache is None:
+        return given
+    features = (cache if isinstance(cache, Cache) else Cache(cache)).select("visual", name)
+    settings = [each.encoder.settings.get("sampling") for each in features.stored if not each.encoder.imported]
+    samplings = {Sampling(each["mode"], each["seed"]) for each in settings if each}
+    if len(samplings) != 1:
+        raise PipelineError(f"Set {features.digest} has no one sampling of frames. Give other --visual-features.")
+    [known] = samplings
+    if given not in (Sampling(), known):
+        raise PipelineError(
+            f"Set {features.digest} has sampling '{known.mode}' with seed {known.seed}. "
+            "Leave out --sampling and --sampling-seed."
+        )
+    return known
 
 
 def read_thumbnails(documents: Sequence[Document], videos: Videos, progress: Progress) -> Thumbnails:

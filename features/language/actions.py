@@ -39,6 +39,11 @@ _CANNOT_PRECEDE = (
 _NOT_VERBS = _DETERMINERS | PREPOSITIONS | _PRONOUNS | _CLAUSES | _PARTICLES | _SUBJECTS | _JOINERS | _ADVERBS
 _NOT_VERBS |= word_set("about across all along around between even half maybe not or")
 _WITH_PREPOSITION = frozenset([("cut", "into"), ("garnish", "with"), ("roll", "out"), ("roll", "up")])
+_ADJECTIVES = word_set(
+    """airy brief clean cold cool dark draft-free draught-free dry final full generous gentle good large light low nice
+    quick safe slow small steady thick thin thorough very warm"""
+)
+_LEVELS = word_set("gentle high low medium medium-high medium-low moderate")
 _NOUNS_TOO = word_set("blend boil cut garnish mash peel wash")
 
 
@@ -102,11 +107,25 @@ def _is_awaited_verb(words: Sequence[str], index: int, clause: bool) -> bool:
     if joint and joint[-1] not in ("and", "&"):
         return words[index] in _VERBS or _is_imperative(words, index, joint)
     is_other = words[index - 1] in _DETERMINERS or (clause and words[index - 1] == "to")
+    # In `over medium-low heat, melt`, a word that may be a noun ends the phrase.
+    is_other |= words[index] not in SURE and (_at(words, index + 1) == "," or words[index - 1] in _LEVELS)
+    is_other |= _is_in_noun_phrase(words, index)
     return not is_other and not (clause and _tells_change(words, index)) and _is_imperative(words, index, ["and"])
+
+
+def _is_in_noun_phrase(words: Sequence[str], index: int) -> bool:
+    """As `dry` and `place` in `a cool, dry place`."""
+    start = index
+    while start > max(0, index - 6) and (words[start - 1] in _ADJECTIVES or words[start - 1] in (",", "and")):
+        start -= 1
+    follows_adjective = words[index - 1] in _ADJECTIVES or words[index] in _ADJECTIVES
+    return 0 < start < index and words[start - 1] in ("a", "an") and follows_adjective
 
 
 def _opens_action(words: Sequence[str], index: int, clause: bool) -> bool:
     joint, head = _joint(words, index), _after_adverbs(words, index)
+    if _is_in_noun_phrase(words, index):
+        return False
     if clause and _PAUSES.isdisjoint(joint) and _tells_change(words, head) and joint != [","]:
         return False
     if not joint:

@@ -18,8 +18,8 @@ LIKELY = word_set(
     """blanche break brush chill close cool crack crumble dice dip drop dust form get grease grill heat hold ladle layer
     lower marinade measure microwave mince mix open pack pat pick pierce pile pipe pound press process pulse punch puree
     purée raise rest rip rise roast roll rub run save scoop score scramble set shake shape shave sieve slice slide slit
-    snip split spoon spray spread stack start steam steep stick store stuff swirl switch taste temper thread top turn
-    twist whip work wrap"""
+    snip split spoon spray spread stack start steam steep stick store stuff swirl switch taste temper thread tip top
+    turn twist whip work wrap"""
 )
 """Nouns or adjectives too, but seldom at the start of an ingredient."""
 

@@ -45,3 +45,10 @@ Json = Annotated[bool, Option("--json", help="Print the result as one JSON objec
 Log = Annotated[
     Path | None, Option("--log", metavar="FILE.jsonl", help="Add a line of JSON for each epoch and cell to this file.")
 ]
+CorpusFormat = Annotated[
+    str | None,
+    Option("--format", metavar="F", help="What the corpus is, such as captions or recipe; by default, told."),
+]
+Encoding = Annotated[
+    str | None, Option("--encoding", metavar="E", help="Its encoding, such as cp1251; by default, told from its bytes.")
+]

@@ -4,7 +4,17 @@ from typing import Annotated
 import typer
 
 import pipeline
-from pipeline.cli._options import SOME_ITEMS_FAILED, Device, GridPreset, Json, Log, Scheduler, Workers
+from pipeline.cli._options import (
+    SOME_ITEMS_FAILED,
+    CorpusFormat,
+    Device,
+    Encoding,
+    GridPreset,
+    Json,
+    Log,
+    Scheduler,
+    Workers,
+)
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.ablation import show_ablation, show_failed_cells
 from pipeline.render.terminal.progress import show_progress
@@ -23,6 +33,8 @@ def ablate(
     device: Device = "cpu",
     workers: Workers = None,
     scheduler: Scheduler = None,
+    format: CorpusFormat = None,
+    encoding: Encoding = None,
     log: Log = None,
     as_json: Json = False,
 ) -> None:
@@ -36,6 +48,8 @@ def ablate(
             device=device,
             workers=workers,
             scheduler=scheduler,
+            format=format,
+            encoding=encoding,
             progress=progress,
             on_event=event_log(log),
         )

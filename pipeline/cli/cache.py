@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-import pipeline
-from pipeline.cli._options import SOME_ITEMS_FAILED, CachePath, Json
+from pipeline.cli._corpus import read_corpus
+from pipeline.cli._options import SOME_ITEMS_FAILED, CachePath, CorpusFormat, Encoding, Json
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.cache import show_collection, show_compaction, show_copy, show_sets, show_verification
 from pipeline.render.terminal.progress import show_progress
@@ -68,12 +68,14 @@ def copy(
     corpus: Annotated[
         list[Path] | None, typer.Option("--corpus", metavar="CORPUS", help="Only this corpus's items. Repeatable.")
     ] = None,
+    format: CorpusFormat = None,
+    encoding: Encoding = None,
     json: Json = False,
 ) -> None:
     """Subset, merge or move a cache. Run again to resume."""
     from storage.cache.copying import copy_cache
 
-    documents = pipeline.read(corpus) if corpus else None
+    documents = read_corpus(corpus, format, encoding) if corpus else None
     with show_progress() as progress:
         copied = copy_cache(source, target, features=features or (), documents=documents, progress=progress)
     messages.report(copied, show_copy, as_json=json)

@@ -4,7 +4,17 @@ from typing import Annotated
 import typer
 
 import pipeline
-from pipeline.cli._options import CachePath, CorpusPath, Json, Strict, TextFeatures, VisualFeatures
+from pipeline.cli._corpus import read_corpus, skipped_json
+from pipeline.cli._options import (
+    CachePath,
+    CorpusFormat,
+    CorpusPath,
+    Encoding,
+    Json,
+    Strict,
+    TextFeatures,
+    VisualFeatures,
+)
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
 
@@ -15,11 +25,13 @@ def export(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the tables.", show_default=False)],
     text_features: TextFeatures = None,
     visual_features: VisualFeatures = None,
+    format: CorpusFormat = None,
+    encoding: Encoding = None,
     strict: Strict = False,
     json: Json = False,
 ) -> None:
     """Write a corpus's cached vectors as words.parquet and segments.parquet, for other tools."""
-    documents = pipeline.read(corpus, strict=strict)
+    documents = read_corpus(corpus, format, encoding, strict=strict)
     with show_progress() as progress:
         tables = pipeline.export(
             documents,
@@ -30,7 +42,8 @@ def export(
             progress=progress,
         )
     if json:
-        messages.result_json({name: {"path": str(table.path), "rows": table.rows} for name, table in tables.items()})
+        written = {name: {"path": str(table.path), "rows": table.rows} for name, table in tables.items()}
+        messages.result_json(written | skipped_json(documents))
     else:
         for name, table in tables.items():
             messages.result(f"{table.path}: {table.rows} {name}")

@@ -4,10 +4,13 @@ import typer
 from typer import Option
 
 import pipeline
+from pipeline.cli._corpus import read_corpus, skipped_json
 from pipeline.cli._options import (
     SOME_ITEMS_FAILED,
     CachePath,
+    CorpusFormat,
     CorpusPaths,
+    Encoding,
     FrameRate,
     Json,
     Scheduler,
@@ -46,12 +49,14 @@ def extract(
     device: Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where the encoders run.")] = "auto",
     workers: Workers = None,
     scheduler: Scheduler = None,
+    format: CorpusFormat = None,
+    encoding: Encoding = None,
     strict: Strict = False,
     json: Json = False,
 ) -> None:
     """Compute the word and video vectors that the cache lacks."""
     chosen: dict[str, Any] = {"text_model": text_model, "vision_model": vision_model, "layers": _parse_layers(layers)}
-    documents = pipeline.read(corpus, strict=strict)
+    documents = read_corpus(corpus, format, encoding, strict=strict)
     if videos is None and text_model != "none":
         messages.note("No --videos folder was given, so this run is text only.")
     with show_progress() as progress:
@@ -71,9 +76,10 @@ def extract(
             progress=progress,
             **{option: value for option, value in chosen.items() if value is not None},
         )
-    messages.report(report, show_extraction, as_json=json)
+    messages.report(report, show_extraction, as_json=json, **skipped_json(documents))
     if report.failures:
         show_failures(report)
+    if report.failures or documents.unread:
         raise typer.Exit(SOME_ITEMS_FAILED)
 
 

@@ -5,7 +5,8 @@ import typer
 from typer import Argument, Option
 
 import pipeline
-from pipeline.cli._options import CorpusPaths, Exclude, Json, Log, Seed
+from pipeline.cli._corpus import read_corpus
+from pipeline.cli._options import CorpusFormat, CorpusPaths, Encoding, Exclude, Json, Log, Seed
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
 from storage.event_log import event_log
@@ -57,16 +58,19 @@ def text(
     device: Device = "auto",
     precision: Precision = "auto",
     log: Log = None,
+    format: CorpusFormat = None,
+    encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Fine-tune a text encoder on the words or the labels of a corpus."""
+    documents = read_corpus(corpus, format, encoding)
     with show_progress() as progress:
         report = pipeline.finetune_text(
-            corpus,
+            documents,
             out=out,
             model=model,
             objective=objective,
-            dev=dev or (),
+            dev=read_corpus(dev, format, encoding) if dev else (),
             exclude=exclude or (),
             epochs=epochs,
             batch_size=batch_size,

@@ -5,7 +5,8 @@ import typer
 from typer import Option
 
 import pipeline
-from pipeline.cli._options import SOME_ITEMS_FAILED, CachePath, CorpusPaths, Json, Strict
+from pipeline.cli._corpus import read_corpus, skipped_json
+from pipeline.cli._options import SOME_ITEMS_FAILED, CachePath, CorpusFormat, CorpusPaths, Encoding, Json, Strict
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.extraction import show_counts, show_failures
 from pipeline.render.terminal.progress import show_progress
@@ -22,16 +23,18 @@ def import_vectors(
     frame_rate: Annotated[
         float | None, Option(metavar="FPS", help="The arrays' rows a second. Without it, a row is a sentence.")
     ] = None,
+    format: CorpusFormat = None,
+    encoding: Encoding = None,
     strict: Strict = False,
     json: Json = False,
 ) -> None:
     """Make a feature set of vectors that were computed elsewhere."""
-    documents = pipeline.read(corpus, strict=strict)
+    documents = read_corpus(corpus, format, encoding, strict=strict)
     with show_progress() as progress:
         report = pipeline.import_vectors(
             documents, vectors=vectors, cache=cache, name=name, frame_rate=frame_rate, progress=progress
         )
-    messages.report(report, show_counts, as_json=json)
+    messages.report(report, show_counts, as_json=json, **skipped_json(documents))
     if report.failures:
         show_failures(report)
         raise typer.Exit(SOME_ITEMS_FAILED)

@@ -1,13 +1,15 @@
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import pipeline
 from pipeline.cli import _options as shared
+from pipeline.cli._corpus import skipped_json
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
+from pipeline.render.terminal.skipped import show_skipped
 
 
 def predict(
@@ -60,6 +62,8 @@ def predict(
         int | None, typer.Option(metavar="N", min=1, help="Resolve in this many processes; by default, in this one.")
     ] = None,
     scheduler: shared.Scheduler = None,
+    format: shared.CorpusFormat = None,
+    encoding: shared.Encoding = None,
     as_json: shared.Json = False,
 ) -> None:
     """Resolve a recipe, a dialogue or a corpus, encoding whatever the cache lacks."""
@@ -74,8 +78,8 @@ def predict(
     with show_progress() as progress:
         loaded = pipeline.load(model, preset=preset, device=device)
         task = TASKS[loaded.record.origin.task]
-        expected = task.plain_text(loaded.record.origin.scheme)
-        documents = read_stream(sys.stdin.buffer, expected) if str(corpus) == "-" else read_given(corpus, expected)
+        how = task.plain_text(loaded.record.origin.scheme), format, encoding
+        documents = read_stream(sys.stdin.buffer, *how) if str(corpus) == "-" else read_given(corpus, *how)
         if out:
             check_count(out, target := target_format(out, to or folder_format(out, documents)), len(documents))
             if target.render_one and target.holds is not None and task.annotation not in target.holds:
@@ -109,13 +113,15 @@ def predict(
             kept = list(map(noted, predicted))
             if out:
                 pipeline.write(kept, out, format=folder_format(out, kept))
+    show_skipped(documents.skipped)
+    account = {"lacking_video": lacking} | skipped_json(documents)
     if out and as_json:
-        messages.result_json({"out": str(out), "documents": len(documents), "lacking_video": lacking})
+        messages.result_json({"out": str(out), "documents": len(documents)} | account)
     elif out:
         messages.result(f"Wrote {len(documents)} resolved document{'s' * (len(documents) != 1)} to {out}.")
     else:
-        _show(kept, lacking, as_json=as_json)
-    if lacking:
+        _show(kept, account, as_json=as_json)
+    if lacking or documents.unread:
         raise typer.Exit(shared.SOME_ITEMS_FAILED)
 
 
@@ -128,12 +134,12 @@ def _check_target(corpus: Path, out: Path, to: str | None) -> None:
     refuse_overwriting(corpus, out)
 
 
-def _show(predicted: "list[pipeline.Document]", lacking: list[str], *, as_json: bool) -> None:
+def _show(predicted: "list[pipeline.Document]", account: dict[str, Any], *, as_json: bool) -> None:
     from pipeline.render.terminal.resolved import show_resolved
     from storage.formats.jsonl import to_json
 
     if as_json:
-        messages.result_json({"documents": list(map(to_json, predicted)), "lacking_video": lacking})
+        messages.result_json({"documents": list(map(to_json, predicted))} | account)
         return
     for index, document in enumerate(predicted):
         if index:

@@ -5,7 +5,16 @@ import typer
 from typer import Argument, Option
 
 import pipeline
-from pipeline.cli._options import SOME_ITEMS_FAILED, FrameRate, Json, Strict, Videos
+from pipeline.cli._options import (
+    SOME_ITEMS_FAILED,
+    CorpusFormat,
+    Encoding,
+    FrameRate,
+    Json,
+    Strict,
+    Videos,
+    VisualFeatures,
+)
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
 
@@ -21,9 +30,15 @@ def report(
         Path | None, Option(metavar="CORPUS", help="Mark right, wrong and missed links against this, and add scores.")
     ] = None,
     videos: Videos = None,
-    sampling: Annotated[Literal["exact", "keyframes"], Option(help="As it was given to extract.")] = "exact",
-    sampling_seed: Annotated[int, Option(metavar="N", min=0, help="As it was given to extract.")] = 0,
+    cache: Annotated[
+        str | None, Option(metavar="DIR|URL", help="Show the frames that this cache's visual set was sampled at.")
+    ] = None,
+    visual_features: VisualFeatures = None,
+    sampling: Annotated[Literal["exact", "keyframes"], Option(help="Without --cache: as given to extract.")] = "exact",
+    sampling_seed: Annotated[int, Option(metavar="N", min=0, help="Without --cache: as given to extract.")] = 0,
     frame_rate: FrameRate = None,
+    format: CorpusFormat = None,
+    encoding: Encoding = None,
     strict: Strict = False,
     json: Json = False,
 ) -> None:
@@ -39,6 +54,10 @@ def report(
             sampling=sampling,
             sampling_seed=sampling_seed,
             frame_rate=frame_rate,
+            cache=cache,
+            visual_features=visual_features,
+            format=format,
+            encoding=encoding,
             strict=strict,
             progress=progress,
         )

@@ -7,7 +7,9 @@ from typer import Argument, Option
 import pipeline
 from pipeline.cli._options import (
     SOME_ITEMS_FAILED,
+    CorpusFormat,
     Device,
+    Encoding,
     GridPreset,
     Json,
     Log,
@@ -52,6 +54,8 @@ def run(
     device: Device = "cpu",
     workers: Workers = None,
     scheduler: Scheduler = None,
+    format: CorpusFormat = None,
+    encoding: Encoding = None,
     log: Log = None,
     as_json: Json = False,
 ) -> None:
@@ -73,6 +77,8 @@ def run(
             device=device,
             workers=workers,
             scheduler=scheduler,
+            format=format,
+            encoding=encoding,
             progress=progress,
             on_event=event_log(log),
         )

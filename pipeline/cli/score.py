@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 import pipeline
-from pipeline.cli._options import Json, Seed, Strict
+from pipeline.cli._corpus import read_corpus, skipped_json
+from pipeline.cli._options import CorpusFormat, Encoding, Json, Seed, Strict
 from pipeline.render.terminal import messages
 
 
@@ -25,14 +26,17 @@ def score(
         bool, Option("--breakdown", help="Add link scores by relation, kind of anaphor and antecedent, and distance.")
     ] = False,
     seed: Seed = 0,
+    format: CorpusFormat = None,
+    encoding: Encoding = None,
     strict: Strict = False,
     json: Json = False,
 ) -> None:
     """Score predictions: links and each relation, or coreference clusters."""
     from pipeline.render.terminal.scores import show_scores
 
+    truth = read_corpus(gold, format, encoding, strict=strict)
     report = pipeline.score(
-        gold,
+        truth,
         predicted,
         against=against,
         singletons=singletons,
@@ -42,4 +46,4 @@ def score(
         seed=seed,
         strict=strict,
     )
-    messages.report(report, show_scores, as_json=json)
+    messages.report(report, show_scores, as_json=json, **skipped_json(truth))

@@ -5,6 +5,7 @@ import typer
 
 import pipeline
 from pipeline.cli import _options as shared
+from pipeline.cli._corpus import read_corpus, skipped_json
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
 from pipeline.render.terminal.training import show_model, summary
@@ -43,19 +44,22 @@ def train(
         int | None, typer.Option(metavar="N", min=1, help="Train in this many processes; by default, in threads.")
     ] = None,
     scheduler: shared.Scheduler = None,
+    format: shared.CorpusFormat = None,
+    encoding: shared.Encoding = None,
     log: shared.Log = None,
     as_json: shared.Json = False,
 ) -> None:
     """Train heads from the cache alone."""
     settings = dict(map(_key_and_value, changes or []))
+    documents = read_corpus(corpus, format, encoding)
     with show_progress() as progress:
         model = pipeline.train(
-            corpus,
+            documents,
             cache=cache,
             out=out,
             preset=preset,
             settings=settings,
-            dev=dev,
+            dev=dev and read_corpus(dev, format, encoding),
             exclude=exclude,
             text_features=text_features,
             visual_features=visual_features,
@@ -68,7 +72,7 @@ def train(
             on_event=event_log(log),
         )
     if as_json:
-        messages.result_json(summary(model.record, out))
+        messages.result_json(summary(model.record, out) | skipped_json(documents))
     else:
         show_model(model.record, out)
 

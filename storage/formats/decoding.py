@@ -1,53 +1,48 @@
 """Text files as people save them."""
 
-import codecs
 import unicodedata
 from pathlib import Path
 
+import chardet
+
 from storage.errors import PipelineError
 
-# UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8"),
+CODE_PAGES = ("cp1252", "cp1254")
+"""Nothing in a file's bytes proves one of these, so the user is told of the guess."""
+
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *CODE_PAGES,
 )
 
 
 def read_text(path: Path) -> str:
     """With composed accents, `\\n` line ends and no byte order mark."""
-    return unicodedata.normalize("NFC", tidy(decode(path.read_bytes(), str(path))))
+    data = path.read_bytes()
+    return unicodedata.normalize("NFC", tidy(decode(data, str(path), encoding_of(data), advice="")))
 
 
-def decode(data: bytes, name: str) -> str:
-    """UTF-8, UTF-16, UTF-32 or Windows-1252."""
-    encoding = _encoding(data)
+def encoding_of(data: bytes) -> str:
+    found = chardet.detect(
+        data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1, no_match_encoding=None, compat_names=False
+    )
+    return found["encoding"] or "utf-8"
+
+
+def check_encoding(encoding: str) -> None:
+    try:
+        "a".encode(encoding).decode(encoding, "replace")
+    except (LookupError, ValueError):
+        raise PipelineError(f"Unknown encoding '{encoding}'. Give --encoding one such as utf-8 or cp1251.") from None
+
+
+def decode(data: bytes, name: str, encoding: str, advice: str = ", or name its encoding with --encoding") -> str:
     try:
         return data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise PipelineError(f"{name}:{line}: these bytes are not {encoding} text. Save the file as UTF-8.") from None
-
-
-def glimpse(data: bytes) -> str:
-    """The start of a file as text, to tell its format by; it may be cut anywhere, and need not be text at all."""
-    return tidy(data.decode(_encoding(data), "replace"))
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    start = data[:1024]
-    for encoding, high_bytes in (("utf-16-le", start[1::2]), ("utf-16-be", start[::2])):
-        if high_bytes.count(0) > len(high_bytes) / 2:
-            return encoding
-    # Windows-1252 is seldom valid UTF-8 by chance, so a file in which most accents are valid is damaged UTF-8.
-    valid = data.decode("utf-8", "ignore")
-    invalid_bytes, valid_accents = len(data) - len(valid.encode()), len(valid) - len(valid.encode("ascii", "ignore"))
-    return "cp1252" if invalid_bytes > valid_accents else "utf-8"
+    except UnicodeError as error:
+        line = data[: getattr(error, "start", 0)].decode(encoding, "replace").count("\n") + 1
+        cause = f"these bytes are not {encoding} text"
+        raise PipelineError(f"{name}:{line}: {cause}. Save the file as UTF-8{advice}.") from None
 
 
 def tidy(text: str) -> str:

@@ -13,6 +13,11 @@ from typing import IO
 
 from storage.errors import PipelineError
 from storage.formats import limits
+from storage.formats.textfile import Skip
+
+_CLUTTER = "hidden, or a backup"
+_OUR_OWN = {"cache.json": ("sets", "video-ids", "file-digests"), "model.json": ("weights.safetensors",)}
+"""The record of a cache or a model, with what lies beside it. People keep these in a corpus's folder."""
 
 
 @dataclass(frozen=True)
@@ -41,18 +46,18 @@ class Entry:
             raise PipelineError(f"{self.path} cannot be unpacked ({error}). Unpack the zip, or get it again.") from None
 
 
-def entries(path: Path) -> Iterator[Entry]:
-    """In order of name, so that a folder and a zip of it agree. Hidden files and `__MACOSX` are left out."""
+def entries(path: Path, skipped: list[Skip]) -> Iterator[Entry]:
+    """In order of name, so that a folder and a zip of it agree. Hidden files and the like go to `skipped`."""
     if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises for a name that is too long
         raise PipelineError(f"{path} does not exist. Give a corpus file, or a folder or zip of them.")
     if path.is_dir():
-        yield from sorted(_in_folder(path), key=lambda entry: entry.name)
+        yield from sorted(_in_folder(path, skipped), key=lambda entry: entry.name)
         return
     if not path.is_file():
         raise PipelineError(f"{path} is a pipe or a device. Save its content to a file, and give that.")
     entry = on_disk(path, path.parent, alone=True)
     if entry.read(4) in (b"PK\x03\x04", b"PK\x05\x06"):
-        yield from _in_zip(path)
+        yield from _in_zip(path, skipped)
     else:
         yield entry
 
@@ -66,7 +71,7 @@ def on_disk(path: Path, root: Path, *, alone: bool = False) -> Entry:
     return Entry(str(path), name, path.stat().st_size, lambda: path.open("rb"), beside, alone)
 
 
-def _in_folder(root: Path) -> Iterator[Entry]:
+def _in_folder(root: Path, skipped: list[Skip]) -> Iterator[Entry]:
     def refuse(error: OSError) -> None:
         raise PipelineError(f"{error.filename}: {error.strerror}. Check the folder and its permissions.")
 
@@ -77,12 +82,19 @@ def _in_folder(root: Path) -> Iterator[Entry]:
             subfolders.clear()
             continue
         seen.add(real)
-        subfolders[:] = sorted(name for name in subfolders if not _is_clutter(name))
-        files = (Path(folder, name) for name in names if not _is_clutter(name))
-        yield from (on_disk(file, root) for file in files if file.is_file())
+        here = {*names, *subfolders}
+        ours = {x for record, rest in _OUR_OWN.items() if {record, rest[0]} <= here for x in (record, *rest)} & here
+        passed = dict.fromkeys(ours, "part of a cache or a model") | dict.fromkeys(filter(_is_clutter, here), _CLUTTER)
+        skipped += (Skip(str(Path(folder, name)), None, reason) for name, reason in passed.items())
+        subfolders[:] = sorted(name for name in subfolders if name not in passed)
+        for file in (Path(folder, name) for name in names if name not in passed):
+            if file.is_file():
+                yield on_disk(file, root)
+            else:
+                skipped.append(Skip(str(file), None, "a broken link, a pipe or a device", may_be_document=True))
 
 
-def _in_zip(path: Path) -> Iterator[Entry]:
+def _in_zip(path: Path, skipped: list[Skip]) -> Iterator[Entry]:
     try:
         archive = zipfile.ZipFile(path)
     except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError) as error:
@@ -99,8 +111,10 @@ def _in_zip(path: Path) -> Iterator[Entry]:
             Entry(f"{path}/{name}", name, member.file_size, partial(archive.open, member), partial(beside, name))
             for member in archive.infolist()
             for name in [_name(_member_name(member))]
-            if not member.filename.endswith(("/", "\\")) and not any(map(_is_clutter, name.parts))
+            if not member.filename.endswith(("/", "\\"))
         ]
+        skipped += (Skip(each.path, None, _CLUTTER) for each in files if any(map(_is_clutter, each.name.parts)))
+        files = [each for each in files if not any(map(_is_clutter, each.name.parts))]
         found |= {(each.name.parent / each.name.stem, each.name.suffix.lower()): each for each in files}
         yield from sorted(files, key=lambda entry: entry.name)
 
@@ -119,4 +133,5 @@ def _name(name: str) -> PurePosixPath:
 
 
 def _is_clutter(name: str) -> bool:
-    return name == "__MACOSX" or (name.startswith(".") and name != "..") or name.endswith(("~", ".tmp"))
+    is_hidden = (name.startswith((".", "~$")) and name != "..") or name.lower() in ("thumbs.db", "desktop.ini")
+    return is_hidden or name in ("__MACOSX", "__pycache__") or name.endswith(("~", ".tmp"))

@@ -15,6 +15,8 @@ class Format:
     parse: Callable[[TextFile], Iterable[Document]]
     recognises: Callable[[str], bool] | None = None
     """Is shown the start of a file. Without it, the extension decides."""
+    owns_extension: bool = False
+    """Its extension is enough, whatever `recognises` says."""
     rank: int = 0
     """Formats are asked in this order, and the first that says yes reads the file."""
     companions: tuple[str, ...] = ()

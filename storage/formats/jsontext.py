@@ -36,6 +36,12 @@ def json_objects(file: TextFile) -> Iterator[tuple[int, dict[str, Any]]]:
         yield line, value
 
 
+def is_table(value: object, kind: Any) -> bool:
+    return isinstance(value, list) and all(
+        isinstance(row, list) and all(isinstance(cell, kind) for cell in row) for row in value
+    )
+
+
 def json_line(value: object, default: Callable[[Any], Any] | None = None) -> str:
     line = json.dumps(value, default=default, ensure_ascii=False)
     # JSON allows these raw, but many tools would take them for the end of the document's line.

@@ -10,15 +10,16 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from storage.document import Document, Sentence
+from storage.formats.cluster_lines import as_e2e, clusters_of
 from storage.formats.columns.markup import Markable, Markup
 from storage.formats.format import Format
-from storage.formats.jsontext import json_line, json_objects
+from storage.formats.jsontext import is_table, json_line, json_objects
 from storage.formats.linking import LinkedMentions, mention_of, ranges, writable_links
 from storage.formats.textfile import TextFile
 
 _KEYS = ("doc_key", "id", "sentences", "speakers", "clusters", "predicted_clusters", "subtoken_map")
 _NO_LABELS = (*_KEYS, "words")  # `words` marks the native format
-_SIGN = re.compile(r'"sentences"\s*:\s*\[\s*\[|"doc_key"\s*:|"clusters"\s*:\s*\[\s*\[\s*\[')
+_SIGN = re.compile(r'"sentences"\s*:\s*\[\s*\[|"doc_key"\s*:|"clusters"\s*:\s*\[\s*\[\s*\[|"tokens"\s*:\s*\[\s*"')
 _NATIVE = re.compile(r'"words":(?!\s*\[\s*\[)')
 _OTHER_KEYS = "other_keys"
 """In a document's `meta`: what its line held beside words and links, such as a title."""
@@ -29,7 +30,8 @@ def recognises(start: str) -> bool:
 
 
 def parse(file: TextFile) -> Iterator[Document]:
-    for number, (line, record) in enumerate(json_objects(file), 1):
+    for number, (line, written) in enumerate(json_objects(file), 1):
+        record = as_e2e(file, line, written)
         words, sentences = text_of(file, line, record)
         linked, others = LinkedMentions(file), {}
         for key, value in record.items():
@@ -43,7 +45,7 @@ def parse(file: TextFile) -> Iterator[Document]:
                 _add_links(linked, line, key, value, len(words))
             elif "clusters" in record or "predicted_clusters" in record:
                 file.left_out[f"values of the key '{key}'"] += bool(value)
-            elif not _is_table(value, object):
+            elif not is_table(value, object):
                 others[key] = value
             elif any(value):
                 file.fault(line, f"'{key}' is no label with [anaphor, antecedent] lists of ranges, and is left out")
@@ -55,9 +57,9 @@ def parse(file: TextFile) -> Iterator[Document]:
 def text_of(file: TextFile, line: int, record: dict[str, Any]) -> tuple[tuple[str, ...], tuple[Sentence, ...]]:
     if "subtoken_map" in record:
         raise file.error(line, "the sentences are cut into sub-tokens. Give the file that has whole words.")
-    if not _is_table(record.get("sentences"), str):
+    if not is_table(record.get("sentences"), str):
         raise file.error(line, "'sentences' must be a list of lists of words. Correct it there.")
-    speakers = dict(enumerate(record["speakers"])) if _is_table(record.get("speakers"), str | int | None) else {}
+    speakers = dict(enumerate(record["speakers"])) if is_table(record.get("speakers"), str | int | None) else {}
     words: list[str] = []
     sentences = []
     for index, sentence in enumerate(record["sentences"]):
@@ -72,10 +74,8 @@ def text_of(file: TextFile, line: int, record: dict[str, Any]) -> tuple[tuple[st
 def _clusters(file: TextFile, line: int, record: dict[str, Any], words: int) -> Markup:
     # A system's output keeps the gold `clusters` beside its own.
     clusters = record.get("predicted_clusters", record.get("clusters")) or []
-    if not isinstance(clusters, list) or not all(_is_table(cluster, int) for cluster in clusters):
-        raise file.error(line, "'clusters' must be a list of lists of [first word, last word]. Correct it there.")
     markup = Markup(file)
-    for entity, cluster in enumerate(clusters):
+    for entity, cluster in enumerate(clusters_of(file, line, clusters, "first word, last word")):
         for span in cluster:
             if len(span) == 2 and 0 <= span[0] <= span[1] < words:
                 markup.open(Markable(line, str(entity)), span[0])
@@ -101,13 +101,7 @@ def _add_links(linked: LinkedMentions, line: int, label: str, pairs: list[Any], 
 
 def _is_pair(pair: Any) -> bool:
     is_two = isinstance(pair, list) and len(pair) == 2
-    return is_two and all(_is_table(end, int) and all(len(each) == 2 for each in end) for end in pair)
-
-
-def _is_table(value: object, kind: Any) -> bool:
-    return isinstance(value, list) and all(
-        isinstance(row, list) and all(isinstance(cell, kind) for cell in row) for row in value
-    )
+    return is_two and all(is_table(end, int) and all(len(each) == 2 for each in end) for end in pair)
 
 
 def render(documents: Sequence[Document], lost: Counter[str]) -> str:

@@ -11,6 +11,7 @@ from storage.document import Document, Range, Sentence
 from storage.formats.textfile import TextFile
 
 _NAME = re.compile(r"(.+)\.([a-z]{2,3})(-[a-z0-9]{2,8})?", re.I)
+_TRACK = re.compile(r"(.+)\.([a-z]{2}(?:-[A-Z]{2}(?=-)|-Han[st](?=-))?)(-[\w-]{2,30})", re.ASCII)
 _HEADER = re.compile(r"^[^\S\n]*(document|video|language)[^\S\n]*:(.*)", re.I | re.M)
 _PLAIN = re.compile(r"[\w-]([\w. -]{0,48}[\w-])?")
 
@@ -36,13 +37,27 @@ class Name(NamedTuple):
 def name_of(stem: str) -> Name:
     """What `<video>.<language>` says."""
     parts = _NAME.fullmatch(stem)
-    return Name(stem, parts[1], parts[2].lower() + (parts[3] or "")) if parts else Name(stem, stem, None)
+    if not parts:
+        return Name(stem, stem, None)
+    language = parts[2].lower() + (parts[3] or "")
+    return Name(f"{parts[1]}.{language}" if len(parts[2]) == 2 else stem, parts[1], language)
 
 
 def everyday_name(stem: str) -> Name:
     """Outside the corpora only two letters are a language, since `apple.pie.txt` names none."""
     name = name_of(stem)
     return name if len((name.language or "").partition("-")[0]) == 2 else Name(stem, stem, None)
+
+
+def caption_name(stem: str) -> Name:
+    """yt-dlp may add to the language: `.en-orig`, the id of a track, or the language that it was translated from."""
+    if (parts := _TRACK.fullmatch(stem)) and not re.fullmatch(r"-[a-z0-9]{2,8}(?<!-orig)", parts[3], re.I):
+        from langcodes import tag_is_valid
+
+        if tag_is_valid(parts[2]):
+            return Name(stem, parts[1], parts[2])
+    name = name_of(stem)
+    return name if name.language and (name.video or "").endswith("]") else everyday_name(stem)
 
 
 def read_name(file: TextFile, name: Name) -> Name:

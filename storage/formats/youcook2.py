@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -22,35 +23,31 @@ def parse(file: TextFile) -> Iterator[Document]:
         if not isinstance(record.get("database"), dict):
             raise file.error(line, "'database' must map video ids to their captions. Correct it there.")
         for video, entry in record["database"].items():
-            if document := _document(video, entry, partial(file.fault, line)):
-                yield document
+            captions = entry.get("annotations") if isinstance(entry, dict) else None
+            each = (x if isinstance(x, dict) else {} for x in (captions if isinstance(captions, list) else ()))
+            steps = ((caption.get("sentence"), caption.get("segment")) for caption in each)
+            if document := captioned(video, steps, partial(file.fault, line)):
+                meta = {key: entry[key] for key in ("subset", "recipe_type", "duration") if key in entry}
+                yield replace(document, id=f"{video}.en", language="en", meta=meta)
 
 
-def _document(video: str, entry: Any, fault: Callable[[str], None]) -> Document | None:
-    captions = entry.get("annotations") if isinstance(entry, dict) else None
+def captioned(video: str, captions: Iterable[tuple[Any, Any]], fault: Callable[[str], None]) -> Document | None:
+    """A step for each text and its two times."""
     words: list[str] = []
     sentences = []
-    for number, caption in enumerate(captions if isinstance(captions, list) else (), 1):
-        text = caption.get("sentence") if isinstance(caption, dict) else None
+    for number, (text, segment) in enumerate(captions, 1):
         if not isinstance(text, str) or not (step := split_words(text)):
             fault(f"caption {number} of '{video}' has no sentence, and is left out")
             continue
-        if not (time := _segment(caption.get("segment"))):
+        if not (time := _segment(segment)):
             fault(f"the segment of caption {number} of '{video}' is not two times, so the step has none")
         sentences.append(Sentence(len(words), len(words) + len(step), time))
         words += step
     if not words:
-        fault(f"video '{video}' has no captions under 'annotations', and is left out")
+        fault(f"video '{video}' has no captions, and is left out")
         return None
-    return Document(
-        f"{video}.en",
-        tuple(words),
-        tuple(sentences),
-        tuple(Mention(sentence.start, sentence.end, "step") for sentence in sentences),
-        video=video,
-        language="en",
-        meta={key: entry[key] for key in ("subset", "recipe_type", "duration") if key in entry},
-    )
+    steps = tuple(Mention(sentence.start, sentence.end, "step") for sentence in sentences)
+    return Document(video, tuple(words), tuple(sentences), steps, video=video)
 
 
 def _segment(value: Any) -> tuple[float, float] | None:

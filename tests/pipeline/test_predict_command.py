@@ -30,6 +30,22 @@ def test_without_out_the_recipe_is_printed_as_it_was_spelt(folder):
     assert lines[4] == "  4. then bake slowly [∅ ← step 3]!  (bridging)"
 
 
+def test_a_skipped_file_that_may_be_a_document_gives_status_3(folder, tmp_path):
+    for name, text in {"leek.txt": RECIPE, "README.md": "Ours.", "odd.txt": "Some prose."}.items():
+        (tmp_path / name).write_text(text)
+    done = run("predict", tmp_path, "--model", folder / "model", "--json", status=3)
+    assert [each["may_be_document"] for each in json.loads(done.stdout)["skipped"]] == [False, False, True]
+    assert "leek.txt:1: skipped: taken for a title" in done.stderr
+
+    (tmp_path / "odd.txt").unlink()
+    pipeline.write(recipes(80), tmp_path / "known.jsonl")
+    (tmp_path / "leek.txt").write_text("More prose.")
+    extract = "extract", tmp_path, "--cache", folder / "cache", "--text-model", folder / "encoder"
+    assert "leek.txt (in no known corpus format)" in run(*extract, status=3).stderr
+    (tmp_path / "leek.txt").unlink()
+    run(*extract)
+
+
 def test_standard_input_and_a_string_give_the_same_document(folder, tmp_path):
     printed = json.loads(run("predict", "-", "--model", folder / "model", "--json", input=RECIPE).stdout)
     (tmp_path / "printed.jsonl").write_text(json.dumps(printed["documents"]))

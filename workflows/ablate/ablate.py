@@ -33,6 +33,8 @@ def ablate(
     device: str = "cpu",
     workers: int | None = None,
     scheduler: Scheduler = None,
+    format: str | None = None,
+    encoding: str | None = None,
     progress: Progress = silent,
     on_event: OnEvent | None = None,
 ) -> AblationReport:
@@ -50,7 +52,7 @@ def ablate(
             raise PipelineError('There is no cache. Add `cache = "DIR"` at the top of the file, or give --cache.')
     opened = Cache(cache if cache is not None else locate_cache(file.cache or "", path.parent))
     folder = locate(str(out), Path.cwd()) if out is not None else locate(file.out or f"runs/{path.stem}", path.parent)
-    corpora = Corpora(path.parent)
+    corpora = Corpora(path.parent, format, encoding)
     cells = plan_cells([with_sets(row, corpora, opened) for row in rows], file.seeds, corpora, opened, folder)
     warn_of_languages(cells)
     return run_cells(

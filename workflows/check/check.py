@@ -7,11 +7,12 @@ from typing import Any
 
 from features.video.videos import Videos
 from storage.errors import PipelineError
-from storage.formats.textfile import Fault
+from storage.formats.textfile import Fault, Skip
 from storage.progress import Progress, silent
 from workflows.check.overlap import Shared, shared_documents
 from workflows.check.statistics import Statistics, count
 from workflows.check.videos import VideoCheck, check_videos
+from workflows.corpus.formats import Reading
 from workflows.corpus.reading import Source, read_unchecked
 
 
@@ -26,6 +27,8 @@ class CheckReport:
     shared: tuple[Shared, ...] | None
     left_out: dict[str, int] = field(default_factory=dict)
     """What the files hold and a document cannot. It is no fault."""
+    skipped: tuple[Skip, ...] = ()
+    guessed_encodings: dict[str, str] = field(default_factory=dict)
 
     @property
     def problems(self) -> int:
@@ -42,6 +45,8 @@ def check(
     videos: str | Path | None = None,
     against: Source | None = None,
     frame_rate: float | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
     progress: Progress = silent,
 ) -> CheckReport:
     """Statistics and annotation faults; with `videos`, their coverage; with `against`, the documents that it has too.
@@ -50,7 +55,8 @@ def check(
     """
     if frame_rate is not None and videos is None:
         raise PipelineError("--frame-rate describes folders of pictures under --videos. Give that too.")
-    documents, others = read_unchecked(corpus), None if against is None else read_unchecked(against)
+    documents = read_unchecked(corpus, Reading(format, encoding))
+    others = None if against is None else read_unchecked(against, Reading())
     coverage = None
     if videos is not None:
         coverage = check_videos(documents, Videos(videos, frame_rate), progress)
@@ -59,6 +65,8 @@ def check(
         faults=documents.faults,
         repeated_ids=tuple(name for name, times in Counter(each.id for each in documents).items() if times > 1),
         left_out=dict(documents.left_out),
+        skipped=documents.skipped,
+        guessed_encodings=dict(documents.guessed_encodings),
         videos=coverage,
         shared=None if others is None else shared_documents(documents, others),
     )

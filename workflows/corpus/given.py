@@ -3,36 +3,47 @@
 import os
 import re
 import unicodedata
+from dataclasses import replace
 from typing import IO
 
 from features.language.plain import wording
 from storage.document import Document
 from storage.errors import PipelineError, name_some, warn
 from storage.formats import limits
-from storage.formats.decoding import decode, tidy
+from storage.formats.decoding import CODE_PAGES, decode, encoding_of, tidy
 from storage.formats.textfile import Expected
-from workflows.corpus.reading import Corpus, Source, checked, each_once, join, read_one, read_string
+from workflows.corpus.corpus import Corpus, checked, join
+from workflows.corpus.formats import Reading
+from workflows.corpus.parsing import read_string
+from workflows.corpus.reading import Source, each_once, read_one
 
 _PATH = re.compile(r"\A(?:[~.]*/|[A-Za-z]:\\)|\.[A-Za-z]\w{0,9}\Z|[/\\]\Z")
 
 
-def read_given(source: Source, expected: Expected) -> Corpus:
+def read_given(source: Source, expected: Expected, format: str | None = None, encoding: str | None = None) -> Corpus:
     """Like `read`, but a string may be text, and text in no known format is taken for what the model expects."""
     if isinstance(source, Corpus):
         return source
+    reading = Reading(format, encoding, expected)
     if isinstance(source, str | os.PathLike | Document):
-        return _announced(_read_item(source, expected, expected), expected)
-    parts = (_read_item(item, expected, f"{expected}-{number}") for number, item in enumerate(each_once(source), 1))
+        return _announced(_read_item(source, reading, expected), expected)
+    parts = (_read_item(item, reading, f"{expected}-{number}") for number, item in enumerate(each_once(source), 1))
     return _announced(join(parts), expected)
 
 
-def read_stream(stream: IO[bytes], expected: Expected) -> Corpus:
+def read_stream(
+    stream: IO[bytes], expected: Expected, format: str | None = None, encoding: str | None = None
+) -> Corpus:
     """Standard input."""
-    data = stream.read(limits.FILE_BYTES + 1)
+    reading, name, data = Reading(format, encoding, expected), "standard input", stream.read(limits.FILE_BYTES + 1)
     if len(data) > limits.FILE_BYTES or data.startswith(b"PK\3\4"):
         raise PipelineError(f"Standard input is a zip or over {limits.FILE_BYTES >> 30} GiB. Give a path instead.")
-    text = unicodedata.normalize("NFC", tidy(decode(data, "standard input")))
-    return _announced(read_string(text, expected, stem=expected, name="standard input"), expected)
+    used = encoding or encoding_of(data)
+    corpus = read_string(
+        unicodedata.normalize("NFC", tidy(decode(data, name, used))), reading, stem=expected, name=name
+    )
+    guessed = {name: used} if used in CODE_PAGES and not encoding else {}
+    return _announced(replace(corpus, guessed_encodings=guessed), expected)
 
 
 def _announced(corpus: Corpus, expected: Expected) -> Corpus:
@@ -42,13 +53,13 @@ def _announced(corpus: Corpus, expected: Expected) -> Corpus:
     return checked(corpus)
 
 
-def _read_item(item: object, expected: Expected, stem: str) -> Corpus:
+def _read_item(item: object, reading: Reading, stem: str) -> Corpus:
     if isinstance(item, str) and item and not _exists(item):
         if _is_text(item):
-            return read_string(item, expected, stem=stem)
+            return read_string(item, reading, stem=stem)
         if (" " in item or item.rstrip(".!").isalpha()) and not _PATH.search(item):
             raise PipelineError(f"{item} does not exist. If it is text and not a path, end it with a line break.")
-    return read_one(item, expected)
+    return read_one(item, reading)
 
 
 def _is_text(string: str) -> bool:

@@ -9,7 +9,7 @@ from storage.atomic import atomic_file, write_text
 from storage.document import Document
 from storage.errors import PipelineError, counted, name_some, unknown, warn
 from storage.formats import losses
-from storage.formats.decoding import glimpse
+from storage.formats.decoding import encoding_of, tidy
 from storage.formats.format import Format
 from storage.formats.naming import file_stems
 from workflows.corpus.formats import FORMATS
@@ -71,7 +71,8 @@ def _write_each(documents: Sequence[Document], path: Path, target: Format, lost:
     }
     for text in texts.values():
         text.encode()  # Broken Unicode in one document is found before any file is written.
-    former = {file: glimpse(file.read_bytes()) for file in texts if file.is_file()}
+    saved = {file: file.read_bytes() for file in texts if file.is_file()}
+    former = {file: tidy(data.decode(encoding_of(data), "replace")) for file, data in saved.items()}
     if kept := [str(file) for file, old in former.items() if old != texts[file] and not target.may_replace(old, named)]:
         raise PipelineError(
             f"Nothing was written, since {name_some(kept)} would be overwritten, and may hold work done by hand. "

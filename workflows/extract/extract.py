@@ -20,6 +20,7 @@ from storage.cache.remote import cache_root
 from storage.cache.repair import remove_damaged_records, sound_index
 from storage.cache.sets import check_name
 from storage.errors import PipelineError, unknown, warn
+from storage.locks import require_posix
 from storage.progress import Progress, silent
 from workflows.corpus.reading import Source, read
 from workflows.executor.options import Scheduler, check_cluster, configured_s, on_dask
@@ -46,6 +47,8 @@ def extract(
     device: Literal["auto", "cpu", "cuda"] = "auto",
     workers: int | None = None,
     scheduler: Scheduler = None,
+    format: str | None = None,
+    encoding: str | None = None,
     progress: Progress = silent,
 ) -> ExtractReport:
     """Encode the documents' words, and with `videos` their segments, unless the cache has them.
@@ -60,13 +63,14 @@ def extract(
         raise unknown("precision", precision, choices)
     if name is not None:
         check_name(name)
+    require_posix()
     check_device(device)
     check_cluster(workers, scheduler)
     footage = None if videos is None else Videos(videos, frame_rate, Sampling(sampling, sampling_seed), decoder)
     root = cache_root(cache)
     is_cache(root)  # A newer format is refused before anything in it is read.
     filling = CacheFilling(root, progress)
-    documents = read(corpus)
+    documents = read(corpus, format=format, encoding=encoding)
     if not documents:
         raise PipelineError("The corpus holds no documents. Give at least one.")
     if footage and not segments_by_video(documents):

@@ -87,6 +87,8 @@ class Model:
         frame_rate: float | None = None,
         workers: int | None = None,
         scheduler: Scheduler = None,
+        format: str | None = None,
+        encoding: str | None = None,
         progress: Progress = silent,
     ) -> list[Document]:
         """Resolve documents, first adding to `cache` what it lacks. Without one, they are encoded as they are resolved.
@@ -109,6 +111,8 @@ class Model:
                 frame_rate=frame_rate,
                 workers=workers,
                 scheduler=scheduler,
+                format=format,
+                encoding=encoding,
                 progress=progress,
             )
         )
@@ -120,13 +124,15 @@ class Model:
         gold_mentions: bool = False,
         workers: int | None = None,
         scheduler: Scheduler = None,
+        format: str | None = None,
+        encoding: str | None = None,
         progress: Progress = silent,
         **options: Any,
     ) -> Iterator[Document]:
         """As `predict`, with the same arguments, but yields the documents in their order and keeps none."""
         check_cluster(workers, scheduler)
         chosen, origin, task = FeatureOptions(**options), self.record.origin, self._resolver.inputs.task
-        documents = read_given(corpus, task.plain_text(origin.scheme))
+        documents = read_given(corpus, task.plain_text(origin.scheme), format, encoding)
         if gold_mentions and not any(map(task.granted, documents)):
             raise PipelineError("The corpus has no mentions for --gold-mentions to use. Leave the option out.")
 

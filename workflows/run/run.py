@@ -8,7 +8,7 @@ from typing import Any
 from features.hardware import check_device
 from storage.cache.identity import FeatureSet, Modality
 from storage.cache.reader import Cache
-from storage.errors import PipelineError, unknown, warn
+from storage.errors import PipelineError, name_some, unknown, warn
 from storage.progress import OnEvent, Progress, silent
 from workflows.ablate.ablate import CELL_STAGES, run_cells
 from workflows.ablate.cells import plan_cells, warn_of_languages
@@ -17,7 +17,7 @@ from workflows.ablate.report import AblationReport, claim_folder
 from workflows.ablate.rows import Row, rows_of
 from workflows.ablate.settings_file import blaming, read_settings
 from workflows.executor.options import Scheduler, check_cluster
-from workflows.extract.report import ExtractReport
+from workflows.extract.report import ExtractReport, describe_failures
 from workflows.finetune.finetune import FinetuneReport
 from workflows.run.encoders import Choice, choices_of
 from workflows.run.extraction import extract_all, total
@@ -68,6 +68,8 @@ def run(
     device: str = "cpu",
     workers: int | None = None,
     scheduler: Scheduler = None,
+    format: str | None = None,
+    encoding: str | None = None,
     progress: Progress = silent,
     on_event: OnEvent | None = None,
 ) -> RunReport:
@@ -97,7 +99,7 @@ def run(
         warn("--text-model is the model to fine-tune, but that stage is not run. See --text-features.")
     claim_folder(places.out)
 
-    corpora = Corpora(places.data)
+    corpora = Corpora(places.data, format, encoding)
     # A name is never rebound, so the workflow's own is kept for its own encoders.
     name = file.extract.name if text_model is None and vision_model is None else None
     tuning = Tuning(file.finetune, rows, corpora) if file.finetune else None
@@ -114,6 +116,8 @@ def run(
         extracted, extractions = extract_all(file, rows, choices, places, corpora, tuning=tuning, name=name, **how)
     ablation = None
     if set(stages) & set(CELL_STAGES):
+        if lines := describe_failures(x for each in extractions for x in each.failures if x.start_s is None):
+            raise PipelineError(f"Heads need every document's words, but extraction failed for {name_some(lines)}.")
         opened = Cache(places.cache)
         finder = SetFinder(file=file, cache=opened, corpora=corpora, tuning=tuning, name=name, extracted=extracted)
         cells = plan_cells(finder.with_sets(rows, choices), file.seeds, corpora, opened, places.out)

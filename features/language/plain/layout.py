@@ -5,41 +5,69 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from features.language.plain import wording
-from features.language.plain.lines import Line, read_lines
+from features.language.plain.lines import WRAPPED_CHARACTERS, Line, read_lines
+from features.language.plain.markup import add_unescaped
 from features.language.plain.passage import Passage
+from storage.document import Range
 
 _Item = list[Line]
 """A line, with those that it wraps onto."""
 
-_WRAPPED_CHARACTERS = 25
-"""A shorter line was ended by its writer, and not by the margin."""
-
 _TITLE_WORDS = 10
+_REASONS = {
+    "preface": "above the recipe's steps",
+    "ingredients": "among the ingredients",
+    "notes": "among the notes",
+    "tip": "among the notes",
+    "aside": "a remark on the recipe",
+    "heading": "a heading",
+}
 
 
-def instructions(text: str) -> list[Passage]:
+def instructions(text: str) -> tuple[list[Passage], list[tuple[Range, str]]]:
+    """The passages; and each line that says anything, with what it is if it should give no word."""
     lines = read_lines(text)
+    reasons = list(_reasons(lines))
+    in_steps = [Line("blank") if reason else line for line, reason in zip(lines, reasons, strict=True)]
     passages = []
-    for item in _without_front_matter(list(_items(list(_in_step_sections(lines)))), lines):
+    for item in _without_front_matter(list(_items(in_steps)), lines):
         passages.append(Passage())
         for line in item:
-            passages[-1].add(line.text, line.start)
+            add_unescaped(passages[-1], line.text, line.start)
             passages[-1].add_for(" ", (line.start + len(line.text),) * 2)
-    return passages
+    return passages, [
+        ((line.start, line.start + len(line.text)), reason or "taken for a title or an ingredient")
+        for line, reason in zip(lines, reasons, strict=True)
+        if line.text and line.kind != "steps"
+    ]
 
 
-def _in_step_sections(lines: Sequence[Line]) -> Iterator[Line]:
-    """The lines, with a blank for each that is a heading or lies in a section without steps."""
+def _reasons(lines: Sequence[Line]) -> Iterator[str | None]:
+    """Why each line is no step, if it is a heading or lies in a section without steps."""
     last_heading = max((index for index, line in enumerate(lines) if line.kind == "steps"), default=-1)
     section = "preface" if last_heading >= 0 or _steps_follow_ingredients(lines) else "steps"
-    in_aside = False
+    in_aside, count, listed = False, 0, 0
     for index, line in enumerate(lines):
         in_aside = line.kind == "aside" or (in_aside and not line.marked and _continues_aside(line))
-        if line.kind in ("steps", "ingredients", "notes"):
-            section = line.kind
-        elif line.kind == "text" and _starts_steps(line, section, heading_follows=index < last_heading):
-            section = "steps"
-        yield line if line.kind == "text" and section == "steps" and not in_aside else Line("blank")
+        if line.kind in ("steps", "ingredients", "notes", "tip"):
+            section, listed = line.kind, 0
+        elif line.kind == "text":
+            # The steps go on where their numbers do, unless the section has counted that far itself.
+            resumes = line.step and count > 0 and line.number in (None, count + 1) and listed != count
+            resumes |= section == "tip" and _follows_tip(lines, index)
+            if resumes or _starts_steps(line, section, heading_follows=index < last_heading):
+                section = "steps"
+            if line.step and section == "steps":
+                count = line.number or count + 1
+            elif line.step:
+                listed = line.number or count
+        yield _REASONS.get("aside" if in_aside else "heading" if line.kind == "heading" else section)
+
+
+def _follows_tip(lines: Sequence[Line], index: int) -> bool:
+    """One tip is one paragraph."""
+    is_after = lines[index - 1].kind == "blank" and lines[index - 2].kind != "tip"
+    return is_after and wording.is_kitchen_instruction(lines[index].text)
 
 
 def _steps_follow_ingredients(lines: Sequence[Line]) -> bool:
@@ -100,7 +128,7 @@ def _continues(item: _Item, line: Line, *, punctuated: bool) -> bool:
     if wording.is_closed(before):
         return before.endswith(".") and wording.ends_in_abbreviation(before[:-1])
     wraps = punctuated or item[0].marked
-    long = len(before) >= _WRAPPED_CHARACTERS
+    long = len(before) >= WRAPPED_CHARACTERS
     if line.text[0].isupper():
         return wraps and long and item[0].text[:1].isupper() and not _is_new_sentence(line.text, item)
     if wording.holds_action(line.text):

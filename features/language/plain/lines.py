@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from features.language.plain import wording
+from features.language.plain.markup import masked
 
-Kind = Literal["blank", "text", "heading", "steps", "ingredients", "notes", "aside"]
-"""`steps`, `ingredients` and `notes` open a section; an `aside` is one remark, such as `Serves 4`."""
+Kind = Literal["blank", "text", "heading", "steps", "ingredients", "notes", "tip", "aside"]
+"""`steps`, `ingredients` and `notes` open a section, and `tip` a paragraph. An `aside` is a line like `Serves 4`."""
+
+WRAPPED_CHARACTERS = 25
+"""A shorter line was ended by its writer, and not by the margin."""
 
 _STEP = r"(?:step|schritt|adım|étape|paso)\s*#?(?:\d{1,3}|one|two|three|four|five|six|seven|eight|nine|ten)\b"
 _SECTIONS: dict[Kind, str] = {
@@ -41,28 +45,34 @@ _NUMBER = re.compile(
     r"|\(?[a-z]\)\s+|[a-z]\.\s+(?=[A-Z])"
 )
 _BARE_NUMBER = re.compile(r"\d{1,2}(?:\s+(?=[A-Z])|\t\s*|$)")
-_INLINE_NUMBER = re.compile(rf"(?<=\s)(?:(?i:{_STEP})\s*[-–—:.)]|\(?(?P<number>\d{{1,2}})[.)])\s+")
-_LINE = re.compile(r"([^\r\n\v\f\x85\u2028\u2029]*)(?:\r*\n|[\r\v\f\x85\u2028\u2029]|\Z)")
-_MARKUP = re.compile(
-    r"\*{2,}|(?<=\S)\*|\*(?=\w)|`+|(?<!\w)_+|(?<!_)_+(?!\w)|\ufeff|!\[[^\[\]\n]*\]\([^()\s]*\)"
-    r"|\[(?=[^\[\]\n]*\]\()|\]\([^()\s]*\)"
+_INLINE_NUMBER = re.compile(
+    rf"(?<=[\s.!?)])(?i:{_STEP})\s*[-–—:.)]\s*|(?<=\s)\(?(?P<number>\d{{1,2}})[.)]\s+"
+    r"|(?:(?<=[^\d\s][.!?)])|(?<=[a-z\s])|(?P<after_digit>(?<=\d\.)))(?P<glued>\d{1,2})[.)]\s*(?=[^\W\da-z])"
 )
+_BREAKS = r"\r\n\v\f\x85\u2028\u2029"
+_CONTENT = re.compile(rf"\S[^{_BREAKS}]*")
+_BLANK_LINE = re.compile(rf"(?>\r{{0,2}}\n|[{_BREAKS}])[^{_BREAKS}]*[{_BREAKS}]")
+_BEFORE_NUMBER = re.compile(r"\b(?:mark|step|number|no|level|setting|speed)\Z", re.I)
 
 
 @dataclass(frozen=True)
 class Line:
-    """`text` stands at `start` in the file. A line is `marked` by a bullet, or by a number, which makes it a `step`."""
+    """`text` stands at `start` in the file. A line is `marked` by a bullet, or by a number, which makes it a `step`.
+
+    A line that is no text has all that it says as its `text`.
+    """
 
     kind: Kind
     text: str = ""
     start: int = 0
     marked: bool = False
     step: bool = False
+    number: int | None = None
 
 
 def is_recipe_label(line: str) -> bool:
     """Whether what comes before a line's colon belongs to a recipe, where a transcript would have a speaker."""
-    line = _MARKUP.sub("", line[:200]).strip().lstrip("#-• ")
+    line = " ".join(masked(line[:200]).split()).replace(" :", ":").lstrip("#-• ")
     label, _, rest = line.partition(":")
     numbered = re.match(rf"{_STEP}|\d+[.)]\s", line, re.I) or (label.isdigit() and wording.holds_action(rest.strip()))
     commands = " " in label.strip() and not label.istitle() and not label.isupper() and wording.is_instruction(label)
@@ -70,26 +80,39 @@ def is_recipe_label(line: str) -> bool:
 
 
 def read_lines(text: str) -> list[Line]:
+    """A run of blank lines is one."""
     lines: list[Line] = []
-    text = _MARKUP.sub(lambda markup: " " * len(markup[0]), text)
-    in_one_line = not re.search(r"(?im)^[^\w\n]*(?:step\s*)?2\s*[-.):]", text)
-    count = 0
-    for found in _LINE.finditer(text):
-        content = found[1].strip()
-        start = found.start() + len(found[1]) - len(found[1].lstrip())
-        if re.fullmatch(r"[-=_~*\s]*", content):
+    text = masked(text)
+    in_one_line = not re.search(r"(?im)^[^\w\n]*(?:step[^\S\n]*)?2[^\S\n]*[-.):]", text)
+    contents = [(found.start(), found[0].rstrip()) for found in _CONTENT.finditer(text)]
+    numbers = [int(x["number"]) if (x := _NUMBER.match(each)) and x["number"] else None for _, each in contents]
+    upcoming = [number for number in reversed(numbers) if number is not None]
+    count, end = 0, 0
+    for (start, content), number in zip(contents, numbers, strict=True):
+        is_rule = re.fullmatch(r"[-=_~*\s]*", content)
+        if (is_rule or _BLANK_LINE.search(text, end, start)) and lines and lines[-1].kind != "blank":
             lines.append(Line("blank"))
-            continue
-        # A wrapped line may start with a number and a full stop too: `bake at gas mark / 6. Then ...`.
-        number = _NUMBER.match(content)
-        unfinished = lines and lines[-1].kind == "text" and lines[-1].text and not wording.is_closed(lines[-1].text)
-        if unfinished and number and number["number"] and int(number["number"]) not in (0, 1, count, count + 1):
-            lines.append(Line("text", content, start))
-            continue
-        for line in _classified(content, start):
-            count = int(number["number"]) if number and number["number"] else count + line.step
-            lines += _numbered_within(line) if line.step and in_one_line else [line]
+        end = start + len(content)
+        if number is not None:
+            upcoming.pop()
+            if number not in (0, 1, count, count + 1) and lines and _wraps(lines, count, upcoming[-1:]):
+                lines.append(Line("text", content, start))
+                continue
+        for line in () if is_rule else _classified(content, start):
+            count = count + line.step if number is None else number
+            lines += _numbered_within(line, count) if line.step and in_one_line else [replace(line, number=number)]
     return lines
+
+
+def _wraps(lines: list[Line], count: int, upcoming: list[int]) -> bool:
+    """Whether a number out of turn ends the sentence above, as in `bake at gas mark / 6. Then ...`, or is a slip."""
+    above = lines[-1].text
+    if lines[-1].kind != "text" or not above or wording.is_closed(above):
+        return False
+    closes_steps = len(lines) > 1 and lines[-2].kind == "text" and wording.is_closed(lines[-2].text)
+    needs_number = wording.dangles(above) or bool(_BEFORE_NUMBER.search(above[-12:]))
+    is_full = len(above) >= WRAPPED_CHARACTERS
+    return not count or needs_number or (is_full and (upcoming == [count + 1] or (closes_steps and not upcoming)))
 
 
 def _classified(content: str, start: int) -> Iterator[Line]:
@@ -101,25 +124,39 @@ def _classified(content: str, start: int) -> Iterator[Line]:
     if not number and (bare := _BARE_NUMBER.match(content, at)) and wording.may_open_sentence(content[bare.end() :]):
         number = bare
     at = number.end() if number else at
-    if _ASIDE.match(content, at):
-        yield Line("aside")
+    if _ASIDE.match(content, at) and not (number and _goes_on(content[at:])):
+        yield Line("aside", content, start)
         return
     if (section := _SECTION.match(content, at)) and not (number and section.end() == len(content)):
-        kind = next(kind for kind in _SECTIONS if section[kind])
-        at = section.end()
-        yield Line("aside" if kind == "notes" and content[at:] else kind)
-        if kind == "steps" and content[at:]:
-            yield from _classified(content[at:], start + at)
-        return
+        kind, rest = next(kind for kind in _SECTIONS if section[kind]), content[section.end() :]
+        if kind == "ingredients" and _labels_step(section[kind], rest):
+            at = section.end() if rest else at
+        else:
+            is_remark = kind == "notes" and (rest or section[kind].lower() in ("tip", "note"))
+            yield Line("aside" if rest and is_remark else "tip" if is_remark else kind, rest, start + section.end())
+            if kind == "steps" and rest:
+                yield from _classified(rest, start + section.end())
+            return
     if (part := _PART.match(content, at)) and (not content[part.end() :] or not _takes_list(part[0])):
         at = part.end()
     rest = content[at:]
     if not number and (
         hashes or not rest or (rest.endswith(":") and not wording.holds_action(rest) and len(rest) < 40)
     ):
-        yield Line("heading")
+        yield Line("heading", content, start)
     else:
         yield Line("text", rest, start + at, marked=bool(bullet or number), step=bool(number))
+
+
+def _goes_on(aside: str) -> bool:
+    """`Makes 12. Bake them.` is a step."""
+    return any(map(wording.holds_action, re.split(r"[.!;] ", aside[:500])[1:]))
+
+
+def _labels_step(label: str, rest: str) -> bool:
+    """`Mix ingredients` is a step, and `Dry ingredients: whisk the flour ...` labels one."""
+    first, _, more = label.lower().partition(" ")
+    return more == "ingredients" and (wording.holds_action(rest) if rest else wording.is_instruction(f"{first} sugar"))
 
 
 def _takes_list(label: str) -> bool:
@@ -127,11 +164,15 @@ def _takes_list(label: str) -> bool:
     return label.startswith(("to ", "for "))
 
 
-def _numbered_within(line: Line) -> Iterator[Line]:
-    """A whole list on one line: `1. Chop the leek 2. Fry it`."""
-    start, count = 0, 1
-    for number in _INLINE_NUMBER.finditer(line.text):
-        if not number["number"] or int(number["number"]) == count + 1:
-            yield Line("text", line.text[start : number.start()].rstrip(), line.start + start, marked=True, step=True)
-            start, count = number.end(), count + 1
-    yield Line("text", line.text[start:], line.start + start, marked=True, step=True)
+def _numbered_within(line: Line, count: int) -> Iterator[Line]:
+    """A whole list on one line: `1. Chop the leek 2. Fry it`, or with its line breaks lost, `... leek.2. Fry it`."""
+    found = list(_INLINE_NUMBER.finditer(line.text))
+    # The 2 of `heat it to 350.2. Add` is a step's, and that of `add 1.2. Stir` is not if another 2 follows.
+    last_sure = {int(x["number"] or x["glued"] or 0): x.start() for x in found if x["after_digit"] is None}
+    start, count = 0, max(count, 1)
+    for mark in found:
+        number = int(mark["number"] or mark["glued"] or count + 1)
+        if number == count + 1 and (mark["after_digit"] is None or last_sure.get(number, 0) < mark.start()):
+            yield replace(line, text=line.text[start : mark.start()].rstrip(), start=line.start + start, number=count)
+            start, count = mark.end(), number
+    yield replace(line, text=line.text[start:], start=line.start + start, number=count)

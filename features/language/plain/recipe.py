@@ -7,6 +7,7 @@ from features.language.identification import unless_english
 from features.language.plain import transcript, wording
 from features.language.plain.layout import instructions
 from features.language.plain.lines import read_lines
+from features.language.plain.markup import is_page
 from features.language.plain.steps import recipe_document
 from storage.document import Document
 from storage.formats.brat.words import cut
@@ -17,10 +18,12 @@ from storage.formats.textfile import Expected, TextFile
 
 def recognises(start: str) -> bool:
     """English instructions, or a recipe's headings. A licence or a read-me has too few kitchen verbs."""
-    if "\0" in start or start.lstrip().startswith(("{", "<")):
+    if "\0" in start or start.lstrip().startswith("{") or is_page(start):
         return False
     kinds = {line.kind for line in read_lines(start)}
-    sentences = [each for passage in instructions(start) for each in re.split(r"(?<=[.!?])\s+", passage.text.strip())]
+    sentences = [
+        each for passage in instructions(start)[0] for each in re.split(r"(?<=[.!?])\s+", passage.text.strip())
+    ]
     commands = sum(map(wording.is_kitchen_instruction, sentences))
     return {"ingredients", "steps"} <= kinds or commands > len(sentences) / 3
 
@@ -29,7 +32,7 @@ def guesses(start: str, stem: str, expected: Expected | None) -> bool:
     """Any prose that a model is given, and text that `recognises` cannot judge, since it knows only English verbs."""
     if "\0" in start or start.lstrip().startswith("{") or not start.strip():
         return False
-    is_text = not re.search(r"[\x01-\x08\x0e-\x19]|\A\s*<", start)
+    is_text = not re.search(r"[\x01-\x08\x0e-\x19]", start) and not is_page(start)
     return bool(expected or (is_text and unless_english(everyday_name(stem).language, re.findall(r"\w+", start))))
 
 
@@ -40,14 +43,17 @@ def parse(file: TextFile) -> Iterator[Document]:
     text = file.text if file.verbatim is None else file.verbatim
     if file.expected == "document":
         yield cut(file.stem, text)
-    elif document := recipe_document(everyday_name(file.stem)._replace(video=None), text, instructions(text)):
+        return
+    passages, lines = instructions(text)
+    if document := recipe_document(everyday_name(file.stem)._replace(video=None), text, passages):
+        file.skip_unused(text, lines, document.offsets)
         yield document
     else:
         file.fault(1, "the recipe has no steps")
 
 
 FORMAT = Format(
-    name="recipe text",
+    name="recipe",
     extensions=(".txt", ".md"),
     parse=parse,
     recognises=recognises,

@@ -1,36 +1,47 @@
-"""Plain WebVTT and SRT captions, as the steps of a recipe or as the sentences of a dialogue, with their times."""
+"""Timed speech, as the steps of a recipe or as the sentences of a dialogue, with their times."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from features.language.plain import wording
-from features.language.plain.cues import TIME_LINE, Cue, read_cues
+from features.language.plain.cues import Cue, Shown, new_speech
 from features.language.plain.passage import Passage
 from features.language.plain.steps import recipe_document
 from features.language.plain.transcript import spoken_sentences
 from storage.document import Document, Range, Sentence
-from storage.formats.format import Format
-from storage.formats.naming import Name, everyday_name, read_name
+from storage.formats.naming import Name
 from storage.formats.textfile import TextFile
+
+Entry = tuple[tuple[float, float] | None, str | None, str]
+"""The times of some speech, its speaker and its text."""
 
 _LONGEST_UNPUNCTUATED = 200
 """Characters after which speech without full stops is cut at the next cue."""
 
 
-def recognises(start: str) -> bool:
-    return "\0" not in start and bool(TIME_LINE.search(start))
-
-
-def parse(file: TextFile) -> Iterator[Document]:
-    cues, name = read_cues(file), read_name(file, everyday_name(file.stem))
+def timed_document(file: TextFile, name: Name, text: str, shown: Sequence[Shown]) -> Iterator[Document]:
+    """`text` is what the cues point into: the file's own, or else their lines, whose numbers then stand for places."""
+    cues, spoken = new_speech(shown)
     speakers = {line.speaker for cue in cues for line in cue.lines} - {None}
     is_recipe = file.expected == "recipe" if file.expected else len(speakers) <= 1
     build = recipe_document if is_recipe else _dialogue
-    if document := build(name, file.text, list(_passages(cues))):
+    if document := build(name, text, list(_passages(cues))):
+        silent = ((at, at + len(line)) for cue in shown for at, line in cue.lines if at not in spoken)
+        file.skip_unused(text, ((place, "a sound, a remark in brackets or a name alone") for place in silent), ())
         yield _timed(document, cues)
     else:
         file.fault(1, "the captions have no text")
+
+
+def listed_document(file: TextFile, name: Name, entries: Iterable[Entry]) -> Iterator[Document]:
+    """For files that hold their speech as data. The document's `text` has a line for each entry."""
+    lines, shown, position = [], [], 0
+    for time, speaker, said in entries:
+        lines.append(" ".join(said.split()) + "\n")
+        shown.append(Shown(position, time, [(position, lines[-1][:-1])], speaker))
+        position += len(lines[-1])
+    return timed_document(file, name, "".join(lines), shown)
 
 
 def _passages(cues: Sequence[Cue]) -> Iterator[Passage]:
@@ -81,6 +92,3 @@ def _timed(document: Document, cues: Sequence[Cue]) -> Document:
         return (first[0], last[1]) if first and last else first or last
 
     return replace(document, sentences=tuple(replace(each, time=time(each)) for each in document.sentences))
-
-
-FORMAT = Format(name="captions", extensions=(".srt", ".vtt"), parse=parse, recognises=recognises, rank=80, single=True)

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from features.language.plain.lines import is_recipe_label
+from features.language.plain import wording
+from features.language.plain.lines import is_recipe_label, read_lines
 from storage.document import Document, Range, Sentence
 from storage.formats.format import Format
 from storage.formats.textfile import TextFile
@@ -44,6 +45,9 @@ def recognises(start: str) -> bool:
     is_prose = "\0" in start or _CUE.search(start)
     labels = [is_recipe_label(line) for line, turn in zip(lines, turns, strict=True) if turn]
     is_recipe = 2 * sum(labels) >= len(labels)  # `Step 1:` and `Ingredients:` are no speakers
+    # Nor are the ingredients of `flour: 200 g`.
+    amounts = sum(wording.starts_with_quantity(turn.said) for turn in map(_turn, lines) if turn)
+    is_recipe |= 2 * amounts > len(labels) or {"ingredients", "steps"} <= {each.kind for each in read_lines(start)}
     return not is_prose and not is_recipe and any(turns[:3]) and sum(turns) >= len(lines) / (4 if turns[0] else 2)
 
 

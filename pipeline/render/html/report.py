@@ -3,6 +3,7 @@
 import html
 import warnings
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,15 @@ from pipeline.render.html.rendering import render_page
 from pipeline.render.html.sheet import Sheet, unjudged
 from storage.atomic import require_writable, write_text
 from storage.cache.failures import Failure
+from storage.cache.reader import Cache
 from storage.errors import PipelineError, PipelineWarning, warn
 from storage.progress import Progress, silent
-from workflows.corpus.reading import Corpus, Source, read
+from workflows.corpus.corpus import Corpus
+from workflows.corpus.reading import Source, read
 from workflows.corpus.writing import refuse_overwriting
 from workflows.extract.report import describe_failures
 from workflows.score import ScoreReport, score
-from workflows.thumbnails import Thumbnails, read_thumbnails
+from workflows.thumbnails import Thumbnails, read_thumbnails, sampling_of
 
 
 @dataclass(frozen=True)
@@ -57,20 +60,29 @@ def report(
     *,
     gold: Source | None = None,
     videos: str | Path | None = None,
+    cache: str | Path | Cache | None = None,
+    visual_features: str | None = None,
     sampling: Mode = "exact",
     sampling_seed: int = 0,
     frame_rate: float | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
     strict: bool = False,
     progress: Progress = silent,
 ) -> Report:
     """Show documents on one page, and write it to `out` if that is given.
 
     With `gold`, each link gets a verdict and the page has the scores. With `videos`, each step has its five frames:
-    those that `extract` encodes under the same `sampling`, `sampling_seed` and `frame_rate`.
+    those that the visual set of `cache` holds, or else those of `sampling` and `sampling_seed`. `format` and
+    `encoding` describe `gold`, or without it `predicted`.
     """
     path = None if out is None else _checked(Path(out).expanduser(), predicted, gold)
-    footage = None if videos is None else Videos(videos, frame_rate, Sampling(sampling, sampling_seed))
-    answers = read(predicted, strict=strict)
+    if cache is not None and videos is None:
+        raise PipelineError("A cache holds no pictures, only the times of its frames. Give --videos too.")
+    sampled = sampling_of(cache, visual_features, Sampling(sampling, sampling_seed))
+    footage = None if videos is None else Videos(videos, frame_rate, sampled)
+    described = partial(read, strict=strict, format=format, encoding=encoding)
+    answers = described(predicted) if gold is None else read(predicted, strict=strict)
     if not answers:
         raise PipelineError("There are no documents to report on. Give the output of `predict`, or any corpus.")
     doubts: list[str] = []
@@ -78,7 +90,7 @@ def report(
         usual = task_of(answers)
         sheets, scores = [unjudged(answer, usual=usual) for answer in answers], None
     else:
-        truth = read(gold, strict=strict)
+        truth = described(gold)
         scores, doubts = _score(truth, answers)
         sheets = _judged(truth, answers, scores)
 

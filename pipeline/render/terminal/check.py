@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from pipeline.render.terminal import messages
+from pipeline.render.terminal.skipped import count_skipped, list_skipped
 from workflows.check.check import CheckReport
 from workflows.check.statistics import SUBTYPES, LinkStatistics, Statistics
-from workflows.corpus.reading import left_out_message
+from workflows.corpus.corpus import Corpus, doubts
 
 
 def show_check(report: CheckReport) -> None:
@@ -19,6 +20,7 @@ def show_check(report: CheckReport) -> None:
 
 
 def _findings(report: CheckReport) -> Iterator[str]:
+    yield from list_skipped(report.skipped)
     yield from map(str, report.faults)
     yield from (f"{name}: several documents have this id" for name in report.repeated_ids)
     if videos := report.videos:
@@ -73,8 +75,9 @@ def _summary(report: CheckReport) -> Iterator[str]:
         yield "The corpus has no annotation."
     files = len({fault.file for fault in report.faults})
     yield f"Annotation faults: {len(report.faults)}" + (f", in {files} file{'s' * (files > 1)}." if files else ".")
-    if report.left_out:
-        yield left_out_message(report.left_out)
+    if report.skipped:
+        yield count_skipped(report.skipped)
+    yield from doubts(Corpus((), (), report.left_out, report.skipped, report.guessed_encodings))
     if report.repeated_ids:
         yield f"Ids that occur more than once: {len(report.repeated_ids)}. `pipeline score` refuses them."
     if (videos := report.videos) and not videos.found and not videos.missing:

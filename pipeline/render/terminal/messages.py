@@ -31,8 +31,8 @@ def result_json(value: object) -> None:
     stdout.file.write(json.dumps(value) + "\n")
 
 
-def report(report: Any, show: Callable[[Any], None], *, as_json: bool) -> None:
-    result_json(report.to_json()) if as_json else show(report)
+def report(report: Any, show: Callable[[Any], None], *, as_json: bool, **more_json: object) -> None:
+    result_json(report.to_json() | more_json) if as_json else show(report)
 
 
 def result_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: int = 1) -> None:

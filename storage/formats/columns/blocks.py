@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from storage.formats.textfile import TextFile
 
@@ -53,7 +53,7 @@ def single_spaced(file: TextFile) -> Iterator[tuple[int, str]]:
     Without a comment at its top, such a file cannot be told from one of one-word sentences, and is read as that.
     """
     is_double = file.text.lstrip().startswith("#") and not _NEIGHBOURS.search(file.text)
-    for number, (previous, line) in enumerate(pairwise(["", *file.text.split("\n")]), 1):
+    for (_, _, previous), (number, _, line) in pairwise(chain([(0, 0, "")], file.rows())):
         if not (is_double and previous.strip()):
             yield number, line
 

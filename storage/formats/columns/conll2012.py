@@ -1,11 +1,14 @@
-"""CoNLL-2012: the word is column 4, the speaker column 10, and the last column has `(7`, `7)` and `(7)`."""
+"""CoNLL-2012: the word is column 4, the speaker column 10, and the last column has `(7`, `7)` and `(7)`.
+
+OntoGUM has the word in column 2 of 3, no `|` between brackets, and entities such as `person-7`.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from storage.document import Document, Sentence
+from storage.document import ENTITY_TYPE, Document, Sentence
 from storage.formats.columns import brackets
 from storage.formats.columns.blocks import single_spaced
 from storage.formats.columns.carried import one_cell, one_line, own_names, strings
@@ -16,7 +19,8 @@ from storage.formats.textfile import TextFile
 _WORD, _SPEAKER = 3, 9
 _BEGIN = re.compile(r"^[^\S\n]*#\s*begin\s+document\b(.*)", re.I | re.M)
 _END = re.compile(r"#\s*end\s+document", re.I)
-_BRACKET = re.compile(r"\((?P<opens>\d+)(?P<single>\))?|(?P<closes>\d+)\)|[^|]")
+_ENTITY = r"(?:[A-Za-z][A-Za-z_]{0,30}-)?\d+"
+_BRACKET = re.compile(rf"\((?P<opens>{_ENTITY})(?P<single>\))?|(?P<closes>{_ENTITY})\)|[^|]")
 
 _Line = tuple[int, str]
 
@@ -57,8 +61,8 @@ def _documents(file: TextFile) -> Iterator[tuple[int, str, list[_Line]]]:
 
 
 def _document(file: TextFile, name: str, lines: Sequence[_Line]) -> Document:
-    widths = [len(_cells(line)) for _, line in lines if line.strip()]
-    widest, has_words = max(widths), max(widths) > _WORD
+    widest = max(len(_cells(line)) for _, line in lines if line.strip())
+    column = _WORD if widest > _WORD else _narrow_word_column([_cells(line) for _, line in lines if line.strip()])
     words: list[str] = []
     sentences, markup = [], Markup(file)
     for is_blank, group in groupby(lines, key=lambda line: not line[1].strip()):
@@ -67,11 +71,13 @@ def _document(file: TextFile, name: str, lines: Sequence[_Line]) -> Document:
         start, rows = len(words), []
         for number, line in group:
             cells = _cells(line)
-            if has_words and len(cells) <= _WORD:
-                raise file.error(number, "the row is too short to have a word, which is column 4. Correct it.")
-            if _ends_with_coreference(line, cells, widest):
+            if column is not None and len(cells) <= column:
+                raise file.error(
+                    number, f"the row is too short to have a word, which is column {column + 1}. Correct it."
+                )
+            if len(cells) - 1 != column and _ends_with_coreference(line, cells, widest):
                 _add_brackets(file, number, cells.pop(), len(words), markup)
-            words.append(cells[_WORD] if has_words else "_")
+            words.append("_" if column is None else cells[column])
             rows.append(cells)
             if len(cells) != len(rows[0]):
                 file.fault(number, "the row has other columns than its sentence's first, so a bracket may be missed")
@@ -84,19 +90,31 @@ def _cells(line: str) -> list[str]:
     return re.split(r"[ \t]+", line.strip())
 
 
+def _narrow_word_column(rows: Sequence[Sequence[str]]) -> int | None:
+    """Before the brackets may stand a name, a word's number and the word. The scorer's files have no word."""
+    for column in (1, 0):
+        cells = [row[column] for row in rows if len(row) > column]
+        is_bare = all(re.fullmatch(rf"[-_\d]+|(?:\|?(?:\({_ENTITY}\)?|{_ENTITY}\)))++", cell) for cell in cells)
+        if not is_bare and (len(set(cells)) > 1 or (column and len(cells) == 1)):
+            return column
+    return None
+
+
 def _ends_with_coreference(line: str, cells: Sequence[str], widest: int) -> bool:
     """LitBank leaves the column empty for a word with no bracket, and a file to be predicted may lack it."""
-    if len(cells) in (1, _WORD + 1):
+    if len(cells) == 1:
         return False
     if cells[-1] == "_":
         return len(cells) == widest and not line.rstrip(" ").endswith("\t")
-    return cells[-1] == "-" or bool(re.search(r"\(\d|\d\)", cells[-1]))
+    return cells[-1] == "-" or bool(re.search(rf"\({_ENTITY}|\d\)", cells[-1]))
 
 
 def _add_brackets(file: TextFile, line: int, cell: str, word: int, markup: Markup) -> None:
     for bracket in _BRACKET.finditer("" if cell in "-_" else cell):
         if entity := bracket["opens"]:
-            markup.open(Markable(line, entity, meta={"entity": entity}), word, label=entity)
+            kind, _, number = entity.rpartition("-")
+            meta = {"entity": number, ENTITY_TYPE: kind} if kind else {"entity": number}
+            markup.open(Markable(line, number, meta=meta), word, label=entity)
         if bracket["single"] or bracket["closes"]:
             markup.close(line, word + 1, label=entity or bracket["closes"])
         elif not entity:
@@ -142,7 +160,8 @@ def _rows(document: Document, sentence: Sentence) -> list[list[str]]:
     """The carried columns while they still say what the document does, or else bare ones."""
     words = list(map(one_cell, document.words[sentence.start : sentence.end]))
     rows = [row.split("\t") for row in strings(sentence.meta, "rows") if document.meta.get("format") == FORMAT.name]
-    if [(row[_WORD:] or "_")[0] for row in rows] == words and _speaker(rows) == sentence.speaker:
+    carried = [(row[_WORD:] or "_")[0] for row in rows], [row[-1] for row in rows if len(row) < _WORD]
+    if words in carried and _speaker(rows) == sentence.speaker:
         return rows
     name, speaker = one_cell(document.id.lstrip("#")), one_cell(sentence.speaker or "-")
     return [[name, "0", str(index), word, "-", "*", "-", "-", "-", speaker, "*"] for index, word in enumerate(words)]

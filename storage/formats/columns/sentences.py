@@ -42,12 +42,13 @@ class Dialect:
     def blocks(self, document: Document) -> Iterator[tuple[list[str], list[Row]]]:
         """Each sentence's comments and rows: as they were read, if from this format, and otherwise made afresh."""
         own = document.meta.get("format") == self.format
-        speaker = None
+        # In CoNLL-U, what follows a `/` in a sentence's id names a zone of a parallel treebank.
+        speaker, name = None, one_cell(document.id if self.by_turn else document.id.replace("/", "_"))
         for number, sentence in enumerate(document.sentences, 1):
             words = [(one_cell if self.by_turn else one_line)(w) for w in document.words[sentence.start : sentence.end]]
             comments = [line for line in strings(sentence.meta, "comments") if own and line.startswith("#")]
             if not own:
-                comments = [f"# sent_id = {one_cell(document.id)}-{number}", f"# text = {' '.join(words)}"]
+                comments = [f"# sent_id = {name}-{number}", f"# text = {' '.join(words)}"]
             if self._speaker(comments, speaker) != sentence.speaker:
                 turn = [f"# turn_id = {one_cell(document.id)}-t{number}"] if self.by_turn else []
                 named = [f"# speaker = {one_line(sentence.speaker)}"] if sentence.speaker else []

@@ -10,7 +10,8 @@ from storage.formats.textfile import TextFile
 
 _FIELD = re.compile(r"(annot|step_id|actid|pred)\s*:\s*(.*)", re.I)
 _ARGUMENTS = re.compile(r"\[([^\]]*)\]\s*:?\s*(.*)")
-_COMMENT = re.compile(r"(NOTE|STYLE|REGION)(\s|$)", re.I)
+COMMENT = re.compile(r"(NOTE|STYLE|REGION)(\s|$)", re.I)
+HEADER = re.compile(r"webvtt|(?:kind|language|document|video)\s*:|x-timestamp-map|\d+$", re.I)
 
 
 @dataclass
@@ -36,7 +37,7 @@ def parse_cues(file: TextFile) -> list[Cue]:
             raise file.error(number, f"the line has over {limits.STEP_CHARACTERS:,} characters. Split the step.")
         if not line:
             in_comment = False
-        elif _COMMENT.match(line):
+        elif COMMENT.match(line):
             in_comment = in_comment or not lines[index - 1][1]
         elif "-->" in line and not named:
             in_comment = False
@@ -56,6 +57,8 @@ def parse_cues(file: TextFile) -> list[Cue]:
         elif not cues:
             if "WEBVTT" in line and not line.startswith("WEBVTT"):
                 file.fault(number, "there are stray characters before WEBVTT")
+            elif not HEADER.match(line) and "-->" not in lines[index + 1][1]:
+                file.skip(number, "outside any cue")
         elif not line.isdigit() and "-->" not in lines[index + 1][1]:  # a cue's name stands above its time line
             file.fault(number, f"the line '{line[:40]}' is not understood, and is ignored")
     return cues

@@ -16,7 +16,7 @@ from storage.unlabelled import UNRESOLVED_LINKS
 
 
 def recognises(start: str) -> bool:
-    return bool(re.search(r"^[^\S\n]*annot\s*:", start, re.I | re.M))
+    return bool(re.search(r"^[^\S\n]*+annot\s*:", start, re.I | re.M))
 
 
 def parse(file: TextFile) -> Iterator[Document]:

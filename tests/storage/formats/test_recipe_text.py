@@ -177,7 +177,7 @@ def test_in_a_folder_other_text_is_passed_over_but_not_in_silence_by_predict(tmp
     for name, text in files.items():
         save(tmp_path, name, text)
     assert [each.id for each in read(tmp_path, strict=True)] == ["a", "b"]
-    with pytest.warns(PipelineWarning, match=r"c\.txt:1: the file does not look like a recipe"):
+    with pytest.warns(PipelineWarning, match=r"may be documents: 1\. .*c\.txt.*--format"):
         assert len(read_given(tmp_path, "recipe")) == 2
     assert sentence_texts(read_given(tmp_path / "c.txt", "recipe")[0]) == ["Eier kochen"]
 

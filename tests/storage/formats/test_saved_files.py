@@ -121,12 +121,20 @@ def test_an_unreadable_corpus_file_in_a_folder_is_a_fault(tmp_path):
         (b"Some prose.\nMore of it.\n", "in no known corpus format"),
         (b"\x89PNG\r\n\x1a\n\0\0", "in no known corpus format"),
         (b"PK\3\4 cut short", "damaged zip"),
-        (RECIPE.encode() + b"\xff", r"a\.vtt:23: these bytes are not utf-8"),
+        (RECIPE.encode() + b"\x81", r"a\.vtt:23: these bytes are not utf-8"),
     ],
 )
 def test_a_file_that_is_no_corpus_is_named(tmp_path, content, cause):
     with pytest.raises(PipelineError, match=cause):
         read(save(tmp_path, "a.vtt", content))
+
+
+def test_damaged_utf_8_is_never_read_in_silence(tmp_path):
+    path = save(tmp_path, "a.vtt", RECIPE.encode() + b"\xff")
+    with pytest.warns(match=r"Not valid Unicode.*a\.vtt as cp1252.*--encoding"):
+        read(path)
+    with pytest.raises(PipelineError, match=r"a\.vtt:23: these bytes are not utf-8"):
+        read(path, encoding="utf-8")
 
 
 def test_a_missing_path_an_empty_folder_and_a_pipe_are_named(tmp_path):

@@ -1,0 +1,77 @@
+"""Timed speech as JSON: of Whisper, WhisperX, whisper.cpp, transformers, youtube-transcript-api and yt-dlp."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from features.language.plain.speech import Entry, listed_document
+from storage.document import Document
+from storage.formats.format import Format
+from storage.formats.jsontext import json_objects
+from storage.formats.naming import caption_name
+from storage.formats.textfile import TextFile
+
+_LISTS = ("segments", "transcription", "chunks", "snippets", "events")
+_SIGN = re.compile(
+    r'"(?:segments|transcription|chunks|snippets)"\s*:\s*\[\s*\{|"wireMagic"|"tStartMs"'
+    r'|\A\{\s*"text"\s*:\s*"(?:[^"\\]|\\.)*+\\?\Z'  # Whisper's whole text comes first, and may be long.
+)
+
+
+def recognises(start: str) -> bool:
+    inner = start.lstrip("[ \t\n")
+    if not inner.startswith("{") or re.search(r'"(sentences|clusters|database)"\s*:', start):
+        return False
+    try:
+        return bool(_SIGN.search(inner)) or {"text", "start"} <= json.JSONDecoder().raw_decode(inner)[0].keys()
+    except (ValueError, RecursionError):
+        return False
+
+
+def parse(file: TextFile) -> Iterator[Document]:
+    name, entries = caption_name(file.stem), list[Entry]()
+    for line, record in json_objects(file):
+        listed = next((record[key] for key in _LISTS if isinstance(record.get(key), list)), [record])
+        entries += [_entry(file, line, number, each) for number, each in enumerate(listed, len(entries) + 1)]
+        if not name.language and re.fullmatch(r"[a-z]{2,3}", str(record.get("language"))):
+            name = name._replace(language=record["language"])
+    return listed_document(file, name, entries)
+
+
+def _entry(file: TextFile, line: int, number: int, entry: Any) -> Entry:
+    match entry:
+        case {"text": str(text)}:
+            pass
+        case {"tStartMs": _, "segs": list(pieces)} if all(isinstance(piece, dict) for piece in pieces):
+            text = "".join(str(piece.get("utf8", "")) for piece in pieces)
+        case {"tStartMs": _} if "segs" not in entry:  # It only places the window.
+            text = ""
+        case _:
+            file.fault(line, f"entry {number} has no 'text', and is left out")
+            return None, None, ""
+    if (time := _time(entry)) is None and text.strip():
+        file.fault(line, f"entry {number} has no two times, so its text has no video segment")
+    return time, None if entry.get("speaker") is None else str(entry["speaker"]), text
+
+
+def _time(entry: dict[str, Any]) -> tuple[float, float] | None:
+    try:
+        match entry:
+            case {"start": start, "end": end} | {"timestamp": [start, end]}:
+                times = float(start), float(start if end is None else end)
+            case {"start": start, "duration": length}:
+                times = float(start), round(float(start) + float(length), 6)
+            case {"offsets": {"from": start, "to": end}}:
+                times = start / 1000, end / 1000
+            case {"tStartMs": start}:
+                times = start / 1000, (start + entry.get("dDurationMs", 0)) / 1000
+            case _:
+                return None
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return times if math.isfinite(sum(times)) else None
+
+
+FORMAT = Format(name="timed-json", extensions=(".json3",), parse=parse, recognises=recognises, rank=15)

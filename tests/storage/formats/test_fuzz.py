@@ -1,0 +1,84 @@
+"""Whatever a parser is given, the result is documents or a `PipelineError`, and comes soon.
+
+The examples are seeded and few. `FUZZ_SECONDS=600 pytest tests/storage/formats/test_fuzz.py -s` gives each parser new
+ones for that long.
+"""
+
+import os
+import re
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from storage.errors import PipelineError
+from storage.formats.textfile import TextFile
+from tests.support.corpora import SAMPLES
+from tests.support.mutations import INSERTIONS
+from tests.support.written import WRITTEN
+from workflows.corpus.formats import FORMATS
+
+SECONDS = float(os.environ.get("FUZZ_SECONDS", 0))
+SAVED = [path for path in sorted((Path(__file__).parents[2] / "fixtures" / "saved").iterdir()) if path.is_file()]
+BRAT_TEXT = "Add the buffer.\nMix it well.\n"
+TEXTS = [
+    *SAMPLES.values(),
+    *WRITTEN.values(),
+    *(path.read_text("utf-8", "replace") for path in SAVED),
+    "T1\tReagent 4 7;8 14\tthe buffer\nT2\tMention 20 22\tit\nR1\tSame Arg1:T2 Arg2:T1\nE1\tAct:T1 Site:T2\n",
+    '{"doc_key": "a", "sentences": [["Mix", "it", "and", "that"]], "Same": [[[[3, 3]], [[1, 1]]]]}\n',
+    '{"text": "Ada lost her key.", "clusters": [[[0, 3], [9, 12]]]}\n',
+    "start\tend\ttext\n0\t4000\tRinse them.\n",
+    "[10][40]Rinse them.|Dry them.\n",
+]
+PIECES = st.sampled_from(INSERTIONS) | st.text(max_size=3)
+EDITS = st.lists(st.tuples(st.integers(0, 2000), st.integers(0, 4), PIECES | st.integers(0, 2000)), max_size=6)
+
+
+def edited(text, edits):
+    """An edit replaces some pieces by a new one, or by a copy of another stretch."""
+    pieces = re.findall(r"\w+|.", text, re.S)
+    for place, length, new in edits:
+        at = place % (len(pieces) + 1)
+        pieces[at : at + length] = [new] if isinstance(new, str) else pieces[new % (len(pieces) + 1) :][: 1 + new % 9]
+    return "".join(pieces)
+
+
+def parse(format, text, expected):
+    beside = {".txt": TextFile("a.txt", "a", BRAT_TEXT, verbatim=BRAT_TEXT)} if format.companions else {}
+    return list(format.parse(TextFile("a", "a", text, expected=expected, beside=beside)))
+
+
+@pytest.mark.parametrize("format", FORMATS, ids=lambda format: format.name)
+def test_a_parser_gives_documents_or_a_clear_error(format):
+    own = [text for text in TEXTS if (format.recognises(text) if format.recognises else text.startswith("T1"))]
+    counts = {"tried": 0, "read": 0}
+
+    @settings(
+        max_examples=1000 if SECONDS else 60,
+        deadline=10_000,
+        derandomize=not SECONDS,
+        database=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(
+        st.sampled_from(own * len(TEXTS) + TEXTS * (len(own) // 4 + 1)),
+        EDITS,
+        st.sampled_from([None, "recipe", "dialogue"]),
+    )
+    def attempt(text, edits, expected):
+        text = edited(text, edits).replace("\r", "\n")
+        counts["tried"] += 1
+        assert not format.recognises or format.recognises(text) in (True, False)
+        with suppress(PipelineError):
+            counts["read"] += bool(parse(format, text, expected))
+
+    began = time.monotonic()
+    attempt()
+    while time.monotonic() - began < SECONDS:
+        attempt()
+    print(format.name, counts)
+    assert counts["read"]
