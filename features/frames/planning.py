@@ -69,7 +69,7 @@ def plan_segments(
             plan.failures += [Failure.of(segment, content) for segment in missing]
             continue
         # Content with no vector yet may be a broken download, which must not hide the vectors that the id has.
-        if len(missing) < len(wanted):
+        if len(missing) < len(wanted) or revised[-1:] == [id]:
             plan.contents[id] = content.filed or content.digest
         if missing:
             plan.missing.append(Part(missing, content))

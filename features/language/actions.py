@@ -108,7 +108,8 @@ def _is_awaited_verb(words: Sequence[str], index: int, clause: bool) -> bool:
         return words[index] in _VERBS or _is_imperative(words, index, joint)
     is_other = words[index - 1] in _DETERMINERS or (clause and words[index - 1] == "to")
     # In `over medium-low heat, melt`, a word that may be a noun ends the phrase.
-    is_other |= words[index] not in SURE and (_at(words, index + 1) == "," or words[index - 1] in _LEVELS)
+    is_other |= words[index] not in SURE and (_at(words, index + 1) in (",", "surface") or words[index - 1] in _LEVELS)
+    is_other |= words[index] == "whisk" and _at(words, index + 1) == ","
     is_other |= _is_in_noun_phrase(words, index)
     return not is_other and not (clause and _tells_change(words, index)) and _is_imperative(words, index, ["and"])
 

@@ -11,7 +11,7 @@ from storage.document import Document, Range, Sentence
 from storage.formats.textfile import TextFile
 
 _NAME = re.compile(r"(.+)\.([a-z]{2,3})(-[a-z0-9]{2,8})?", re.I)
-_TRACK = re.compile(r"(.+)\.([a-z]{2}(?:-[A-Z]{2}(?=-)|-Han[st](?=-))?)(-[\w-]{2,30})", re.ASCII)
+_TRACK = re.compile(r"(.+)\.((?:[a-z]{2}|(?<=\]\.)[a-z]{3})(?:-[A-Z]{2}(?=-)|-Han[st](?=-))?)(-[\w-]{2,30})", re.ASCII)
 _HEADER = re.compile(r"^[^\S\n]*(document|video|language)[^\S\n]*:(.*)", re.I | re.M)
 _PLAIN = re.compile(r"[\w-]([\w. -]{0,48}[\w-])?")
 

@@ -8,7 +8,11 @@ from features.video.finding import VIDEO_SUFFIXES
 
 PAPERWORK = "a read-me, a licence or the like"
 
-_PAPERWORK = re.compile(r"licen[cs]e|readme|copying|notice|changelog|requirements|contributing|citation|makefile", re.I)
+_PAPERWORK = re.compile(
+    r"(?:[^\W_]+[-_])?(?:un)?(?:licen[cs]es?|read[-_]?me|copying)(?:[-_.].*)?"
+    r"|(?:notice|changelog|requirements(?:[-_](?:dev|test))?|contributing|citation|makefile)(?:\.\w+)?",
+    re.I,
+)
 _MEDIA = (*VIDEO_SUFFIXES, ".m4a", ".flac", ".ogg", ".wma", ".webp", ".part", ".ytdl", ".info.json", ".description")
 _VECTORS = (".npy", ".npz", ".h5", ".hdf5", ".parquet", ".safetensors", ".pt")
 _PROGRAMS = (".py", ".sh", ".ipynb", ".toml", ".yaml", ".yml", ".conf", ".cfg", ".ini", ".log")
@@ -24,6 +28,8 @@ def is_media(name: PurePosixPath) -> bool:
 def other_kind(name: PurePosixPath) -> str | None:
     """None if the file may be a document."""
     suffix = name.suffix.lower()
-    if _PAPERWORK.match(name.name):
+    if _PAPERWORK.fullmatch(name.name):
         return PAPERWORK
+    if suffix in (".bak", ".orig"):
+        return "a backup"
     return "vectors" if suffix in _VECTORS else "a program, its settings or its log" if suffix in _PROGRAMS else None

@@ -23,7 +23,8 @@ _TIME_LINE = re.compile(
     rf"|(?P<sbv>{_CLOCK}),(?P<sbv_end>{_CLOCK})[^\S\n]*$|\[(?P<inline>{_CLOCK}) +--?> +(?P<inline_end>{_CLOCK})\])",
     re.M,
 )
-_UNPADDED = re.compile(r"^[^\S\n]*\d+:(?:\d:\d\d?|\d\d?:\d)\.\d+ *-->", re.M)
+_UNPADDED = re.compile(r"(?<![\d:])\d+:(?:\d:\d\d?|\d\d?:\d)\.\d|(?<![\d:])\d:\d\d:\d\d\.\d\d?(?!\d)")
+_NUMBER = re.compile(r"[0-9]{1,9}")
 _CUE_ID = re.compile(r"[^\s\d]*+\d\S*")
 _NAME = re.compile(r"[^\W\d][^:!?]{0,60}")
 
@@ -34,17 +35,21 @@ def recognises(start: str) -> bool:
 
 def parse(file: TextFile) -> Iterator[Document]:
     # Teams pads no part of a time, so `0:0:3.50` is 50 ms past the second.
-    is_teams = bool(_UNPADDED.search(file.text) and re.search(r"\.\d{3}\b", file.text))
+    times = "\n".join(line for _, line in file.lines() if "-->" in line)
+    is_teams = bool(_UNPADDED.search(times) and re.search(r"\.\d{3}\b", times))
+    first = _TIME_LINE.search(file.text)
     cues = list(_cues(file, is_teams))
-    if _start_with_names(cues, is_teams):
-        cues = [Shown(cue.start, cue.time, cue.lines[1:], cue.lines[0][1]) for cue in cues if cue.lines]
-    return timed_document(file, read_name(file, caption_name(file.stem)), file.text, cues)
+    if _start_with_names(cues, is_teams, is_bare=bool(_TIME_LINE.match(file.text.lstrip()))):
+        cues = [Shown(x.start, x.time, x.lines[1:], x.lines[0][1]) if len(x.lines) > 1 else x for x in cues]
+    name, may_roll = read_name(file, caption_name(file.stem)), not is_teams and not (first and first["inline"])
+    return timed_document(file, name, file.text, cues, may_roll=may_roll)
 
 
 def _cues(file: TextFile, is_teams: bool) -> Iterator[Shown]:
     rows, ahead = tee(file.rows())
     following = chain((line for _, _, line in islice(ahead, 1, None)), [""])
     cue, previous, in_comment, is_inline = None, "", False, False
+    last_number: int | None = None
     for (number, position, whole), below in zip(rows, following, strict=True):
         line, start = whole.strip(), position + len(whole) - len(whole.lstrip())
         # After a blank line, a cue that has its text is over: what follows is a comment or the next cue's name.
@@ -59,11 +64,13 @@ def _cues(file: TextFile, is_teams: bool) -> Iterator[Shown]:
         elif in_comment or (between and COMMENT.match(line)):
             in_comment = True
             file.skip(number, "a comment")
-        elif not cue or (is_inline and not previous):
+        elif _NUMBER.fullmatch(line) and (not cue or between or (last_number is not None and _TIME_LINE.match(below))):
+            if last_number is not None and int(line) != last_number + 1:
+                file.skip(number, "taken for a cue's number, though it is out of turn")
+            last_number = int(line)
+        elif not cue or is_inline:
             if not HEADER.match(line) and not (_CUE_ID.fullmatch(line) and _TIME_LINE.match(below)):
                 file.skip(number, "outside any cue")
-        elif line.isdigit() and (between or _TIME_LINE.match(below)):
-            pass  # a cue's number
         elif not previous and _TIME_LINE.match(below):
             if not _CUE_ID.fullmatch(line):
                 file.skip(number, "taken for the name of the cue below it")
@@ -86,16 +93,18 @@ def _usual(times: re.Match[str], line: str, is_teams: bool) -> str:
     return line
 
 
-def _start_with_names(cues: Sequence[Shown], is_teams: bool) -> bool:
-    """Whether every cue has its speaker on a line of its own."""
-    names = [cue.lines[0][1] if len(cue.lines) > 1 else "" for cue in cues if cue.lines]
-    if not all(_NAME.fullmatch(name) and len(name.split()) < 7 for name in names):
+def _start_with_names(cues: Sequence[Shown], is_teams: bool, *, is_bare: bool) -> bool:
+    """Whether cues have their speaker on a line of its own. A file that `is_bare` has no header or cue numbers."""
+    names = [cue.lines[0][1] for cue in cues if len(cue.lines) > 1]
+    if len(names) <= 0.7 * len(cues) or not all(_NAME.fullmatch(name) and len(name.split()) < 7 for name in names):
         return False
-    if any(wording.is_instruction(name) or (wording.dangles(name) and not name.istitle()) for name in names):
-        return False
-    is_repeated = len(set(names)) < len(names)
-    are_capitalised = all(name[0].isupper() and name.split()[-1][0].isupper() and not name.isupper() for name in names)
-    return (is_teams and not any(name[-1] in ".," for name in names)) or (are_capitalised and is_repeated)
+    words = [name.partition("(")[0].split() for name in names]
+    are_capitalised = [each[0].istitle() and each[-1][0].isupper() for each in words]
+    if is_teams:  # A guest may type any name.
+        others = (name for name, is_name in zip(names, are_capitalised, strict=True) if not is_name)
+        return not any(wording.is_instruction(name) or wording.is_closed(name) for name in others)
+    are_names = all(are_capitalised) and not any(map(wording.is_closed, names))
+    return are_names and len(set(names)) > 1 and (is_bare or len(set(names)) < len(names))
 
 
 FORMAT = Format(

@@ -11,14 +11,16 @@ from storage.formats.naming import everyday_name
 from storage.formats.textfile import TextFile
 
 _MARKED = re.compile(
-    r"(?P<sign>[@#~])[&?+-]*(?:(?P<name>[^@#~{}.,;:\n]{0,80})\{(?P<amount>[^{}\n]{0,80})\}(?:\([^()\n]{0,80}\))?|(?=\w))"
+    r"(?P<sign>[@#~])[&?+-]*(?:(?:\./(?:[\w -]+/)*)?(?P<name>[^@#~{}\n]{0,80})"
+    r"\{(?P<amount>[^{}\n]{0,80})\}(?:\([^()\n]{0,80}\))?"
+    r"|(?=\w))|\\\s*$"
 )
 _COMMENT = re.compile(r"\A\s*---\n(?s:.*?)\n[^\S\n]*---|\[-(?s:.{0,2000}?)-\]|(?<!\S)--.*")
 _NO_STEP = re.compile(r"\s*[>=]")
 
 
 def recognises(start: str) -> bool:
-    return "\0" not in start and bool(re.search(r"(?<!\S)(?:@\w[\w ]{0,40}\{[^{}\n]*\}|~\w*\{[\d./]+%\w+\})", start))
+    return "\0" not in start and bool(re.search(r"(?<!\S)(?:@\w[\w ,.-]{0,40}\{[^{}\n]*\}|~\w*\{[\d./]+%\w+\})", start))
 
 
 def parse(file: TextFile) -> Iterator[Document]:

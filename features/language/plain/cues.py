@@ -2,9 +2,11 @@
 
 import html
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Literal
 
 from features.language.plain import wording
 from features.language.plain.lines import is_recipe_label
@@ -15,18 +17,23 @@ _ANOTHER = ">>"
 """The speaker of a line that says no more than that the speaker changes."""
 
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s+([^<>]+)>", re.I)
-_TAG = r"</?[a-z\d][^<>]*>|\{\\[^{}]*\}|[\u200e\u200f\u202a-\u202e]|&(?:lrm|rlm|#820[67]|#x200[ef]);"
+_TAG = r"</?[a-z][^<>]*>|<\d[\d:.]*>|\{\\[^{}]*\}|[\u200e\u200f\u202a-\u202e]|&(?:lrm|rlm|#820[67]|#x200[ef]);"
 _BRACKETED_NAME = r"\[[^\[\]]{1,40}\](?=:)|[\[(]speaker[ _]?\d+[\])]"
 _MARKUP = re.compile(
-    rf"(?P<tag>{_TAG})|(?P<entity>&#?\w{{1,10}};)|(?P<name>{_BRACKETED_NAME})|\[[^\[\]]*\]|[♪♫]|\\[Nh]|^\([^()]*\)$",
+    rf"(?P<tag>{_TAG})|(?P<entity>&#?\w{{1,10}};)|(?P<name>{_BRACKETED_NAME})"
+    r"|(?P<remark>\[[^\[\]]*\]|^\([^()]*\)$)|[♪♫]|\\[Nh]",
     re.I,
 )
 _DASH = re.compile(r"\s*(?:[-–—](?=\s|[^\W\d]))?\s*(?:\.{3}|…)?\s*")
-_LABEL = re.compile(
-    rf"(?P<bracketed>{_BRACKETED_NAME}):?\s*|(?P<name>[\w+][^:!?()]{{0,60}}?)(?: ?\([^()]{{1,40}}\)){{0,2}}:\s+", re.I
-)
+_LABEL = re.compile(rf"(?P<bracketed>{_BRACKETED_NAME}):?\s*|(?P<name>[\w+][^:!?]{{0,100}}):\s+", re.I)
+_OPENING_BRACKET = re.compile(r"\[([^\[\]]{1,40})\] +(?=\S)")
+_ASIDE = re.compile(r"\s*\([^()]*\)")
 _PLAIN_NAME = re.compile(r"[^\W\d][\w .'’-]{0,30}")
-_NAME_WORDS = 6
+_NAME_WORDS = 10
+_FLASH_S = 0.1
+"""Rolling captions show a finished line for a moment before the next one starts."""
+
+_Labels = Literal["none", "capitalised", "any"]
 
 
 @dataclass
@@ -51,32 +58,54 @@ class Cue:
         return not self.time or not earlier.time or self.time[0] - earlier.time[1] < _TOUCHING_S
 
 
-def new_speech(shown: Sequence[Shown]) -> tuple[list[Cue], set[int]]:
-    """The cues that say something new, and the starts of the lines that say anything, new or not."""
+def new_speech(shown: Sequence[Shown], *, may_roll: bool) -> tuple[list[Cue], dict[int, str]]:
+    """The cues that say something new; and, by the start of each line that loses words, what they are."""
     cues: list[Cue] = []
-    last, spoken, labelled = Cue(0, None), set[int](), _is_labelled(shown)
-    for each in shown:
-        cue, speaker = Cue(each.start, each.time), each.speaker
+    last, dropped, labelled, speaker = Cue(0, None), dict[int, str](), _is_labelled(shown), None
+    for each in _with_bracketed_names(shown):
+        # A `>>` with nothing after it belongs to the next cue.
+        cue, speaker = Cue(each.start, each.time), each.speaker or (speaker if speaker == _ANOTHER else None)
         for start, line in each.lines:
-            for said in _turns(line, start, speaker, labelled=labelled and start == each.lines[0][0]):
-                speaker = None if said.speaker == _ANOTHER else said.speaker
+            is_first, count = start == each.lines[0][0], len(cue.lines)
+            labels: _Labels = "none" if each.speaker else "any" if labelled and is_first else "capitalised"
+            for said in _turns(line, start, speaker, labels):
+                speaker = None if said.text and said.speaker == _ANOTHER else said.speaker
                 cue.lines += [said] * bool(said.text)
-                spoken.update([start] if said.text else ())
-        repeated = _repeated_words(last, cue) if cue.lines and cue.touches(last) else 0
+            if len(cue.lines) == count or any(markup["remark"] for markup in _MARKUP.finditer(line)):
+                dropped[start] = "a sound, a remark in brackets or a name alone"
+        repeated = _repeated_words(last, cue) if may_roll and cue.lines and cue.touches(last) else 0
         if new := list(_after_words(cue.lines, repeated)):
             cues.append(Cue(cue.start, cue.time, new))
-        elif cue.lines and cues and cues[-1].time and cue.time:
-            cues[-1].time = cues[-1].time[0], max(cues[-1].time[1], cue.time[1])
+        elif cue.lines:
+            if cues[-1].time and cue.time:
+                cues[-1].time = cues[-1].time[0], max(cues[-1].time[1], cue.time[1])
+            if not cue.time or cue.time[1] - cue.time[0] > _FLASH_S:
+                dropped |= {start: "a repeat of the cue above" for start, _ in each.lines}
         last = cue if cue.lines else last
     _name_turns([line for cue in cues for line in cue.lines])
-    return cues, spoken
+    return cues, dropped
+
+
+def _with_bracketed_names(shown: Sequence[Shown]) -> Sequence[Shown]:
+    """`[Ann] Hello` has a speaker, and no sound, if every cue starts so and they differ."""
+    found = [_OPENING_BRACKET.match(cue.lines[0][1].strip()) if cue.lines else None for cue in shown]
+    names = [each for each in found if each and each[1][0].isupper()]
+    if len(names) < len(shown) or len({each[1] for each in names}) < 2:
+        return shown
+    return [
+        Shown(cue.start, cue.time, [(start + cut, line[cut:]), *cue.lines[1:]], name[1])
+        for cue, name in zip(shown, names, strict=True)
+        for start, line in cue.lines[:1]
+        for cut in [line.index(name[0]) + name.end()]
+    ]
 
 
 def _is_labelled(shown: Sequence[Shown]) -> bool:
     """Whether cues start with their speaker's name, as Zoom's do. Then a name may be spelt in any way."""
     firsts = [_plain(cue.lines[0][1], 0).text for cue in shown if cue.lines and not cue.speaker]
-    labelled = [line for line in firsts if _LABEL.match(line) and not is_recipe_label(line)]
-    return len(labelled) > max(1, len(firsts) / 2)
+    labels = Counter(label[0] for line in firsts if (label := _LABEL.match(line)) and not is_recipe_label(line))
+    names = [count for label, count in labels.items() if count > 1 or all(x[0].isupper() for x in label.split()[:2])]
+    return sum(names) > 1 and labels.total() > len(firsts) / 2
 
 
 def _plain(line: str, start: int) -> Passage:
@@ -92,27 +121,31 @@ def _plain(line: str, start: int) -> Passage:
     return plain
 
 
-def _turns(line: str, start: int, speaker: str | None, *, labelled: bool) -> Iterator[Passage]:
+def _turns(line: str, start: int, speaker: str | None, labels: _Labels) -> Iterator[Passage]:
     """One line may hold several voices, or `>>` between two speakers."""
     voices = {voice.start(): html.unescape(voice[1]).strip() for voice in _VOICE.finditer(line)}
     for first, last in pairwise(sorted({0, *voices, len(line)})):
         plain, speaker = _plain(line[first:last], start + first), voices.get(first, speaker)
         marks = [edge for mark in re.finditer(r">{2,}", plain.text) for edge in mark.span()]
         for begin, end in zip([0, *marks[1::2]], [*marks[::2], len(plain.text)], strict=True):
-            said = _said(plain, begin, end, _ANOTHER if begin and first not in voices else speaker, labelled=labelled)
+            is_voiced = first in voices
+            speaker = _ANOTHER if begin and not is_voiced else speaker
+            said = _said(plain, begin, end, speaker, "none" if is_voiced else labels)
             speaker = said.speaker
             yield said
 
 
-def _said(plain: Passage, start: int, end: int, speaker: str | None, *, labelled: bool) -> Passage:
+def _said(plain: Passage, start: int, end: int, speaker: str | None, labels: _Labels) -> Passage:
     text = plain.text[start:end]
     at = dash.end() if (dash := _DASH.match(text)) else 0
     if label := _LABEL.match(text, at):
-        name = label["name"].strip() if label["name"] else label["bracketed"][1:-1]
+        name = _ASIDE.sub("", label["name"]).strip() if label["name"] else label["bracketed"][1:-1]
         is_plain = _PLAIN_NAME.fullmatch(name) and (name.isupper() or name.istitle() or _is_capitalised(name))
-        if is_recipe_label(text[at:]):
+        if labels == "none":  # The file has said who speaks, so `Sorry: I was late` is speech.
+            at = label.end() if name == speaker else at
+        elif is_recipe_label(text[at:]):
             at = label.end() if is_plain else at
-        elif label["bracketed"] or is_plain or (labelled and len(name.split()) <= _NAME_WORDS):
+        elif label["bracketed"] or is_plain or (labels == "any" and len(name.split()) <= _NAME_WORDS):
             speaker, at = name, label.end()
     said = Passage(speaker)
     said.add_line(plain, start + at, start + len(text.rstrip()))
@@ -138,7 +171,10 @@ def _repeated_words(last: Cue, cue: Cue) -> int:
     words = [word for line in cue.lines for word in line.text.split()]
     for first in range(max(0, len(last.lines) - 4), len(last.lines)):
         tail = [word for line in last.lines[first:] for word in line.text.split()]
-        if words[: len(tail)] == tail and cue.lines[0].speaker in (last.lines[first].speaker, None):
+        speakers = {last.lines[first].speaker, cue.lines[0].speaker}
+        if words[: len(tail)] == tail and (
+            len(speakers) == 1 or (cue.lines[0].speaker is None and _ANOTHER in speakers)
+        ):
             return len(tail)
     return 0
 

@@ -53,7 +53,8 @@ def _reasons(lines: Sequence[Line]) -> Iterator[str | None]:
             section, listed = line.kind, 0
         elif line.kind == "text":
             # The steps go on where their numbers do, unless the section has counted that far itself.
-            resumes = line.step and count > 0 and line.number in (None, count + 1) and listed != count
+            goes_on = line.number in (None, count + 1) or (not listed and (line.number or 0) > count)
+            resumes = line.step and count > 0 and goes_on and listed != count
             resumes |= section == "tip" and _follows_tip(lines, index)
             if resumes or _starts_steps(line, section, heading_follows=index < last_heading):
                 section = "steps"
@@ -65,8 +66,10 @@ def _reasons(lines: Sequence[Line]) -> Iterator[str | None]:
 
 
 def _follows_tip(lines: Sequence[Line], index: int) -> bool:
-    """One tip is one paragraph."""
-    is_after = lines[index - 1].kind == "blank" and lines[index - 2].kind != "tip"
+    """One tip is one paragraph, which a blank line or a list's next item ends."""
+    above = lines[index - 1]
+    is_item = lines[index].marked and above.kind == "text" and not above.marked
+    is_after = is_item or (above.kind == "blank" and lines[index - 2].kind != "tip")
     return is_after and wording.is_kitchen_instruction(lines[index].text)
 
 
@@ -189,6 +192,8 @@ def _is_ingredient(item: _Item, text: str, *, before_steps: bool) -> bool:
         return False
     if wording.starts_with_quantity(text):
         return not re.search(r"\b(?:later|before|after)\b", text) and (before_steps or not wording.is_closed(text))
+    if before_steps and re.match(r"[^:]{1,30}: ", text) and not wording.is_closed(text):  # `flour: 200 g`
+        return True
     is_sentence = wording.is_closed(text) or (wording.may_open_sentence(text) and len(text.split()) > 5)
     may_be_step = wording.starts_with_kitchen_word(text) and " " in text and not re.search(r" (?:and|for|to) ", text)
     return before_steps and not is_sentence and not (may_be_step and not item[0].marked) and len(text.split()) < 8

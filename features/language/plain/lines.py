@@ -14,7 +14,10 @@ Kind = Literal["blank", "text", "heading", "steps", "ingredients", "notes", "tip
 WRAPPED_CHARACTERS = 25
 """A shorter line was ended by its writer, and not by the margin."""
 
-_STEP = r"(?:step|schritt|adım|étape|paso)\s*#?(?:\d{1,3}|one|two|three|four|five|six|seven|eight|nine|ten)\b"
+_STEP = (
+    r"(?:step|schritt|adım|étape|paso)\s*#?(?:\d{1,3}|one|two|three|four|five|six|seven|eight|nine|ten)"
+    r"(?-i:\b|(?=[A-Z][a-z]))"
+)
 _SECTIONS: dict[Kind, str] = {
     "steps": r"(?:cooking |recipe )?(?:method|directions?|instructions?|steps)|preparation|procedure"
     r"|how to (?:make|cook|prepare)(?: \w+){0,4}|what to do|zubereitung|anleitung|yapılışı|hazırlanışı|préparation",
@@ -23,7 +26,9 @@ _SECTIONS: dict[Kind, str] = {
     "notes": r"(?:recipe |cook['’]s |chef['’]s )?(?:notes?|tips?)|variations?|nutrition(?:al)?(?: facts| info\w*)?",
 }
 _SECTION = re.compile(
-    "(?:" + "|".join(f"(?P<{kind}>{names})" for kind, names in _SECTIONS.items()) + r")\s*(?:\([^()]*\)\s*)?(?::\s*|$)",
+    "(?:"
+    + "|".join(f"(?P<{kind}>{names})" for kind, names in _SECTIONS.items())
+    + r")\s*(?:\([^()]*\)\s*)?(?::\s*|$|(?=1[.)]))",
     re.I,
 )
 _ASIDE = re.compile(
@@ -46,8 +51,9 @@ _NUMBER = re.compile(
 )
 _BARE_NUMBER = re.compile(r"\d{1,2}(?:\s+(?=[A-Z])|\t\s*|$)")
 _INLINE_NUMBER = re.compile(
-    rf"(?<=[\s.!?)])(?i:{_STEP})\s*[-–—:.)]\s*|(?<=\s)\(?(?P<number>\d{{1,2}})[.)]\s+"
+    rf"(?<=[\s.!?)])(?i:{_STEP})(?:\s*[-–—:.)]\s*|(?=[A-Z]))|(?<=\s)\(?(?P<number>\d{{1,2}})[.)]\s+"
     r"|(?:(?<=[^\d\s][.!?)])|(?<=[a-z\s])|(?P<after_digit>(?<=\d\.)))(?P<glued>\d{1,2})[.)]\s*(?=[^\W\da-z])"
+    r"|(?<=[^\W\d][.!?])(?P<lower>\d{1,2})[.)]\s+"
 )
 _BREAKS = r"\r\n\v\f\x85\u2028\u2029"
 _CONTENT = re.compile(rf"\S[^{_BREAKS}]*")
@@ -100,7 +106,8 @@ def read_lines(text: str) -> list[Line]:
                 continue
         for line in () if is_rule else _classified(content, start):
             count = count + line.step if number is None else number
-            lines += _numbered_within(line, count) if line.step and in_one_line else [replace(line, number=number)]
+            lines += _numbered_within(line, count, in_one_line) if line.step else [line]
+            count = lines[-1].number or count
     return lines
 
 
@@ -164,15 +171,17 @@ def _takes_list(label: str) -> bool:
     return label.startswith(("to ", "for "))
 
 
-def _numbered_within(line: Line, count: int) -> Iterator[Line]:
-    """A whole list on one line: `1. Chop the leek 2. Fry it`, or with its line breaks lost, `... leek.2. Fry it`."""
-    found = list(_INLINE_NUMBER.finditer(line.text))
+def _numbered_within(line: Line, count: int, in_one_line: bool) -> Iterator[Line]:
+    """A whole list on one line, `1. Chop the leek 2. Fry it`; or steps whose line break is lost, `leek.2. Fry it`."""
+    marks = [(x, int(x["number"] or x["glued"] or x["lower"] or 0)) for x in _INLINE_NUMBER.finditer(line.text)]
     # The 2 of `heat it to 350.2. Add` is a step's, and that of `add 1.2. Stir` is not if another 2 follows.
-    last_sure = {int(x["number"] or x["glued"] or 0): x.start() for x in found if x["after_digit"] is None}
-    start, count = 0, max(count, 1)
-    for mark in found:
-        number = int(mark["number"] or mark["glued"] or count + 1)
-        if number == count + 1 and (mark["after_digit"] is None or last_sure.get(number, 0) < mark.start()):
+    last_sure = {number: mark.start() for mark, number in marks if mark["after_digit"] is None}
+    start = 0
+    for mark, number in marks:
+        is_glued = mark["after_digit"] is None and line.text[mark.start() - 1] in ".!?"
+        is_sure = mark["after_digit"] is None or last_sure.get(number, 0) < mark.start()
+        is_next = number in (0, max(count, 1) + 1)
+        if (is_glued and (is_next or number == count + 2)) or (in_one_line and is_next and is_sure):
             yield replace(line, text=line.text[start : mark.start()].rstrip(), start=line.start + start, number=count)
-            start, count = mark.end(), number
+            start, count = mark.end(), number or count + 1
     yield replace(line, text=line.text[start:], start=line.start + start, number=count)

@@ -4,12 +4,16 @@ import html
 import re
 
 from features.language.plain.passage import Passage
+from storage.lexicon import word_set
 
-_BLOCKS = "article|blockquote|body|br|dd|div|dl|dt|h[1-6]|hr|li|ol|p|section|table|td|th|tr|ul"
-_INLINE = "a|abbr|b|em|font|i|img|mark|small|span|strong|sub|sup|tbody|thead|time|u"
+_BLOCKS = word_set(
+    """article aside blockquote body br dd div dl dt figcaption figure footer h1 h2 h3 h4 h5 h6 header hr li main ol p
+    pre section table td th tr ul"""
+)
+_INLINE = word_set("a b em i img input meta source span strong u wbr")
 _TAG = re.compile(
-    rf"<(?P<closes>/?)(?:(?P<block>{_BLOCKS})|{_INLINE})(?:\s[^<>]{{0,2000}})?/?>|&(?:nbsp|#160|#xa0);"
-    r"|<!--(?s:.{0,2000}?)-->",
+    r"<(?P<code>script|style)\b[^<>]{0,2000}>(?s:.{0,20000}?)</(?P=code)>|<!--(?s:.{0,2000}?)-->|&(?:nbsp|#160|#xa0);"
+    r"|(?:<|&lt;)(?P<closes>/?)(?P<name>[a-z][\w:-]{0,30})(?P<attributes>\s[^<>]{0,2000}?)?/?(?:>|&gt;)",
     re.I,
 )
 _MARKDOWN = re.compile(
@@ -21,18 +25,23 @@ _ENTITY = re.compile(r"&(?:amp;)*(#\d{1,7}|#x[\da-f]{1,6}|\w{2,10});", re.I)
 
 def is_page(start: str) -> bool:
     """A whole HTML or XML file, and not text with some tags left in."""
-    return start.lstrip().startswith("<") and not _TAG.match(start.lstrip())
+    tag = _TAG.match(start.lstrip())
+    return start.lstrip().startswith("<") and not (tag and (tag["name"] or "p").lower() in _BLOCKS | _INLINE)
 
 
 def masked(text: str) -> str:
     """A tag that parts blocks becomes a line break, with a bullet or a `#` where Markdown would have one."""
-    return _MARKDOWN.sub(lambda markup: " " * len(markup[0]), _TAG.sub(_stand_in, text))
+    known = _BLOCKS | _INLINE | {tag["name"].lower() for tag in _TAG.finditer(text) if tag["closes"]}
 
+    def stand_in(tag: re.Match[str]) -> str:
+        name = (tag["name"] or "").lower()
+        if name and name not in known and "=" not in (tag["attributes"] or ""):
+            return tag[0]  # `<optional>` is a word.
+        is_heading = name[1:].isdigit() or name == "figcaption"
+        mark = "" if tag["closes"] else "- " if name == "li" else "# " if is_heading else ""
+        return (("\n" if name == "br" else "\n\n") + mark if name in _BLOCKS else "").ljust(len(tag[0]))
 
-def _stand_in(tag: re.Match[str]) -> str:
-    block = (tag["block"] or "").lower()
-    mark = "" if tag["closes"] else "- " if block == "li" else "# " if block[1:].isdigit() else ""
-    return (("\n" if block == "br" else "\n\n") + mark if block else "").ljust(len(tag[0]))
+    return _MARKDOWN.sub(lambda markup: " " * len(markup[0]), _TAG.sub(stand_in, text))
 
 
 def add_unescaped(passage: Passage, text: str, start: int) -> None:

@@ -20,15 +20,17 @@ _LONGEST_UNPUNCTUATED = 200
 """Characters after which speech without full stops is cut at the next cue."""
 
 
-def timed_document(file: TextFile, name: Name, text: str, shown: Sequence[Shown]) -> Iterator[Document]:
+def timed_document(
+    file: TextFile, name: Name, text: str, shown: Sequence[Shown], *, may_roll: bool = False
+) -> Iterator[Document]:
     """`text` is what the cues point into: the file's own, or else their lines, whose numbers then stand for places."""
-    cues, spoken = new_speech(shown)
+    cues, dropped = new_speech(shown, may_roll=may_roll)
     speakers = {line.speaker for cue in cues for line in cue.lines} - {None}
     is_recipe = file.expected == "recipe" if file.expected else len(speakers) <= 1
     build = recipe_document if is_recipe else _dialogue
     if document := build(name, text, list(_passages(cues))):
-        silent = ((at, at + len(line)) for cue in shown for at, line in cue.lines if at not in spoken)
-        file.skip_unused(text, ((place, "a sound, a remark in brackets or a name alone") for place in silent), ())
+        lines = (((at, at + len(line)), dropped[at]) for cue in shown for at, line in cue.lines if at in dropped)
+        file.skip_unused(text, lines, ())
         yield _timed(document, cues)
     else:
         file.fault(1, "the captions have no text")

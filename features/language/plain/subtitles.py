@@ -20,9 +20,11 @@ def parse(file: TextFile) -> Iterator[Document]:
     from pysubs2 import SSAFile
 
     try:
-        events = [(each, each.plaintext) for each in SSAFile.from_string(file.text.lstrip()) if each.is_text]
+        parsed = SSAFile.from_string(file.text.lstrip())
+        events = [(each, each.plaintext) for each in parsed if each.is_text]
     except Exception as error:  # Its parsers let any kind of error through.
         raise file.error(1, f"the subtitles cannot be read ({str(error)[:80]}). Save them as SRT.") from None
+    file.left_out["comments and drawings of subtitles"] += len(parsed) - len(events)
     entries = (((each.start / 1000, each.end / 1000), each.name or None, text) for each, text in events)
     return listed_document(file, caption_name(file.stem), entries)
 

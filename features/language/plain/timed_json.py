@@ -10,13 +10,13 @@ from features.language.plain.speech import Entry, listed_document
 from storage.document import Document
 from storage.formats.format import Format
 from storage.formats.jsontext import json_objects
-from storage.formats.naming import caption_name
+from storage.formats.naming import Name, caption_name
 from storage.formats.textfile import TextFile
 
 _LISTS = ("segments", "transcription", "chunks", "snippets", "events")
 _SIGN = re.compile(
     r'"(?:segments|transcription|chunks|snippets)"\s*:\s*\[\s*\{|"wireMagic"|"tStartMs"'
-    r'|\A\{\s*"text"\s*:\s*"(?:[^"\\]|\\.)*+\\?\Z'  # Whisper's whole text comes first, and may be long.
+    r'|\A\{[^\[\]{}]{0,300}?"text"\s*:\s*"(?:[^"\\]|\\.)*+\\?\Z'  # Whisper's whole text may be long.
 )
 
 
@@ -31,13 +31,20 @@ def recognises(start: str) -> bool:
 
 
 def parse(file: TextFile) -> Iterator[Document]:
-    name, entries = caption_name(file.stem), list[Entry]()
-    for line, record in json_objects(file):
-        listed = next((record[key] for key in _LISTS if isinstance(record.get(key), list)), [record])
-        entries += [_entry(file, line, number, each) for number, each in enumerate(listed, len(entries) + 1)]
-        if not name.language and re.fullmatch(r"[a-z]{2,3}", str(record.get("language"))):
-            name = name._replace(language=record["language"])
-    return listed_document(file, name, entries)
+    """Each object with a list of entries is a document. Entries that stand alone are one."""
+    name, records = caption_name(file.stem), list(json_objects(file))
+    loose: list[Entry] = []
+    for number, (line, record) in enumerate(records, 1):
+        listed = next((record[key] for key in _LISTS if isinstance(record.get(key), list)), None)
+        if listed is None:
+            loose.append(_entry(file, line, number, record))
+            continue
+        own = name if len(records) == 1 else Name(f"{file.stem}-{number}", None, name.language)
+        if not own.language and re.fullmatch(r"[a-z]{2,3}", str(record.get("language"))):
+            own = own._replace(language=record["language"])
+        yield from listed_document(file, own, [_entry(file, line, *each) for each in enumerate(listed, 1)])
+    if loose:
+        yield from listed_document(file, name, loose)
 
 
 def _entry(file: TextFile, line: int, number: int, entry: Any) -> Entry:

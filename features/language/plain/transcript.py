@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from features.language.plain import wording
-from features.language.plain.lines import is_recipe_label, read_lines
+from features.language.plain.lines import is_recipe_label
 from storage.document import Document, Range, Sentence
 from storage.formats.format import Format
 from storage.formats.textfile import TextFile
@@ -45,10 +45,17 @@ def recognises(start: str) -> bool:
     is_prose = "\0" in start or _CUE.search(start)
     labels = [is_recipe_label(line) for line, turn in zip(lines, turns, strict=True) if turn]
     is_recipe = 2 * sum(labels) >= len(labels)  # `Step 1:` and `Ingredients:` are no speakers
-    # Nor are the ingredients of `flour: 200 g`.
-    amounts = sum(wording.starts_with_quantity(turn.said) for turn in map(_turn, lines) if turn)
-    is_recipe |= 2 * amounts > len(labels) or {"ingredients", "steps"} <= {each.kind for each in read_lines(start)}
-    return not is_prose and not is_recipe and any(turns[:3]) and sum(turns) >= len(lines) / (4 if turns[0] else 2)
+    is_talk = any(turns[:3]) and sum(turns) >= len(lines) / (4 if turns[0] else 2)
+    return is_talk and not is_prose and not is_recipe and not _lists_ingredients(lines)
+
+
+def _lists_ingredients(lines: Sequence[str]) -> bool:
+    """As `flour: 200 g`: each name comes once, what follows it is no sentence, and instructions stand by themselves."""
+    turns = [turn for line in lines if (turn := _turn(line)) and turn.said]
+    is_list = len({turn.speaker for turn in turns}) > 2 * len(turns) / 3
+    is_terse = 2 * sum(not wording.is_closed(turn.said) and len(turn.said.split()) < 6 for turn in turns) > len(turns)
+    steps = (re.sub(r"\A[\W\d]+", "", line) for line in lines if not _turn(line))
+    return is_list and is_terse and any(map(wording.is_kitchen_instruction, steps))
 
 
 def parse(file: TextFile) -> Iterator[Document]:

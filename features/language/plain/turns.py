@@ -25,9 +25,14 @@ _PREFACE_LINES = 12
 def recognises(start: str) -> bool:
     lines = [line for line in map(str.strip, start.split("\n")) if line]
     headings = {at: found for at, line in enumerate(lines[:-1]) if (found := _heading(line))}
+    headings = {at: each for at, each in headings.items() if _speaker(each) or at - 1 not in headings}
     if "\0" in start or not headings or min(headings) > _PREFACE_LINES:
         return False
-    if not any(map(_speaker, headings.values())) and transcript.recognises(start):
+    if any(wording.is_closed(line) and wording.is_kitchen_instruction(line) for line in lines[: min(headings)]):
+        return False
+    # Without names, it must start as a video does, and not as a day's timetable.
+    is_named, first_s = any(map(_speaker, headings.values())), _seconds(headings[min(headings)])
+    if not is_named and (first_s >= 60 or transcript.recognises(start)):
         return False
     if len(headings) == 1:
         return 0 in headings and bool(headings[0]["bracketed"] or len(headings[0]["gap"] or "") > 1)
@@ -40,7 +45,8 @@ def parse(file: TextFile) -> Iterator[Document]:
     turns: list[Shown] = []
     for number, position, whole in file.rows():
         line, start = whole.strip(), position + len(whole) - len(whole.lstrip())
-        if heading := _heading(line):
+        awaits_speech = turns and turns[-1].speaker and not turns[-1].lines
+        if (heading := _heading(line)) and (_speaker(heading) or not awaits_speech):
             turns.append(Shown(start, (_seconds(heading),) * 2, speaker=_speaker(heading)))
         elif _FOOTER.fullmatch(line):
             file.skip(number, "a remark of the transcribing program")

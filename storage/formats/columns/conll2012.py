@@ -87,7 +87,8 @@ def _document(file: TextFile, name: str, lines: Sequence[_Line]) -> Document:
 
 
 def _cells(line: str) -> list[str]:
-    return re.split(r"[ \t]+", line.strip())
+    """Only among OntoGUM's three columns may a word hold a space."""
+    return re.split(r"\t" if re.fullmatch(r"\d+\t[^\t]+\t\S+", line.strip()) else r"[ \t]+", line.strip())
 
 
 def _narrow_word_column(rows: Sequence[Sequence[str]]) -> int | None:

@@ -21,6 +21,7 @@ from workflows.corpus.parsing import read_string
 RECIPE = "Leek Soup\n\nIngredients\n2 leeks\n1 l stock\n\nMethod\nChop the leeks.\nBoil them.\n"
 PROTOCOL = "Pipette 5 ml of buffer.\nVortex the tube.\n"
 HARMLESS = ["README.md", "LICENSE", ".hidden.vtt", "clip.MP4", "clip.info.json", "still.jpg", "run.py", "Thumbs.db"]
+HARMLESS += ["MIT-LICENSE.txt", "00_README.txt", "a.txt.bak"]
 LINES = [
     *("Chop the {}.", "{}", "Fry it with {} and serve", "3. Boil the {}", "7. {}", "- 2 cups {}", "# {}", "> {}"),
     *("Ingredients", "Ingredients: {}", "Method", "Tip:", "Tip: {}", "Notes", "Serves 4 {}", "<p>Add {}.</p>", ""),
@@ -31,7 +32,7 @@ LINES = [
 
 @pytest.fixture
 def folder(tmp_path):
-    files = {"soup.txt": RECIPE, "protocol.txt": PROTOCOL, "scan.pdf": b"%PDF\0\1\2", "more.zip": b"PK\3\4\0\0"}
+    files = {"soup.txt": RECIPE, "Notice to staff.txt": PROTOCOL, "scan.pdf": b"%PDF\0\1\2", "more.zip": b"PK\3\4\0\0"}
     for name, content in (files | dict.fromkeys(HARMLESS, "Some words.")).items():
         save(tmp_path / "corpus", name, content)
     return tmp_path / "corpus"
@@ -45,7 +46,9 @@ def test_every_file_of_a_folder_or_zip_is_accounted_for(folder, tmp_path):
         with pytest.warns(match="may be documents: 3.*--format"):
             corpus = pipeline.read(path)
         files = {each.file.rpartition("/")[2]: each.may_be_document for each in corpus.skipped if each.line is None}
-        assert files == dict.fromkeys(HARMLESS, False) | dict.fromkeys(["protocol.txt", "scan.pdf", "more.zip"], True)
+        assert files == dict.fromkeys(HARMLESS, False) | dict.fromkeys(
+            ["Notice to staff.txt", "scan.pdf", "more.zip"], True
+        )
         assert [each.line for each in corpus.skipped if each.line] == [1, 4, 5]
 
 
@@ -58,7 +61,7 @@ def test_commands_give_each_place_and_reason(folder, tmp_path):
     listed = run("check", folder).stdout
     assert "soup.txt:4-5: skipped: among the ingredients" in listed
     assert "scan.pdf: skipped: binary" in listed
-    assert "Skipped 11 files" in run("convert", folder, "--out", tmp_path / "a.jsonl").stderr
+    assert "Skipped 14 files" in run("convert", folder, "--out", tmp_path / "a.jsonl").stderr
     skipped = run_json("convert", folder, "--out", tmp_path / "a.jsonl", "--format", "recipe")["skipped"]
     assert sorted(each["file"][-3:] for each in skipped if each["may_be_document"]) == ["pdf", "zip"]
 

@@ -67,6 +67,33 @@ def test_a_transcript_keeps_its_times(name, times):
     assert [each.time for each in one(name).sentences] == times
 
 
+def cues(*texts):
+    return "".join(f"{at + 1}\n00:00:0{at},000 --> 00:00:0{at + 1},000\n{text}\n\n" for at, text in enumerate(texts))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Ann  0:02\nYes.\n\nAnn  0:30\nYes.\n\nBo  0:40\n10:30\n\nAnn  0:50\nOh", "Ann>Yes . Yes .|Bo>10:30|Ann>Oh"),
+        ("Ann  0:02\nSorry: no.\n\nBo  0:08\nFine.", "Ann>Sorry : no .|Bo>Fine ."),
+        ("0:0:0.0 --> 0:0:2.400\nPat Lee\n42\n0:0:2.600 --> 0:0:4.0\nCook, Sam\nOK.", "Pat Lee>42|Cook, Sam>OK ."),
+        ("Ann: How many?\nBo: 2.\nAnn: 2 big ones?", "Ann>How many ?|Bo>2 .|Ann>2 big ones ?"),
+        (cues("Ann: Okay.", "Okay.", "Bo (he/him) - Sales: No."), "Ann>Okay . Okay .|Bo - Sales>No ."),
+        (cues("<v Ann>Okay: go.", "<v Cy>Note: no."), "Ann>Okay : go .|Cy>Note : no ."),
+        (cues("[Ann] Where?", "[Bo] Here."), "Ann>Where ?|Bo>Here ."),
+        (cues("Where?", ">>", "Here."), "Speaker 1>Where ?|Speaker 2>Here ."),
+        (cues("you need: a pan", "my advice: no oil"), "None>you need : a pan my advice : no oil"),
+    ],
+)
+def test_who_says_what(tmp_path, text, expected):
+    assert "|".join(f"{name}>{said}" for name, said in turns(one(save(tmp_path, "a.txt", text)))) == expected
+
+
+def test_teams_times_after_the_first_ten_minutes(tmp_path):
+    document = one(save(tmp_path, "a.vtt", "WEBVTT\n\n0:10:12.540 --> 0:10:13.50\n<v Ann>Yes.</v>\n"))
+    assert document.sentences[0].time == (612.54, 613.05)
+
+
 def test_marks_of_direction_are_dropped():
     assert turns(one("two-voices.vtt"))[-1] == ("Ann", "Yes I did & he ran .")
 
@@ -164,6 +191,17 @@ def test_a_recipe_keeps_all_its_steps(name, steps):
             "<h2>Steps</h2><ol><li>Chop it</li><li class='a'>Fry&nbsp;it<br/>Serve it</li></ol>",
             "Chop it|Fry it|Serve it",
         ),
+        ("1. Soak it.\n2. Drain it.3. Boil it.5. Mash it.", "Soak it|Drain it|Boil it|Mash it"),
+        ("Directions1. soak it.2. drain it.", "soak it|drain it"),
+        ("Step 1Chop the leek.Step 2Fry it.", "Chop the leek|Fry it"),
+        ("- Chop it.\nTip:\nUse a knife.\n- Fry it.", "Chop it|Fry it"),
+        ("1. Chop it.\nTips:\nUse a knife.\n3. Fry it.", "Chop it|Fry it"),
+        ("Flour: one cup\nMilk: half a cup\nSalt: to taste\n\nWhisk them.\nFry it.", "Whisk them|Fry it"),
+        ("Mix it.\nRest  1:30\nFold it.\nRest  2:00\nBake it.", "Mix it|Rest 1:30|Fold it|Rest 2:00|Bake it"),
+        ("<p>Chop it.</p><script>a<b</script><figcaption>Leek</figcaption><p>Fry <x:y>it</x:y>.</p>", "Chop it|Fry it"),
+        ("&lt;p&gt;Chop it.&lt;/p&gt;Add <optional> salt.", "Chop it|Add < optional > salt"),
+        ("On a floured work surface, roll it out.", "On a floured work surface , roll it out"),
+        ("Add @red wine, dry{50%g} and \\\n@./sauces/pesto{}.", "Add red wine , dry and pesto"),
         ("Cook it <5 min. Add salt &amp;amp; oil.", "Cook it < 5 min|Add salt & oil"),
         ("---\ntitle: A\n---\n= Base\nChop @leeks{2}(washed)\nand @salt. -- or not", "Chop leeks and salt"),
     ],

@@ -2,6 +2,7 @@
 
 import shutil
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +39,16 @@ def test_only_a_late_video_is_extracted_again_and_it_is_named(kitchen, scheduler
     np.testing.assert_allclose(now, fresh, atol=1e-5)
     with warnings.catch_warnings(action="error", category=pipeline.PipelineWarning):
         assert extract([usual, stew]).visual.computed == 0
+
+    shutil.copy(joined := LATE.with_name("videos") / "joined.ts", kitchen.videos)
+    broken = replace(stew, id="joined", video="joined")
+    items = [
+        Item.of_segment(x, digest_file(joined), stale, frame_times_s=[0] * 5, decoder="") for x in segments_of(broken)
+    ]
+    write_shard(cache, features, items)
+    with pytest.warns(match="joined"):
+        assert extract([broken]).visual.failed == 2
+    assert not pipeline.Cache(cache).segments(broken)[1].any()
 
     page = pipeline.report(stew, videos=kitchen.videos, cache=cache)
     assert page.segments == 2
