@@ -73,7 +73,8 @@ def new_speech(shown: Sequence[Shown], *, may_roll: bool) -> tuple[list[Cue], di
                 cue.lines += [said] * bool(said.text)
             if len(cue.lines) == count or any(markup["remark"] for markup in _MARKUP.finditer(line)):
                 dropped[start] = "a sound, a remark in brackets or a name alone"
-        repeated = _repeated_words(last, cue) if may_roll and cue.lines and cue.touches(last) else 0
+        says_again = labelled and len(each.lines) == 1 and [x.text for x in cue.lines] == [x.text for x in last.lines]
+        repeated = _repeated_words(last, cue) if may_roll and cue.lines and cue.touches(last) and not says_again else 0
         if new := list(_after_words(cue.lines, repeated)):
             cues.append(Cue(cue.start, cue.time, new))
         elif cue.lines:
@@ -105,7 +106,7 @@ def _is_labelled(shown: Sequence[Shown]) -> bool:
     firsts = [_plain(cue.lines[0][1], 0).text for cue in shown if cue.lines and not cue.speaker]
     labels = Counter(label[0] for line in firsts if (label := _LABEL.match(line)) and not is_recipe_label(line))
     names = [count for label, count in labels.items() if count > 1 or all(x[0].isupper() for x in label.split()[:2])]
-    return sum(names) > 1 and labels.total() > len(firsts) / 2
+    return sum(names) > 1 and labels.total() > len(firsts) / (3 if sum(names) > len(names) > 1 else 2)
 
 
 def _plain(line: str, start: int) -> Passage:

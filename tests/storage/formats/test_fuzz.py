@@ -80,5 +80,5 @@ def test_a_parser_gives_documents_or_a_clear_error(format):
     attempt()
     while time.monotonic() - began < SECONDS:
         attempt()
-    print(format.name, counts)
+    print(format.name, counts, f"{time.process_time():.0f} CPU seconds so far")
     assert counts["read"]

@@ -80,6 +80,7 @@ def cues(*texts):
         ("Ann: How many?\nBo: 2.\nAnn: 2 big ones?", "Ann>How many ?|Bo>2 .|Ann>2 big ones ?"),
         (cues("Ann: Okay.", "Okay.", "Bo (he/him) - Sales: No."), "Ann>Okay . Okay .|Bo - Sales>No ."),
         (cues("<v Ann>Okay: go.", "<v Cy>Note: no."), "Ann>Okay : go .|Cy>Note : no ."),
+        (cues("jo: Yes.", "jo: Yes.", "So.", "Go.", "Bo: No.", "Oh."), "jo>Yes . Yes . So . Go .|Bo>No . Oh ."),
         (cues("[Ann] Where?", "[Bo] Here."), "Ann>Where ?|Bo>Here ."),
         (cues("Where?", ">>", "Here."), "Speaker 1>Where ?|Speaker 2>Here ."),
         (cues("you need: a pan", "my advice: no oil"), "None>you need : a pan my advice : no oil"),
