@@ -14,13 +14,15 @@ from storage.document import Document
 from storage.formats.format import Format
 from storage.formats.naming import caption_name, read_name
 from storage.formats.recipes.cues import COMMENT, HEADER
-from storage.formats.recipes.times import parse_time
+from storage.formats.recipes.times import parse_time, time_line
 from storage.formats.textfile import TextFile
 
 _CLOCK = r"\d{1,4}(?::\d\d?){1,2}[.,]\d{1,3}"
+_SECONDS = r"\d{1,6}\.\d{1,3}s"
 _TIME_LINE = re.compile(
     r"^[^\S\n]*(?:(?=\d)[\d:]{1,20}:\d[\d.,* ]{0,14}-->"
-    rf"|(?P<sbv>{_CLOCK}),(?P<sbv_end>{_CLOCK})[^\S\n]*$|\[(?P<inline>{_CLOCK}) +--?> +(?P<inline_end>{_CLOCK})\])",
+    rf"|(?P<sbv>{_CLOCK}),(?P<sbv_end>{_CLOCK})[^\S\n]*$|\[(?P<inline>{_CLOCK}|{_SECONDS})"
+    rf" +--?> +(?P<inline_end>{_CLOCK}|{_SECONDS})\])",
     re.M,
 )
 _UNPADDED = re.compile(r"(?<![\d:])\d+:(?:\d:\d\d?|\d\d?:\d)\.\d|(?<![\d:])\d:\d\d:\d\d\.\d\d?(?!\d)")
@@ -87,7 +89,8 @@ def _cues(file: TextFile, is_teams: bool) -> Iterator[Shown]:
 def _usual(times: re.Match[str], line: str, is_teams: bool) -> str:
     """A time line as WebVTT has it."""
     if pair := [each for each in times.groups() if each]:
-        return " --> ".join(pair)
+        in_seconds = all(each.endswith("s") for each in pair)  # as faster-whisper prints them
+        return time_line((float(pair[0][:-1]), float(pair[1][:-1]))) if in_seconds else " --> ".join(pair)
     if is_teams:
         return re.sub(r"(\d+):(\d+):(\d+)\.(\d+)", lambda x: "{}:{:0>2}:{:0>2}.{:0>3}".format(*x.groups()), line)
     return line

@@ -81,6 +81,7 @@ def cues(*texts):
         (cues("Ann: Okay.", "Okay.", "Bo (he/him) - Sales: No."), "Ann>Okay . Okay .|Bo - Sales>No ."),
         (cues("<v Ann>Okay: go.", "<v Cy>Note: no."), "Ann>Okay : go .|Cy>Note : no ."),
         (cues("jo: Yes.", "jo: Yes.", "So.", "Go.", "Bo: No.", "Oh."), "jo>Yes . Yes . So . Go .|Bo>No . Oh ."),
+        ("start\tend\tspeaker\ttext\n0\t9\tA\tHi.\n9\t20\tB\tOh.\n", "A>Hi .|B>Oh ."),
         (cues("[Ann] Where?", "[Bo] Here."), "Ann>Where ?|Bo>Here ."),
         (cues("Where?", ">>", "Here."), "Speaker 1>Where ?|Speaker 2>Here ."),
         (cues("you need: a pan", "my advice: no oil"), "None>you need : a pan my advice : no oil"),
@@ -131,8 +132,9 @@ def test_subtitles_that_pysubs2_writes(tmp_path, format):
         ),
         json.dumps({"text": "so " * 30_000, "segments": [{"start": a, "end": b, "text": x} for x, (a, b) in LENTILS]}),
         "loading the model\n" + "".join(f"[00:{a:06.3f} --> 00:{b:06.3f}] {text}.\n" for text, (a, b) in LENTILS),
+        "".join(f"[{a:.2f}s -> {b:.2f}s] {text}.\n" for text, (a, b) in LENTILS),
     ],
-    ids=["tsv", "transformers", "whisper.cpp", "long", "console"],
+    ids=["tsv", "transformers", "whisper.cpp", "long", "console", "faster-whisper"],
 )
 def test_whispers_other_outputs(tmp_path, text):
     assert timed(one(save(tmp_path, "lentils.txt", text))) == LENTILS
