@@ -11,6 +11,7 @@ from typing import Literal
 
 from storage.document import Range
 from storage.errors import PipelineError
+from storage.formats import limits
 
 Expected = Literal["recipe", "dialogue", "document"]
 """A document is text of any domain, which is cut into words and sentences and loses none."""
@@ -98,6 +99,11 @@ class TextFile:
 
     def fault(self, line: int, message: str) -> None:
         self.faults.append(Fault(self.path, line, message))
+
+    def require_short(self, id: str, words: int) -> None:
+        """For a reader that can count a document's words long before it has made the document."""
+        if words > limits.DOCUMENT_WORDS:
+            raise PipelineError(f"{self.path}: '{id}' has over {limits.DOCUMENT_WORDS:,} words. Split it.")
 
     def error(self, line: int, message: str) -> PipelineError:
         return PipelineError(f"{self.path}:{line}: {message}")

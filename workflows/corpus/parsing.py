@@ -107,18 +107,14 @@ def _read_as(entry: Entry, format: Format, reading: Reading) -> Corpus:
 
 
 def _parse(file: TextFile, format: Format) -> Corpus:
-    def too_long(id: str) -> PipelineError:
-        return PipelineError(f"{file.path}: '{id}' has over {limits.DOCUMENT_WORDS:,} words. Split it.")
-
     # Counting takes a moment, where parsing such a file would take minutes.
     for each in (file, *file.beside.values()) if format.single else ():
         for unit, most in ((r"\w+", limits.DOCUMENT_WORDS), (r"[^\w\s]", _SIGNS_PER_WORD * limits.DOCUMENT_WORDS)):
             if len(each.raw) > most and next(islice(re.finditer(unit, each.raw), most, None), None):
-                raise too_long(file.stem)
+                file.require_short(file.stem, most + 1)
     documents = []
     for document in format.parse(file):
-        if len(document.words) > limits.DOCUMENT_WORDS:
-            raise too_long(document.id)
+        file.require_short(document.id, len(document.words))
         documents.append(document)
     faults = tuple(sorted(file.faults, key=lambda fault: fault.line))
     skipped = sorted(set(file.skipped), key=lambda skip: (skip.line or 0, skip.reason))

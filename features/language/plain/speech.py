@@ -43,6 +43,7 @@ def listed_document(file: TextFile, name: Name, entries: Iterable[Entry]) -> Ite
         lines.append(" ".join(said.split()) + "\n")
         shown.append(Shown(position, time, [(position, lines[-1][:-1])], speaker))
         position += len(lines[-1])
+    file.require_short(name.id, sum(line.count(" ") + 1 for line in lines))
     return timed_document(file, name, "".join(lines), shown)
 
 

@@ -60,15 +60,16 @@ def single_spaced(file: TextFile) -> Iterator[tuple[int, str]]:
 
 def read_blocks(file: TextFile, *, columns: int) -> Iterator[tuple[str, list[Block]]]:
     """Each document's id and sentences. A document with no id takes the file's name."""
-    name, blocks, count = "", list[Block](), 0
+    name, blocks, count, words = "", list[Block](), 0, 0
     for block in _sentences(file, columns):
         opening = comment_value(block.comments, "newdoc id", "newdoc")
         if opening is not None or not blocks:
             if blocks:
                 yield name, blocks
-            count += 1
+            count, words = count + 1, 0
             name, blocks = opening or (file.stem if count == 1 else f"{file.stem}-{count}"), []
         blocks.append(block)
+        file.require_short(name, words := words + sum(cells[0].isdigit() for _, cells in block.rows))
     if blocks:
         yield name, blocks
 

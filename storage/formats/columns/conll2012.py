@@ -32,7 +32,8 @@ def recognises(start: str) -> bool:
 
 def parse(file: TextFile) -> Iterator[Document]:
     for first_line, name, lines in _documents(file):
-        if any(line.strip() for _, line in lines):
+        if words := sum(bool(line.strip()) for _, line in lines):
+            file.require_short(name, words)
             yield _document(file, name, lines)
         else:
             file.fault(first_line, f"the document '{name}' has no words, and is left out")
