@@ -36,7 +36,7 @@ _ASIDE = re.compile(
     r"|(?:(?:prep|preparation|cook|cooking|bake|baking|total|active|rest|resting)\s+)?time\s*(?::|\d)"
     r"|(?:prep|preparation|cook|total)\s*:\s*\d+\s*(?:m|h)"
     r"|(?:author|by|category|course|cuisine|difficulty|recipe|serves|servings|source|title|yield)\s*:"
-    r"|(?:https?://|www\.)\S+$",
+    r"|(?:(?:originally )?(?:published|adapted|taken) (?:at|on|from):?\s+)?(?:https?://|www\.)\S+$",
     re.I,
 )
 _PART = re.compile(

@@ -51,6 +51,9 @@ LAYOUTS = [
     f"# Rice\n\nMake this tonight.\n\n## Ingredients\n{INGREDIENTS}## Steps\n{NUMBERED}## Notes\nKeep it cold.",
     f"For the base:\n{LINES[0]}.\nSauce: {LINES[1]}.\nTo finish: {LINES[2]}.",
     PARAGRAPH.replace("onions", "**onions**").replace("rice", "[rice](rice.md)").replace("little", "_little_"),
+    f'1. {LINES[0]}.\n\n![A pan](/pan.webp "Fried (just) enough")\n\n2. {LINES[1]}.\n3. {LINES[2]}.',
+    NUMBERED.replace("the rice", "[the\n   rice](https://example.org/Rice_(food) 'Rice')").replace(" oil", " oil\\*"),
+    f"{NUMBERED}\nOriginally published at https://example.org/rice/",
 ]
 
 
