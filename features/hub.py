@@ -18,16 +18,17 @@ def is_name(text: str) -> bool:
 
 def snapshot(name: str, revision: str | None) -> Path:
     """The local folder of a hub model, which is named after its commit."""
-    from huggingface_hub import errors, snapshot_download, try_to_load_from_cache
+    from huggingface_hub import errors, hf_hub_download, snapshot_download, try_to_load_from_cache
 
     try:
         config = try_to_load_from_cache(name, CONFIG, revision=revision)
         if isinstance(config, str) and _is_whole(Path(config).parent):
             return Path(config).parent
+        # The commit is that of a file, since a mirror's record of a branch may name one that it does not serve.
+        folder = Path(hf_hub_download(name, CONFIG, revision=revision)).parent
         # The weights come last, so that an interrupted download never looks whole.
-        for patterns in (model_files.SMALL_FILES, (CONFIG, *model_files.WEIGHT_FILES)):
-            folder = Path(snapshot_download(name, revision=revision, allow_patterns=list(patterns)))
-            revision = folder.name
+        for patterns in (model_files.SMALL_FILES, model_files.WEIGHT_FILES):
+            snapshot_download(name, revision=folder.name, allow_patterns=list(patterns))
         return folder
     except errors.GatedRepoError as error:
         raise PipelineError(f"Model '{name}' is gated. Ask for access on its page, then `hf auth login`.") from error

@@ -1,4 +1,4 @@
-"""The real hub client against a small hub on loopback."""
+"""The real hub client against a small hub on loopback, whose record of each branch is stale, as a mirror's may be."""
 
 import hashlib
 import json
@@ -34,7 +34,7 @@ class Handler(BaseHTTPRequestHandler):
         if path.startswith("/api/models/cook/tiny/tree/"):
             body = json.dumps([{"type": "file", "path": name, "size": 1, "oid": "0"} for name in files]).encode()
         elif path.startswith("/api/models/cook/tiny/"):
-            body = json.dumps({"id": "cook/tiny", "sha": self.server.commit}).encode()
+            body = json.dumps({"id": "cook/tiny", "sha": "f" * 40}).encode()
         else:
             body = files.get(path.rpartition("/")[2]) if path.startswith("/cook/tiny/resolve/") else None
         self.send_response(404 if body is None else 200)
@@ -79,7 +79,7 @@ def test_a_model_is_downloaded_once_and_then_stays_put(tiny, hub):
     assert hub.resolve("cook/tiny") == hub.resolve("cook/tiny", COMMIT) == expected
     assert hub.requests == []
     assert hub.resolve("cook/tiny@v2").startswith("b" * 40)
-    assert any("/revision/v2" in request for request in hub.requests)
+    assert any("/resolve/v2/" in request for request in hub.requests)
 
 
 def test_a_partial_download_is_completed(hub):
