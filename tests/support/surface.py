@@ -72,7 +72,7 @@ def _signature(name, function):
     for place, each in enumerate(parameters, 1):
         default = "" if each.default is each.empty else getattr(each.default, "__name__", repr(each.default))
         yield f"{name}({each.name}={default})"
-        if each.kind is not each.KEYWORD_ONLY:
+        if each.kind not in (each.KEYWORD_ONLY, each.VAR_KEYWORD):
             yield f"{name} takes {each.name} in place {place}"
     yield from _record(f"{name}()", signature.return_annotation)
 
