@@ -15,6 +15,9 @@ Range = tuple[int, int]
 ENTITY_TYPE = "type"
 """In a mention's `meta`: the class that its corpus gives it, such as `Reagent`."""
 
+INGREDIENTS, TITLE = "ingredients", "title"
+"""In a recipe's `meta`: the lines of its ingredient list, and its dish. They give no words."""
+
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 

@@ -3,11 +3,15 @@
 import re
 from dataclasses import dataclass
 
-from storage.document import Document
+from storage.document import Document, Mention
 
 _MARKUP = re.compile(r"</?[a-z\d][^<>]*>|[*_`]+", re.I)
 _CLOSING = re.compile(r"\s?(?:[,.;:!?…。！？]+|[–—]|--)(?:\s?[,.;:!?…]+)*")
 _JOINING = re.compile(r"(?:(?:and|then|but|&)[ ,]+)+\Z", re.I)
+
+
+def one_line(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,9 @@ class Spelling:
         return self.word(start) + "".join(
             (self.before(at) or self._space(at)) + self.word(at) for at in range(start + 1, end)
         )
+
+    def mention(self, mention: Mention) -> str:
+        return " … ".join(self.phrase(*part) for part in sorted(mention.parts) or [(mention.start, mention.end)])
 
     def _space(self, index: int) -> str:
         return " " if not self.document.offsets or self._gap(index - 1) else ""

@@ -7,12 +7,11 @@ that joined it to the one before.
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from features.language.verbs import CHANGES, DOUBTFUL, FOODS, LIKELY, SURE
+from features.language.verbs import CHANGES, DOUBTFUL, FOODS, LIKELY, SURE, VERBS
 from storage.document import Document, Mention, Range, Sentence
 from storage.lexicon import DEMONSTRATIVES, PREPOSITIONS, language_of, word_set
 from storage.unlabelled import without_labels
 
-_VERBS = SURE | LIKELY | DOUBTFUL
 _PAUSES = word_set("then ; . ! : – — --")
 _JOINERS = _PAUSES | word_set(", and & but")
 _ADVERBS = word_set("afterwards again also first just later meanwhile next now please second then")
@@ -98,14 +97,14 @@ def _own_verb(words: Sequence[str], start: int) -> int | None:
     """Where a step's verb is, unless something comes first: `in a bowl, ...`, `when it boils ...`, `we will ...`."""
     head = _after_adverbs(words, start)
     word = _at(words, head)
-    fronted = word in _NOT_VERBS or (word.endswith("ing") and word not in _VERBS) or not word[:1].isalpha()
+    fronted = word in _NOT_VERBS or (word.endswith("ing") and word not in VERBS) or not word[:1].isalpha()
     return None if fronted or _at(words, head + 1) == ":" else head
 
 
 def _is_awaited_verb(words: Sequence[str], index: int, clause: bool) -> bool:
     joint = _joint(words, index)
     if joint and joint[-1] not in ("and", "&"):
-        return words[index] in _VERBS or _is_imperative(words, index, joint)
+        return words[index] in VERBS or _is_imperative(words, index, joint)
     is_other = words[index - 1] in _DETERMINERS or (clause and words[index - 1] == "to")
     # In `over medium-low heat, melt`, a word that may be a noun ends the phrase.
     is_other |= words[index] not in SURE and (_at(words, index + 1) in (",", "surface") or words[index - 1] in _LEVELS)
@@ -132,7 +131,7 @@ def _opens_action(words: Sequence[str], index: int, clause: bool) -> bool:
     if not joint:
         # Captions have no commas, so there a verb alone must show the next action.
         before = words[index - 1]
-        follows_verb = before in _VERBS and index < 2 + _after_adverbs(words, 0)
+        follows_verb = before in VERBS and index < 2 + _after_adverbs(words, 0)
         unjoined = before not in _CANNOT_PRECEDE and not _is_adverb(before) and not follows_verb
         if (before, words[index]) in _TWO_WORD_VERBS or "let" in words[max(0, index - 4) : index]:
             return False
@@ -195,7 +194,7 @@ def _after_adverbs(words: Sequence[str], index: int) -> int:
 
 
 def _is_adverb(word: str) -> bool:
-    return word in _ADVERBS or (word.endswith("ly") and word not in _NOT_ADVERBS and word not in _VERBS)
+    return word in _ADVERBS or (word.endswith("ly") and word not in _NOT_ADVERBS and word not in VERBS)
 
 
 def _at(words: Sequence[str], index: int) -> str:

@@ -39,3 +39,5 @@ CHANGES = word_set(
     reduce rise separate set soften split start stick thicken turn"""
 )
 """What food does by itself, as in `until they soften and turn golden`."""
+
+VERBS = SURE | LIKELY | DOUBTFUL

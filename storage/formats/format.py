@@ -12,7 +12,7 @@ from storage.formats.textfile import Expected, TextFile
 class Format:
     name: str
     extensions: tuple[str, ...]
-    parse: Callable[[TextFile], Iterable[Document]]
+    parse: Callable[[TextFile], Iterable[Document]] = lambda file: ()
     recognises: Callable[[str], bool] | None = None
     """Is shown the start of a file. Without it, the extension decides."""
     owns_extension: bool = False
@@ -36,6 +36,8 @@ class Format:
     """In place of `render`, to write a folder: the texts of a document's files under a stem, by extension."""
     holds: Collection[str] | None = ()
     """What is written, of `losses.PARTS` and of other formats' keys in `meta`; the rest is warned of. None is all."""
+    is_view: bool = False
+    """It is written for people and never read, so nothing that it leaves out is a loss."""
     may_replace: Callable[[str, bool], bool] = lambda text, named_by_user: False
     """Whether `render_one` may replace a file with this text, which could be work done by hand."""
     default_for: Callable[[Sequence[Document]], bool] = lambda documents: False

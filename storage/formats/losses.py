@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from storage.document import ENTITY_TYPE, Document
+from storage.document import ENTITY_TYPE, INGREDIENTS, TITLE, Document
 from storage.formats.format import Format
 from storage.unlabelled import RELATIONS_ALONE, UNRESOLVED_LINKS
 
@@ -20,6 +20,7 @@ PARTS: dict[str, Callable[[Document], int]] = {
     ),
     "video ids and languages": lambda document: bool(document.video or document.language),
     "raw texts with their offsets": lambda document: bool(document.text),
+    "ingredient lists and titles": lambda document: INGREDIENTS in document.meta or TITLE in document.meta,
     "records of the predicting model": lambda document: bool(document.source or RELATIONS_ALONE in document.meta),
     "counts of links that faults left out": lambda document: UNRESOLVED_LINKS in document.meta,
     "speakers": lambda document: len({each.speaker for each in document.sentences} - {None}),
@@ -35,11 +36,11 @@ PARTS: dict[str, Callable[[Document], int]] = {
 def beyond(format: Format, documents: Iterable[Document]) -> Counter[str]:
     """What a format's writer never looks at. A format keeps the `meta` of a document that names it there."""
     lost = Counter[str]()
-    if format.holds is None:
+    if format.holds is None or format.is_view:
         return lost
     for document in documents:
         keys = set(document.meta).union(*(sentence.meta for sentence in document.sentences))
-        others = keys - {"format", "id", RELATIONS_ALONE, UNRESOLVED_LINKS, *format.holds}
+        others = keys - {"format", "id", INGREDIENTS, TITLE, RELATIONS_ALONE, UNRESOLVED_LINKS, *format.holds}
         held = format.holds if others and document.meta.get("format") != format.name else (*format.holds, _FOREIGN)
         lost.update({name: int(count(document)) for name, count in PARTS.items() if name not in held})
     return lost

@@ -86,7 +86,8 @@ class TextFile:
         """Each of the `rows` with its number, without the space around it."""
         return ((number, line.strip()) for number, _, line in self.rows())
 
-    def skip(self, line: int, reason: str) -> None:
+    def skip(self, line: int | None, reason: str) -> None:
+        """Without a `line`, the reason why the file has no document."""
         self.skipped.append(Skip(self.path, line, reason))
 
     def skip_unused(self, text: str, lines: Iterable[tuple[Range, str]], offsets: Sequence[Range]) -> None:

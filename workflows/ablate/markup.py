@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 
 from tabulate import LATEX_ESCAPE_RULES, tabulate
 
+from storage.spelling import one_line
 from workflows.ablate.tables import ResultTable
 
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>|&~#$]")
@@ -33,10 +34,6 @@ def latex(tables: Iterable[ResultTable]) -> str:
         lines += [r"\begin{table}[htbp]", r"\centering", rf"\caption{{{caption}}}"]
         lines += [r"\begin{adjustbox}{max width=\linewidth}", body, r"\end{adjustbox}", r"\end{table}", ""]
     return "\n".join(lines)
-
-
-def one_line(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def _set(table: ResultTable, style: str, escape: Callable[[str], str]) -> str:

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from heads.tasks import TASKS
 from storage.atomic import atomic_file
-from workflows.ablate.markup import one_line
+from storage.spelling import one_line
 from workflows.ablate.tables import by_corpus, by_relation, title
 
 _COLOUR = "#1f5f99"

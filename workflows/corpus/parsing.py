@@ -119,6 +119,7 @@ def _parse(file: TextFile, format: Format) -> Corpus:
     faults = tuple(sorted(file.faults, key=lambda fault: fault.line))
     skipped = sorted(set(file.skipped), key=lambda skip: (skip.line or 0, skip.reason))
     if not documents:
-        cause = faults[0].message if faults else f"read as {format.name}, it has no words"
+        causes = [*(x.message for x in faults), *(x.reason for x in skipped if x.line is None)]
+        cause = causes[0] if causes else f"read as {format.name}, it has no words"
         skipped = [Skip(file.path, None, cause, may_be_document=True)]
     return Corpus(tuple(documents), faults, dict(+file.left_out), tuple(skipped))

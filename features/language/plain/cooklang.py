@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from features.language.plain.ingredient_list import tidied
 from features.language.plain.passage import Passage
 from features.language.plain.steps import recipe_document
 from storage.document import Document, Range
@@ -36,11 +37,20 @@ def parse(file: TextFile) -> Iterator[Document]:
             passages[-1].add(_MARKED.sub(_spoken, line) + " ", start)
         elif passages[-1].text:
             passages.append(Passage())
-    if document := recipe_document(everyday_name(file.stem)._replace(video=None), file.text, passages):
+    name, ingredients = everyday_name(file.stem)._replace(video=None), tidied(_ingredients(text))
+    if document := recipe_document(name, file.text, passages, ingredients):
         file.skip_unused(file.text, lines, document.offsets)
         yield document
     else:
         file.fault(1, "the recipe has no steps")
+
+
+def _ingredients(text: str) -> Iterator[str]:
+    """`@&` refers to one that came before."""
+    for marked in _MARKED.finditer(text):
+        if marked["sign"] == "@" and not marked[0].startswith("@&"):
+            name = marked["name"] or re.split(r"\W", text[marked.end() : marked.end() + 80])[0]
+            yield f"{(marked['amount'] or '').replace('%', ' ')} {name}"
 
 
 def _spoken(marked: re.Match[str]) -> str:

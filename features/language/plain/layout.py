@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from features.language.plain import wording
+from features.language.plain.ingredient_list import ingredient_lines
 from features.language.plain.lines import WRAPPED_CHARACTERS, Line, read_lines
 from features.language.plain.markup import add_unescaped
 from features.language.plain.passage import Passage
@@ -24,22 +25,24 @@ _REASONS = {
 }
 
 
-def instructions(text: str) -> tuple[list[Passage], list[tuple[Range, str]]]:
-    """The passages; and each line that says anything, with what it is if it should give no word."""
+def instructions(text: str) -> tuple[list[Passage], list[tuple[Range, str]], list[str]]:
+    """The passages; each line that says anything, with what it is if it should give no word; and the ingredients."""
     lines = read_lines(text)
     reasons = list(_reasons(lines))
     in_steps = [Line("blank") if reason else line for line, reason in zip(lines, reasons, strict=True)]
-    passages = []
-    for item in _without_front_matter(list(_items(in_steps)), lines):
+    passages, (items, unheaded) = [], _without_front_matter(list(_items(in_steps)), lines)
+    for item in items:
         passages.append(Passage())
         for line in item:
             add_unescaped(passages[-1], line.text, line.start)
             passages[-1].add_for(" ", (line.start + len(line.text),) * 2)
-    return passages, [
+    said = [
         ((line.start, line.start + len(line.text)), reason or "taken for a title or an ingredient")
         for line, reason in zip(lines, reasons, strict=True)
         if line.text and line.kind != "steps"
     ]
+    listed = [line if reason == _REASONS["ingredients"] else None for line, reason in zip(lines, reasons, strict=True)]
+    return passages, said, ingredient_lines(text, listed, unheaded)
 
 
 def _reasons(lines: Sequence[Line]) -> Iterator[str | None]:
@@ -145,21 +148,22 @@ def _is_new_sentence(text: str, item: _Item) -> bool:
     return wording.may_open_sentence(text) or (len(item) == 1 and item[0].text.istitle())
 
 
-def _without_front_matter(items: list[_Item], lines: Sequence[Line]) -> list[_Item]:
-    """Drop a title and ingredients that have no heading. Only English is known well enough to tell the latter."""
+def _without_front_matter(items: list[_Item], lines: Sequence[Line]) -> tuple[list[_Item], list[str]]:
+    """Drop a title, and set apart ingredients that have no heading. Only English is known well enough to tell those."""
     items = [item for item in items if any(line.text for line in item)]
     texts = [" ".join(line.text for line in item).strip() for item in items]
     if len(items) > 1 and _is_title(items, texts, lines):
         items, texts = items[1:], texts[1:]
     actions = list(map(wording.holds_action, texts))
     if not any(actions):
-        return items
-    first = actions.index(True)
-    return [
-        item
-        for index, (item, text) in enumerate(zip(items, texts, strict=True))
-        if not _is_ingredient(item, text, before_steps=index < first)
-    ]
+        return items, []
+    first, steps, ingredients = actions.index(True), [], []
+    for index, (item, text) in enumerate(zip(items, texts, strict=True)):
+        if _is_ingredient(item, text, before_steps=index < first):
+            ingredients.append(text)
+        else:
+            steps.append(item)
+    return steps, ingredients
 
 
 def _is_title(items: Sequence[_Item], texts: Sequence[str], lines: Sequence[Line]) -> bool:

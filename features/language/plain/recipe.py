@@ -44,8 +44,8 @@ def parse(file: TextFile) -> Iterator[Document]:
     if file.expected == "document":
         yield cut(file.stem, text)
         return
-    passages, lines = instructions(text)
-    if document := recipe_document(everyday_name(file.stem)._replace(video=None), text, passages):
+    passages, lines, ingredients = instructions(text)
+    if document := recipe_document(everyday_name(file.stem)._replace(video=None), text, passages, ingredients):
         file.skip_unused(text, lines, document.offsets)
         yield document
     else:

@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from features.language.actions import split_actions
 from features.language.plain import wording
 from features.language.plain.passage import Passage
-from storage.document import Document, Range, Sentence
+from storage.document import INGREDIENTS, TITLE, Document, Range, Sentence
 from storage.formats.naming import Name
 from storage.formats.tokenizer import word_offsets
 
@@ -15,7 +16,9 @@ _STOP = re.compile(r"\.+|[!?…。！？]")
 _CLOSERS = (")", "]", '"', "'", "”", "’")
 
 
-def recipe_document(name: Name, text: str, passages: Iterable[Passage]) -> Document | None:
+def recipe_document(
+    name: Name, text: str, passages: Iterable[Passage], ingredients: Sequence[str] = (), title: str = ""
+) -> Document | None:
     words: list[str] = []
     offsets: list[Range] = []
     sentences = []
@@ -26,7 +29,8 @@ def recipe_document(name: Name, text: str, passages: Iterable[Passage]) -> Docum
                 sentences.append(Sentence(len(words), len(words) + len(spans), speaker=passage.speaker))
                 words += [unicodedata.normalize("NFC", said[start:end]) for start, end in spans]
                 offsets += map(passage.place, spans)
-    return split_actions(name.document(text, words, offsets, sentences)) if words else None
+    meta = {key: value for key, value in ((TITLE, title), (INGREDIENTS, list(ingredients))) if value}
+    return split_actions(replace(name.document(text, words, offsets, sentences), meta=meta)) if words else None
 
 
 def _sentences(text: str) -> Iterator[list[Range]]:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from features.language.actions import starts_with_verb
-from features.language.verbs import DOUBTFUL, LIKELY, SURE
+from features.language.verbs import DOUBTFUL, LIKELY, SURE, VERBS
 from storage.formats.tokenizer import split_words
 from storage.lexicon import word_set
 
@@ -20,7 +20,7 @@ _OPENERS = word_set(
 _DANGLING = word_set(
     "a about an and at but for from into my of onto or our some the their then to until with your , & - ( /"
 )
-_KITCHEN_VERBS = (SURE | LIKELY | DOUBTFUL) - word_set(
+_KITCHEN_VERBS = VERBS - word_set(
     "allow apply check continue distribute get give let line open process run save set start store use work"
 )
 _CLOSED = re.compile(r"[.!?。！？…][)\]\"'”’]*$")

@@ -32,6 +32,10 @@ TEXTS = [
     '{"doc_key": "a", "sentences": [["Mix", "it", "and", "that"]], "Same": [[[[3, 3]], [[1, 1]]]]}\n',
     '{"text": "Ada lost her key.", "clusters": [[[0, 3], [9, 12]]]}\n',
     "start\tend\ttext\n0\t4000\tRinse them.\n",
+    'id,title,ingredients,steps\n1,Soup,"[""2 leeks""]","1. Chop the leeks.\n2. Fry them."\n',
+    '{"@type": "Recipe", "name": "Soup", "recipeIngredient": ["a leek"], "recipeInstructions": [{"text": "Fry it."}]}',
+    '<html><script type="application/ld+json">{"@context": "https://schema.org", "@type": "Recipe", '
+    '"recipeInstructions": ["Fry it."]}</script></html>',
     "[10][40]Rinse them.|Dry them.\n",
 ]
 PIECES = st.sampled_from(INSERTIONS) | st.text(max_size=3)

@@ -164,7 +164,7 @@ def test_settings_files_are_decoded_in_the_same_way(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "format", "cause"),
-    [("a.csv", None, "Use one of .jsonl"), ("a", "conlua", "Did you mean 'conllua'"), ("", None, "is a folder")],
+    [("a.xlsx", None, "Use one of .jsonl"), ("a", "conlua", "Did you mean 'conllua'"), ("", None, "is a folder")],
 )
 def test_a_bad_target_is_refused_and_nothing_is_written(tmp_path, name, format, cause):
     with pytest.raises(PipelineError, match=cause):

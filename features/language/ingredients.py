@@ -1,0 +1,122 @@
+"""Tell a recipe's foods from its tools, times and shapes, and find a mention's line in the ingredient list."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+
+from storage.lexicon import PREPOSITIONS, RECIPE_FUNCTION_WORDS, word_set
+
+_TOOLS = word_set(
+    """airfryer aluminium aluminum bag basket bath beater blade blender board boiler bottle bowl box broiler brush
+    burner casserole cheesecloth clingfilm cloth colander container cooker cooktop counter countertop cover crockpot cup
+    cutter dehydrator dish drain film filter finger fingertip foil fork form freezer fridge fryer glass glove grater
+    grid griddle grill grinder hand hob hook hotplate iron jar jug kettle knife ladle lid machine maker mallet mandolin
+    mandoline masher mat microwave mill mixer mold mortar mould mug oven pan paper parchment peeler pestle pin pitcher
+    plastic plate platter pot processor rack ramekin refrigerator saucepan scissor scraper shaker sheet sieve sink
+    skewer skillet smoker spatula spoon steamer stockpot stone stove stovetop strainer surface table thermometer thermos
+    tin tinfoil toaster tong toothpick towel tray tupperware twine utensil vessel whisk wok"""
+)
+_TIMES = word_set("day degree hour hr min minute month sec second week")
+_ABSTRACT = word_set(
+    """air amount angle batch boil c care celsius centimeter centimetre cm color colour condition consistency couple
+    diameter direction distance end f fahrenheit fire flame flavor flavour function gas h heat height high inch length
+    level liking low mark medium method mm mode moisture moment motion night pattern place point position power
+    preference pressure process recipe room setting shape simmer size smoke speed spot steam step stir storage taste
+    temp temperature texture thickness time turn way while width"""
+)
+_PARTS = word_set(
+    """back ball bit block bottom center centre chunk circle clump cone corner cube cut dice disc disk edge floret half
+    hole inside layer line middle one other outside part piece portion quarter rectangle remainder rest ring round
+    section serving side skin slice slit square stem strip third top triangle wedge"""
+)
+_SIZES = word_set("bite equal even fine flat long rough same single size smaller thick thin tiny uniform very wide x")
+_MIXTURES = word_set("batter content dough everything filling food ingredient liquid mixture result")
+_UNITS = word_set(
+    """block bottle bowl box bunch can cl clove cm cup dash dl dollop drizzle drop g glass gr gram half handful head
+    inch jar kg knob l lb liter litre mg ml mm mug ounce oz pack package packet piece pinch pint pound quart slice
+    splash spoon spoonful sprig stalk stick tablespoon tb tbs tbsp tea teaspoon tin tsp"""
+)
+_UNTELLING = RECIPE_FUNCTION_WORDS | word_set(
+    """about additional another any approx around as big bit cold diced dried each enough extra few finely four fresh
+    freshly good hot if large little medium more one optional or other per remaining rest small taste three two warm
+    whole your"""
+)
+_ASIDE = re.compile(r"\([^()]*\)")
+_AFTER_HEAD = re.compile(rf" of (?:your )?choice| (?:{'|'.join(sorted(PREPOSITIONS - {'of'}))}) (?!\d)", re.I)
+_AFTER_NAME = re.compile(rf"[,;:]| [-–—] |\. |{_AFTER_HEAD.pattern}", re.I)
+
+
+@lru_cache(maxsize=4096)
+def stems(text: str) -> tuple[str, ...]:
+    """Its words in lower case, without accents and plural endings."""
+    bare = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
+    return tuple(map(_singular, re.findall(r"[^\W\d_]+", bare)))
+
+
+def _singular(word: str) -> str:
+    if word in _UNTELLING or (len(word) < 4 and word != "lbs"):
+        return word
+    for ending, single in ((r"(?<=chil)l?(?:ies|y|i|es?)$", "i"), (r"(?<=[^k])ies$", "y"), (r"(?<=[al])ves$", "f")):
+        word = re.sub(ending, single, word)
+    return re.sub(r"(?<=o|x)es$|(?<=[cs]h)es$|(?<=ss)es$|(?<![su])s$", "", word)
+
+
+def food_words(text: str) -> list[str]:
+    """What names the food in a mention or an ingredient's line, its head last: `2 cloves of garlic` has `garlic`."""
+    parts = (stems(part) for part in _AFTER_NAME.split(_ASIDE.sub(" ", text)))
+    said = next(filter(None, ([word for word in part if _tells(word)] for part in parts)), [])
+    return [word for word in said if word not in _UNITS] or said[-1:]
+
+
+def _tells(word: str) -> bool:
+    return word not in _UNTELLING and not (len(word) > 5 and word.endswith("ed") and not word.endswith("eed"))
+
+
+def is_tool(text: str) -> bool:
+    return _head(text) in _TOOLS or stems(text)[-2:] in (("plastic", "wrap"), ("cling", "wrap"), ("saran", "wrap"))
+
+
+def is_abstract(text: str) -> bool:
+    """A time, a temperature, a manner or a bare number."""
+    return not stems(text) or _head(text) in _ABSTRACT or not _TIMES.isdisjoint((*stems(text)[:3], _head(text)))
+
+
+def is_shape(text: str) -> bool:
+    """Such as `thin slices` or `both sides`, which name no food."""
+    words = food_words(text)
+    return not words or (_head(text) in _PARTS and all(word in _PARTS or word in _SIZES for word in words))
+
+
+def may_be_ingredient(text: str) -> bool:
+    """Whether a mention names a food that was bought, and not one that the cook has made or cut."""
+    return not (is_tool(text) or is_abstract(text) or is_shape(text) or _head(text) in _MIXTURES)
+
+
+def may_include(text: str, line: str) -> bool:
+    """Whether a mention may stand for a line that it does not name, as `the spices` does for a spoonful of cumin."""
+    is_little = not word_set("dash pinch tablespoon tbsp teaspoon tsp").isdisjoint(stems(line))
+    return _head(text) in ("ingredient", "everything") or (is_little and _head(text) in ("spice", "seasoning", "herb"))
+
+
+def matching_line(text: str, lines: Sequence[str], used: Collection[int]) -> int | None:
+    """The line that shares most of a mention's words. Of two alike, it is the first that is not yet `used`."""
+    words = [word for word in food_words(text) if word not in _PARTS]
+    if not words or is_abstract(text) or words[-1] == "mixture":
+        return None
+    ranked = []
+    for index, line in enumerate(lines):
+        name = food_words(line)
+        shared = {word for word in words if word in name}
+        # `pasta water` is not the pasta, and `a glass bowl` no glass of wine; but `the beef` is `beef mince`.
+        is_named = set(words) <= set(stems(line))
+        is_other_kind = not is_named and len(shared) < min(2, len(name))  # `black pepper` and `red pepper`
+        if (words[-1] in name and not is_other_kind) or (is_named and not is_tool(text)):
+            is_head = words[-1] in name[-1:] or bool(re.search(r" (?:and|or|&) |/", line))
+            ranked.append((-len(shared), not is_head, index in used, len(set(name) - shared), index))
+    return min(ranked)[-1] if ranked else None
+
+
+def _head(text: str) -> str:
+    """That of `a pan of water` is the water, and that of `the bottom of the pan` the pan."""
+    return next(reversed(stems(_AFTER_HEAD.split(_ASIDE.sub(" ", text))[0])), "")

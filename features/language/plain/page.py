@@ -1,0 +1,129 @@
+"""Saved recipe pages and schema.org JSON-LD, read by recipe-scrapers. Nothing is fetched."""
+
+import json
+import logging
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from features.language.plain.fields import distinct, numbered, recipe_of
+from storage.document import Document
+from storage.errors import PipelineError
+from storage.formats.format import Format
+from storage.formats.jsontext import json_objects
+from storage.formats.naming import everyday_name
+from storage.formats.textfile import TextFile
+
+if TYPE_CHECKING:
+    from recipe_scrapers import AbstractScraper
+
+Value = TypeVar("Value")
+
+PAGE_CHARACTERS = 20_000_000
+_PAGE = re.compile(r"<!doctype html|<html[\s>]|application/ld\+json|schema\.org/Recipe", re.I)
+_DATA = re.compile(r'"recipeInstructions"\s*:|"@context"\s*:\s*"https?:\\?/\\?/schema\.org')
+_ADDRESS = re.compile(r"""saved from url=\(\d+\)(\S+)|<(?:link|meta)\s[^<>]{0,2000}>""", re.I)
+_OWN_ADDRESS = re.compile(r"""(?=.*(?:canonical|og:url)).*?(?:href|content)=["']?(https?://[^\s"'>]+)""", re.I | re.S)
+_NO_SITE = "https://recipe.invalid/"
+_NO_RECIPE = "it has no schema.org recipe with instructions. Save the recipe's text as a .txt file"
+
+
+def recognises(start: str) -> bool:
+    pattern = {"<": _PAGE, "{": _DATA, "[": _DATA}.get(start.lstrip()[:1])
+    return bool(pattern and pattern.search(start))
+
+
+def parse(file: TextFile) -> Iterator[Document]:
+    if file.text.lstrip().startswith("<"):
+        scrapers = [(1, each) for each in _of_page(file)]
+    else:
+        found = [(line, recipe) for line, value in json_objects(file) for recipe in _recipes(value)]
+        scrapers = [(line, _of_data(recipe)) for line, recipe in found]
+    name, taken = everyday_name(file.stem)._replace(video=None), set[str]()
+    for line, scraper in scrapers:
+        headings = _headings(scraper)
+        steps, title = _field(scraper, "instructions_list", list), _field(scraper, "title", str)
+        if not steps and len(scrapers) == 1:
+            break
+        own = name._replace(
+            id=name.id if len(scrapers) == 1 else distinct(title or name.id, taken),
+            language=name.language or _field(scraper, "language", str) or None,
+        )
+        ingredients = _field(scraper, "ingredients", list)
+        yield from recipe_of(file, line, own, title=title, ingredients=ingredients, steps=numbered(steps, headings))
+        file.skip(line, "all but the recipe's title, ingredients and instructions")
+    if not file.skipped:
+        file.skip(None, _NO_RECIPE)
+
+
+def _of_page(file: TextFile) -> "list[AbstractScraper | None]":
+    """The library reads a page's first recipe, by rules of its own for the sites that it knows by their address."""
+    if len(file.text) > PAGE_CHARACTERS:
+        raise PipelineError(f"{file.path} has over {PAGE_CHARACTERS:,} characters. Save the page as HTML only.")
+    addresses = (x[1] or (own[1] if (own := _OWN_ADDRESS.match(x[0])) else "") for x in _ADDRESS.finditer(file.text))
+    scraper = _scraped(file.text, next(filter(None, addresses), ""))
+    if not _field(scraper, "instructions_list", list):
+        scraper = _scraped(file.text, "")
+    recipes = {}
+    for script in re.finditer(
+        r"(?i)<script[^<>]{0,500}ld\+json[^<>]{0,500}>([^<]*+(?:<(?!/?script)[^<]*+)*+)", file.text
+    ):
+        with suppress(ValueError, RecursionError):
+            whole = (each for each in _recipes(json.loads(script[1], strict=False)) if each.get("recipeInstructions"))
+            recipes |= {str(each.get("name")): each for each in whole}
+    return list(map(_of_data, recipes.values())) if len(recipes) > (scraper is not None) else [scraper]
+
+
+def _of_data(recipe: dict[str, Any]) -> "AbstractScraper | None":
+    data = json.dumps(recipe | {"@context": "https://schema.org", "@type": "Recipe"}).replace("<", "\\u003c")
+    return _scraped(f'<html><script type="application/ld+json">{data}</script></html>', "")
+
+
+def _scraped(page: str, address: str) -> "AbstractScraper | None":
+    handlers = list(logging.root.handlers)
+    from recipe_scrapers import scrape_html
+
+    logging.root.handlers = handlers  # Its import sets up logging, which is the program's own affair.
+    with suppress(Exception):  # A site's rules fail in any way on a page that they were not written for.
+        return scrape_html(page, address or _NO_SITE, supported_only=False)
+    return None
+
+
+def _field(scraper: "AbstractScraper | None", name: str, kind: Callable[..., Value]) -> Value:
+    """Empty if the page lacks it."""
+    with suppress(Exception):
+        value = getattr(scraper, name)()
+        json.dumps(value, ensure_ascii=False).encode()
+        if isinstance(value, type(kind())) and all(isinstance(each, str) for each in value):  # type: ignore[attr-defined]
+            return value
+    return kind()
+
+
+def _headings(scraper: "AbstractScraper | None") -> set[str]:
+    """The library lists the names of sections and steps as steps. It fails on a step with only a name, so mend that."""
+    names = set()
+    for each in _objects(scraper.schema.data.get("recipeInstructions") if scraper else None):
+        if each.get("text") or each.get("itemListElement"):
+            names |= {" ".join(str(each.get("name")).split())} - {" ".join(str(each.get("text")).split())}
+        else:
+            each["text"] = each.get("name")
+        each["@type"] = "HowToSection" if "itemListElement" in each and "text" not in each else "HowToStep"
+    return names
+
+
+def _recipes(value: object) -> list[dict[str, Any]]:
+    return [each for each in _objects(value) if "recipeInstructions" in each or each.get("@type") == "Recipe"]
+
+
+def _objects(value: object) -> Iterator[dict[str, Any]]:
+    waiting = [value]
+    while waiting:
+        if isinstance(current := waiting.pop(), dict):
+            yield current
+            waiting += reversed(current.values())
+        elif isinstance(current, list):
+            waiting += reversed(current)
+
+
+FORMAT = Format(name="page", extensions=(".html", ".htm", ".jsonld"), parse=parse, recognises=recognises, rank=8)

@@ -1,0 +1,110 @@
+"""A CSV with a recipe in each row, whose header names the columns."""
+
+import ast
+import csv
+import io
+import json
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+
+from features.language.plain.fields import distinct, numbered, recipe_of
+from storage.document import Document
+from storage.errors import name_some
+from storage.formats.format import Format
+from storage.formats.naming import everyday_name
+from storage.formats.textfile import TextFile
+
+_COLUMNS = {
+    "steps": ("instructions", "instruction", "directions", "steps", "method", "preparation", "text", "recipe"),
+    "ingredients": ("ingredients", "ingredient", "ingredientlist", "ingredientparts"),
+    "title": ("title", "name", "dish", "recipe"),
+    "id": ("id",),
+}
+"""The names of each column, the likeliest first. One may also start with `recipe`."""
+_HINT = re.compile(r'\s*(?:"?sep=(.)"?\n)?\s*')
+_ITEM = re.compile(r"(?:,(?!\d)|;)(?![^()]*\))")
+
+
+def recognises(start: str) -> bool:
+    with suppress(csv.Error):
+        header = next(_rows(start), (0, []))[1]
+        columns = _columns(header)
+        return len(columns) > 1 and "steps" in columns and all(len(cell) < 40 and ":" not in cell for cell in header)
+    return False
+
+
+def parse(file: TextFile) -> Iterator[Document]:
+    name, taken, line = everyday_name(file.stem)._replace(video=None), set[str](), 1
+    try:
+        rows = _rows(file.text)
+        line, header = next(rows, (1, []))
+        if "steps" not in (columns := _columns(header)) or {"start", "end"} <= set(map(str.lower, header)):
+            wanted = "a table of recipes needs a column named instructions, directions, steps or method"
+            return file.skip(None, f"{wanted}, and this one has {name_some(header, 6) or 'none'}")
+        if others := [cell or "(no name)" for at, cell in enumerate(header) if at not in columns.values()]:
+            file.skip(line, f"columns that are not read: {name_some(others, 12)}")
+        for number, (line, row) in enumerate(rows, 1):
+            if any(row[len(header) :]):
+                raise file.error(line, f"the row has {len(row)} cells, and the header {len(header)}. Quote its text.")
+            cells = {key: row[at].strip() for key, at in columns.items() if at < len(row)}
+            title, steps = " ".join(cells.get("title", "").split()), cells.get("steps", "")
+            yield from recipe_of(
+                file,
+                line,
+                name._replace(id=distinct(cells.get("id") or title or f"{name.id}-{number}", taken)),
+                title=title,
+                ingredients=_ingredients(cells.get("ingredients", "")),
+                steps=numbered(listed) if (listed := _listed(steps)) is not None else steps,
+            )
+    except csv.Error as error:
+        raise file.error(line, f"the CSV is broken at or after this row ({error}). Check its quotes.") from None
+
+
+def _rows(text: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row that is not empty, with its first line. The delimiter is the one that cuts the header most."""
+    hint = _HINT.match(text)
+    assert hint
+    body, above = text[hint.end() :], hint[0].count("\n")
+    delimiter = (hint[1] or "").strip('"') or max(",;\t|", key=body[:2000].partition("\n")[0].count)
+    reader, read = csv.reader(io.StringIO(body), delimiter=delimiter, strict=True, skipinitialspace=True), 0
+    for row in reader:
+        if any(map(str.strip, row)):
+            yield above + read + 1, row
+        read = reader.line_num
+
+
+def _columns(header: list[str]) -> dict[str, int]:
+    names = [re.sub(r"\Arecipe(?=.)", "", re.sub(r"[\W_]", "", cell.lower())) for cell in header]
+    columns: dict[str, int] = {}
+    for key, choices in _COLUMNS.items():
+        places = [names.index(each) for each in choices if each in names and names.index(each) not in columns.values()]
+        columns |= {key: places[0]} if places else {}
+    return columns
+
+
+def _listed(cell: str) -> list[str] | None:
+    """The items of a list as JSON, Python or R writes it."""
+    if cell.startswith('c("') and cell.endswith(")"):
+        cell = f"[{cell[2:-1]}]"
+    for read in (json.loads, ast.literal_eval) if cell.startswith("[") else ():
+        with (
+            suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError),
+            warnings.catch_warnings(action="ignore"),
+        ):
+            if isinstance(items := read(cell), list) and all(isinstance(each, str) for each in items):
+                return [each.encode().decode() for each in items]
+    return None
+
+
+def _ingredients(cell: str) -> list[str]:
+    if (listed := _listed(cell)) is not None:
+        return listed
+    delimiter = next((each for each in "\n|;" if each in cell), None)
+    return [each.lstrip("-*• ") for each in (cell.split(delimiter) if delimiter else _ITEM.split(cell))]
+
+
+FORMAT = Format(
+    name="csv", extensions=(".csv",), parse=parse, recognises=recognises, owns_extension=True, rank=65, vague=True
+)
