@@ -3,7 +3,9 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, field
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -58,6 +60,15 @@ class Resolver(nn.Module, ABC):
         self.thresholds: dict[str, float] = {}
         self.standard_words = Standardise(inputs.word_width)
         self.standard_frames = Standardise(inputs.frame_width) if inputs.frame_width else None
+
+    def with_threshold(self, probability: float) -> Self:
+        """The same networks, which keep the links of at least this probability."""
+        changed = copy(self)
+        changed.thresholds = self.thresholds | self.link_thresholds(probability)
+        return changed
+
+    def link_thresholds(self, probability: float) -> dict[str, float]:
+        return {"link": probability, "link_of_gold_mentions": probability}
 
     def measure(self, documents: Sequence[Document], raw: FeatureSource) -> None:
         """Learn the scale of the training vectors."""

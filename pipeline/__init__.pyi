@@ -21,6 +21,9 @@ from workflows.extract.extract import extract as extract
 from workflows.fetch.fetch import fetch as fetch
 from workflows.finetune.finetune import finetune_text as finetune_text
 from workflows.finetune.finetune import finetune_vision as finetune_vision
+from workflows.flow.graph import FlowGraph as FlowGraph
+from workflows.flow.tracing import flow_graph as flow_graph
+from workflows.flow.views import resolved_text as resolved_text
 from workflows.importing.importing import import_vectors as import_vectors
 from workflows.predict.loading import load as load
 from workflows.predict.model import Model as Model

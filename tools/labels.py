@@ -43,7 +43,9 @@ def attached(lines: Iterable[str], texts: Iterable[Document]) -> list[Document]:
     if absent := [each["id"] for each in records if each["id"] not in by_id]:
         raise PipelineError(f"The corpus lacks {name_some(absent)}. labels/README.md says which version was labelled.")
     if changed := [each["id"] for each in records if digest(by_id[each["id"]]) != each["digest"]]:
-        raise PipelineError(f"The words of {name_some(changed)} are not those that were labelled. See labels/README.md.")
+        raise PipelineError(
+            f"The words of {name_some(changed)} are not those that were labelled. See labels/README.md."
+        )
     return [
         replace(
             text,

@@ -1,5 +1,6 @@
 """Train the coreference heads, and turn their scores into mentions and clusters."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -95,6 +96,10 @@ class CoreferenceResolver(TunesEncoder):
         with torch.no_grad():
             found = self._find(members, dev, features)
         yield from groups(lambda on: ranker_stages(members, on, features, partial(dev_score, found=found)))
+
+    def link_thresholds(self, probability: float) -> dict[str, float]:
+        """A score is the log odds of an antecedent against none."""
+        return {"link": math.log(probability / (1 - probability)) if probability < 1 else math.inf}
 
     def examples(self, document: Document) -> Sequence[Passage]:
         return list(passages(document, self.settings.passage_words))

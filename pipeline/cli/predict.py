@@ -1,6 +1,7 @@
 import sys
+from itertools import groupby
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,13 +12,16 @@ from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
 from pipeline.render.terminal.skipped import show_skipped
 
+if TYPE_CHECKING:
+    from storage.formats.textfile import Expected
+
 
 def predict(
     corpus: Annotated[
-        Path,
+        list[Path],
         typer.Argument(
-            metavar="CORPUS",
-            help="A recipe, captions, a transcript or any corpus; - reads standard input.",
+            metavar="PATH...",
+            help="Recipes, saved pages, captions, transcripts or any corpora; - reads standard input.",
             show_default=False,
         ),
     ],
@@ -39,7 +43,11 @@ def predict(
     ] = None,
     to: Annotated[
         str | None,
-        typer.Option("--to", metavar="FORMAT", help="Such as jsonl, links, brat or vtt, whatever --out ends in."),
+        typer.Option("--to", metavar="FORMAT", help="text, csv, dot, svg, history, or a corpus format such as jsonl."),
+    ] = None,
+    threshold: Annotated[
+        float | None,
+        typer.Option(metavar="P", help="Keep the links of at least this probability; by default, the model's own."),
     ] = None,
     cache: Annotated[
         str | None, typer.Option(metavar="DIR|URL", help="Read features here, and add what is missing.")
@@ -68,28 +76,29 @@ def predict(
 ) -> None:
     """Resolve a recipe, a dialogue or a corpus, encoding whatever the cache lacks."""
     from heads.tasks import TASKS
-    from workflows.corpus.given import read_given, read_stream
+    from workflows.corpus import writing
     from workflows.corpus.writing import check_count, folder_format, target_format, write_as_they_come
 
-    if to and not out:
-        raise typer.BadParameter("it needs --out.", param_hint="--to")
+    printed = writing.printed_format(to) if to and not out else None
+    if printed and as_json:
+        raise typer.BadParameter("it cannot print beside --json. Give --out.", param_hint="--to")
     if out:  # A place that cannot be written is refused before the work, not after it.
         _check_target(corpus, out, to or folder_format(out, ()))
     with show_progress() as progress:
         loaded = pipeline.load(model, preset=preset, device=device)
         task = TASKS[loaded.record.origin.task]
-        how = task.plain_text(loaded.record.origin.scheme), format, encoding
-        documents = read_stream(sys.stdin.buffer, *how) if str(corpus) == "-" else read_given(corpus, *how)
-        if out:
-            check_count(out, target := target_format(out, to or folder_format(out, documents)), len(documents))
-            if target.render_one and target.holds is not None and task.annotation not in target.holds:
-                files = f"{target.extensions[0]} files"
-                raise pipeline.PipelineError(f"{out}: {files} cannot hold {task.annotation}. Give a .jsonl file.")
+        documents = _read(corpus, task.plain_text(loaded.record.origin.scheme), format, encoding)
+        if target := target_format(out, to or folder_format(out, documents)) if out else printed:
+            check_count(out, target, len(documents))
+            if (target.render_one or target.is_view) and task.annotation not in (target.holds or [task.annotation]):
+                files = f"{out}: {target.extensions[0]} files" if out and not target.is_view else f"--to {target.name}"
+                raise pipeline.PipelineError(f"{files} cannot hold {task.annotation}. Give a .jsonl file.")
         predicted = loaded.stream(
             documents,
             cache=cache,
             videos=videos,
             gold_mentions=gold_mentions,
+            threshold=threshold,
             text_features=text_features,
             visual_features=visual_features,
             text_model=text_model,
@@ -107,7 +116,7 @@ def predict(
             lacking.extend([] if visual_features == "none" else lacking_video([document]))
             return document
 
-        if out and (to or not folder_format(out, ())):
+        if out and target and (to or not folder_format(out, ())):
             write_as_they_come(map(noted, predicted), out, target)
         else:
             kept = list(map(noted, predicted))
@@ -119,19 +128,34 @@ def predict(
         messages.result_json({"out": str(out), "documents": len(documents)} | account)
     elif out:
         messages.result(f"Wrote {len(documents)} resolved document{'s' * (len(documents) != 1)} to {out}.")
+    elif printed:
+        sys.stdout.buffer.write(writing.as_text(kept, printed).encode())
     else:
         _show(kept, account, as_json=as_json)
     if lacking or documents.unread:
         raise typer.Exit(shared.SOME_ITEMS_FAILED)
 
 
-def _check_target(corpus: Path, out: Path, to: str | None) -> None:
+def _read(paths: list[Path], expected: "Expected", format: str | None, encoding: str | None) -> "pipeline.Corpus":
+    from workflows.corpus.corpus import join
+    from workflows.corpus.given import read_given, read_stream
+
+    return join(
+        read_stream(sys.stdin.buffer, expected, format, encoding)
+        if is_stream
+        else read_given(list(run), expected, format, encoding)
+        for is_stream, run in groupby(dict.fromkeys(paths), key=lambda path: str(path) == "-")
+    )
+
+
+def _check_target(corpus: list[Path], out: Path, to: str | None) -> None:
     from storage.atomic import require_writable
     from workflows.corpus.writing import refuse_overwriting, target_format
 
     target_format(out, to)
     require_writable(out / "document" if out.is_dir() else out)
-    refuse_overwriting(corpus, out)
+    for path in corpus:
+        refuse_overwriting(path, out)
 
 
 def _show(predicted: "list[pipeline.Document]", account: dict[str, Any], *, as_json: bool) -> None:

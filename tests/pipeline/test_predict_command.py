@@ -71,10 +71,30 @@ def test_a_model_for_dialogues_takes_a_transcript_as_a_string(folder):
     model = pipeline.train(dialogues(6, turns=2), cache=folder / "cache", preset="two-stage", settings=settings)
     (talk,) = model.predict("Ann: I like the leek\nBo: you don't")
     assert ([each.speaker for each in talk.sentences], talk.words[-2:]) == (["Ann", "Bo"], ("do", "nt"))
+    assert all(len(each) == 1 for each in model.predict(dialogues(1), gold_mentions=True, threshold=1)[0].clusters)
     with pytest.raises(pipeline.PipelineError, match="does not exist"):
         model.predict("chat")
 
 
+def test_several_paths_are_printed_in_the_format_that_is_asked_for(folder):
+    done = run("predict", "leek.txt", "-", "--model", "model", "--to", "text", cwd=folder, input=RECIPE)
+    first, second = (each.splitlines() for each in done.stdout.split("\n\n"))
+    assert (first[0], second[0], first[1:]) == ("leek", "recipe", second[1:])
+    assert first[4].startswith("4. then bake [the leek")
+
+
+def test_a_threshold_holds_for_one_call(folder):
+    model = pipeline.load(folder / "model")
+    [usual], [loose] = model.predict(RECIPE), model.predict(RECIPE, threshold=1e-4)
+    middle = sorted(link.probability for link in usual.links)[-1] - 1e-4
+    [strict] = model.predict(RECIPE, threshold=middle)
+    assert len(loose.links) > len(usual.links) > len(strict.links) > 0
+    assert all(link.probability >= middle for link in strict.links)
+    assert model.predict(RECIPE) == [usual]
+    with pytest.raises(pipeline.PipelineError, match="probability above 0"):
+        model.predict(RECIPE, threshold=50)
+
+
 def test_a_bad_target_is_refused_before_any_model_is_loaded(tmp_path):
-    assert "Use one of" in run("predict", "a.txt", "--out", "a.csv", status=1, cwd=tmp_path).stderr
-    assert "needs" in run("predict", "a.txt", "--to", "vtt", status=2, cwd=tmp_path).stderr
+    assert "Use one of" in run("predict", "a.txt", "--out", "a.xlsx", status=1, cwd=tmp_path).stderr
+    assert "Give a folder" in run("predict", "a.txt", "--to", "brat", status=1, cwd=tmp_path).stderr

@@ -14,8 +14,9 @@ from storage.formats.format import Format
 from storage.formats.naming import file_stems
 from workflows.corpus.formats import FORMATS
 from workflows.corpus.reading import Source, main_file, read
+from workflows.flow.views import VIEWS
 
-_WRITABLE = {format.name: format for format in FORMATS if format.render or format.render_one}
+_WRITABLE = {format.name: format for format in (*FORMATS, *VIEWS) if format.render or format.render_one}
 
 
 def write(documents: Source, path: str | Path, *, format: str | None = None) -> None:
@@ -23,6 +24,7 @@ def write(documents: Source, path: str | Path, *, format: str | None = None) -> 
 
     A file appears whole or not at all. Only `jsonl` holds everything; the others warn of what they leave out.
     For a format with one document a file, a path that lacks its extension is a folder.
+    `text`, `csv`, `dot`, `svg` and `history` are for people, and are not read back.
     """
     path = Path(path).expanduser()
     target = target_format(path, format)
@@ -37,6 +39,27 @@ def write(documents: Source, path: str | Path, *, format: str | None = None) -> 
             _write_each(kept, path, target, lost)
     if +lost:
         warn(f"{path} lacks what {target.name} cannot hold: {counted(lost)}. A .jsonl file keeps everything.")
+
+
+def printed_format(name: str) -> Format:
+    """For standard output, which is one file."""
+    target = target_format(Path("-"), name)
+    if target.companions:
+        raise PipelineError(f"{target.name} has several files for a document. Give a folder as --out.")
+    return target
+
+
+def as_text(documents: Sequence[Document], target: Format) -> str:
+    check_count(None, target, len(documents))
+    lost = losses.beyond(target, documents)
+    if target.render:
+        text = target.render(documents, lost)
+    else:
+        assert target.render_one
+        [text] = target.render_one(documents[0], "", lost).values()
+    if +lost:
+        warn(f"The output lacks what {target.name} cannot hold: {counted(lost)}. jsonl keeps everything.")
+    return text.removeprefix("\ufeff")
 
 
 def write_as_they_come(documents: Iterable[Document], path: Path, target: Format) -> None:
@@ -86,8 +109,11 @@ def _is_one_file(path: Path, target: Format) -> bool:
     return path.suffix.lower() in target.extensions and not path.is_dir()
 
 
-def check_count(path: Path, target: Format, count: int) -> None:
-    if target.render_one and _is_one_file(path, target) and count != 1:
+def check_count(path: Path | None, target: Format, count: int) -> None:
+    """Without a `path`, for standard output."""
+    if target.render_one and not path and count != 1:
+        raise PipelineError(f"{target.name} holds one document, but there are {count}. Give a folder as --out.")
+    if target.render_one and path and _is_one_file(path, target) and count != 1:
         raise PipelineError(
             f"{path} can hold one document, but there are {count}. "
             f"Give a folder: --out {path.with_suffix('')} --to {target.name}."
@@ -111,9 +137,8 @@ def target_format(path: str | Path, format: str | None = None) -> Format:
         options = " or ".join(f"--to {name}" for name, each in _WRITABLE.items() if each.render_one)
         raise PipelineError(f"{path} is a folder. Give a file, such as {path / 'corpus.jsonl'}, or {options}.")
     if not target:
-        choices = ", ".join(
-            each.extensions[0] for each in sorted(_WRITABLE.values(), key=lambda x: x.holds is not None)
-        )
+        ordered = sorted(_WRITABLE.values(), key=lambda x: x.holds is not None)
+        choices = ", ".join(dict.fromkeys(each.extensions[0] for each in ordered))
         raise PipelineError(f"{path}: no format that can be written has this extension. Use one of {choices}, or --to.")
     if target.render_one and path.exists() and not path.is_dir() and not _is_one_file(path, target):
         raise PipelineError(f"{path} is a file. Give a folder, or a name that ends in {target.extensions[0]}.")

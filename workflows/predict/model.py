@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
+from numbers import Real
 from pathlib import Path
 from typing import Any, Self
 
@@ -80,6 +81,7 @@ class Model:
         cache: str | Path | Cache | None = None,
         videos: str | Path | None = None,
         gold_mentions: bool = False,
+        threshold: float | None = None,
         text_features: str | FeatureSet | None = None,
         visual_features: str | FeatureSet | None = None,
         text_model: str | None = None,
@@ -96,6 +98,7 @@ class Model:
         A string that names no file and reads as text is the recipe or the transcript itself.
         The documents' own annotation is ignored, except that `gold_mentions` grants the ranges and kinds of their
         phrases and nulls. `text_model` and `vision_model` say where the encoders are now, if they have moved.
+        `threshold` is the least probability of a link, in place of the one that was chosen on dev data.
         With `workers` or `scheduler` the work is done on Dask.
         """
         return list(
@@ -104,6 +107,7 @@ class Model:
                 cache=cache,
                 videos=videos,
                 gold_mentions=gold_mentions,
+                threshold=threshold,
                 text_features=text_features,
                 visual_features=visual_features,
                 text_model=text_model,
@@ -122,6 +126,7 @@ class Model:
         corpus: Source,
         *,
         gold_mentions: bool = False,
+        threshold: float | None = None,
         workers: int | None = None,
         scheduler: Scheduler = None,
         format: str | None = None,
@@ -131,6 +136,8 @@ class Model:
     ) -> Iterator[Document]:
         """As `predict`, with the same arguments, but yields the documents in their order and keeps none."""
         check_cluster(workers, scheduler)
+        if threshold is not None and not (isinstance(threshold, Real) and 0 < threshold <= 1):
+            raise PipelineError(f"The threshold must be a probability above 0 and at most 1, not {threshold!r}.")
         chosen, origin, task = FeatureOptions(**options), self.record.origin, self._resolver.inputs.task
         documents = read_given(corpus, task.plain_text(origin.scheme), format, encoding)
         if gold_mentions and not any(map(task.granted, documents)):
@@ -147,7 +154,7 @@ class Model:
         jobs = (partial(_resolve, [documents[index] for index in group], gold_mentions) for group in groups)
         total, lacking, done = Outcome(), [], 0
         with executor(replace(workload, jobs=len(groups))) as pool:
-            pool.prepare(partial(_prepare, self, supply))
+            pool.prepare(partial(_prepare, self, supply, threshold))
             for predicted, outcome in in_order(pool, jobs):
                 total.failures += outcome.failures
                 for note, names in outcome.notes.items():
@@ -167,12 +174,12 @@ class Model:
             )
 
 
-def _prepare(model: Model, supply: Supply, worker: Worker) -> tuple[Resolver, Supply]:
+def _prepare(model: Model, supply: Supply, threshold: float | None, worker: Worker) -> tuple[Resolver, Supply]:
     keep_freed_memory()
     resolver = model._resolver
     if resolver.standard_words.mean.device != torch.device(worker.device):  # Even a move to nowhere takes 5 ms.
         resolver.to(worker.device)
-    return resolver, supply
+    return resolver if threshold is None else resolver.with_threshold(float(threshold)), supply
 
 
 def _resolve(documents: Sequence[Document], gold_mentions: bool, worker: Worker) -> tuple[list[Document], Outcome]:

@@ -1,14 +1,19 @@
 """One document as it is shown: its mentions and links, each with a verdict if there is a gold document."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from urllib.parse import quote
+
+from markupsafe import Markup
 
 from heads.metrics.breakdown import Classed
 from heads.metrics.verdicts import End, Verdict, end_at
 from heads.tasks import CLUSTERS, Task, task_of
 from storage.document import Document
+from workflows.flow.references import shown_links
+from workflows.flow.svg import to_svg
+from workflows.flow.tracing import flow_graph
 
 UNSPOKEN = "∅"
 
@@ -62,8 +67,15 @@ class Sheet:
     def ties(self) -> Sequence[Tie]:
         ends = [end_at(mention) for mention in self.predicted.mentions]
         odds = {(ends[link.anaphor], ends[link.antecedent]): link.probability for link in self.predicted.links}
-        classed = self.task.judge(self.text, self.predicted)
+        shown = self.predicted if self.gold else replace(self.predicted, links=tuple(shown_links(self.predicted)))
+        classed = self.task.judge(self.gold or shown, shown)
         return [self._tie(each, odds.get((each[0].anaphor, each[0].antecedent))) for each in classed]
+
+    @property
+    def flow(self) -> Markup | None:
+        """The flow graph as SVG, if the links are a recipe's."""
+        has_steps = any(mention.kind == "step" for mention in self.predicted.mentions)
+        return Markup(to_svg(flow_graph(self.predicted), inline=True)) if has_steps and self.predicted.links else None
 
     @property
     def errors(self) -> int:

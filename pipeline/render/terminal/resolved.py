@@ -9,6 +9,7 @@ from heads.metrics.entities import span
 from pipeline.render.terminal import messages
 from storage.document import Document, Mention
 from storage.spelling import Spelling
+from workflows.flow.references import shown_links
 
 _UNSPOKEN = "∅"
 _MOST_EXPLAINED = 4
@@ -31,7 +32,7 @@ def _antecedents(document: Document) -> _Antecedents:
     """A member of a cluster that has no link points to the cluster's first mention."""
     mentions = document.mentions
     antecedents = defaultdict(list)
-    for link in document.links:
+    for link in shown_links(document):
         antecedents[mentions[link.anaphor]].append((mentions[link.antecedent], link.relation))
     for cluster in document.clusters:
         first, *later = sorted((mentions[member] for member in cluster), key=lambda mention: mention.start)
@@ -89,5 +90,4 @@ def _name(document: Document, mention: Mention) -> str:
     number = document.sentence_index(mention.start) + 1
     if mention.kind == "step":
         return f"step {number}"
-    words = " … ".join(Spelling(document).phrase(*part) for part in span(mention))
-    return f"{_UNSPOKEN if mention.kind == 'null' else words} ({number})"
+    return f"{_UNSPOKEN if mention.kind == 'null' else Spelling(document).mention(mention)} ({number})"

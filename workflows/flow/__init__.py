@@ -1,0 +1,1 @@
+"""What a document's links say: what each anaphor stands for, and where each ingredient goes."""

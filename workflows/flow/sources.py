@@ -1,0 +1,64 @@
+"""Where each ingredient enters a recipe."""
+
+from dataclasses import dataclass, field
+
+from features.language import ingredients
+from storage.document import INGREDIENTS
+from workflows.flow.references import References
+
+
+@dataclass(eq=False)
+class Source:
+    """An ingredient, with the `mentions` that bring it in, and the `steps` that do so without a mention."""
+
+    name: str
+    listed: bool
+    mentions: list[int] = field(default_factory=list)
+    steps: list[int] = field(default_factory=list)
+
+
+def find_sources(references: References) -> list[Source]:
+    """The lines of the ingredient list, and then the foods that it lacks."""
+    written = references.document.meta.get(INGREDIENTS)
+    lines = list(map(str, written)) if isinstance(written, list | tuple) else []
+    listed, others = [Source(line, listed=True) for line in lines], dict[tuple[str, ...], Source]()
+    used: set[int] = set()
+    for index in (index for step in references.in_step for index in step if references.is_spoken(index)):
+        text = references.texts[index]
+        line = ingredients.matching_line(text, lines, used)
+        if references.links[index] and (line is None or line in used or not _is_new(references, index)):
+            continue
+        if line is not None:
+            listed[line].mentions.append(index)
+            used.add(line)
+        elif ingredients.may_be_ingredient(text):
+            others.setdefault(tuple(ingredients.food_words(text)), Source(text, listed=False)).mentions.append(index)
+    _place_unmentioned([each for each in listed if not each.mentions], references)
+    placed = {step for each in listed for step in each.steps}
+    classes = [each for each in others.values() if ingredients.may_include(each.name, "a pinch")]
+    explained = [each for each in classes if placed.issuperset(references.steps[at] for at in each.mentions)]
+    return [*listed, *(each for each in others.values() if each not in explained)]
+
+
+def _is_new(references: References, index: int) -> bool:
+    """Whether an anaphor shares no word with what it stands for, as `the rice` does after `rinse`."""
+    earlier = (ingredients.food_words(references.texts[at]) for at in references.meant(index))
+    return set(ingredients.food_words(references.texts[index])).isdisjoint(word for each in earlier for word in each)
+
+
+def _place_unmentioned(waiting: list[Source], references: References) -> None:
+    """In the first step that has its word outside the mentions, or else in the first that takes `the ingredients`."""
+    document, first = references.document, dict[str, int]()
+    covered = {at for each in document.mentions if each.kind == "phrase" for at in range(each.start, each.end)}
+    for at, word in enumerate(document.words):
+        for stem in () if at in covered else ingredients.stems(word):
+            first.setdefault(stem, document.sentence_index(at))
+    mentions = [index for step in references.in_step for index in step]
+    for source in waiting:
+        head = "".join(ingredients.food_words(source.name)[-1:])
+        within = (index for index in mentions if head in ingredients.stems(references.texts[index]))
+        general = (index for index in mentions if ingredients.may_include(references.texts[index], source.name))
+        if head in first:
+            source.steps.append(first[head])
+        elif (index := next(within, next(general, None))) is not None:
+            source.steps.append(references.steps[index])
