@@ -63,7 +63,7 @@ def test_a_parser_gives_documents_or_a_clear_error(format):
 
     @settings(
         max_examples=1000 if SECONDS else 60,
-        deadline=10_000,
+        deadline=None,
         derandomize=not SECONDS,
         database=None,
         suppress_health_check=list(HealthCheck),
@@ -76,9 +76,11 @@ def test_a_parser_gives_documents_or_a_clear_error(format):
     def attempt(text, edits, expected):
         text = edited(text, edits).replace("\r", "\n")
         counts["tried"] += 1
+        start = time.process_time()  # A busy machine makes no example slow.
         assert not format.recognises or format.recognises(text) in (True, False)
         with suppress(PipelineError):
             counts["read"] += bool(parse(format, text, expected))
+        assert time.process_time() - start < 10
 
     began = time.monotonic()
     attempt()
