@@ -31,7 +31,7 @@ def recipe_of(
     file.require_short(name.id, len(text.split()))
     passages, lines, listed = instructions(text)
     ingredients = tidied(map(masked, ingredients)) or listed
-    if document := recipe_document(name, text, passages, ingredients, "".join(tidied([title]))):
+    if document := recipe_document(name, text, passages, ingredients, "".join(tidied([masked(title)]))):
         inner = TextFile(file.path, file.stem, text)
         inner.skip_unused(text, lines, document.offsets)
         for skip in inner.skipped:

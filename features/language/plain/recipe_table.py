@@ -8,6 +8,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain, islice
 
 from features.language.plain.fields import distinct, numbered, recipe_of
 from storage.document import Document
@@ -23,13 +24,13 @@ _COLUMNS = {
     "id": ("id",),
 }
 """The names of each column, the likeliest first. One may also start with `recipe`."""
-_HINT = re.compile(r'\s*(?:"?sep=(.)"?\n)?\s*')
+_ROWS_TO_HEADER = 10
 _ITEM = re.compile(r"(?:,(?!\d)|;)(?![^()]*\))")
 
 
 def recognises(start: str) -> bool:
     with suppress(csv.Error):
-        header = next(_rows(start), (0, []))[1]
+        header = next(_rows(start, _delimiter(start)), (0, []))[1]
         columns = _columns(header)
         return len(columns) > 1 and "steps" in columns and all(len(cell) < 40 and ":" not in cell for cell in header)
     return False
@@ -38,14 +39,18 @@ def recognises(start: str) -> bool:
 def parse(file: TextFile) -> Iterator[Document]:
     name, taken, line = everyday_name(file.stem)._replace(video=None), set[str](), 1
     try:
-        rows = _rows(file.text)
-        line, header = next(rows, (1, []))
+        rows = _rows(file.text, _delimiter(file.text))
+        top = list(islice(rows, _ROWS_TO_HEADER))
+        place = max(range(len(top)), key=lambda at: _fit(top[at][1]), default=0)
+        line, header = top[place] if top else (1, [])
         if "steps" not in (columns := _columns(header)) or {"start", "end"} <= set(map(str.lower, header)):
             wanted = "a table of recipes needs a column named instructions, directions, steps or method"
             return file.skip(None, f"{wanted}, and this one has {name_some(header, 6) or 'none'}")
         if others := [cell or "(no name)" for at, cell in enumerate(header) if at not in columns.values()]:
             file.skip(line, f"columns that are not read: {name_some(others, 12)}")
-        for number, (line, row) in enumerate(rows, 1):
+        for above, _ in top[:place]:
+            file.skip(above, "above the header")
+        for number, (line, row) in enumerate(chain(top[place + 1 :], rows), 1):
             if any(row[len(header) :]):
                 raise file.error(line, f"the row has {len(row)} cells, and the header {len(header)}. Quote its text.")
             cells = {key: row[at].strip() for key, at in columns.items() if at < len(row)}
@@ -62,17 +67,23 @@ def parse(file: TextFile) -> Iterator[Document]:
         raise file.error(line, f"the CSV is broken at or after this row ({error}). Check its quotes.") from None
 
 
-def _rows(text: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row that is not empty, with its first line. The delimiter is the one that cuts the header most."""
-    hint = _HINT.match(text)
-    assert hint
-    body, above = text[hint.end() :], hint[0].count("\n")
-    delimiter = (hint[1] or "").strip('"') or max(",;\t|", key=body[:2000].partition("\n")[0].count)
-    reader, read = csv.reader(io.StringIO(body), delimiter=delimiter, strict=True, skipinitialspace=True), 0
+def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row that is not empty, with its first line."""
+    reader, read = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True, skipinitialspace=True), 0
     for row in reader:
         if any(map(str.strip, row)):
-            yield above + read + 1, row
+            yield read + 1, row
         read = reader.line_num
+
+
+def _delimiter(text: str) -> str:
+    """The one under which a line near the top names most columns."""
+    lines = text.lstrip()[:20_000].split("\n")[: 2 * _ROWS_TO_HEADER]
+    return max(",;\t|", key=lambda mark: (max(_fit(line.split(mark)) for line in lines), lines[0].count(mark)))
+
+
+def _fit(header: list[str]) -> int:
+    return len(columns) if "steps" in (columns := _columns(header[:200])) else 0
 
 
 def _columns(header: list[str]) -> dict[str, int]:

@@ -33,7 +33,7 @@ FILES = {
     "sections.html": page(recipe([{"@type": "HowToSection", "name": "Make the soup", "itemListElement": HOW_TO}])),
     "known.html": page(recipe(), '<link href="https://www.allrecipes.com/soup" rel="canonical">'),
     "microdata.htm": MICRODATA,
-    "lines.csv": f'Title,Ingredients,Directions\n\nSoup,"2 leeks, washed\nSalt","{CELL}"\n,,\n',
+    "lines.csv": f'Our recipes, 2024\n\nTitle,Ingredients,Directions\n\nSoup,"2 leeks, washed\nSalt","{CELL}"\n,,\n',
     "excel.csv": f'\ufeffsep=;\r\nRecipe Name;Ingredients;Method\r\nSoup;"2 leeks, washed; Salt";"{CELL}"\r\n',
     "python.csv": f',name,ingredients,steps\n0,Soup,"{INGREDIENTS}","{SAID}"\n',
     "r.tsv": 'Name\tRecipeIngredientParts\tRecipeInstructions\nSoup\tc("{}", "{}")\tc("{}", "{}")'.format(
