@@ -28,6 +28,12 @@ def train(
         list[Path] | None,
         typer.Option(metavar="CORPUS", help="Choose epochs and thresholds on this; by default, on held-out videos."),
     ] = None,
+    pretrain: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="CORPUS", help="Learn from this too, such as model-labelled data, but not in a last phase."
+        ),
+    ] = None,
     exclude: shared.Exclude = None,
     missing_video: Annotated[
         Literal["refuse", "mask", "drop"],
@@ -60,6 +66,7 @@ def train(
             preset=preset,
             settings=settings,
             dev=dev and read_corpus(dev, format, encoding),
+            pretrain=pretrain and read_corpus(pretrain, format, encoding),
             exclude=exclude,
             text_features=text_features,
             visual_features=visual_features,

@@ -38,6 +38,7 @@ class TrainingPlan:
     train: Sequence[Document]
     dev: Sequence[Document]
     text_data: str
+    pretrain: Sequence[Document] = ()
 
     @property
     def settings(self) -> Settings:
@@ -51,6 +52,7 @@ def plan_training(
     preset: str | type | Preset | None = None,
     settings: Mapping[str, Any] | None = None,
     dev: Source | None = None,
+    pretrain: Source | None = None,
     exclude: Source | None = None,
     text_features: str | FeatureSet | None = None,
     visual_features: str | FeatureSet | None = None,
@@ -70,21 +72,22 @@ def plan_training(
         task_to_learn(held, found)
         if shared := sorted({document.group for document in train} & {document.group for document in held}):
             warn(f"{len(shared)} dev videos or documents ({name_some(shared)}) are in the training data too.")
+    extra = [] if pretrain is None else _pretraining(pretrain, excluded, held, task)
 
     text = cache.select("text", text_features, layers=() if isinstance(chosen.layers, str) else chosen.layers)
-    cache.require_words([*train, *held], text)
+    cache.require_words([*extra, *train, *held], text)
     _warn_of_tuning_on(held, text)
     visual = _visual_set(cache, visual_features, task, documents)
     if visual is not None:
-        usable = {id(document) for document in apply_missing_video(cache, [*train, *held], visual, missing_video)}
-        train, held = ([document for document in part if id(document) in usable] for part in (train, held))
+        usable = set(map(id, apply_missing_video(cache, [*extra, *train, *held], visual, missing_video)))
+        extra, train, held = ([each for each in part if id(each) in usable] for part in (extra, train, held))
         if not train or not held:
             raise PipelineError("No training or no dev document has video throughout. Use --missing-video mask.")
 
-    used = [*train, *held]
+    used = [*extra, *train, *held]
     chosen = chosen.model_copy(update={"max_width": chosen.max_width or learn_width(used)})
     items = [cache.items_digest(used, features) for features in (text, visual) if features is not None]
-    labels = [labels_digest(train), labels_digest(held)]
+    labels = [labels_digest(part) for part in (train, held, extra) if part]
     origin = Origin(
         task=task.name,
         preset=found.name,
@@ -100,7 +103,17 @@ def plan_training(
         scheme=learn_scheme(list(map(task.as_links, used))),
         code=found.code,
     )
-    return TrainingPlan(origin=origin, preset=found, train=train, dev=held, text_data=digest_json([*labels, items[0]]))
+    text_data = digest_json([*labels, items[0]])
+    return TrainingPlan(origin=origin, preset=found, train=train, dev=held, text_data=text_data, pretrain=extra)
+
+
+def _pretraining(source: Source, excluded: set[str], dev: Sequence[Document], task: Task) -> list[Document]:
+    documents, held = read_annotated(source, excluded, "pretraining"), {document.group for document in dev}
+    if not any(map(task.annotates, documents)):
+        raise PipelineError(f"The pretraining corpus has no {task.annotation}, as the training corpus has.")
+    if shared := sorted(held.intersection(document.group for document in documents)):
+        warn(f"{len(shared)} dev videos or documents ({name_some(shared)}) are left out of the pretraining data.")
+    return [document for document in documents if document.group not in held]
 
 
 def labels_digest(documents: Sequence[Document]) -> str:

@@ -30,6 +30,7 @@ def train(
     preset: str | type | None = None,
     settings: Mapping[str, Any] | None = None,
     dev: Source | None = None,
+    pretrain: Source | None = None,
     exclude: Source | None = None,
     text_features: str | FeatureSet | None = None,
     visual_features: str | FeatureSet | None = None,
@@ -45,6 +46,7 @@ def train(
 
     Epochs and thresholds are chosen on `dev`, or else on videos held out of `corpus`. Without a `preset`, the kind
     of annotation picks one. `visual_features="none"` trains on text alone although the cache holds video.
+    `pretrain`, such as model-labelled data, is learnt with `corpus` before a last phase on `corpus` alone.
     The networks train side by side in threads, or with `workers` or `scheduler` on Dask. `on_event` is given each
     epoch's loss, dev score and time.
     """
@@ -59,13 +61,14 @@ def train(
         preset=preset,
         settings=settings,
         dev=dev,
+        pretrain=pretrain,
         exclude=exclude,
         text_features=text_features,
         visual_features=visual_features,
         missing_video=missing_video,
         seed=seed,
     )
-    warn_of_other_languages([*plan.train, *plan.dev], plan.origin.text.encoder)
+    warn_of_other_languages([*plan.pretrain, *plan.train, *plan.dev], plan.origin.text.encoder)
     if workers is None and scheduler is None:
         training = Training(plan, cache, choose_device(device))
         model = training.run(partial(training.train, progress=progress, on_event=on_event))

@@ -1,9 +1,10 @@
 """One training run, stage by stage. Where each stage is trained is the caller's choice."""
 
+import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import psutil
 import torch
@@ -35,12 +36,12 @@ class Training:
         raw = CachedVectors(cache, origin.text, origin.layers, origin.visual)
         with self._seeded():
             self.resolver = plan.preset.build(origin.settings, inputs_of(origin))
-        self.resolver.measure(plan.train, raw)
+        self.resolver.measure([*plan.train, *plan.pretrain], raw)
         self.resolver.to(device)
         free = torch.cuda.mem_get_info(*self._gpus)[0] if self._gpus else psutil.virtual_memory().available
         room = min(MOST_KEPT_BYTES, free // 4)
-        self._features = InMemory(self.resolver.standardised(raw), [*plan.dev, *plan.train], room)
-        self._groups = self.resolver.stages(plan.train, plan.dev, self._features)
+        self._features = InMemory(self.resolver.standardised(raw), [*plan.dev, *plan.train, *plan.pretrain], room)
+        self._groups = self._all_groups()
         self.groups_begun = 0
         self.group: Sequence[Stage] = ()
 
@@ -65,9 +66,15 @@ class Training:
             records += [asdict(record) for record in train_group(group)]
         with torch.no_grad():
             resolver.thresholds = resolver.eval().choose_thresholds(plan.dev, self._features)
-        beyond = dict(resolver.beyond([*plan.train, *plan.dev]))
+        beyond = dict(resolver.beyond([*plan.pretrain, *plan.train, *plan.dev]))
         record = ModelRecord(origin=plan.origin, thresholds=resolver.thresholds, stages=tuple(records), beyond=beyond)
         return Model(record, resolver, plan.preset)
+
+    def _all_groups(self) -> Iterator[Sequence[Stage]]:
+        plan = self.plan
+        yield from self.resolver.stages([*plan.pretrain, *plan.train], plan.dev, self._features)
+        for group in self.resolver.stages(plan.train, plan.dev, self._features) if plan.pretrain else ():
+            yield list(map(_as_last_phase, group))
 
     @contextmanager
     def _seeded(self) -> Iterator[None]:
@@ -77,3 +84,9 @@ class Training:
                 with torch.cuda.device(gpu):
                     torch.cuda.manual_seed(self.plan.origin.seed)
             yield
+
+
+def _as_last_phase(stage: Stage) -> Stage:
+    """Short and gentle, so that the network keeps what only the pretraining data taught it."""
+    epochs, rate_factor = math.ceil(stage.epochs / 4), 0.3 * stage.rate_factor
+    return replace(stage, name=f"{stage.name}, last phase", epochs=epochs, rate_factor=rate_factor, reads=None)

@@ -5,24 +5,35 @@ from collections.abc import Iterator
 
 from features.language.plain.speech import Entry, listed_document
 from storage.document import Document
+from storage.errors import name_some
 from storage.formats.format import Format
 from storage.formats.naming import caption_name
 from storage.formats.textfile import TextFile
 
-_HEADER = re.compile(r"start\tend\t(?:speaker\t)?text[^\S\n]*(\n|\Z)")
-_ROW = re.compile(r"(\d{1,12})\t(\d{1,12})(?:\t(.*))?")
+_MILLISECONDS = re.compile(r"\s*\d{1,12}(?:\.0*)?\s*")
+
+
+def _columns(line: str) -> list[str]:
+    """The header's names, if the line is one."""
+    names = [name.strip(' "').lower() for name in line[:500].split("\t")]
+    return names if {"start", "end", "text"} <= set(names) else []
 
 
 def parse(file: TextFile) -> Iterator[Document]:
     entries: list[Entry] = []
-    has_speakers = file.text.lstrip().startswith("start\tend\tspeaker")
-    for number, line in file.lines():
-        if row := _ROW.fullmatch(line):
-            speaker, _, said = (row[3] or "").partition("\t") if has_speakers else ("", "", row[3] or "")
-            entries.append(((int(row[1]) / 1000, int(row[2]) / 1000), speaker or None, said))
-        elif line and not _HEADER.match(line):
-            file.fault(number, "the row does not start with two times in milliseconds, so it has no video segment")
-            entries.append((None, None, line))
+    names = ["start", "end", "text"]
+    for number, _, line in file.rows():
+        row = dict(zip(names, line.split("\t", len(names) - 1), strict=False))
+        if header := _columns(line):
+            names = header
+            if others := [name for name in names if name not in ("start", "end", "speaker", "text")]:
+                file.skip(number, f"columns that are not read: {name_some(others, 12)}")
+        elif all(_MILLISECONDS.fullmatch(row.get(name, "")) for name in ("start", "end")):
+            time = float(row["start"]) / 1000, float(row["end"]) / 1000
+            entries.append((time, row.get("speaker", "").strip() or None, row.get("text", "").strip()))
+        elif line.strip():
+            file.fault(number, "the row has no start and end in milliseconds, so it has no video segment")
+            entries.append((None, None, line.strip()))
     return listed_document(file, caption_name(file.stem), entries)
 
 
@@ -30,7 +41,7 @@ FORMAT = Format(
     name="timed-table",
     extensions=(".tsv",),
     parse=parse,
-    recognises=lambda start: bool(_HEADER.match(start)),
+    recognises=lambda start: bool(_columns(start.partition("\n")[0])),
     rank=16,
     single=True,
     vague=True,

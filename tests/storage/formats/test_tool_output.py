@@ -254,3 +254,10 @@ def test_captions_belong_to_their_video(tmp_path, track):
     document = one(save(tmp_path, f"Pear tart [aaaaaaaaaaa].{track}.VTT", captions.read_bytes()))
     assert (document.video, document.language) == ("Pear tart [aaaaaaaaaaa]", "en")
     assert ".EN" not in document.id
+
+
+def test_a_timed_table_goes_by_its_header(tmp_path):
+    (tmp_path / "a.tsv").write_text("Text\tScore\t End\tStart\nRinse them.\t0.9\t4000.0\t1500\n")
+    [document] = corpus = pipeline.read(tmp_path / "a.tsv", strict=True)
+    assert (document.words, document.sentences[0].time) == (("Rinse", "them"), (1.5, 4))
+    assert [each.reason for each in corpus.skipped] == ["columns that are not read: score"]

@@ -83,3 +83,20 @@ def test_a_recipe_with_no_mentions_gets_its_steps_alone(model, cache):
     first, second = recipes(2)
     predicted = model.predict([first, replace(second, mentions=(), links=())], cache=cache, gold_mentions=True)[1]
     assert ([mention.kind for mention in predicted.mentions], predicted.links) == (["step"] * 4, ())
+
+
+def test_pretraining_data_is_learnt_first_and_the_corpus_last(cache, small):
+    def relabelled(documents, relation):
+        return [replace(each, links=[replace(x, relation=relation) for x in each.links]) for each in documents]
+
+    own, other = relabelled(recipes(80)[:30], "own"), relabelled(recipes(80)[25:], "other")
+    with pytest.warns(pipeline.PipelineWarning, match="5 dev videos .* left out of the pretraining data"):
+        model = pipeline.train(
+            own[:25], dev=own[25:], pretrain=other, cache=cache, settings=small | NARROW | {"epochs": 20}
+        )
+    assert [(stage["name"], len(stage["dev_f1"])) for stage in model.record.stages[2:]] == [
+        ("mention head 1, last phase", 2),
+        ("link head 1, last phase", 5),
+    ]
+    assert (len(model.record.origin.seen), set(model.record.origin.scheme.labels)) == (80, {"own", "other"})
+    assert {link.relation for each in model.predict(recipes(10, seed=1), cache=cache) for link in each.links} == {"own"}
