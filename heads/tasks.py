@@ -102,6 +102,8 @@ class Links(Task):
         return "recipe" if scheme.steps or scheme.nulls else "document"
 
     def score(self, gold: Iterable[Document], predicted: Iterable[Document], **policy: Any) -> LinkScores:
+        if policy.get("match", "exact") != "exact":
+            raise PipelineError("Links are scored by exact match alone. --match is for clusters.")
         return score_links(gold, predicted)
 
     def ends(self, document: Document) -> dict[End, Mention]:

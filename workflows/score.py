@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from heads.metrics.alignment import Match
 from heads.metrics.bootstrap import Comparison, paired_bootstrap
 from heads.metrics.breakdown import Breakdown
 from heads.metrics.clusters import BlancRule, ClusterScores
@@ -61,6 +62,7 @@ def score(
     singletons: bool = True,
     split_antecedents: bool = True,
     blanc: BlancRule = "ua",
+    match: Match = "exact",
     breakdown: bool = False,
     seed: int = 0,
     strict: bool = False,
@@ -70,6 +72,7 @@ def score(
     `against` is another system's predictions, to compare with by a paired bootstrap from `seed`. Without
     `singletons`, clusters of one mention are dropped on both sides, and split antecedents with them. `blanc`
     names the official scorer to follow where gold has only singletons, or only one cluster in each document.
+    `match` pairs the mentions of clusters as the CorefUD scorer does.
     `breakdown` adds the scores of each class of link.
     """
     truth = _by_id(read(gold, strict=strict), "gold")
@@ -80,7 +83,12 @@ def score(
     def measure(source: Source, role: str) -> tuple[list[Document], LinkScores | ClusterScores]:
         answers = _answers(truth, _by_id(read(source, strict=strict), role), role, task)
         return answers, task.score(
-            truth.values(), answers, singletons=singletons, split_antecedents=split_antecedents, blanc=blanc
+            truth.values(),
+            answers,
+            singletons=singletons,
+            split_antecedents=split_antecedents,
+            blanc=blanc,
+            match=match,
         )
 
     answers, scores = measure(predicted, "predicted")

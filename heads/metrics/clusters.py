@@ -1,4 +1,4 @@
-"""Scores for coreference, by exact match of mentions. Non-referring markables count only in `markables`."""
+"""Scores for coreference. Non-referring markables count only in `markables`."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any, Literal, get_args
 
 from heads.metrics import overlap
+from heads.metrics.alignment import Match, align, keys_of
 from heads.metrics.counts import Counted, Counts, Figures, Mean, Pooled, Tally, as_json, match
 from heads.metrics.entities import Span, entities, span
 from heads.metrics.pairing import pair_documents
@@ -38,6 +39,7 @@ class ClusterScores(Counted):
     singletons: bool
     split_antecedents: bool
     blanc_rule: BlancRule
+    match: Match = "exact"
 
     mentions = Pooled()
     """The mentions of the clusters that are scored."""
@@ -67,12 +69,13 @@ class ClusterScores(Counted):
 
     def basis(self) -> dict[str, Any]:
         policy = {name: getattr(self, name) for name in ("singletons", "split_antecedents", "blanc_rule")}
-        return {"policy": policy | {"non_referring": False}}
+        return {"policy": policy | {"non_referring": False} | ({} if self.match == "exact" else {"match": self.match})}
 
     def notes(self) -> list[str]:
         singletons, plurals = ("kept" if kept else "dropped" for kept in (self.singletons, self.split_antecedents))
         return [
-            f"Singletons {singletons}; split antecedents {plurals}; non-referring markables only in 'all markables'."
+            f"Singletons {singletons}; split antecedents {plurals}; non-referring markables only in 'all markables'.",
+            *[f"Mentions are paired by {self.match} match."] * (self.match != "exact"),
         ]
 
     def __repr__(self) -> str:
@@ -91,24 +94,36 @@ def score_clusters(
     singletons: bool = True,
     split_antecedents: bool = True,
     blanc: BlancRule = "ua",
+    match: Match = "exact",
 ) -> ClusterScores:
-    """Split antecedents often consist of singletons, so without singletons they are not scored either."""
+    """Split antecedents often consist of singletons, so without singletons they are not scored either.
+
+    Nor are they under another `match` than exact, which is the CorefUD scorer's.
+    """
     if blanc not in get_args(BlancRule):
         raise unknown("BLANC rule", blanc, get_args(BlancRule))
-    split_antecedents &= singletons
+    if match not in get_args(Match):
+        raise unknown("match", match, get_args(Match))
+    split_antecedents &= singletons and match == "exact"
     counts = tuple(
-        (truth.group, _count(truth, answer, singletons, split_antecedents))
+        (truth.group, _count(truth, answer, singletons, split_antecedents, match))
         for truth, answer in pair_documents(gold, predicted)
     )
-    return ClusterScores(counts, singletons, split_antecedents, blanc)
+    return ClusterScores(counts, singletons, split_antecedents, blanc, match)
 
 
-def _count(truth: Document, answer: Document, singletons: bool, split_antecedents: bool) -> dict[str, Counts]:
-    gold, predicted = (entities(x, singletons=singletons, split_antecedents=split_antecedents) for x in (truth, answer))
-    shared = Counter((entity, predicted.of[each]) for each, entity in gold.of.items() if each in predicted.of)
+def _count(
+    truth: Document, answer: Document, singletons: bool, split_antecedents: bool, how: Match
+) -> dict[str, Counts]:
+    gold, predicted = (
+        entities(document, singletons=singletons, split_antecedents=split_antecedents, key=key)
+        for document, key in zip((truth, answer), keys_of((truth, answer), how), strict=True)
+    )
+    pairs = align(gold.of, predicted.of, how)
+    shared = Counter((gold.of[ours], predicted.of[theirs]) for ours, theirs in pairs.items())
     plurals = compare_plurals(gold, predicted, shared)
     counts = {
-        "mentions": match(gold.of.keys(), predicted.of.keys()),
+        "mentions": Counts(len(pairs), len(predicted.of), len(pairs), len(gold.of)),
         "markables": match(_markables(truth), _markables(answer)),
     }
     for name, metric in _METRICS.items():

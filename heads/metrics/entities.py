@@ -1,8 +1,9 @@
 """A document's clusters as they are scored: each span once, and plurals with the entities that they stand for."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from storage.document import Document, Mention, Range
 
@@ -13,7 +14,7 @@ Span = tuple[Range, ...]
 class Entities:
     """`of` gives each span's entity. `members` gives a plural's split antecedent, which counts towards its size."""
 
-    of: Mapping[Span, int]
+    of: Mapping[Any, int]
     members: Mapping[int, frozenset[int]]
     sizes: Mapping[int, int]
 
@@ -22,15 +23,17 @@ def span(mention: Mention) -> Span:
     return tuple(sorted(mention.parts)) or ((mention.start, mention.end),)
 
 
-def entities(document: Document, *, singletons: bool, split_antecedents: bool) -> Entities:
+def entities(
+    document: Document, *, singletons: bool, split_antecedents: bool, key: Callable[[Mention], Hashable] = span
+) -> Entities:
     """A span that is repeated stays in the first cluster that has it. A referring phrase in none is a singleton."""
-    of: dict[Span, int] = {}
+    of: dict[Hashable, int] = {}
     for entity, cluster in enumerate(document.clusters):
         for index in cluster:
-            of.setdefault(span(document.mentions[index]), entity)
+            of.setdefault(key(document.mentions[index]), entity)
     for entity, mention in enumerate(document.mentions, len(document.clusters)):
         if mention.referring and mention.kind == "phrase":
-            of.setdefault(span(mention), entity)
+            of.setdefault(key(mention), entity)
     members = _members(document, set(of.values())) if split_antecedents else {}
     # Plurals that stand for the same entities are one entity, whether or not the annotation says so.
     first = {parts: plural for plural, parts in reversed(members.items())}

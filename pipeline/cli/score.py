@@ -22,6 +22,10 @@ def score(
     blanc: Annotated[
         Literal["ua", "conll"], Option(help="The scorer to follow where BLANC finds no gold pairs of one kind.")
     ] = "ua",
+    match: Annotated[
+        Literal["exact", "head", "partial"],
+        Option(help="When two mentions of clusters are the same. CorefUD's own is head, with --no-singletons."),
+    ] = "exact",
     breakdown: Annotated[
         bool, Option("--breakdown", help="Add link scores by relation, kind of anaphor and antecedent, and distance.")
     ] = False,
@@ -42,6 +46,7 @@ def score(
         singletons=singletons,
         split_antecedents=split_antecedents,
         blanc=blanc,
+        match=match,
         breakdown=breakdown,
         seed=seed,
         strict=strict,

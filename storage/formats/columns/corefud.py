@@ -7,12 +7,12 @@ from itertools import count
 
 from storage.document import Document, Mention
 from storage.formats.columns import brackets
-from storage.formats.columns.blocks import WORD_ID, Block, comment_parts, comment_value, first_row, read_blocks
+from storage.formats.columns.blocks import Block, comment_parts, comment_value, first_row, read_blocks
 from storage.formats.columns.carried import one_line, own_names, strings
 from storage.formats.columns.markup import Markable, Markup
-from storage.formats.columns.sentences import Dialect, Row, layer
+from storage.formats.columns.nodes import Nodes, is_node
+from storage.formats.columns.sentences import Dialect, layer
 from storage.formats.format import Format
-from storage.formats.linking import ranges
 from storage.formats.textfile import TextFile
 from storage.unlabelled import without_labels
 
@@ -32,7 +32,8 @@ def parse(file: TextFile) -> Iterator[Document]:
     for name, blocks in read_blocks(file, columns=10):
         anaphora = [[_take_anaphora(file, line, cells) for line, cells in block.rows] for block in blocks]
         layers = [{"Bridge": [row.get("bridge") or "_" for row in rows]} for rows in anaphora]
-        yield _markup(file, blocks, anaphora).annotate(_DIALECT.document(name, blocks, layers))
+        nodes = Nodes(_DIALECT.document(name, blocks, layers))
+        yield nodes.annotated_as(_markup(file, blocks, anaphora).annotate(nodes.as_words()))
 
 
 def _take_anaphora(file: TextFile, line: int, cells: list[str]) -> dict[str, str]:
@@ -49,7 +50,7 @@ def _markup(file: TextFile, blocks: Sequence[Block], anaphora: Sequence[Sequence
     awaited: defaultdict[str, list[Markable]] = defaultdict(list)  # discontinuous mentions, by their next part's label
     rows = (pair for block, each in zip(blocks, anaphora, strict=True) for pair in zip(block.rows, each, strict=True))
     for (line, cells), attributes in rows:
-        end = position + bool(WORD_ID.fullmatch(cells[0]))
+        end = position + is_node(cells)
         for bracket in _BRACKET.finditer(attributes.get("entity", "")):
             if bracket["opens"]:
                 label, _, rest = bracket["opens"].partition("-")
@@ -82,7 +83,10 @@ def render(documents: Sequence[Document], lost: Counter[str]) -> str:
 
 def _lines(document: Document, fresh: Iterator[str], lost: Counter[str]) -> Iterator[str]:
     lost["tabs and line ends in words"] += sum(word != one_line(word) for word in document.words)
-    entities = _writable(document, lost)
+    nodes = Nodes(document)
+    spread = nodes.as_words()
+    lost["step and null mentions"] += sum(mention.kind != "phrase" for mention in spread.mentions)
+    entities = _writable(spread, lost)
     names = own_names(document, _DIALECT.format, entities, _NAME)
     # A file's own attributes mean nothing without the comment that names their fields.
     if names and comment_value(strings(document.sentences[0].meta, "comments"), "global.entity"):
@@ -92,18 +96,20 @@ def _lines(document: Document, fresh: Iterator[str], lost: Counter[str]) -> Iter
         text = without_labels(document)
         blocks = list(_DIALECT.blocks(text))
         names = {entity: next(fresh) for entity in sorted(set(entities.values()))}
-        details = {index: f"-{_head(document, document.mentions[index], blocks)}" for index in entities}
+        details = {index: f"-{nodes.head(document.mentions[index]) + 1}" for index in entities}
         comments = blocks[0][0]
         comments.insert([comment_parts(line)[0] for line in comments].index("newdoc id") + 1, _DECLARATION)
     labels = {index: names[entity] for index, entity in entities.items()}
-    values = {word: _entity_value(cell, labels, details) for word, cell in brackets.cells(document, entities).items()}
-    first_words = {entity: document.mentions[index].start for index, entity in reversed(entities.items())}
+    values = {word: _entity_value(cell, labels, details) for word, cell in brackets.cells(spread, entities).items()}
+    first_words = {entity: spread.mentions[index].start for index, entity in reversed(entities.items())}
     plurals: defaultdict[int | None, list[str]] = defaultdict(list)
     for plural, member in brackets.writable_plurals(document, set(names), lost):
         plurals[first_words[plural]].append(f"{names[member]}<{names[plural]}")
+    places = count()
     for sentence, (comments, rows) in zip(text.sentences, blocks, strict=True):
         yield from comments
-        for (word, cells), bridge in zip(rows, layer(sentence, "Bridge", len(rows)), strict=True):
+        for (_, cells), bridge in zip(rows, layer(sentence, "Bridge", len(rows)), strict=True):
+            word = next(places) if is_node(cells) else None
             entity = "" if word is None else values.get(word, "")
             anaphora = {"Bridge": bridge.strip("_"), "Entity": entity, "SplitAnte": ",".join(plurals[word])}
             yield "\t".join([*cells[:9], _misc(cells[9], anaphora)])
@@ -142,14 +148,6 @@ def _attributes(mention: Mention) -> str:
     return re.sub(r"[\t\n\r()|]", "", str(mention.meta.get("attributes", "")))
 
 
-def _head(document: Document, mention: Mention, blocks: Sequence[tuple[list[str], list[Row]]]) -> int:
-    """The place in the mention of its first word that depends on one outside it; without syntax, that is the first."""
-    words = {word for start, end in ranges(mention) for word in range(start, end)}
-    rows = [cells for word, cells in blocks[document.sentence_index(mention.start)][1] if word in words]
-    inside = {cells[0] for cells in rows}
-    return next((place for place, cells in enumerate(rows, 1) if cells[6] not in inside), 1)
-
-
 def _entity_value(cell: brackets.Cell, names: Mapping[int, str], details: Mapping[int, str]) -> str:
     def label(each: brackets.Bracket) -> str:
         return names[each.mention] + (f"[{each.part}/{each.parts}]" if each.parts > 1 else "")
@@ -179,5 +177,5 @@ FORMAT = Format(
     recognises=recognises,
     rank=60,
     render=render,
-    holds=("clusters", "speakers", "split antecedents", "discontinuous mentions"),
+    holds=("clusters", "step and null mentions", "speakers", "split antecedents", "discontinuous mentions"),
 )

@@ -43,7 +43,7 @@ class Markup:
         if start < end:
             closed.ranges.append((start, end))
         else:
-            self._file.fault(line, "a mention of empty nodes alone has no words, and is left out")
+            self._file.fault(line, "a mention has no words, and is left out")
 
     def add_member(self, line: int, plural: str, member: str) -> None:
         self._plurals.append((line, plural, member))

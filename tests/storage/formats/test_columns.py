@@ -128,7 +128,7 @@ def test_a_writer_says_what_it_cannot_hold(tmp_path, source, target, lost):
         ("chat.conllua", "expletive)", "expletive", 6, "never closed", 4),
         ("chat.conllua", "_  )  _", "_  ))  _", 16, "never opened", 5),
         ("chat.conllua", "m2|ElementOf=4", "m2|ElementOf=77", 13, "member of 77", 5),
-        ("chat.conllu", "3:conj\t_", "3:conj\tEntity=(e9-event-1)", 10, "empty nodes", 4),
+        ("chat.conllu", "3:conj\t_", "3:conj\tEntity=(e9-event-1", 10, "never closed", 4),
         ("chat.conll", "* (4)", "* (4)|(5)", 6, "marked twice", 4),
         ("chat.conll", "* 4)\n", "* 4)\nx 0 2 and CC * - - - Zoé * (9) junk\n", 4, "other columns", 3),
         ("chat.conll", "#end document\n", "", 1, "cut short", 3),
