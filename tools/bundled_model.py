@@ -1,59 +1,92 @@
-"""Rebuild the bundled recipe model from Chop and Change train, and print its scores on the test set."""
+"""Rebuild the bundled recipe model, and print its scores on Chop and Change test and on the cookbook dev recipes."""
 
 import argparse
 from dataclasses import replace
 from pathlib import Path
 
+import safetensors.torch
+
 import pipeline
+from features.text.spec import DEFAULT_TEXT_MODEL
 from pipeline.render.terminal.progress import show_progress
+from storage.model_folder import read_model, write_model
+from tools.labels import model_labelled
 from tools.punctuation import punctuated
 from workflows.predict.loading import BUNDLED_MODEL
+from workflows.splits import hold_out
 
-_SETTINGS = {"epochs": 10, "mention_epochs": 8}
-"""Fewer than the preset's, since an epoch meets each recipe twice."""
+_SETTINGS = {
+    "word_width": 192,
+    "span_width": 192,
+    "word_dropout": 0.3,
+    "learning_rate": 0.0015,
+    "epochs": 12,
+    "mention_epochs": 8,
+}
+"""With nine times the words of the public corpus, wider heads with less dropout do better than the preset's."""
 
 
-def build(train: Path, cache: Path, out: Path) -> None:
-    """The corpus has next to no punctuation and users' recipes do, so the model sees each recipe both ways."""
-    recipes = pipeline.read(train)
+def build(data: Path, cache: Path, out: Path, *, seed: int, text_model: str) -> None:
+    """The public corpus has next to no punctuation and users' recipes do, so the model sees each recipe both ways."""
+    recipes = pipeline.read(data / "chop-and-change/train")
     both = [*recipes, *(replace(punctuated(each, commas=True), id=f"{each.id}.punctuated") for each in recipes)]
+    train, dev = hold_out(both, fraction=0.125, fold=0)
+    prose = model_labelled("based-cooking-train", data)
+    captions = [*model_labelled("youcook2-a", data), *model_labelled("youcook2-b", data)]
     with show_progress() as progress:
-        extracted = pipeline.extract(both, cache=cache, progress=progress)
+        extracted = pipeline.extract([*both, *prose, *captions], cache=cache, text_model=text_model, progress=progress)
         pipeline.train(
-            both,
+            [*train, *prose],
+            pretrain=captions,
+            dev=dev,
+            exclude=data / "chop-and-change/test",
             cache=cache,
             out=out,
             preset="recipe",
             settings=_SETTINGS,
             text_features=extracted.text_set,
             visual_features="none",
+            seed=seed,
             progress=progress,
         )
+    halve(out)
 
 
-def print_scores(test: Path, cache: Path, folder: Path) -> None:
-    model, recipes = pipeline.load(folder), list(pipeline.read(test))
-    written = [punctuated(recipe, commas=False) for recipe in recipes]
-    for spelling, gold in (("as published", recipes), ("sentence case and full stops", written)):
+def halve(folder: Path) -> None:
+    """Store the weights in 16 bits. They are widened again when they are loaded."""
+    record, weights = read_model(folder)
+    halved = {name: x.half() if x.dim() > 1 else x for name, x in safetensors.torch.load(weights).items()}
+    write_model(folder, record, safetensors.torch.save(halved))
+
+
+def print_scores(data: Path, cache: Path, folder: Path) -> None:
+    model, recipes = pipeline.load(folder), list(pipeline.read(data / "chop-and-change/test"))
+    corpora = {
+        "test, as published": recipes,
+        "test, in sentence case with full stops": [punctuated(recipe, commas=False) for recipe in recipes],
+        "cookbook dev, model-labelled": model_labelled("based-cooking-dev", data),
+    }
+    for corpus, gold in corpora.items():
         for start, gold_mentions in (("gold mentions", True), ("raw words", False)):
             scores = pipeline.score(gold, model.predict(gold, cache=cache, gold_mentions=gold_mentions)).to_json()
             shown = {"links": scores["links"], "relations": scores["relations"]["overall"]}
             shown |= {} if gold_mentions else {"mentions": scores["mentions"]}
-            print(f"{spelling}, {start}:", ", ".join(f"{name} {100 * each['f1']:.1f}" for name, each in shown.items()))
+            print(f"{corpus}, {start}:", ", ".join(f"{name} {100 * each['f1']:.1f}" for name, each in shown.items()))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="the folder given to `pipeline fetch` as --out")
+    parser.add_argument("--data", type=Path, required=True, help="the folder of corpora; see labels/README.md")
     parser.add_argument("--cache", type=Path, default=Path("runs/bundled-model"), help="where the word vectors go")
     parser.add_argument("--out", type=Path, default=BUNDLED_MODEL, help="the model folder")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--text-model", default=DEFAULT_TEXT_MODEL, help="such as FacebookAI/roberta-large")
     parser.add_argument("--score-only", action="store_true", help="score the model at --out without rebuilding it")
     options = parser.parse_args()
-    corpus = options.data / "chop-and-change"
     try:
         if not options.score_only:
-            build(corpus / "train", options.cache, options.out)
-        print_scores(corpus / "test", options.cache, options.out)
+            build(options.data, options.cache, options.out, seed=options.seed, text_model=options.text_model)
+        print_scores(options.data, options.cache, options.out)
     except pipeline.PipelineError as error:
         parser.exit(1, f"error: {error}\n")
 
