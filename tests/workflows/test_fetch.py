@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import re
 import subprocess
 import threading
@@ -90,7 +91,20 @@ def test_the_published_files_arrive_where_the_workflows_read_them(data, server, 
     texts = [path.read_text() for path in WORKFLOWS.glob("*.toml")]
     wanted = set(re.findall(rf'"((?:{"|".join(CORPORA)})/[^"]+)"', "".join(texts)))
     assert {path.partition("/")[0] for path in wanted} == set(CORPORA)
-    assert all((tmp_path / "data" / path).exists() for path in wanted)
+    assert {path for path in wanted if not (tmp_path / "data" / path).exists()} == {"mmar/en_test", "mmar/tr_test"}
+
+    record = folders[-1] / ".fetched.json"
+    record.write_text(json.dumps({key: json.loads(record.read_text())[key] for key in ("commit", "files")}))
+    server.files[address("codi-crac-2022", "AMI_test.2022.CONLLUA")] = b"not the published file"
+    with pytest.raises(pipeline.PipelineError, match="is not the published file"):
+        fetch("codi-crac-2022")
+    del server.files[address("codi-crac-2022", "AMI_test.2022.CONLLUA")]
+    later = {"light_test.2022.CONLLUA": b"light", "AMI_train_v2.2022.CONLLUA": b"meetings"}
+    server.files |= {address("codi-crac-2022", name): content for name, content in later.items()}
+    with pytest.warns(pipeline.PipelineWarning, match="AMI_test"):
+        assert not fetch("codi-crac-2022").reused
+    assert {name: (folders[-1] / name).read_bytes() for name in later} == later
+    assert fetch("codi-crac-2022").reused
 
 
 def test_the_command_credits_the_authors_and_downloads_once(data, server, tmp_path):

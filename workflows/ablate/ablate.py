@@ -17,7 +17,7 @@ from workflows.ablate.grid import Grid
 from workflows.ablate.jobs import Job, jobs_of, run_jobs
 from workflows.ablate.report import AblationReport, Failure, claim_folder, write_report
 from workflows.ablate.results import pool_folds, read_outcomes, results_frame
-from workflows.ablate.rows import rows_of
+from workflows.ablate.rows import rows_of, with_present_tests
 from workflows.ablate.settings_file import blaming, locate, locate_cache, read_settings
 from workflows.executor.options import Scheduler, check_cluster
 
@@ -47,7 +47,7 @@ def ablate(
     path = Path(grid).expanduser().absolute()
     file = read_settings(path, Grid)
     with blaming(path):
-        rows = rows_of(file, path.parent, preset)
+        rows = with_present_tests(rows_of(file, path.parent, preset), path.parent)
         if cache is None and file.cache is None:
             raise PipelineError('There is no cache. Add `cache = "DIR"` at the top of the file, or give --cache.')
     opened = Cache(cache if cache is not None else locate_cache(file.cache or "", path.parent))

@@ -47,12 +47,14 @@ class Choices(Options):
     test: Annotated[dict[Text, Annotated[Paths, Field(min_length=1)]], BeforeValidator(_by_name)] = Field(
         default_factory=dict
     )
+    optional_test: dict[Text, Text] = Field(default_factory=dict)
     settings: dict[str, Any] = Field(default_factory=dict)
 
     @property
     def corpora(self) -> list[str]:
         """Every path but those of `exclude`, whose features nothing reads."""
-        return [*self.train, *self.dev, *(path for paths in self.test.values() for path in paths)]
+        tests = (path for paths in self.test.values() for path in paths)
+        return [*self.train, *self.dev, *tests, *self.optional_test.values()]
 
 
 class NamedRow(Choices):

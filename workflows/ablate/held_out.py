@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from storage.document import Document
 from storage.errors import PipelineError
@@ -22,6 +23,13 @@ class Tests:
 
 
 def split_tests(choices: Choices, corpora: Corpora) -> Tests:
+    """An optional test corpus is scored whole, and all its videos are held out."""
+    drawn = _drawn(choices, corpora)
+    whole = {name: corpora.documents([path]) for name, path in choices.optional_test.items()}
+    return Tests(scored={**drawn.scored, **whole}, held_out=[*drawn.held_out, *chain(*whole.values())])
+
+
+def _drawn(choices: Choices, corpora: Corpora) -> Tests:
     """The videos are drawn from all test corpora at once, so that translations of a recipe are held out together."""
     tests = {name: corpora.documents(paths) for name, paths in choices.test.items()}
     if choices.folds:

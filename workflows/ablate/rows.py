@@ -10,10 +10,10 @@ from typing import Any
 
 from heads.presets import PRESETS, Preset, default_preset, find_preset
 from heads.tasks import TASKS
-from storage.errors import PipelineError, unknown
+from storage.errors import PipelineError, name_some, unknown, warn
 from workflows.ablate.grid import MODEL_KEYS, Choices, Grid, NamedRow, Options
 from workflows.ablate.held_out import CROSS_VALIDATION
-from workflows.ablate.settings_file import blaming, validate
+from workflows.ablate.settings_file import blaming, locate, validate
 
 _ROW = "row"
 """Among a row's labels, and in a `baseline` table, the key of its name in `[[rows]]`."""
@@ -60,6 +60,18 @@ def rows_of(grid: Grid, folder: Path | None = None, preset: str | None = None) -
     return [replace(row, baseline=_baseline(grid.baseline, row, rows)) for row in rows]
 
 
+def with_present_tests(rows: Sequence[Row], data: Path) -> list[Row]:
+    """Without the optional test corpora that are not in `data`."""
+
+    def present(choices: Choices) -> Choices:
+        there = {name: path for name, path in choices.optional_test.items() if locate(path, data).exists()}
+        return choices.model_copy(update={"optional_test": there})
+
+    if absent := {x: None for row in rows for x in row.choices.optional_test.values() if not locate(x, data).exists()}:
+        warn(f"{data} lacks the optional test corpora {name_some(absent)}, so they are not scored.")
+    return [replace(row, choices=present(row.choices)) for row in rows]
+
+
 def label(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), default=str)
 
@@ -85,6 +97,8 @@ def _row(grid: Grid, named: NamedRow | None, point: Mapping[str, Any], presets: 
             raise PipelineError("`test_fold` chooses among the shares of `test_fraction`. Add that key.")
         if choices.folds and (choices.test_fraction or CROSS_VALIDATION in choices.test):
             raise PipelineError(f"`folds` rules out `test_fraction`, and a test corpus named {CROSS_VALIDATION}.")
+        if choices.optional_test and (choices.folds or choices.optional_test.keys() & choices.test.keys()):
+            raise PipelineError("`optional_test` rules out `folds`, and needs other names than those of `test`.")
         preset = (presets.get(choices.preset) or find_preset(choices.preset)) if choices.preset else None
         layers = (preset or _likeliest_preset(choices.settings)).settings(choices.settings).layers
         keys = {*point, *(named.model_fields_set if named else ())}

@@ -9,12 +9,13 @@ GITHUB = "https://raw.githubusercontent.com"
 class PublishedFile:
     """A file at the top of a repository. A zip is unpacked, from wherever in it the `folders` lie.
 
-    One without a `sha256` is pinned by the commit alone, and the corpus is of use without it.
+    One without a `sha256` is pinned by the commit alone. The corpus is of use without one that is `optional`.
     """
 
     name: str
     sha256: str | None
     folders: tuple[str, ...] = ()
+    optional: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,7 +73,7 @@ CORPORA = {
         repository="UniversalAnaphora/CODI-CRAC22-Corpus",
         commit="2f7b2506b87e2fd58da44b4f1d197483deba03ef",
         files=tuple(
-            PublishedFile(f"{part}.2022.CONLLUA", sha256)
+            PublishedFile(f"{part}.2022.CONLLUA", sha256, optional=part in ("AMI_test", "AMI_train_v2", "light_test"))
             for part, sha256 in {
                 "light_train": "e82b226e24b41542472b8e549b373d509276c46c30ef308bde144576d737cc27",
                 "light_dev": "4ac87503f811f77da3c27c41bc4c2a4fc807e02f747755ab0515660aa45b201e",
@@ -80,7 +81,9 @@ CORPORA = {
                 "Persuasion_dev": "fe339015005591b54b97c3d57f0c7c95e9412e963d6da59ce966d9ba5faeae87",
                 "Persuasion_test": "a920cdbcf013fb5efda776ae7cc357db16496d95cf6d0c7d07ae0700f90737ec",
                 "AMI_dev_v2": "ee2baff340f552991ff37d6564b88045f60c9d3b706c5b98725512a15895685e",
-                "AMI_test": None,
+                "AMI_test": "a99e4cf78281cd4a2d4848d39cf724ce4c1f5885b896bcf05f19cb68cd6b1355",
+                "AMI_train_v2": None,
+                "light_test": None,
             }.items()
         ),
         citation="Juntao Yu, Sopan Khosla, Ramesh Manuvinakurike, Lori Levin, Vincent Ng, Massimo Poesio, Michael "

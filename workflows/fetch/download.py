@@ -30,7 +30,7 @@ def download(url: str, file: PublishedFile, out: Path, progress: Progress) -> No
         except requests.RequestException as error:
             if (answer := error.response) is None:
                 raise PipelineError(f"{url} could not be downloaded ({error}). Check the network.") from None
-            if file.sha256 or answer.status_code != HTTPStatus.NOT_FOUND:
+            if not file.optional or answer.status_code != HTTPStatus.NOT_FOUND:
                 status = f"HTTP {answer.status_code} ({answer.reason})"
                 raise PipelineError(f"{url} gave {status}. Try again later, or give --mirror.") from None
             warn(f"{url} is not there, and is left out. No bundled workflow needs it.")

@@ -1,11 +1,12 @@
 """Download a public corpus into a folder that appears whole or not at all."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from storage.atomic import atomic_folder, require_writable
+from storage.atomic import atomic_folder, require_writable, write_text
 from storage.digests import digest_file
 from storage.errors import PipelineError, name_some, unknown
 from storage.progress import Progress, silent
@@ -13,7 +14,7 @@ from workflows.fetch.catalogue import CORPORA, ELSEWHERE, GITHUB, Publication
 from workflows.fetch.download import download
 
 RECORD = ".fetched.json"
-"""The commit and each file's digest. It is hidden, so that reading the corpus passes it by."""
+"""The commit, each file's digest, and the files asked for. It is hidden, so that reading the corpus passes it by."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,11 +47,13 @@ def fetch(name: str, *, out: str | Path, mirror: str | None = None, progress: Pr
     if mirror is not None and not mirror.lower().startswith(("http://", "https://")):
         raise PipelineError(f"The mirror '{mirror}' is not a web address. Give one that starts with https://.")
     publication, folder = CORPORA[name], Path(out).expanduser() / name
-    reused = _is_fetched(folder, publication)
-    if not reused:
+    reused, server = _is_fetched(folder, publication), (mirror or GITHUB).rstrip("/")
+    if reused:
+        reused = not _complete(folder, publication, server, progress)
+    else:
         require_writable(folder)
         with atomic_folder(folder) as temporary:
-            _fill(temporary, publication, (mirror or GITHUB).rstrip("/"), progress)
+            _fill(temporary, publication, server, progress)
             if _is_fetched(folder, publication):  # What came meanwhile must not be replaced.
                 raise PipelineError(f"Another run has just fetched {folder}. There is nothing left to do.")
     return FetchReport(
@@ -69,7 +72,27 @@ def _fill(folder: Path, publication: Publication, server: str, progress: Progres
     for file in publication.files:
         download(f"{server}/{publication.repository}/{publication.commit}/{file.name}", file, folder, progress)
     files = {path.relative_to(folder).as_posix(): digest_file(path) for path in folder.rglob("*") if path.is_file()}
-    (folder / RECORD).write_text(json.dumps({"commit": publication.commit, "files": files}, indent=1, sort_keys=True))
+    record = {"commit": publication.commit, "files": files, "asked": [file.name for file in publication.files]}
+    (folder / RECORD).write_text(json.dumps(record, indent=1, sort_keys=True))
+
+
+def _complete(folder: Path, publication: Publication, server: str, progress: Progress) -> bool:
+    """Add the files that an earlier release did not ask for, and say whether there were any."""
+    record = json.loads((folder / RECORD).read_bytes())
+    new = [
+        x
+        for x in publication.files
+        if x.optional and not (x.name in record.get("asked", ()) or (folder / x.name).exists())
+    ]
+    if new:
+        with TemporaryDirectory(dir=folder, prefix=".") as scratch:
+            _fill(Path(scratch), replace(publication, files=tuple(new)), server, progress)
+            added = json.loads(Path(scratch, RECORD).read_bytes())["files"]
+            for name in added:
+                Path(scratch, name).rename(folder / name)
+        record |= {"files": record["files"] | added, "asked": [file.name for file in publication.files]}
+        write_text(folder / RECORD, json.dumps(record, indent=1, sort_keys=True))
+    return bool(new)
 
 
 def _is_fetched(folder: Path, publication: Publication) -> bool:

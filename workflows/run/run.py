@@ -14,7 +14,7 @@ from workflows.ablate.ablate import CELL_STAGES, run_cells
 from workflows.ablate.cells import plan_cells, warn_of_languages
 from workflows.ablate.corpora import Corpora
 from workflows.ablate.report import AblationReport, claim_folder
-from workflows.ablate.rows import Row, rows_of
+from workflows.ablate.rows import Row, rows_of, with_present_tests
 from workflows.ablate.settings_file import blaming, read_settings
 from workflows.executor.options import Scheduler, check_cluster
 from workflows.extract.report import ExtractReport, describe_failures
@@ -87,6 +87,7 @@ def run(
     with blaming(path):
         rows = rows_of(file, path.parent, preset)
     places = places_of(file, path, data=data, out=out, cache=cache, videos=videos)
+    rows = with_present_tests(rows, places.data)
     models: dict[Modality, str | Path | None] = {"text": text_model, "visual": vision_model}
     choices = choices_of(file, rows, places, {key: None if x is None else str(x) for key, x in models.items()})
     tunes = bool(file.finetune) and "finetune" in stages

@@ -115,7 +115,11 @@ class Tuning:
     @cached_property
     def _left_out(self) -> list[Document]:
         """One encoder serves every row, so it must see no row's held-out videos."""
-        splitting = (row.choices for row in self.rows if row.choices.test_fraction or row.choices.folds)
+        splitting = (
+            row.choices
+            for row in self.rows
+            if row.choices.test_fraction or row.choices.folds or row.choices.optional_test
+        )
         held_out = {each.group for choices in splitting for each in split_tests(choices, self.corpora).held_out}
         offered = self.corpora.documents([*self.table.corpus, *self.table.dev])
         return [*self.corpora.documents(self.table.exclude), *(each for each in offered if each.group in held_out)]

@@ -12,7 +12,7 @@ from tests.support.encoders import tiny_text_model, tiny_vision_model
 from tests.support.videos import write_video
 from workflows.ablate.corpora import Corpora
 from workflows.ablate.held_out import split_folds, split_tests
-from workflows.ablate.rows import rows_of
+from workflows.ablate.rows import rows_of, with_present_tests
 from workflows.ablate.settings_file import read_settings
 from workflows.bundled import WORKFLOWS
 from workflows.run.workflow import Workflow
@@ -62,6 +62,22 @@ def test_chop_and_change_from_the_corpus_to_table_2_and_again_on_a_copied_cache(
     )
 
 
+def test_mmar_scores_an_official_test_set_that_is_there_and_trains_on_none_of_it(run, tmp_path):
+    for language in ("en", "de", "tr"):
+        pipeline.write(recipes(10), tmp_path / f"mmar/{language}_train/recipes.jsonl")
+    official = [*recipes(3), *recipes(2, seed=1)]
+    pipeline.write(official, tmp_path / "mmar/en_test/recipes.jsonl")
+    with pytest.warns(pipeline.PipelineWarning, match="lacks the optional test corpora mmar/tr_test"):
+        report = run(
+            "mmar", data=tmp_path, out=tmp_path / "out", text_model=tiny_text_model(tmp_path / "bert", depth=2)
+        )
+    results = report.ablation.results
+    assert set(results["corpus"]) == {"English", "German", "Turkish", "English, official"}
+    assert set(pipeline.load(tmp_path / "out" / results["model"][0]).record.origin.seen).isdisjoint(
+        each.group for each in official
+    )
+
+
 @pytest.mark.parametrize(
     ("name", "message"),
     [
@@ -83,7 +99,7 @@ def test_a_missing_corpus_is_named_with_its_publisher(tmp_path, monkeypatch, nam
 @pytest.mark.filterwarnings("ignore::storage.errors.PipelineWarning")
 @pytest.mark.parametrize("path", sorted(WORKFLOWS.glob("*.toml")), ids=lambda path: path.stem)
 def test_no_row_is_scored_on_what_it_learnt_from(data, path):
-    rows = [row.choices for row in rows_of(read_settings(path, Workflow))]
+    rows = [row.choices for row in with_present_tests(rows_of(read_settings(path, Workflow)), data)]
     corpora = Corpora(data)
 
     def groups(documents):
