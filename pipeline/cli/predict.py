@@ -1,4 +1,7 @@
 import sys
+from collections.abc import Callable
+from functools import cache
+from io import BytesIO
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -28,7 +31,9 @@ def predict(
     model: Annotated[
         Path | None,
         typer.Option(
-            "--model", metavar="MODEL", help="A folder made by `pipeline train`; by default, our recipe model."
+            "--model",
+            metavar="MODEL",
+            help="A folder made by `pipeline train`, or recipe or dialogue; by default, as the input suits.",
         ),
     ] = None,
     preset: Annotated[
@@ -78,16 +83,24 @@ def predict(
     from heads.tasks import TASKS
     from workflows.corpus import writing
     from workflows.corpus.writing import check_count, folder_format, target_format, write_as_they_come
+    from workflows.predict.choosing import choose_bundled
 
     printed = writing.printed_format(to) if to and not out else None
     if printed and as_json:
         raise typer.BadParameter("it cannot print beside --json. Give --out.", param_hint="--to")
     if out:  # A place that cannot be written is refused before the work, not after it.
         _check_target(corpus, out, to or folder_format(out, ()))
+    asked = target_format(out, to or folder_format(out, ())) if out else printed
+    read = _reader(corpus, format, encoding)
     with show_progress() as progress:
+        chosen = None
+        if model is None and (not asked or asked.holds is None or "clusters" in asked.holds):
+            model, chosen = choose_bundled(read)
+            if model.name == "dialogue":
+                messages.note("The input has speakers or clusters, so the bundled dialogue model is used. See --model.")
         loaded = pipeline.load(model, preset=preset, device=device)
         task = TASKS[loaded.record.origin.task]
-        documents = _read(corpus, task.plain_text(loaded.record.origin.scheme), format, encoding)
+        documents = chosen or read(task.plain_text(loaded.record.origin.scheme))
         if target := target_format(out, to or folder_format(out, documents)) if out else printed:
             check_count(out, target, len(documents))
             if (target.render_one or target.is_view) and task.annotation not in (target.holds or [task.annotation]):
@@ -136,12 +149,15 @@ def predict(
         raise typer.Exit(shared.SOME_ITEMS_FAILED)
 
 
-def _read(paths: list[Path], expected: "Expected", format: str | None, encoding: str | None) -> "pipeline.Corpus":
+def _reader(paths: list[Path], format: str | None, encoding: str | None) -> "Callable[[Expected], pipeline.Corpus]":
+    """It may be called twice, although standard input can be read only once."""
+    from storage.formats.limits import FILE_BYTES
     from workflows.corpus.corpus import join
     from workflows.corpus.given import read_given, read_stream
 
-    return join(
-        read_stream(sys.stdin.buffer, expected, format, encoding)
+    piped = cache(lambda: sys.stdin.buffer.read(FILE_BYTES + 1))
+    return lambda expected: join(
+        read_stream(BytesIO(piped()), expected, format, encoding)
         if is_stream
         else read_given(list(run), expected, format, encoding)
         for is_stream, run in groupby(dict.fromkeys(paths), key=lambda path: str(path) == "-")
@@ -159,7 +175,7 @@ def _check_target(corpus: list[Path], out: Path, to: str | None) -> None:
 
 
 def _show(predicted: "list[pipeline.Document]", account: dict[str, Any], *, as_json: bool) -> None:
-    from pipeline.render.terminal.resolved import show_resolved
+    from pipeline.render.terminal.resolved import show_entities, show_resolved
     from storage.formats.jsonl import to_json
 
     if as_json:
@@ -169,3 +185,4 @@ def _show(predicted: "list[pipeline.Document]", account: dict[str, Any], *, as_j
         if index:
             messages.result("")
         show_resolved(document)
+        show_entities(document)

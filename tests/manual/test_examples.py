@@ -27,6 +27,7 @@ NOT_RUN = {
     "README.md": "installs the package",
     "benchmarks.md": "times real encoders",
     "clusters.md": "needs other machines",
+    "dialogue-model.md": "downloads the bundled model's encoder",
     "encoders.md": "downloads other encoders",
     "finetuning.md": "downloads corpora and encoders",
     "model-card.md": "downloads the bundled model's encoder",

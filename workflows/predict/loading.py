@@ -10,15 +10,18 @@ from storage.model_folder import RECORD, Origin, read_model
 from workflows.bundled import MODELS
 from workflows.predict.model import Model
 
-BUNDLED_MODEL = MODELS / "recipe"
+BUNDLED_MODEL, BUNDLED_NAMES = MODELS / "recipe", ("recipe", "dialogue")
 
 
 def load(model: str | Path | None = None, *, preset: str | type | Preset | None = None, device: str = "auto") -> Model:
-    """Open a folder that `train` saved, or with none, the bundled model for English recipes.
+    """Open a folder that `train` saved, or a bundled model for English: `recipe`, the default, or `dialogue`.
 
+    A folder of such a name wins.
     A model of your own head needs that `preset` again, unless an installed package registers it.
     """
     folder = BUNDLED_MODEL if model is None else Path(model).expanduser()
+    if str(model) in BUNDLED_NAMES and not folder.is_dir():
+        folder = MODELS / str(model)
     record, weights = read_model(folder)
     found = _preset_of(record.origin, preset, folder)
     device = choose_device(device)

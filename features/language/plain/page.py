@@ -43,14 +43,14 @@ def parse(file: TextFile) -> Iterator[Document]:
     name, taken = everyday_name(file.stem)._replace(video=None), set[str]()
     for line, scraper in scrapers:
         headings = _headings(scraper)
-        steps, title = _field(scraper, "instructions_list", list), _field(scraper, "title", str)
+        steps, title = _field(scraper, "instructions_list", list[str]), _field(scraper, "title", str)
         if not steps and len(scrapers) == 1:
             break
         own = name._replace(
             id=name.id if len(scrapers) == 1 else distinct(title or name.id, taken),
             language=name.language or _field(scraper, "language", str) or None,
         )
-        ingredients = _field(scraper, "ingredients", list)
+        ingredients = _field(scraper, "ingredients", list[str])
         yield from recipe_of(file, line, own, title=title, ingredients=ingredients, steps=numbered(steps, headings))
         file.skip(line, "all but the recipe's title, ingredients and instructions")
     if not file.skipped:
@@ -63,9 +63,9 @@ def _of_page(file: TextFile) -> "list[AbstractScraper | None]":
         raise PipelineError(f"{file.path} has over {PAGE_CHARACTERS:,} characters. Save the page as HTML only.")
     addresses = (x[1] or (own[1] if (own := _OWN_ADDRESS.match(x[0])) else "") for x in _ADDRESS.finditer(file.text))
     scraper = _scraped(file.text, next(filter(None, addresses), ""))
-    if not _field(scraper, "instructions_list", list):
+    if not _field(scraper, "instructions_list", list[str]):
         scraper = _scraped(file.text, "")
-    recipes = {}
+    recipes: dict[str, dict[str, Any]] = {}
     for script in re.finditer(
         r"(?i)<script[^<>]{0,500}ld\+json[^<>]{0,500}>([^<]*+(?:<(?!/?script)[^<]*+)*+)", file.text
     ):

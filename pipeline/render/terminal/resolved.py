@@ -28,6 +28,19 @@ def show_resolved(document: Document, *, max_sentences: int | None = None) -> No
         messages.result(f"     ... and {left_out} more")
 
 
+def show_entities(document: Document) -> None:
+    """Each cluster of several mentions: its wordings, each with its sentences."""
+    clusters = [sorted(each, key=lambda at: document.mentions[at].start) for each in document.clusters if len(each) > 1]
+    if clusters:
+        messages.stdout.print(messages.plain("\nEntities", "bold"))
+    for cluster in sorted(clusters, key=lambda each: document.mentions[each[0]].start):
+        places = defaultdict(list)
+        for mention in (document.mentions[index] for index in cluster):
+            wording = _UNSPOKEN if mention.kind == "null" else Spelling(document).mention(mention)
+            places[wording].append(str(document.sentence_index(mention.start) + 1))
+        messages.result("  - " + "; ".join(f"{wording} ({', '.join(numbers)})" for wording, numbers in places.items()))
+
+
 def _antecedents(document: Document) -> _Antecedents:
     """A member of a cluster that has no link points to the cluster's first mention."""
     mentions = document.mentions
