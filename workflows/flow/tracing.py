@@ -136,12 +136,8 @@ def _histories(
                 left -= passed
         if takers[step]:
             holds[takers[step][0]] |= left
-        elif step in onward:
-            unlinked = (at for at in _handled(references, onward[step]) if not references.links[at] and not holds[at])
-            arriving[onward[step]] |= left
-            holds[next(unlinked, -1)] |= left
+        elif (target := onward.get(step, len(actions))) < len(actions):
+            arriving[target] |= left
+            for index in [at for at in references.handled(target) if not references.links[at] and not holds[at]][:1]:
+                holds[index] |= left
     return histories
-
-
-def _handled(references: References, step: int) -> list[int]:
-    return references.handled(step) if step < len(references.in_step) else []

@@ -1,0 +1,33 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+import pipeline
+from storage.unlabelled import without_labels
+from tests.support.annotated import recipes
+from tools.labels import LABELS, TEXTS, attached, detached, model_labelled
+
+
+def test_labels_hold_no_word_and_return_to_the_same_words_only():
+    [recipe] = recipes(1)
+    line, bare = detached(recipe), without_labels(recipe)
+    assert not any(f'"{word}"' in line for word in recipe.words)
+    [back] = attached([line], [bare])
+    assert (back.sentences, back.mentions, back.links) == (recipe.sentences, recipe.mentions, recipe.links)
+    with pytest.raises(pipeline.PipelineError, match="not those that were labelled"):
+        attached([line], [replace(bare, words=("other", *bare.words[1:]))])
+
+
+def test_no_recipe_is_in_two_files():
+    ids = [json.loads(line)["id"] for name in TEXTS for line in (LABELS / f"{name}.labels").read_text().splitlines()]
+    assert len(set(ids)) == len(ids) == 1299
+
+
+@pytest.mark.filterwarnings("ignore::storage.errors.PipelineWarning")
+def test_the_labels_fit_the_public_texts_and_the_bundled_model_saw_no_held_out_recipe(data):
+    labelled = {name: model_labelled(name, data) for name in TEXTS}
+    held_out = [*pipeline.read(data / "chop-and-change/test"), *labelled.pop("based-cooking-dev")]
+    seen = set(pipeline.load().record.origin.seen)
+    assert seen >= {each.group for part in labelled.values() for each in part}
+    assert seen.isdisjoint(each.group for each in held_out)
