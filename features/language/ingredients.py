@@ -38,10 +38,12 @@ _UNITS = word_set(
     splash spoon spoonful sprig stalk stick tablespoon tb tbs tbsp tea teaspoon tin tsp"""
 )
 _UNTELLING = RECIPE_FUNCTION_WORDS | word_set(
-    """about additional another any approx around as big bit cold diced dried each enough extra few finely four fresh
+    """about additional another any anything bigger larger
+    approx around as big bit cold diced dried each enough extra few finely four fresh
     freshly good hot if large little medium more one optional or other per remaining rest small taste three two warm
     whole your"""
 )
+_SHAPING = word_set("break chop cut dice divide fold form roll separate shape slice split tear thin")
 _ASIDE = re.compile(r"\([^()]*\)")
 _AFTER_HEAD = re.compile(rf" of (?:your )?choice| (?:{'|'.join(sorted(PREPOSITIONS - {'of'}))}) (?!\d)", re.I)
 _AFTER_NAME = re.compile(rf"[,;:]| [-–—] |\. |{_AFTER_HEAD.pattern}", re.I)
@@ -93,6 +95,18 @@ def may_be_ingredient(text: str) -> bool:
     return not (is_tool(text) or is_abstract(text) or is_shape(text) or _head(text) in _MIXTURES)
 
 
+def is_result(before: Sequence[str], text: str) -> bool:
+    """Whether the words of its step before a mention say that it is made there: `cut the ham into [sticks]`."""
+    words = [word.lower() for word in before]
+    is_shaped = words[-1:] in (["into"], ["in"], ["to"]) and not _SHAPING.isdisjoint(words)
+    return (is_shaped or words[-1:] in (["make"], ["form"])) and stems(text)[:1] != ("the",)
+
+
+def is_equipment(line: str) -> bool:
+    """Some ingredient lists have it too."""
+    return is_tool(line) and is_tool("".join(food_words(line)[-1:]))
+
+
 def may_include(text: str, line: str) -> bool:
     """Whether a mention may stand for a line that it does not name, as `the spices` does for a spoonful of cumin."""
     is_little = not word_set("dash pinch tablespoon tbsp teaspoon tsp").isdisjoint(stems(line))
@@ -111,7 +125,7 @@ def matching_line(text: str, lines: Sequence[str], used: Collection[int]) -> int
         # `pasta water` is not the pasta, and `a glass bowl` no glass of wine; but `the beef` is `beef mince`.
         is_named = set(words) <= set(stems(line))
         is_other_kind = not is_named and len(shared) < min(2, len(name))  # `black pepper` and `red pepper`
-        if (words[-1] in name and not is_other_kind) or (is_named and not is_tool(text)):
+        if (words[-1] in name and not is_other_kind) or (is_named and index not in used and not is_tool(text)):
             is_head = words[-1] in name[-1:] or bool(re.search(r" (?:and|or|&) |/", line))
             ranked.append((-len(shared), not is_head, index in used, len(set(name) - shared), index))
     return min(ranked)[-1] if ranked else None

@@ -21,6 +21,7 @@ TEXT = """Ingredients
 - 1 tsp cumin
 - 3 eggs
 - a bay leaf
+- a large baking dish
 
 Method
 1. Preheat the oven.
@@ -184,3 +185,9 @@ LINES = [
 )
 def test_a_mention_finds_its_line(mention, line):
     assert ingredients.matching_line(mention, LINES, used={4}) == line
+
+
+def test_what_a_step_shapes_is_no_ingredient():
+    words = ["Cut", "ham", "into", "matchsticks", "stir", "into", "rice"]
+    document = Document("a", words, [Sentence(0, 4), Sentence(4, 7)], [Mention(at, at + 1) for at in (1, 3, 6)])
+    assert [each.name for each in pipeline.flow_graph(document).ingredients] == ["ham", "rice"]

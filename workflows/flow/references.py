@@ -1,7 +1,7 @@
 """Each anaphor's antecedents as a reader wants them: each once, and in words."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -85,6 +85,11 @@ class References:
         if self.document.mentions[index].kind == "step":
             foods = [at for at in self.handled(self.steps[index]) if self.links[at] or self._is_food(at)]
         return [at for food in foods for at in ([food] if self.is_spoken(food) else self.meant(food))]
+
+    def before(self, index: int) -> Sequence[str]:
+        """The words of a mention's step up to it."""
+        start = self.document.mentions[index].start
+        return self.document.words[max(self.document.sentences[self.steps[index]].start, start - 20) : start]
 
     def verb(self, step: int) -> int:
         """The word after which a step's unspoken object belongs."""

@@ -21,6 +21,7 @@ def find_sources(references: References) -> list[Source]:
     """The lines of the ingredient list, and then the foods that it lacks."""
     written = references.document.meta.get(INGREDIENTS)
     lines = list(map(str, written)) if isinstance(written, list | tuple) else []
+    lines = [line for line in lines if not ingredients.is_equipment(line)]
     listed, others = [Source(line, listed=True) for line in lines], dict[tuple[str, ...], Source]()
     used: set[int] = set()
     for index in (index for step in references.in_step for index in step if references.is_spoken(index)):
@@ -31,7 +32,7 @@ def find_sources(references: References) -> list[Source]:
         if line is not None:
             listed[line].mentions.append(index)
             used.add(line)
-        elif ingredients.may_be_ingredient(text):
+        elif ingredients.may_be_ingredient(text) and not ingredients.is_result(references.before(index), text):
             others.setdefault(tuple(ingredients.food_words(text)), Source(text, listed=False)).mentions.append(index)
     _place_unmentioned([each for each in listed if not each.mentions], references)
     placed = {step for each in listed for step in each.steps}
