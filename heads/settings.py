@@ -88,6 +88,8 @@ class CoreferenceSettings(Settings):
     product: bool = False
     pair_features: tuple[PairFeature, ...] = ()
     rank_non_referring: bool = False
+    rank_predicted: Fraction = 0
+    split_antecedents: bool = False
     near_antecedents: PositiveInt = 50
     far_antecedents: NonNegativeInt = 3
     decoding: Literal["antecedent", "cluster"] = "antecedent"

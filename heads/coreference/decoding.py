@@ -8,11 +8,15 @@ from torch import Tensor
 
 @dataclass(frozen=True)
 class Ranking:
-    """The `scores` of [2, pairs] `candidates`, sorted by anaphor, among `count` mentions."""
+    """The `scores` of [2, pairs] `candidates`, sorted by anaphor, among `count` mentions.
+
+    `member_chances` are the probabilities that the anaphor is a plural which includes the candidate.
+    """
 
     count: int
     candidates: Tensor
     scores: Tensor
+    member_chances: Tensor | None = None
 
     def clusters(self, *, threshold: float, by_cluster: bool) -> list[list[int]]:
         """Read left to right: a mention joins its best antecedent if that scores over `threshold`, or stands alone.

@@ -38,10 +38,11 @@ def rank(members: Sequence[Member], document: Document, features: FeatureSource,
     candidates = ranker.candidates(table)
     blocks = list(ranker.blocks(table, candidates))
     each = [member.ranker(encode(member.words, document, features), table, blocks) for member in members]
-    scores = torch.stack(each).mean(0)
+    scores, member_odds = (torch.stack(outputs).mean(0) for outputs in zip(*each, strict=True))
     if ranker.settings.joint:
         scores += referring_log_odds(mentions.classes.clamp(min=1e-30).log())[candidates].sum(0)
-    return Ranking(len(mentions.spans), candidates, scores)
+    chances = member_odds[:, 0].sigmoid() if ranker.settings.split_antecedents else None
+    return Ranking(len(mentions.spans), candidates, scores, chances)
 
 
 def encode(encoder: WordEncoder, document: Document, features: FeatureSource) -> Tensor:

@@ -15,6 +15,8 @@ from heads.layers.span import Part, SpanLayer, SpanParts
 from heads.settings import CoreferenceSettings
 
 _SPEAKERS = 8
+_MEMBER_LOG_ODDS = -6.0
+"""Few pairs are a plural and its member. From even odds, their loss would drown the ranking loss at first."""
 
 
 class AntecedentRanker(nn.Module):
@@ -33,7 +35,13 @@ class AntecedentRanker(nn.Module):
             feature_sizes=feature_sizes(settings.pair_features),
             outputs=settings.hidden,
         )
-        self.rest = after_first_layer(hidden=settings.hidden, depth=settings.depth, outputs=1, dropout=settings.dropout)
+        self.rest = after_first_layer(
+            hidden=settings.hidden,
+            depth=settings.depth,
+            outputs=1 + settings.split_antecedents,
+            dropout=settings.dropout,
+        )
+        nn.init.constant_(self.rest[-1].get_parameter("bias")[1:], _MEMBER_LOG_ODDS)
 
     def candidates(self, table: MentionTable) -> Tensor:
         return candidate_pairs(table, near=self.settings.near_antecedents, far=self.settings.far_antecedents)
@@ -42,14 +50,18 @@ class AntecedentRanker(nn.Module):
         for block in candidates.split(BLOCK_PAIRS, dim=1):
             yield Pairs(block[0], block[1], pair_features(self.settings.pair_features, table, block))
 
-    def forward(self, encoded_words: Tensor, table: MentionTable, blocks: Iterable[Pairs]) -> Tensor:
-        """The scores of all the blocks' pairs, [pairs], on the CPU."""
+    def forward(self, encoded_words: Tensor, table: MentionTable, blocks: Iterable[Pairs]) -> tuple[Tensor, Tensor]:
+        """For all the blocks' pairs, on the CPU: the scores, and the log odds of being a plural and its member.
+
+        The latter are [pairs, 1], or [pairs, 0] without `split_antecedents`.
+        """
         categories = {"speaker": table.speakers.clamp(max=_SPEAKERS - 1), "form": table.forms}
         parts = self.parts(encoded_words, table.spans, categories)
         if self.span is not None:
             parts = [Part.of(self.dropout(self.span(parts)))]
         spans = self.first.prepare(parts, parts if self.settings.product else [])
-        return torch.cat([self.rest(self.first(spans, pairs)).squeeze(1) for pairs in blocks]).float().cpu()
+        outputs = torch.cat([self.rest(self.first(spans, pairs)) for pairs in blocks]).float().cpu()
+        return outputs[:, 0], outputs[:, 1:]
 
 
 def coreferring(candidates: Tensor, clusters: Tensor) -> Tensor:

@@ -13,7 +13,8 @@ from heads.batches import FeatureSource, Passage, Vectors, passages
 from heads.coreference.adaptation import as_adaptation, like_dev
 from heads.coreference.decoding import Ranking
 from heads.coreference.member import Member, encode, rank
-from heads.coreference.ranker import coreferring, ranking_loss
+from heads.coreference.ranker import coreferring
+from heads.coreference.split_antecedents import find_members
 from heads.coreference.stages import (
     RankingExample,
     gold_clusters,
@@ -28,7 +29,7 @@ from heads.mentions.selection import select
 from heads.mentions.stage import mention_loss, mention_stages
 from heads.metrics.clusters import score_clusters
 from heads.resolver import Given, Inputs, PairLoss, TunesEncoder
-from heads.scheme import unfindable
+from heads.scheme import SpanKey, unfindable
 from heads.settings import CoreferenceSettings
 from heads.spans import Spans
 from heads.thresholds import LOWEST_THRESHOLD
@@ -39,6 +40,7 @@ _THRESHOLD_CHOICES = {
     "link": (-1.0, -0.5, 0.0, 0.5, 1.0, 1.5, 2.0),
     "singleton": (0.2, 0.3, 0.5, 0.6),
     "mention": (0.3, 0.5),
+    "member": (0.4, 0.3, 0.2, 0.1),
 }
 
 
@@ -64,10 +66,14 @@ class CoreferenceResolver(TunesEncoder):
         self.ensemble = nn.ModuleList(self.members)
         # A cluster's pooled probability is higher than one antecedent's, and so is the best threshold for it.
         self.thresholds = {"mention": 0.4, "singleton": 0.4, "link": float(settings.decoding == "cluster")}
+        if settings.split_antecedents:
+            self.threshold_names = (*self.threshold_names, "member")
+            self.thresholds["member"] = 0.5
 
     def beyond(self, documents: Sequence[Document]) -> Counter[str]:
+        split = sum(len(document.split_antecedents) for document in documents)
         others = {
-            "split antecedents": sum(len(document.split_antecedents) for document in documents),
+            "split antecedents": 0 if self.settings.split_antecedents else split,
             "null mentions": sum(mention.kind == "null" for document in documents for mention in document.mentions),
             "links": sum(len(document.links) for document in documents),
         }
@@ -95,7 +101,16 @@ class CoreferenceResolver(TunesEncoder):
         yield from groups(lambda on: mention_stages([each.mentions for each in members], on, dev, features, settings))
         with torch.no_grad():
             found = self._find(members, dev, features)
-        yield from groups(lambda on: ranker_stages(members, on, features, partial(dev_score, found=found)))
+        predicted = partial(self._predicted, features)
+        yield from groups(lambda on: ranker_stages(members, on, features, partial(dev_score, found=found), predicted))
+
+    @torch.no_grad()
+    def _predicted(self, features: FeatureSource, document: Document) -> list[SpanKey]:
+        """One head stands for all: it errs more than their mean, which has learnt these documents."""
+        if not self.settings.rank_predicted:
+            return []
+        (found,) = scan([self.members[0].mentions], [document], features, at_least=self.settings.rank_predicted)
+        return found.spans.as_keys()
 
     def link_thresholds(self, probability: float) -> dict[str, float]:
         """A score is the log odds of an antecedent against none."""
@@ -111,8 +126,8 @@ class CoreferenceResolver(TunesEncoder):
         loss = mention_loss(member.mentions, passage, encoded)
         spans = within(passage, gold_spans(document, non_referring=self.settings.rank_non_referring))
         example = RankingExample.of(member.ranker, passage, spans, gold_clusters(document), vectors.words.detach())
-        scores = member.ranker(encoded, example.table, example.blocks)
-        loss = loss + ranking_loss(scores, example.candidates, example.clusters)[0]
+        scores, member_odds = member.ranker(encoded, example.table, example.blocks)
+        loss = loss + example.loss(scores, member_odds)[0]
         return PairLoss(loss, example.candidates[0], scores.detach(), coreferring(example.candidates, example.clusters))
 
     def choose_thresholds(self, dev: Sequence[Document], features: FeatureSource) -> dict[str, float]:
@@ -121,7 +136,7 @@ class CoreferenceResolver(TunesEncoder):
         best, best_ranked = self.thresholds, rank_all(self.thresholds)
         best_f1 = self._conll_f1(dev, best_ranked, best)
         for name, choices in _THRESHOLD_CHOICES.items():
-            for value in () if name == "mention" and self.settings.joint else choices:
+            for value in () if name not in best or (name == "mention" and self.settings.joint) else choices:
                 trial = {**best, name: value}
                 ranked = rank_all(trial) if name == "mention" else best_ranked
                 if (f1 := self._conll_f1(dev, ranked, trial)) > best_f1:
@@ -194,14 +209,15 @@ class CoreferenceResolver(TunesEncoder):
 
     def _annotate(self, document: Document, ranked: _Ranked, thresholds: dict[str, float]) -> Document:
         rows = ranked.ranking.clusters(threshold=thresholds["link"], by_cluster=self.settings.decoding == "cluster")
+        rows = [each for each in rows if len(each) > 1 or _is_sure(ranked.mentions[each[0]], thresholds["singleton"])]
         groups = [[ranked.mentions[row] for row in cluster] for cluster in rows]
-        groups = [group for group in groups if len(group) > 1 or _is_sure(group[0], thresholds["singleton"])]
         referring = [mention for group in groups for mention in group]
         by_place = {(m.start, -m.end, m.kind, m.parts): m for m in [*ranked.non_referring, *referring]}
         mentions = tuple(by_place[place] for place in sorted(by_place))
         index = {mention: number for number, mention in enumerate(mentions)}
         clusters = tuple(tuple(index[mention] for mention in group) for group in groups)
-        return replace(document, mentions=mentions, links=(), clusters=clusters, split_antecedents=())
+        split = tuple(find_members(ranked.ranking, rows, thresholds.get("member", 1)))
+        return replace(document, mentions=mentions, links=(), clusters=clusters, split_antecedents=split)
 
     def _conll_f1(self, dev: Sequence[Document], ranked: Sequence[_Ranked], thresholds: dict[str, float]) -> float:
         predicted = [self._annotate(document, one, thresholds) for document, one in zip(dev, ranked, strict=True)]

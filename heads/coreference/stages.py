@@ -1,4 +1,4 @@
-"""The two ways to train the ranker: on gold mentions after the mention head, or with it on its pruned spans."""
+"""The two ways to train the ranker: after the mention head, or with it on its pruned spans."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +11,7 @@ from torch.nn import functional
 from heads.batches import FeatureSource, Passage, passages
 from heads.coreference.member import Member
 from heads.coreference.ranker import AntecedentRanker, coreferring, ranking_loss
+from heads.coreference.split_antecedents import member_pairs
 from heads.coreference.table import MentionTable
 from heads.layers.pair import Pairs
 from heads.mentions.head import referring_log_odds
@@ -30,6 +31,7 @@ class RankingExample:
     candidates: Tensor
     blocks: list[Pairs]
     clusters: Tensor
+    members: Tensor
 
     @classmethod
     def of(
@@ -39,8 +41,19 @@ class RankingExample:
         candidates = ranker.candidates(table)
         clusters = torch.tensor([gold.get(key, -1) for key in spans.shifted(passage.start).as_keys()], dtype=torch.long)
         blocks = list(ranker.blocks(table, candidates))
+        members = member_pairs(candidates, clusters, passage.document.split_antecedents)
         # The vectors have served for the features, and keeping them would hold much of the cache in memory.
-        return cls(passage, replace(table, directions=torch.empty(0)), candidates, blocks, clusters)
+        return cls(passage, replace(table, directions=torch.empty(0)), candidates, blocks, clusters, members)
+
+    def loss(
+        self, scores: Tensor, member_odds: Tensor, rows: Tensor | slice = slice(None), weights: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The summed loss and the probabilities of the candidates at `rows`, which stand for `weights` each."""
+        weights = torch.ones(len(scores)) if weights is None else weights
+        loss, chances = ranking_loss(scores + weights.log(), self.candidates[:, rows], self.clusters)
+        true = self.members[rows, None].expand_as(member_odds).float()
+        loss = loss + functional.binary_cross_entropy_with_logits(member_odds, true, weights[:, None], reduction="sum")
+        return loss, chances / weights + member_odds.detach().sigmoid().sum(1)
 
 
 def gold_clusters(document: Document) -> dict[SpanKey, int]:
@@ -48,10 +61,10 @@ def gold_clusters(document: Document) -> dict[SpanKey, int]:
     return {(mention.start, mention.end, "phrase"): number for mention, number in members}
 
 
-def gold_spans(document: Document, *, non_referring: bool) -> Spans:
-    """The document's mentions in reading order."""
+def gold_spans(document: Document, *, non_referring: bool, besides: Sequence[SpanKey] = ()) -> Spans:
+    """The document's mentions and the spans `besides` them, in reading order."""
     idle = [(m.start, m.end, m.kind) for m in document.mentions if non_referring and not m.referring]
-    spans = Spans.of(dict.fromkeys([*gold_clusters(document), *idle]))
+    spans = Spans.of(dict.fromkeys([*gold_clusters(document), *idle, *besides]))
     return spans[spans.reading_order()]
 
 
@@ -61,17 +74,23 @@ def within(passage: Passage, spans: Spans) -> Spans:
 
 
 def ranker_stages(
-    members: Sequence[Member], train: Sequence[Document], features: FeatureSource, dev_score: Callable[[Member], float]
+    members: Sequence[Member],
+    train: Sequence[Document],
+    features: FeatureSource,
+    dev_score: Callable[[Member], float],
+    predicted: Callable[[Document], Sequence[SpanKey]],
 ) -> list[Stage]:
+    """The ranker learns from the gold mentions, and that the wrong ones among the `predicted` have no antecedent."""
     ranker = members[0].ranker
     settings = ranker.settings
     examples = []
     for document in train:
-        gold, spans = gold_clusters(document), gold_spans(document, non_referring=settings.rank_non_referring)
+        gold = gold_clusters(document)
+        spans = gold_spans(document, non_referring=settings.rank_non_referring, besides=predicted(document))
         for passage in passages(document, settings.passage_words):
             examples.append(RankingExample.of(ranker, passage, within(passage, spans), gold, features([passage]).words))
 
-    needed = [coreferring(example.candidates, example.clusters) for example in examples]
+    needed = [coreferring(x.candidates, x.clusters) | (x.members & settings.split_antecedents) for x in examples]
     samplers = {member: NegativeSampler(needed) for member in members}
 
     def passage_loss(member: Member, index: int) -> Tensor:
@@ -79,9 +98,9 @@ def ranker_stages(
         rows, weights = samplers[member].draw([index])
         anaphors, antecedents = example.candidates
         pairs = Pairs(anaphors, antecedents, torch.cat([block.features for block in example.blocks]))[rows]
-        scores = member.ranker(member.words(features([example.passage])), example.table, [pairs])
-        loss, chances = ranking_loss(scores + weights.log(), example.candidates[:, rows], example.clusters)
-        samplers[member].observe(chances / weights)
+        scores, member_odds = member.ranker(member.words(features([example.passage])), example.table, [pairs])
+        loss, chances = example.loss(scores, member_odds, rows, weights)
+        samplers[member].observe(chances)
         return loss
 
     sizes = [len(example.passage) for example in examples]
@@ -110,10 +129,10 @@ def joint_stages(
         mention_scores = referring_log_odds(logits)
         kept = prune(spans, mention_scores.detach(), words=len(passage), ratio=settings.pruning_ratio)
         example = RankingExample.of(ranker, passage, spans[kept], gold[id(passage.document)], vectors.words)
-        scores = ranker(encoded, example.table, example.blocks)
+        scores, member_odds = ranker(encoded, example.table, example.blocks)
         scores = scores + mention_scores.index_select(0, kept[example.candidates].flatten()).view(2, -1).sum(0)
         mention_loss = functional.cross_entropy(logits, examples[index].labels, reduction="sum")
-        return ranking_loss(scores, example.candidates, example.clusters)[0] + mention_loss
+        return example.loss(scores, member_odds)[0] + mention_loss
 
     sizes = [len(example.passage) for example in examples]
     return [_stage("mention and pair heads", m, [m], sizes, passage_loss, dev_score) for m in members]

@@ -39,7 +39,7 @@ def test_dialogue_heads_learn_speakers_strings_and_non_referring_markables(dialo
 
 
 @pytest.mark.parametrize("preset", ["two-stage", "end-to-end"])
-def test_the_talks_models_memorise_a_tiny_set(tmp_path, small, preset):
+def test_the_papers_models_memorise_a_tiny_set(tmp_path, small, preset):
     documents, rng = dialogues(3), np.random.default_rng(0)
     cache = fill_cache(tmp_path, documents, word_vectors=lambda document: rng.normal(size=(len(document.words), 32)))
     settings = {**small, "word_width": 32, "epochs": 150, "mention_epochs": 80, "patience": 150, "dropout": 0}
@@ -47,6 +47,28 @@ def test_the_talks_models_memorise_a_tiny_set(tmp_path, small, preset):
         model = pipeline.train(documents, dev=documents, cache=cache, preset=preset, settings=settings)
     with pytest.warns(PipelineWarning, match="not held-out scores"):
         assert pipeline.score(documents, model.predict(documents, cache=cache)).to_json()["conll"]["f1"] >= 0.98
+
+
+def test_a_plural_learns_its_members(tmp_path, small):
+    def ending_in_we(document):
+        end, first = len(document.words), [document.mentions[cluster[0]] for cluster in document.clusters]
+        people = [number for number, each in enumerate(first) if document.words[each.start] in ("I", "you")]
+        return replace(
+            document,
+            words=(*document.words, "we", "agree"),
+            sentences=(*document.sentences, pipeline.Sentence(end, end + 2, speaker="A")),
+            mentions=(*document.mentions, pipeline.Mention(end, end + 1)),
+            clusters=(*document.clusters, (len(document.mentions),)),
+            split_antecedents=[(len(first), each) for each in people],
+        )
+
+    train, test = (list(map(ending_in_we, each)) for each in (dialogues(24), dialogues(5, seed=1)))
+    cache = fill_cache(tmp_path / "cache", [*train, *test])
+    settings = small | {"word_width": 32, "span_width": 32, "ensemble": 1, "learning_rate": 0.004, "epochs": 20}
+    settings |= {"split_antecedents": True, "rank_predicted": 0.05}
+    pipeline.train(train, cache=cache, settings=settings, out=tmp_path / "model")
+    predicted = pipeline.load(tmp_path / "model").predict(test, cache=cache)
+    assert [set(each.split_antecedents) for each in predicted] == [set(each.split_antecedents) for each in test]
 
 
 @pytest.mark.parametrize("threads", [1, 2])
