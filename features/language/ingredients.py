@@ -31,7 +31,10 @@ _PARTS = word_set(
     section serving side skin slice slit square stem strip third top triangle wedge"""
 )
 _SIZES = word_set("bite equal even fine flat long rough same single size smaller thick thin tiny uniform very wide x")
-_MIXTURES = word_set("batter content dough everything filling food ingredient liquid mixture result")
+_MIXTURES = word_set("batter content crust dough dry everything filling food ingredient liquid mixture result wet")
+_PRODUCTS = word_set("bouillon broth extract fat flour juice oil paste powder puree sauce stock syrup vinegar")
+_MEANT = {("yolk",): ["egg"], ("white",): ["egg"], ("pepper",): ["black", "pepper"]}
+"""What a word alone stands for, if the list has that."""
 _UNITS = word_set(
     """block bottle bowl box bunch can cl clove cm cup dash dl dollop drizzle drop g glass gr gram half handful head
     inch jar kg knob l lb liter litre mg ml mm mug ounce oz pack package packet piece pinch pint pound quart slice
@@ -109,8 +112,13 @@ def is_equipment(line: str) -> bool:
 
 def may_include(text: str, line: str) -> bool:
     """Whether a mention may stand for a line that it does not name, as `the spices` does for a spoonful of cumin."""
+    return _head(text) in ("ingredient", "everything") or may_season([_head(text)], line)
+
+
+def may_season(words: Collection[str], line: str) -> bool:
+    """Whether these stems speak of spices, and the line has as little as a spice's."""
     is_little = not word_set("dash pinch tablespoon tbsp teaspoon tsp").isdisjoint(stems(line))
-    return _head(text) in ("ingredient", "everything") or (is_little and _head(text) in ("spice", "seasoning", "herb"))
+    return is_little and not word_set("herb seasoning spice").isdisjoint(words)
 
 
 def matching_line(text: str, lines: Sequence[str], used: Collection[int]) -> int | None:
@@ -118,6 +126,9 @@ def matching_line(text: str, lines: Sequence[str], used: Collection[int]) -> int
     words = [word for word in food_words(text) if word not in _PARTS]
     if not words or is_abstract(text) or words[-1] == "mixture":
         return None
+    meant = _MEANT.get(tuple(words), words)
+    if text.lower() not in ("the pepper", "peppers", "the peppers") and any(food_words(x) == meant for x in lines):
+        words = meant
     ranked = []
     for index, line in enumerate(lines):
         name = food_words(line)
@@ -127,7 +138,8 @@ def matching_line(text: str, lines: Sequence[str], used: Collection[int]) -> int
         is_other_kind = not is_named and len(shared) < min(2, len(name))  # `black pepper` and `red pepper`
         if (words[-1] in name and not is_other_kind) or (is_named and index not in used and not is_tool(text)):
             is_head = words[-1] in name[-1:] or bool(re.search(r" (?:and|or|&) |/", line))
-            ranked.append((-len(shared), not is_head, index in used, len(set(name) - shared), index))
+            is_product = not is_head and not _PRODUCTS.isdisjoint(name[-1:])  # `the chicken` and `chicken stock`
+            ranked.append((-len(shared), not is_head, is_product, index in used, len(set(name) - shared), index))
     return min(ranked)[-1] if ranked else None
 
 

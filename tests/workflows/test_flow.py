@@ -187,6 +187,21 @@ def test_a_mention_finds_its_line(mention, line):
     assert ingredients.matching_line(mention, LINES, used={4}) == line
 
 
+@pytest.mark.parametrize(
+    ("mention", "line"), [("the chicken", 1), ("the stock", 0), ("pepper", 3), ("the pepper", 2), ("the yolks", 4)]
+)
+def test_a_bare_word_finds_what_a_cook_means_by_it(mention, line):
+    lines = ["1 cup chicken stock", "2 chicken breasts", "1 red pepper", "black pepper", "2 eggs"]
+    assert ingredients.matching_line(mention, lines, used=()) == line
+
+
+def test_a_spice_enters_with_the_spices_and_not_with_other_ingredients():
+    words = ["Mix", "wet", "ingredients", "add", "spices"]
+    meta = {"ingredients": ["1 tsp cumin", "2 eggs"]}
+    document = Document("a", words, [Sentence(0, 3), Sentence(3, 5)], [Mention(1, 3), Mention(4, 5)], meta=meta)
+    assert [each.steps for each in pipeline.flow_graph(document).ingredients] == [(1,), (0,)]
+
+
 def test_what_a_step_shapes_is_no_ingredient():
     words = ["Cut", "ham", "into", "matchsticks", "stir", "into", "rice"]
     document = Document("a", words, [Sentence(0, 4), Sentence(4, 7)], [Mention(at, at + 1) for at in (1, 3, 6)])

@@ -1,6 +1,8 @@
 """Where each ingredient enters a recipe."""
 
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain, islice
 
 from features.language import ingredients
 from storage.document import INGREDIENTS
@@ -48,7 +50,7 @@ def _is_new(references: References, index: int) -> bool:
 
 
 def _place_unmentioned(waiting: list[Source], references: References) -> None:
-    """In the first step that has its word outside the mentions, or else in the first that takes `the ingredients`."""
+    """In the first step that has its word, or else that takes `the spices`, or else `the ingredients`."""
     document, first = references.document, dict[str, int]()
     covered = {at for each in document.mentions if each.kind == "phrase" for at in range(each.start, each.end)}
     for at, word in enumerate(document.words):
@@ -58,8 +60,11 @@ def _place_unmentioned(waiting: list[Source], references: References) -> None:
     for source in waiting:
         head = "".join(ingredients.food_words(source.name)[-1:])
         within = (index for index in mentions if head in ingredients.stems(references.texts[index]))
+        spices = (at for at in mentions if ingredients.may_season(ingredients.stems(references.texts[at]), source.name))
         general = (index for index in mentions if ingredients.may_include(references.texts[index], source.name))
         if head in first:
             source.steps.append(first[head])
-        elif (index := next(within, next(general, None))) is not None:
-            source.steps.append(references.steps[index])
+        else:
+            loose = (step for stem, step in first.items() if ingredients.may_season([stem], source.name))
+            step_of = partial(map, references.steps.__getitem__)
+            source.steps += islice(chain(step_of(within), step_of(spices), loose, step_of(general)), 1)
