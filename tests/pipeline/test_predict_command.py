@@ -79,7 +79,7 @@ def test_a_model_for_dialogues_takes_a_transcript_as_a_string(folder):
 def test_several_paths_are_printed_in_the_format_that_is_asked_for(folder):
     done = run("predict", "leek.txt", "-", "--model", "model", "--to", "text", cwd=folder, input=RECIPE)
     first, second = (each.splitlines() for each in done.stdout.split("\n\n"))
-    assert (first[0], second[0], first[1:]) == ("leek", "recipe", second[1:])
+    assert (first[0], second[0], first[1:]) == ("Leek Bake", "Leek Bake", second[1:])
     assert first[4].startswith("4. then bake [the leek")
 
 

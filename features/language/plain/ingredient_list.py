@@ -5,11 +5,12 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+from features.language.ingredients import food_words
 from features.language.plain.lines import Line
 from features.language.plain.wording import starts_with_quantity
 
 _EQUIPMENT = re.compile(r"[^\w]*(?:equipment|tools|utensils)", re.I)
-_COMMA = re.compile(r"[,;](?!\d)(?![^()]*\))")
+_COMMA = re.compile(r"(?:;|(?<!\d),|,(?!\d))(?![^()]*\))")
 
 
 def ingredient_lines(text: str, lines: Sequence[Line | None], others: Iterable[str]) -> list[str]:
@@ -19,7 +20,7 @@ def ingredient_lines(text: str, lines: Sequence[Line | None], others: Iterable[s
     for line in lines:
         if line and line.kind == "ingredients":
             is_equipment = bool(_EQUIPMENT.match(text, text.rfind("\n", 0, line.start) + 1))
-            entries += [] if is_equipment else _COMMA.split(line.text[:2000])
+            entries += [] if is_equipment else split_entries(line.text[:2000])
         elif line and line.kind == "text" and not is_equipment:
             if line.marked or not has_marks or (starts_with_quantity(line.text) and not (above and above.marked)):
                 entries.append(line.text)
@@ -28,6 +29,17 @@ def ingredient_lines(text: str, lines: Sequence[Line | None], others: Iterable[s
                 continue
         above = line
     return tidied([*entries, *others])
+
+
+def split_entries(line: str) -> list[str]:
+    """A list on one line. What names no food, as in `1 onion, chopped`, stays with the entry before it."""
+    entries: list[list[str]] = []
+    for part in _COMMA.split(line):
+        if entries and part.strip() and not food_words(part):
+            entries[-1].append(part)
+        else:
+            entries.append([part])
+    return list(map(",".join, entries))
 
 
 def tidied(entries: Iterable[str]) -> list[str]:

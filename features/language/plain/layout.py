@@ -9,12 +9,12 @@ from features.language.plain.ingredient_list import ingredient_lines
 from features.language.plain.lines import WRAPPED_CHARACTERS, Line, read_lines
 from features.language.plain.markup import add_unescaped
 from features.language.plain.passage import Passage
+from features.language.plain.title import TITLE_WORDS
 from storage.document import Range
 
 _Item = list[Line]
 """A line, with those that it wraps onto."""
 
-_TITLE_WORDS = 10
 _REASONS = {
     "preface": "above the recipe's steps",
     "ingredients": "among the ingredients",
@@ -169,7 +169,7 @@ def _without_front_matter(items: list[_Item], lines: Sequence[Line]) -> tuple[li
 def _is_title(items: Sequence[_Item], texts: Sequence[str], lines: Sequence[Line]) -> bool:
     (line, *more), title = items[0], texts[0]
     top, below = next((at, each) for at, each in enumerate(lines) if each.kind != "blank")
-    if below is not line or line.marked or title.endswith(".") or len(title.split()) > _TITLE_WORDS or more:
+    if below is not line or line.marked or title.endswith(".") or len(title.split()) > TITLE_WORDS or more:
         return False
     if wording.is_instruction(title) and re.search(r" (?:the|a|an|it|them|some|to|into) ", title):
         return False

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from features.language.plain.fields import distinct, numbered, recipe_of
+from features.language.plain.ingredient_list import split_entries
 from storage.document import Document
 from storage.errors import PipelineError
 from storage.formats.format import Format
@@ -51,6 +52,8 @@ def parse(file: TextFile) -> Iterator[Document]:
             language=name.language or _field(scraper, "language", str) or None,
         )
         ingredients = _field(scraper, "ingredients", list[str])
+        if scraper and isinstance(scraper.schema.data.get("recipeIngredient"), str) and len(ingredients) == 1:
+            ingredients = split_entries(ingredients[0]) if len(ingredients[0]) <= 2000 else ingredients
         yield from recipe_of(file, line, own, title=title, ingredients=ingredients, steps=numbered(steps, headings))
         file.skip(line, "all but the recipe's title, ingredients and instructions")
     if not file.skipped:
@@ -71,7 +74,7 @@ def _of_page(file: TextFile) -> "list[AbstractScraper | None]":
     ):
         with suppress(ValueError, RecursionError):
             whole = (each for each in _recipes(json.loads(script[1], strict=False)) if each.get("recipeInstructions"))
-            recipes |= {str(each.get("name")): each for each in whole}
+            recipes |= {str([each.get("name"), each["recipeInstructions"]]): each for each in whole}
     return list(map(_of_data, recipes.values())) if len(recipes) > (scraper is not None) else [scraper]
 
 
@@ -101,9 +104,16 @@ def _field(scraper: "AbstractScraper | None", name: str, kind: Callable[..., Val
 
 
 def _headings(scraper: "AbstractScraper | None") -> set[str]:
-    """The library lists the names of sections and steps as steps. It fails on a step with only a name, so mend that."""
-    names = set()
-    for each in _objects(scraper.schema.data.get("recipeInstructions") if scraper else None):
+    """The library lists the names of sections and steps as steps.
+
+    It fails on a step with only a name, and on a section of one step that is in no list, so mend those.
+    """
+    names, data = set(), scraper.schema.data if scraper else {}
+    if isinstance(data.get("recipeInstructions"), dict):
+        data["recipeInstructions"] = [data["recipeInstructions"]]
+    for each in _objects(data.get("recipeInstructions")):
+        if isinstance(each.get("itemListElement"), dict):
+            each["itemListElement"] = [each["itemListElement"]]
         if each.get("text") or each.get("itemListElement"):
             names |= {" ".join(str(each.get("name")).split())} - {" ".join(str(each.get("text")).split())}
         else:

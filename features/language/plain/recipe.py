@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from features.language.identification import unless_english
 from features.language.plain import transcript, wording
@@ -9,7 +10,8 @@ from features.language.plain.layout import instructions
 from features.language.plain.lines import read_lines
 from features.language.plain.markup import is_page
 from features.language.plain.steps import recipe_document
-from storage.document import Document
+from features.language.plain.title import title_of
+from storage.document import TITLE, Document
 from storage.formats.brat.words import cut
 from storage.formats.format import Format
 from storage.formats.naming import everyday_name
@@ -47,7 +49,8 @@ def parse(file: TextFile) -> Iterator[Document]:
     passages, lines, ingredients = instructions(text)
     if document := recipe_document(everyday_name(file.stem)._replace(video=None), text, passages, ingredients):
         file.skip_unused(text, lines, document.offsets)
-        yield document
+        title = title_of(text[: document.offsets[0][0]], ingredients)
+        yield replace(document, meta={TITLE: title, **document.meta}) if title else document
     else:
         file.fault(1, "the recipe has no steps")
 

@@ -11,6 +11,7 @@ from contextlib import suppress
 from itertools import chain, islice
 
 from features.language.plain.fields import distinct, numbered, recipe_of
+from features.language.plain.ingredient_list import split_entries
 from storage.document import Document
 from storage.errors import name_some
 from storage.formats.format import Format
@@ -25,7 +26,6 @@ _COLUMNS = {
 }
 """The names of each column, the likeliest first. One may also start with `recipe`."""
 _ROWS_TO_HEADER = 10
-_ITEM = re.compile(r"(?:,(?!\d)|;)(?![^()]*\))")
 
 
 def recognises(start: str) -> bool:
@@ -113,7 +113,7 @@ def _ingredients(cell: str) -> list[str]:
     if (listed := _listed(cell)) is not None:
         return listed
     delimiter = next((each for each in "\n|;" if each in cell), None)
-    return [each.lstrip("-*• ") for each in (cell.split(delimiter) if delimiter else _ITEM.split(cell))]
+    return [each.lstrip("-*• ") for each in (cell.split(delimiter) if delimiter else split_entries(cell))]
 
 
 FORMAT = Format(

@@ -31,6 +31,14 @@ FILES = {
     "graph.json": json.dumps({"@graph": [{"@type": "WebSite"}, recipe(HOW_TO) | {"@type": ["Recipe", "Article"]}]}),
     "names.json": json.dumps([recipe([{"@type": "HowToStep", "name": text} for text in SAID])]),
     "sections.html": page(recipe([{"@type": "HowToSection", "name": "Make the soup", "itemListElement": HOW_TO}])),
+    "one-step.json": json.dumps(
+        recipe({"@type": "HowToSection", "name": "Main", "itemListElement": {"text": " ".join(SAID)}})
+        | {"recipeIngredient": "2 leeks, washed, Salt"}
+    ),
+    "commas.csv": f'name,ingredients,steps\nSoup,"2 leeks, washed,Salt","{CELL}"\n',
+    "heading.md": f"# Soup\n\n## Ingredients\n- 2 leeks, washed\n- Salt\n\n## Steps\n{CELL}",
+    "front.md": f'---\ndate: 2021\ntitle: "Soup"\n---\nIngredients: 2 leeks, washed, Salt\n\nSteps\n{CELL}',
+    "plain.txt": f"Soup\n\n2 leeks, washed\nSalt\n\n{CELL}",
     "known.html": page(recipe(), '<link href="https://www.allrecipes.com/soup" rel="canonical">'),
     "microdata.htm": MICRODATA,
     "lines.csv": f'Our recipes, 2024\n\nTitle,Ingredients,Directions\n\nSoup,"2 leeks, washed\nSalt","{CELL}"\n,,\n',
@@ -52,12 +60,12 @@ def test_each_form_gives_the_same_recipe_without_the_network(tmp_path, name, mon
 
 
 def test_several_recipes_of_a_file_get_their_own_ids(tmp_path):
-    save(tmp_path, "a.html", page([recipe(), recipe(name="Stew")]))
+    save(tmp_path, "a.html", page([recipe(), recipe(name="Stew"), recipe(["Stir."], "Stew")]))
     save(tmp_path, "b.json", json.dumps([recipe(name="Pie"), recipe(name="Pie")]))
     save(tmp_path, "c.csv", "id,text,stars\n7,Stir it.,5\n8,,1\n,Fry it.,2\n")
     with pytest.warns(match="c.csv:3: the recipe '8' has no steps"):
         corpus = pipeline.read(tmp_path)
-    assert [each.id for each in corpus] == ["Soup", "Stew", "Pie", "Pie-2", "7", "c-3"]
+    assert [each.id for each in corpus] == ["Soup", "Stew", "Stew-3", "Pie", "Pie-2", "7", "c-3"]
     assert "columns that are not read: stars" in [each.reason for each in corpus.skipped]
 
 
