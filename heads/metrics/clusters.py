@@ -75,7 +75,6 @@ class ClusterScores(Counted):
         singletons, plurals = ("kept" if kept else "dropped" for kept in (self.singletons, self.split_antecedents))
         return [
             f"Singletons {singletons}; split antecedents {plurals}; non-referring markables only in 'all markables'.",
-            *[f"Mentions are paired by {self.match} match."] * (self.match != "exact"),
         ]
 
     def __repr__(self) -> str:

@@ -153,13 +153,13 @@ def _reader(paths: list[Path], format: str | None, encoding: str | None) -> "Cal
     """It may be called twice, although standard input can be read only once."""
     from storage.formats.limits import FILE_BYTES
     from workflows.corpus.corpus import join
-    from workflows.corpus.given import read_given, read_stream
+    from workflows.corpus.given import read_paths, read_stream
 
     piped = cache(lambda: sys.stdin.buffer.read(FILE_BYTES + 1))
     return lambda expected: join(
         read_stream(BytesIO(piped()), expected, format, encoding)
         if is_stream
-        else read_given(list(run), expected, format, encoding)
+        else read_paths(list(run), expected, format, encoding)
         for is_stream, run in groupby(dict.fromkeys(paths), key=lambda path: str(path) == "-")
     )
 

@@ -32,7 +32,8 @@ def score_table(report: ScoreReport, *, labels: bool = True) -> Rows:
 
 def score_notes(report: ScoreReport) -> Iterator[str]:
     missing = f" ({len(report.missing)} without a prediction, counted as missed)" if report.missing else ""
-    yield f"Gold documents: {len(report.scores.documents)}{missing}. Exact match, counts pooled."
+    match = report.scores.basis().get("policy", {}).get("match", "exact").capitalize()
+    yield f"Gold documents: {len(report.scores.documents)}{missing}. {match} match, counts pooled."
     yield from report.scores.notes()
     if report.leaked:
         yield f"Not held out: the model or its encoder saw {len(report.leaked)} of these documents in training."

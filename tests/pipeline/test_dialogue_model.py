@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 
 import pipeline
 from pipeline.cli import build_app
+from tests.support.corpora import save
 
 pytestmark = pytest.mark.pretrained
 
@@ -56,3 +57,13 @@ def test_spacy_gets_clusters_of_its_own_tokens(tmp_path):
     assert {key: [span.text for span in spans] for key, spans in again.spans.items()} == clusters
     with pytest.raises(pipeline.PipelineError, match="predicts links"):
         nlp.add_pipe("anaphora", "other", config={"model": "recipe"})
+
+
+def test_several_paths_account_for_what_does_not_fit(tmp_path):
+    files = {"a.vtt": MEETING, "b/a.vtt": MEETING, "soup.txt": "Chop the leek.", "none.html": "<!doctype html><p>Hi"}
+    paths = [str(save(tmp_path, name, text)) for name, text in files.items()]
+    with pytest.warns(pipeline.PipelineWarning) as caught:
+        done = CliRunner().invoke(build_app(), ["predict", *paths, "--to", "text"], catch_exceptions=False)
+    assert (done.exit_code, done.stdout.count("she [Maria] finish")) == (3, 2)
+    said = " ".join(str(each.message) for each in caught)
+    assert all(part in said for part in ("no two speakers: soup", "have the id a,", "none.html (it has no schema.org"))

@@ -3,7 +3,10 @@
 import os
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import IO
 
 from features.language.plain import wording
@@ -14,7 +17,7 @@ from storage.formats.decoding import CODE_PAGES, decode, encoding_of, tidy
 from storage.formats.textfile import Expected
 from workflows.corpus.corpus import Corpus, checked, join
 from workflows.corpus.formats import Reading
-from workflows.corpus.parsing import read_string
+from workflows.corpus.parsing import not_empty, read_string
 from workflows.corpus.reading import Source, each_once, read_one
 
 _PATH = re.compile(r"\A(?:[~.]*/|[A-Za-z]:\\)|\.[A-Za-z]\w{0,9}\Z|[/\\]\Z")
@@ -29,6 +32,15 @@ def read_given(source: Source, expected: Expected, format: str | None = None, en
         return _announced(_read_item(source, reading, expected), expected)
     parts = (_read_item(item, reading, f"{expected}-{number}") for number, item in enumerate(each_once(source), 1))
     return _announced(join(parts), expected)
+
+
+def read_paths(paths: Sequence[Path], expected: Expected, format: str | None, encoding: str | None) -> Corpus:
+    """A file without a document is skipped, as in a folder, unless all are."""
+    reading = Reading(format, encoding, expected)
+    corpus = not_empty(join(read_one(each, reading, may_be_empty=True) for each in each_once(paths)), str(paths[0]))
+    if twice := [id for id, count in Counter(each.id for each in corpus).items() if count > 1]:
+        warn(f"Several documents have the id {name_some(twice)}, which `score` refuses. Rename their files.")
+    return _announced(corpus, expected)
 
 
 def read_stream(

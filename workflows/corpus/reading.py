@@ -49,7 +49,7 @@ def main_file(path: Path) -> Path:
     return Path(owner.path) if owner else path
 
 
-def read_one(source: object, reading: Reading) -> Corpus:
+def read_one(source: object, reading: Reading, *, may_be_empty: bool = False) -> Corpus:
     """A path or a document."""
     if isinstance(source, Document):
         return Corpus((source,))
@@ -62,4 +62,5 @@ def read_one(source: object, reading: Reading) -> Corpus:
     path = Path(os.path.expanduser(source))  # noqa: PTH111 - Path's raises for a `~` that names no user
     skipped: list[Skip] = []
     parts = [read_entry(entry, reading) for entry in entries(path, skipped)]
-    return not_empty(join([*parts, Corpus((), skipped=tuple(sorted(skipped, key=str)))]), str(source))
+    corpus = join([*parts, Corpus((), skipped=tuple(sorted(skipped, key=str)))])
+    return corpus if may_be_empty and corpus.unread else not_empty(corpus, str(source))

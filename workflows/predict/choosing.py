@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from storage.document import Document
+from storage.errors import name_some, warn
 from storage.formats.textfile import Expected
 from workflows.bundled import MODELS
 from workflows.corpus.corpus import Corpus
@@ -15,6 +16,8 @@ def choose_bundled(read: Callable[[Expected], Corpus]) -> tuple[Path, Corpus]:
     with warnings.catch_warnings(record=True, action="always") as caught:
         as_recipes = read("recipe")
     if 2 * sum(map(_is_dialogue, as_recipes)) > len(as_recipes):
+        if others := [each.id for each in as_recipes if not _is_dialogue(each)]:
+            warn(f"Resolved as dialogues like the rest, although they have no two speakers: {name_some(others)}.")
         return MODELS / "dialogue", read("dialogue")
     for each in caught:
         warnings.warn(each.message, stacklevel=2)
