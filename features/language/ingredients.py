@@ -33,7 +33,7 @@ _PARTS = word_set(
 _SIZES = word_set("bite equal even fine flat long rough same single size smaller thick thin tiny uniform very wide x")
 _MIXTURES = word_set("batter content crust dough dry everything filling food ingredient liquid mixture result wet")
 _PRODUCTS = word_set("bouillon broth extract fat flour juice oil paste powder puree sauce stock syrup vinegar")
-_MEANT = {("yolk",): ["egg"], ("white",): ["egg"], ("pepper",): ["black", "pepper"]}
+_MEANT: dict[tuple[str, ...], list[str]] = {("yolk",): ["egg"], ("white",): ["egg"], ("pepper",): ["black", "pepper"]}
 """What a word alone stands for, if the list has that."""
 _UNITS = word_set(
     """block bottle bowl box bunch can cl clove cm cup dash dl dollop drizzle drop g glass gr gram half handful head
