@@ -121,6 +121,7 @@ def _plan(row: Row, tests: Tests, corpora: Corpora, cache: Cache) -> TrainingPla
         preset=row.preset,
         settings=choices.settings,
         dev=corpora.documents(choices.dev) or None,
+        pretrain=corpora.documents(choices.pretrain) or None,
         exclude=[*corpora.documents(choices.exclude), *tests.held_out] or None,
         text_features=choices.text_features,
         visual_features=choices.visual_features,
@@ -139,7 +140,7 @@ def warn_of_languages(cells: Sequence[Cell]) -> None:
     """Once for each encoder, however many cells read it."""
     read_by: dict[Encoder, dict[int, Document]] = {}
     for cell in cells:
-        parts = (cell.plan.train, cell.plan.dev, *(evaluation.documents for evaluation in cell.evaluations))
+        parts = (cell.plan.documents, *(evaluation.documents for evaluation in cell.evaluations))
         read_by.setdefault(cell.plan.origin.text.encoder, {}).update({id(d): d for part in parts for d in part})
     for encoder, documents in read_by.items():
         warn_of_other_languages(documents.values(), encoder)

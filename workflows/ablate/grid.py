@@ -43,6 +43,7 @@ class Choices(Options):
 
     train: Paths = Field(default_factory=list)
     dev: Paths = Field(default_factory=list)
+    pretrain: Paths = Field(default_factory=list)
     exclude: Paths = Field(default_factory=list)
     test: Annotated[dict[Text, Annotated[Paths, Field(min_length=1)]], BeforeValidator(_by_name)] = Field(
         default_factory=dict
@@ -54,7 +55,7 @@ class Choices(Options):
     def corpora(self) -> list[str]:
         """Every path but those of `exclude`, whose features nothing reads."""
         tests = (path for paths in self.test.values() for path in paths)
-        return [*self.train, *self.dev, *tests, *self.optional_test.values()]
+        return [*self.train, *self.dev, *self.pretrain, *tests, *self.optional_test.values()]
 
 
 class NamedRow(Choices):

@@ -26,9 +26,7 @@ def warn_of_videos(
         if any(extracted or read_notes(set_folder(cache.path, each)).get("videos") for each in sets):
             warn(f"No videos are given, so the vectors of earlier ones in {cache.path} are used. {text_alone}")
         return
-    parts = (
-        part for cell in cells for part in (cell.plan.train, cell.plan.dev, *(x.documents for x in cell.evaluations))
-    )
+    parts = (part for cell in cells for part in (cell.plan.documents, *(x.documents for x in cell.evaluations)))
     ids = segments_by_video(list({id(document): document for part in parts for document in part}.values()))
     found = Videos(folder, file.extract.frame_rate).find(ids) if folder.is_dir() else {}
     present = {id: Content(id, video) for id, video in found.items() if not isinstance(video, str)}

@@ -41,6 +41,10 @@ class TrainingPlan:
     pretrain: Sequence[Document] = ()
 
     @property
+    def documents(self) -> list[Document]:
+        return [*self.pretrain, *self.train, *self.dev]
+
+    @property
     def settings(self) -> Settings:
         return self.preset.defaults.model_validate(self.origin.settings)
 

@@ -68,7 +68,7 @@ def train(
         missing_video=missing_video,
         seed=seed,
     )
-    warn_of_other_languages([*plan.pretrain, *plan.train, *plan.dev], plan.origin.text.encoder)
+    warn_of_other_languages(plan.documents, plan.origin.text.encoder)
     if workers is None and scheduler is None:
         training = Training(plan, cache, choose_device(device))
         model = training.run(partial(training.train, progress=progress, on_event=on_event))

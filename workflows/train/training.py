@@ -66,7 +66,7 @@ class Training:
             records += [asdict(record) for record in train_group(group)]
         with torch.no_grad():
             resolver.thresholds = resolver.eval().choose_thresholds(plan.dev, self._features)
-        beyond = dict(resolver.beyond([*plan.pretrain, *plan.train, *plan.dev]))
+        beyond = dict(resolver.beyond(plan.documents))
         record = ModelRecord(origin=plan.origin, thresholds=resolver.thresholds, stages=tuple(records), beyond=beyond)
         return Model(record, resolver, plan.preset)
 

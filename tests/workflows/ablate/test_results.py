@@ -130,6 +130,15 @@ def test_coreference_rows_with_corpora_of_their_own(ablate, tmp_path):
     assert set(report.differences.select("row", "baseline", "corpus").rows()) == {("large", "small", "C")}
 
 
+def test_a_row_with_a_pretraining_corpus_trains_the_model_that_train_does(ablate, project):
+    report = ablate(write_grid(project, 'rows = [{ name = "plain" }, { name = "more", pretrain = "test.jsonl" }]'))
+    plain, more = (pipeline.load(report.out / each) for each in report.results.filter(metric="links")["model"])
+    options = {"cache": project / "cache", "preset": "chop-and-change", "settings": SETTINGS}
+    alone = pipeline.train(project / "train.jsonl", pretrain=project / "test.jsonl", **options)
+    assert more.record.origin == alone.record.origin != plain.record.origin
+    assert more.record.thresholds == pytest.approx(alone.record.thresholds, abs=1e-3)
+
+
 def test_rows_on_other_dev_folds_are_not_compared(ablate, project):
     with pytest.warns(pipeline.PipelineWarning, match="scored on other documents: 'dev_fold=1'"):
         report = ablate(write_grid(project, "axes.dev_fold = [0, 1]\nbaseline.dev_fold = 0"))

@@ -107,7 +107,7 @@ def test_no_row_is_scored_on_what_it_learnt_from(data, path):
 
     for row in rows:
         whole = split_tests(row, corpora)
-        learnt = groups(corpora.documents(row.train + row.dev)) - groups(corpora.documents(row.exclude))
+        learnt = groups(corpora.documents(row.train + row.dev + row.pretrain)) - groups(corpora.documents(row.exclude))
         for tests in split_folds(whole, row.folds) if row.folds else [whole]:
             assert tests.scored
             assert learnt - groups(tests.held_out)

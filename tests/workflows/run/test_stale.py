@@ -34,6 +34,7 @@ CHANGES = {
     "train": "fewer.jsonl",
     "dev": "test.jsonl",
     "test": "fewer.jsonl",
+    "pretrain": "test.jsonl",
     "optional_test.more": "one.jsonl",
     "exclude": "one.jsonl",
     "data": "other-data",
