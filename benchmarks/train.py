@@ -20,6 +20,7 @@ PARTS = {
     "model": recipes.model,
     "two-stage": dialogues.two_stage,
     "long": dialogues.long_document,
+    "meeting": dialogues.meeting,
 }
 
 
@@ -38,7 +39,7 @@ def main() -> None:
         if part not in PARTS:
             parser.error(f"no such part: {part}")
         cache = "recipe" if PARTS[part].__module__ == recipes.__name__ else "dialogue"
-        if getattr(options, f"{cache}_cache") is None:
+        if part != "meeting" and getattr(options, f"{cache}_cache") is None:
             parser.error(f"the {part} part needs --{cache}-cache")
 
     warnings.simplefilter("ignore", pipeline.PipelineWarning)

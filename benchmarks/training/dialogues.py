@@ -46,6 +46,17 @@ def long_document(options: Namespace) -> Iterator[str]:
             )
 
 
+def meeting(options: Namespace) -> Iterator[str]:
+    """The bundled model on an hour of AMI, from its words, three times."""
+    with tempfile.TemporaryDirectory() as scratch:
+        document, out = Path(scratch, "meeting.jsonl"), Path(scratch, "resolved.jsonl")
+        pipeline.write(strung_together(_corpus(options, "AMI_dev_v2"), 9000), document)
+        for _ in range(3):
+            run = run_python("-m", "pipeline", "predict", document, "--model", "dialogue", "--out", out)
+            mentions = len(pipeline.read(out)[0].mentions)
+            yield f"9,000 words, {mentions:,} mentions found: {run.wall_s:.1f} s, {run.peak_mib:.0f} MiB"
+
+
 def _corpus(options: Namespace, *names: str) -> pipeline.Corpus:
     return pipeline.read([options.data / "codi-crac-2022" / f"{name}.2022.CONLLUA" for name in names])
 
