@@ -12,7 +12,16 @@ from workflows.bundled import MODELS
 from workflows.splits import hold_out
 
 _SPOKEN, _WRITTEN = ("court", "interview"), ("academic", "news")
-_SETTINGS = {"adaptation_epochs": 0, "epochs": 12}
+_SETTINGS = {
+    "adaptation_epochs": 0,
+    "ensemble": 5,
+    "epochs": 8,
+    "max_width": 40,
+    "near_antecedents": 120,
+    "far_antecedents": 6,
+    "passage_words": 1600,
+}
+"""GUM's mentions and documents are longer than CODI-CRAC's. Five members are as many as fit into 15 MB."""
 
 
 def _genres(folder: Path, genres: tuple[str, ...]) -> list[Document]:
