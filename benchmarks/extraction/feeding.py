@@ -21,11 +21,13 @@ from features.video.requests import Video
 from features.video.sampling import FRAMES_PER_SEGMENT, Sampling
 
 _CALL_S, _FRAME_S = 0.02, 0.0003
+_ROUNDS = 5
 
 
 def stand_in(bench: Bench) -> Iterator[str]:
-    """Both rates count from the first video to the last, with a decoder for each CPU."""
+    """Both rates count from the first video to the last, with a decoder for each CPU. Gives the median round."""
     geometry, cpus, calls = read_preprocessing(bench.vision).geometry, allowed_cpus(), []
+    videos, documents = bench.videos, bench.documents  # generated at first use, which must not be timed
 
     class StandIn:
         def __init__(self, *_: Any, **__: Any) -> None:
@@ -42,11 +44,10 @@ def stand_in(bench: Bench) -> Iterator[str]:
             read = reader.read(Video(path), document.id, segments, sampling=sampling, geometry=geometry)
             return FRAMES_PER_SEGMENT * sum(isinstance(each, SegmentFrames) for each in read)
 
-    for mode in ("exact", "keyframes"):
-        calls.clear()
+    def rates(mode: str, turn: int) -> tuple[float, float]:
         began = time.perf_counter()
         with closing(ReaderPool()) as readers, ThreadPoolExecutor(cpus) as pool:
-            frames = sum(pool.map(partial(decode, readers, Sampling(mode, 0)), bench.videos, bench.documents))
+            frames = sum(pool.map(partial(decode, readers, Sampling(mode, 0)), videos, documents))
             alone = frames / (time.perf_counter() - began)
         worker = {"processes": False, "n_workers": 1, "threads_per_worker": max(cpus, 2), "memory_limit": 0}
         worker |= {"protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
@@ -57,9 +58,9 @@ def stand_in(bench: Bench) -> Iterator[str]:
             Client(cluster, set_as_default=False) as client,
         ):
             report = pipeline.extract(
-                bench.documents,
-                cache=bench.scratch / f"stand-in-{mode}",
-                videos=bench.videos[0].parent,
+                documents,
+                cache=bench.scratch / f"stand-in-{mode}-{turn}",
+                videos=videos[0].parent,
                 text_model="none",
                 vision_model=bench.vision.name,
                 sampling=mode,
@@ -67,7 +68,13 @@ def stand_in(bench: Bench) -> Iterator[str]:
             )
         if (encoded := FRAMES_PER_SEGMENT * report.visual.computed) != frames:
             raise SystemExit(f"Only {encoded} of {frames} frames were encoded.")
+        return report.frames_per_s, alone
+
+    for mode in ("exact", "keyframes"):
+        calls.clear()
+        rounds = sorted((rates(mode, turn) for turn in range(_ROUNDS)), key=lambda pair: pair[0] / pair[1])
+        shares, (ours, alone) = [ours / alone for ours, alone in rounds], rounds[_ROUNDS // 2]
         yield (
-            f"{mode}: {report.frames_per_s:.1f} frames/s at {sum(calls) / len(calls):.1f} distinct ones a call; "
-            f"decoding alone {alone:.1f}: {report.frames_per_s / alone:.0%}"
+            f"{mode}: {ours:.1f} frames/s at {sum(calls) / len(calls):.1f} distinct ones a call; "
+            f"decoding alone {alone:.1f}: {ours / alone:.0%} ({shares[0]:.0%} to {shares[-1]:.0%})"
         )
