@@ -106,8 +106,17 @@ def _as_list(value: object) -> object:
 
 
 _COREFERENCE: dict[str, Any] = {"max_width": 25, "word_dropout": 0.3, "dropout": 0.2, "patience": 4}
-# The two-stage model and its baseline get the same widths and the same limit on epochs for finding mentions.
-_PAPER: dict[str, Any] = {**_COREFERENCE, "word_width": 128, "mention_epochs": 25}
+# The two-stage model and its baseline read words alike. Several layers and a convolution over them stand in for
+# fine-tuning the encoder, which a cache rules out.
+_PAPER: dict[str, Any] = {
+    **_COREFERENCE,
+    "layers": "stored",
+    "word_width": 192,
+    "context_layers": 1,
+    "hidden": 256,
+    "learning_rate": 1e-3,
+    "mention_epochs": 15,
+}
 
 _CHOP = RecipeSettings(max_width=0, epochs=14)
 _RECIPE = InventorySettings(
@@ -129,7 +138,7 @@ _TWO_STAGE = CoreferenceSettings(**_PAPER, epochs=15, mention_parts=("start", "e
 _END_TO_END = CoreferenceSettings(
     **_PAPER,
     joint=True,
-    epochs=25,
+    epochs=15,
     mention_parts=("start", "end", "attention", "width"),
     span_parts=("start", "end", "attention", "width"),
     product=True,
