@@ -32,7 +32,7 @@ def run(
         str,
         Argument(
             metavar="WORKFLOW.toml|NAME",
-            help="A file, or chop-and-change, dialogue, encoders or mmar.",
+            help="A file, or chop-and-change, dialogue, dialogue-pretrained, encoders or mmar.",
             show_default=False,
         ),
     ],
