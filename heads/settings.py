@@ -1,8 +1,8 @@
 """Everything about the heads that a user can set. A saved model records all of it, so defaults may change."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 WordPart = Literal["start", "end", "mean", "attention", "width"]
@@ -95,3 +95,9 @@ class CoreferenceSettings(Settings):
     decoding: Literal["antecedent", "cluster"] = "antecedent"
     passage_words: PositiveInt = 800
     adaptation_epochs: NonNegativeInt = 0
+
+    @model_validator(mode="after")
+    def _check_ranking(self) -> Self:
+        if self.joint and self.rank_predicted:
+            raise ValueError("a joint model always ranks the spans that it predicts, so leave rank_predicted at 0")
+        return self

@@ -16,6 +16,7 @@ def test_layers_as_typed(typed, value):
         ("chop-and-change", {"span": "gold"}, "Did you mean 'spans'"),
         ("chop-and-change", {"spans": "silver"}, "spans cannot be 'silver'.*'gold' or 'all'"),
         ("two-stage", {"epochs": "0"}, "epochs cannot be '0'.*greater than 0"),
+        ("end-to-end", {"rank_predicted": "0.1"}, "do not fit together.*leave rank_predicted at 0"),
         ("two-stage", {"learning_rate": "nan"}, "learning_rate cannot be"),
     ],
 )
