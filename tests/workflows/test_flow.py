@@ -72,6 +72,16 @@ def test_a_cluster_is_spelled_out_and_has_no_graph(tmp_path):
         pipeline.write(dialogues(1), tmp_path / "a.svg")
 
 
+def test_the_table_lists_the_members_of_a_plural(tmp_path):
+    words, mentions = ["Ada", "said", "she", "met", "Bo", "they", "left"], [Mention(at, at + 1) for at in (0, 2, 4, 5)]
+    parts = {"clusters": [[0, 1], [2], [3]], "split_antecedents": [(2, 0), (2, 1)]}
+    talk = Document("a", words, [Sentence(0, 5), Sentence(5, 7)], mentions, **parts)
+    assert written(talk, tmp_path / "a.csv").splitlines()[2:] == [
+        '"a",2,"they","split antecedent",1,"she","Ada","",""',
+        '"a",2,"they","split antecedent",1,"Bo","Bo","",""',
+    ]
+
+
 def test_ingredients_come_from_the_list_and_are_no_tools_or_times(recipe):
     assert [(each.name, each.listed, each.steps) for each in pipeline.flow_graph(recipe).ingredients] == [
         ("2 leeks, washed", True, (1,)),

@@ -82,6 +82,18 @@ def _rows(document: Document) -> Iterator[list[object]]:
             ", ".join(name(each.antecedent) for each in included),
             link.probability,
         ]
+    for plural, member in _split_antecedents(document):
+        step, earlier = references.steps[plural] + 1, references.steps[member] + 1
+        meant = ", ".join(dict.fromkeys(references.texts[at] for at in references.behind(member)))
+        yield [document.id, step, name(plural), "split antecedent", earlier, name(member), meant, "", None]
+
+
+def _split_antecedents(document: Document) -> Iterator[tuple[int, int]]:
+    """A plural's first mention, and each member's latest mention before it, or else its first."""
+    for plural, member in document.split_antecedents:
+        start, anaphor = min((document.mentions[at].start, at) for at in document.clusters[plural])
+        places = sorted((document.mentions[at].start, at) for at in document.clusters[member])
+        yield anaphor, max((each for each in places if each[0] < start), default=places[0])[1]
 
 
 def _cell(value: object) -> object:
