@@ -15,8 +15,9 @@ $(INSTALLED): pyproject.toml constraints.txt
 demo: install
 	$(BIN)/pipeline demo
 
+# Three processes for two cores, since the tests of clusters and deadlines often wait.
 test: install
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 3 --dist loadfile
 
 test-wheel: install
 	$(BIN)/pytest -m wheel tests/wheel

@@ -1,5 +1,7 @@
 """The `pipeline` command. Each public module here holds a command of its own name, or a `group` of them."""
 
+import atexit
+import gc
 import os
 import pkgutil
 import signal
@@ -53,6 +55,7 @@ def main() -> None:
         for name, value in _QUIET_LIBRARIES.items():
             os.environ.setdefault(name, value)
         warnings.showwarning = messages.show_warning
+    atexit.register(gc.freeze)  # Collecting the objects of torch and transformers at exit takes a second.
     terminations: list[int] = []
 
     def terminate(number: int, frame: object) -> None:
