@@ -117,7 +117,7 @@ def test_the_example_learns_its_own_labels(tmp_path, capsys, monkeypatch):
     with cluster_in_this_process() as client:
         monkeypatch.setitem(vars(pipeline), "extract", partial(pipeline.extract, scheduler=client))
         monkeypatch.setitem(vars(pipeline), "train", partial(pipeline.train, settings=quick))
-        runpy.run_path(ROOT / "examples/own_labels.py")["main"](
+        runpy.run_path(str(ROOT / "examples/own_labels.py"))["main"](
             tmp_path, tiny_text_model(tmp_path / "encoder", width=64)
         )
     scores = dict(line.split(": F1 ") for line in capsys.readouterr().out.splitlines())

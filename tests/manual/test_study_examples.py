@@ -17,7 +17,7 @@ COLOURS = {"tomato": (220, 30, 30), "butter": (230, 220, 60), "water": (40, 60, 
 
 
 def example(name):
-    return runpy.run_path(ROOT / "examples" / name)["main"]
+    return runpy.run_path(str(ROOT / "examples" / name))["main"]
 
 
 @pytest.fixture(scope="module")

@@ -291,7 +291,7 @@ def test_a_grid_compares_imported_sets(load, tmp_path):
 
 
 def test_the_example_learns_without_an_encoder(tmp_path):
-    main = runpy.run_path(ROOT / "examples/own_vectors.py")["main"]
+    main = runpy.run_path(str(ROOT / "examples/own_vectors.py"))["main"]
     assert main(recipes(60), recipes(10, seed=1), tmp_path, **SMALL | NARROW | {"mention_epochs": 6})["f1"] > 0.8
 
 

@@ -55,7 +55,7 @@ def test_the_example_is_short_public_and_learns(cache, small):
 
 
 def test_a_class_trains_on_clusters_and_its_seed_repeats(cache, small):
-    head, test = runpy.run_path(EXAMPLE)["OwnHead"], dialogues(5, seed=1)
+    head, test = runpy.run_path(str(EXAMPLE))["OwnHead"], dialogues(5, seed=1)
     first, second = (pipeline.train(dialogues(24), cache=cache, preset=head, settings=small) for _ in range(2))
     predicted = first.predict(test, cache=cache)
     assert predicted == second.predict(test, cache=cache)
