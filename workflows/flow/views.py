@@ -70,22 +70,16 @@ def _rows(document: Document) -> Iterator[list[object]]:
     def place(link: Link) -> tuple[int, int, int]:
         return references.steps[link.anaphor], link.anaphor, link.antecedent
 
+    def pair(anaphor: int, relation: str, antecedent: int) -> list[object]:
+        step, earlier = references.steps[anaphor] + 1, references.steps[antecedent] + 1
+        meant = ", ".join(dict.fromkeys(references.texts[at] for at in references.behind(antecedent)))
+        return [document.id, step, name(anaphor), relation, earlier, name(antecedent), meant]
+
     for link, included in sorted(shown_links(document).items(), key=lambda each: place(each[0])):
-        yield [
-            document.id,
-            references.steps[link.anaphor] + 1,
-            name(link.anaphor),
-            link.relation,
-            references.steps[link.antecedent] + 1,
-            name(link.antecedent),
-            ", ".join(dict.fromkeys(references.texts[at] for at in references.behind(link.antecedent))),
-            ", ".join(name(each.antecedent) for each in included),
-            link.probability,
-        ]
+        includes = ", ".join(name(each.antecedent) for each in included)
+        yield [*pair(link.anaphor, link.relation, link.antecedent), includes, link.probability]
     for plural, member in _split_antecedents(document):
-        step, earlier = references.steps[plural] + 1, references.steps[member] + 1
-        meant = ", ".join(dict.fromkeys(references.texts[at] for at in references.behind(member)))
-        yield [document.id, step, name(plural), "split antecedent", earlier, name(member), meant, "", None]
+        yield [*pair(plural, "split antecedent", member), "", None]
 
 
 def _split_antecedents(document: Document) -> Iterator[tuple[int, int]]:
