@@ -18,3 +18,11 @@ def data():
             pytest.fail(reason)
         pytest.skip(reason)
     return folder
+
+
+@pytest.fixture(autouse=hasattr(os, "sched_getscheduler"))
+def scheduling_is_kept():
+    """A test process that turns real-time passes that on to all that it starts, and the machine stalls much later."""
+    before = os.sched_getscheduler(0)
+    yield
+    assert os.sched_getscheduler(0) == before, "a library changed the scheduling policy of the test process"

@@ -2,7 +2,9 @@
 
 import math
 from bisect import bisect_right
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
+from functools import wraps
 from pathlib import Path
 
 import av
@@ -34,6 +36,18 @@ def picture_number(picture):
     return sum(int(picture[height // 8, int((bit + 0.5) * width / _BITS)].mean() > 127) << bit for bit in range(_BITS))
 
 
+def _in_own_thread(function):
+    """For root, SVT-AV1 gives its caller's thread real-time priority for good, which starves all other tests."""
+
+    @wraps(function)
+    def call(*arguments, **options):
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(function, *arguments, **options).result()
+
+    return call
+
+
+@_in_own_thread
 def write_video(
     path,
     pictures=None,
