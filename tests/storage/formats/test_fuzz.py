@@ -1,7 +1,7 @@
 """Whatever a parser is given, the result is documents or a `PipelineError`, and comes soon.
 
 The examples are seeded and few. `FUZZ_SECONDS=600 pytest tests/storage/formats/test_fuzz.py -s` gives each parser new
-ones for that long.
+ones for that many seconds of CPU time.
 """
 
 import os
@@ -82,9 +82,9 @@ def test_a_parser_gives_documents_or_a_clear_error(format):
             counts["read"] += bool(parse(format, text, expected))
         assert time.process_time() - start < 10
 
-    began = time.monotonic()
+    began = time.process_time()
     attempt()
-    while time.monotonic() - began < SECONDS:
+    while time.process_time() - began < SECONDS:
         attempt()
-    print(format.name, counts, f"{time.process_time():.0f} CPU seconds so far")
+    print(format.name, counts, f"{time.process_time() - began:.0f} CPU seconds")
     assert counts["read"]
