@@ -1,4 +1,5 @@
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,21 @@ def data():
             pytest.fail(reason)
         pytest.skip(reason)
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def forked_workers():
+    from tests.support.forks import ForkingSubprocess
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("workflows.executor.embedded.subprocess", ForkingSubprocess)
+        yield
+
+
+@pytest.fixture
+def unforked_workers(monkeypatch):
+    """Embedded workers start as they do for users, and are children of the test's process."""
+    monkeypatch.setattr("workflows.executor.embedded.subprocess", subprocess)
 
 
 @pytest.fixture(autouse=hasattr(os, "sched_getscheduler"))

@@ -7,7 +7,7 @@ import pytest
 
 import pipeline
 from tests.support.annotated import recipes
-from tests.support.command import run_json
+from tests.support.command import PIPELINE, run_json
 
 USE = "import pipeline; print(len(pipeline.read('recipes.jsonl')))"
 
@@ -30,7 +30,7 @@ def python(code, folder):
 
 def test_the_command_works_beside_them(folder):
     add(folder, "pipeline.py", "features.py", "heads.py", "storage/__init__.py", "workflows/__init__.py")
-    assert run_json("score", "recipes.jsonl", "recipes.jsonl", cwd=folder)["links"]["f1"] == 1
+    assert run_json("score", "recipes.jsonl", "recipes.jsonl", program=PIPELINE, cwd=folder)["links"]["f1"] == 1
 
 
 def test_plain_folders_do_a_script_no_harm(folder):

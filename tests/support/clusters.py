@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import multiprocessing
 import os
 import subprocess
 import sys
@@ -10,27 +9,20 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import dask.config
 import psutil
+
+from tests.support import forks
 
 DASK = str(Path(sys.executable).with_name("dask"))
 ON_LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
-# Workers are forked from one process that has imported the libraries, so each starts in a fraction of a second.
-_FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(
-    [
-        "distributed",
-        "h5py",
-        "features.text.encoder",
-        "features.frames.encoder",
-        "transformers.models.auto.modeling_auto",
-        "transformers.models.auto.tokenization_auto",
-        "transformers.models.bert.modeling_bert",
-        "transformers.models.vit.modeling_vit",
-        "workflows.executor.remote",
-        "workflows.extract.extract",
-    ]
-)
+_IDLE_CHEAPLY = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "500ms",
+    "distributed.admin.system-monitor.interval": "10s",
+}
+"""With Dask's own settings, each process of a cluster that waits for the next test takes 3% of a core."""
 
 
 def wait_for(condition, what="a condition"):
@@ -68,7 +60,10 @@ class Cluster:
     """A `dask scheduler` process, and the workers that a test adds to it."""
 
     def __init__(self, folder, *options, env=None):
-        self._env = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(folder)} | (env or {})
+        settings = {
+            f"DASK_{key.replace('.', '__').replace('-', '_').upper()}": str(x) for key, x in _IDLE_CHEAPLY.items()
+        }
+        self._env = os.environ | settings | {"DASK_TEMPORARY_DIRECTORY": str(folder)} | (env or {})
         self._folder, self._commands, self.workers = folder, [], []
         file = folder / "scheduler.json"
         self.scheduler = self._dask("scheduler", "--port", "0", "--scheduler-file", str(file), *options)
@@ -77,10 +72,9 @@ class Cluster:
 
     def add_worker(self, *, setup=None, **options):
         """A daemon, like the workers of a nanny. `setup` is called in it first. Returns once it has joined."""
-        joined = _FORKS.Event()
+        joined = forks.FORKS.Event()
         options = {"nthreads": 1, "memory_limit": 0, "local_directory": str(self._folder)} | options
-        process = _FORKS.Process(target=_work, args=(self.address, setup, options, joined), daemon=True)
-        process.start()
+        process = forks.start(_work, self.address, setup, options, joined, daemon=True)
         self.workers.append(psutil.Process(process.pid))
         wait_for(joined.is_set, "a worker")
         return self.workers[-1]
@@ -108,7 +102,6 @@ class Cluster:
 
 
 def _work(address, setup, options, joined):
-    import dask.config
     from distributed import Worker
 
     async def serve():
@@ -116,7 +109,7 @@ def _work(address, setup, options, joined):
             joined.set()
             await worker.finished()
 
-    dask.config.set({"distributed.worker.profile.enabled": False})
+    dask.config.set(_IDLE_CHEAPLY)
     if setup:
         setup()
     asyncio.run(serve())

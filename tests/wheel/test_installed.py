@@ -52,10 +52,9 @@ def command(environment, tmp_path, monkeypatch):
         (tmp_path / name).write_text("raise SystemExit('a file of the user was run')")
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PYTHONPATH", raising=False)
-    monkeypatch.setattr("tests.support.command.PIPELINE", environment / "bin/pipeline")
 
     def quietly(*arguments, **options):
-        done = run(*arguments, **options)
+        done = run(*arguments, program=environment / "bin/pipeline", **options)
         assert [line for line in done.stderr.splitlines() if not OUR_LINE.fullmatch(line)] == []
         return done.stdout
 

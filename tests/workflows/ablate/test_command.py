@@ -30,7 +30,7 @@ def test_a_failed_cell_is_reported_and_a_rerun_loads_neither_dask_nor_torch(proj
     assert not imported & {"torch", "transformers", "distributed"}
 
 
-def test_the_cell_of_a_killed_worker_is_run_again(project):
+def test_the_cell_of_a_killed_worker_is_run_again(project, unforked_workers):
     killed = []
 
     def kill_the_worker(stage, done, total):

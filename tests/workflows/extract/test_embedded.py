@@ -20,6 +20,8 @@ from workflows.executor import budget
 from workflows.executor.connect import connect
 from workflows.executor.executor import Workload
 
+pytestmark = pytest.mark.usefixtures("unforked_workers")
+
 # No __main__ guard, and inside a running event loop as in a notebook. It kills its worker after the text.
 SCRIPT = """
 import asyncio, os, sys, psutil, pipeline
