@@ -17,6 +17,7 @@ from features.checkpoints import Checkpoint
 from features.hardware import choose_device
 from features.inference import DTYPES, prepare
 from features.text.packing import enable_packing, pack
+from features.text.prepacked import prepack
 from features.text.spec import describe_text
 from features.text.tokens import Passage, WordTokenizer
 from storage.cache.identity import Precision
@@ -50,6 +51,8 @@ class TextEncoder:
         prepare(self._model, self._device)
         # A GPU would lose more on an attention call for each passage than it does on padding.
         self._packs = self._device == "cpu" and enable_packing(self._model)
+        if self._packs:
+            prepack(self._model, DTYPES[precision])
         self._batcher = Batcher(_CPU_BATCH_TOKENS if self._device == "cpu" else _GPU_BATCH_TOKENS)
         self._lock = threading.Lock()
 

@@ -1,0 +1,23 @@
+import copy
+
+import pytest
+import torch
+from torch import nn
+
+from features.text.prepacked import PrepackedLinear, prepack
+
+pytestmark = pytest.mark.skipif(not torch.backends.cpu.get_cpu_capability().startswith("AVX"), reason="needs x86")
+
+
+@pytest.mark.parametrize("rows", [1, 75, 1024])
+def test_the_products_are_those_of_the_plain_layers(rows):
+    plain = nn.Sequential(nn.Linear(48, 100), nn.Sequential(nn.GELU(), nn.Linear(100, 7, bias=False)))
+    prepack(packed := copy.deepcopy(plain.requires_grad_(False)), torch.float32)
+    assert [type(packed[0]), type(packed[1][1])] == [PrepackedLinear] * 2
+    inputs = torch.randn(1, rows, 48)
+    torch.testing.assert_close(packed(inputs), plain(inputs))
+
+
+def test_large_fp32_weights_are_not_copied():
+    prepack(model := nn.Sequential(nn.Linear(20_000, 10_000, device="meta")), torch.float32)
+    assert type(model[0]) is nn.Linear
