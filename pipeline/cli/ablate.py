@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 import pipeline
+from pipeline.cli._corpus import account_of_reading
 from pipeline.cli._options import (
     SOME_ITEMS_FAILED,
     CorpusFormat,
@@ -39,7 +40,7 @@ def ablate(
     as_json: Json = False,
 ) -> None:
     """Train and score a grid of settings and seeds over one cache. Run again to resume."""
-    with show_progress() as progress:
+    with account_of_reading() as account, show_progress() as progress:
         report = pipeline.ablate(
             grid,
             out=out,
@@ -53,7 +54,7 @@ def ablate(
             progress=progress,
             on_event=event_log(log),
         )
-    messages.report(report, show_ablation, as_json=as_json)
+    messages.report(report, show_ablation, as_json=as_json, **account)
     show_failed_cells(report)
     if report.failures:
         raise typer.Exit(SOME_ITEMS_FAILED)

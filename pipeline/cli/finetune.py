@@ -5,7 +5,7 @@ import typer
 from typer import Argument, Option
 
 import pipeline
-from pipeline.cli._corpus import read_corpus
+from pipeline.cli._corpus import read_corpus, skipped_json
 from pipeline.cli._options import CorpusFormat, CorpusPaths, Encoding, Exclude, Json, Log, Seed
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
@@ -64,13 +64,14 @@ def text(
 ) -> None:
     """Fine-tune a text encoder on the words or the labels of a corpus."""
     documents = read_corpus(corpus, format, encoding)
+    dev_documents = read_corpus(dev, format, encoding) if dev else None
     with show_progress() as progress:
         report = pipeline.finetune_text(
             documents,
             out=out,
             model=model,
             objective=objective,
-            dev=read_corpus(dev, format, encoding) if dev else (),
+            dev=dev_documents or (),
             exclude=exclude or (),
             epochs=epochs,
             batch_size=batch_size,
@@ -83,7 +84,7 @@ def text(
             progress=progress,
             on_event=event_log(log),
         )
-    _show(report, examples="documents", flag="--text-model", as_json=as_json)
+    _show(report, examples="documents", flag="--text-model", as_json=as_json, **skipped_json(documents, dev_documents))
 
 
 @group.command()
@@ -124,9 +125,9 @@ def vision(
     _show(report, examples="pictures", flag="--vision-model", as_json=as_json)
 
 
-def _show(report: "FinetuneReport", *, examples: str, flag: str, as_json: bool) -> None:
+def _show(report: "FinetuneReport", *, examples: str, flag: str, as_json: bool, **more_json: object) -> None:
     if as_json:
-        messages.result_json(report.to_json())
+        messages.result_json(report.to_json() | more_json)
         return
     excluded = f", excluded {report.excluded}" if report.excluded else ""
     opening = "Nothing to do: already fine-tuned" if report.reused else "Fine-tuned"

@@ -5,6 +5,7 @@ import typer
 from typer import Argument, Option
 
 import pipeline
+from pipeline.cli._corpus import account_of_reading
 from pipeline.cli._options import (
     SOME_ITEMS_FAILED,
     CorpusFormat,
@@ -45,7 +46,7 @@ def report(
     """Write one HTML page that shows links, clusters and frames, and needs no network."""
     from workflows.extract.report import describe_failures
 
-    with show_progress() as progress:
+    with account_of_reading() as account, show_progress() as progress:
         page = pipeline.report(
             predicted,
             out,
@@ -62,7 +63,7 @@ def report(
             progress=progress,
         )
     if json:
-        messages.result_json(page.to_json())
+        messages.result_json(page.to_json() | account)
     else:
         frames = f", with the frames of {page.segments} segment{'s' * (page.segments != 1)}" if videos else ""
         messages.result(f"{page.path}: {page.documents} document{'s' * (page.documents != 1)}{frames}")

@@ -5,6 +5,7 @@ import typer
 from typer import Argument, Option
 
 import pipeline
+from pipeline.cli._corpus import account_of_reading
 from pipeline.cli._options import (
     SOME_ITEMS_FAILED,
     CorpusFormat,
@@ -60,7 +61,7 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Fine-tune, extract, train, predict and score, skipping what is current."""
-    with show_progress() as progress:
+    with account_of_reading() as account, show_progress() as progress:
         report = pipeline.run(
             workflow,
             from_stage=from_stage,
@@ -82,7 +83,7 @@ def run(
             progress=progress,
             on_event=event_log(log),
         )
-    messages.report(report, show_run, as_json=as_json)
+    messages.report(report, show_run, as_json=as_json, **account)
     show_failures(report)
     if any(part and part.failures for part in (report.extract, report.ablation)):
         raise typer.Exit(SOME_ITEMS_FAILED)

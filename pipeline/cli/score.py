@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 import pipeline
-from pipeline.cli._corpus import read_corpus, skipped_json
+from pipeline.cli._corpus import account_of_reading
 from pipeline.cli._options import CorpusFormat, Encoding, Json, Seed, Strict
 from pipeline.render.terminal import messages
 
@@ -38,17 +38,18 @@ def score(
     """Score predictions: links and each relation, or coreference clusters."""
     from pipeline.render.terminal.scores import show_scores
 
-    truth = read_corpus(gold, format, encoding, strict=strict)
-    report = pipeline.score(
-        truth,
-        predicted,
-        against=against,
-        singletons=singletons,
-        split_antecedents=split_antecedents,
-        blanc=blanc,
-        match=match,
-        breakdown=breakdown,
-        seed=seed,
-        strict=strict,
-    )
-    messages.report(report, show_scores, as_json=json, **skipped_json(truth))
+    with account_of_reading() as account:
+        truth = pipeline.read(gold, format=format, encoding=encoding, strict=strict)
+        report = pipeline.score(
+            truth,
+            predicted,
+            against=against,
+            singletons=singletons,
+            split_antecedents=split_antecedents,
+            blanc=blanc,
+            match=match,
+            breakdown=breakdown,
+            seed=seed,
+            strict=strict,
+        )
+    messages.report(report, show_scores, as_json=json, **account)

@@ -58,6 +58,7 @@ def train(
     """Train heads from the cache alone."""
     settings = dict(map(_key_and_value, changes or []))
     documents = read_corpus(corpus, format, encoding)
+    held_out, earlier = (read_corpus(each, format, encoding) if each else None for each in (dev, pretrain))
     with show_progress() as progress:
         model = pipeline.train(
             documents,
@@ -65,8 +66,8 @@ def train(
             out=out,
             preset=preset,
             settings=settings,
-            dev=dev and read_corpus(dev, format, encoding),
-            pretrain=pretrain and read_corpus(pretrain, format, encoding),
+            dev=held_out,
+            pretrain=earlier,
             exclude=exclude,
             text_features=text_features,
             visual_features=visual_features,
@@ -79,7 +80,7 @@ def train(
             on_event=event_log(log),
         )
     if as_json:
-        messages.result_json(summary(model.record, out) | skipped_json(documents))
+        messages.result_json(summary(model.record, out) | skipped_json(documents, held_out, earlier))
     else:
         show_model(model.record, out)
 

@@ -1,13 +1,17 @@
 """The documents that were read, with an account of all else that their files held."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import overload
 
 from storage.document import Document
 from storage.errors import PipelineError, counted, name_some, warn
 from storage.formats.textfile import Fault, Skip
+
+_SKIPPED: ContextVar[list[Skip]] = ContextVar("skipped")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -67,7 +71,18 @@ def checked(corpus: Corpus, *, strict: bool = False) -> Corpus:
         warn(f"{count}; all that is sound was kept. The first is {faults[0]}. {listing}")
     for doubt in doubts(corpus):
         warn(doubt)
+    _SKIPPED.get([]).extend(corpus.skipped)
     return corpus
+
+
+@contextmanager
+def gathering_skips() -> Iterator[list[Skip]]:
+    """What every corpus that is read meanwhile skips, for a caller that does not see those corpora."""
+    token = _SKIPPED.set(skipped := list[Skip]())
+    try:
+        yield skipped
+    finally:
+        _SKIPPED.reset(token)
 
 
 def doubts(corpus: Corpus) -> list[str]:
