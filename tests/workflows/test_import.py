@@ -299,3 +299,8 @@ def test_each_step_of_a_missing_array_is_counted_although_they_share_a_time(load
     one_time = replace(DOCUMENTS[0], sentences=[replace(each, time=(0, 1)) for each in DOCUMENTS[0].sentences])
     counts = load(step_arrays(DOCUMENTS[1:]), [one_time, *DOCUMENTS[1:]]).visual
     assert (counts.computed, counts.failed) == (8, 4)
+
+
+def test_an_array_of_no_document_is_named(load):
+    with pytest.warns(PipelineWarning, match=r"no document of the corpus has their id: 1 \(.?stray.?\)"):
+        assert not load(step_arrays() | {"stray": noise(4, 6)}).failures

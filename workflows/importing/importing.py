@@ -59,6 +59,8 @@ def import_vectors(
     sets = {each.fitting.modality: each.filled for each in imports}
     if rounded := sum(each.rounded for each in imports):
         warn(f"The cache holds float32, so the numbers of {rounded} of the arrays were rounded to that.")
+    if unwanted := sorted({id for each in imports for id in each.unwanted}):
+        warn(f"Not imported, since no document of the corpus has their id: {len(unwanted)} ({name_some(unwanted)}).")
     if clamped:
         warn(
             f"{len(clamped)} of the segments end up to a second after their array "
@@ -95,6 +97,7 @@ class _Import:
             raise PipelineError(f"No document of the corpus has {needs}.")
         self._summaries: Mapping[str, Summary] = summarise(files, progress)
         wanted = self._wanted.keys()
+        self.unwanted = {*files.ids} - wanted
         chosen = choose_set(root, name, rows=files.rows, fitting=fitting, summaries=self._summaries, wanted=wanted)
         self._features: FeatureSet | None = chosen[0] if chosen else None
         self._row_shape = chosen[1] if chosen else None
