@@ -72,7 +72,7 @@ def test_a_cluster_is_spelled_out_and_has_no_graph(tmp_path):
         pipeline.write(dialogues(1), tmp_path / "a.svg")
 
 
-def test_the_table_lists_the_members_of_a_plural(tmp_path):
+def test_the_table_and_the_text_list_the_members_of_a_plural(tmp_path):
     words, mentions = ["Ada", "said", "she", "met", "Bo", "they", "left"], [Mention(at, at + 1) for at in (0, 2, 4, 5)]
     parts = {"clusters": [[0, 1], [2], [3]], "split_antecedents": [(2, 0), (2, 1)]}
     talk = Document("a", words, [Sentence(0, 5), Sentence(5, 7)], mentions, **parts)
@@ -80,6 +80,7 @@ def test_the_table_lists_the_members_of_a_plural(tmp_path):
         '"a",2,"they","split antecedent",1,"she","Ada","",""',
         '"a",2,"they","split antecedent",1,"Bo","Bo","",""',
     ]
+    assert pipeline.resolved_text(talk).splitlines() == ["1. Ada said she [Ada] met Bo", "2. they [Ada, Bo] left"]
 
 
 def test_ingredients_come_from_the_list_and_are_no_tools_or_times(recipe):

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from features.language.ingredients import food_words
@@ -22,9 +22,10 @@ _NOT_TEXT = re.compile(r"\s*[-=+@＝＋－＠']|[\W\d]+\Z")
 def resolved_text(document: Document) -> str:
     """A line for each step or sentence, with what an anaphor stands for in brackets: `fry it [the leek]`."""
     references, spelling = References(document), Spelling(document)
+    members = _members(references)
     after: dict[int, str] = {}
     for index in (index for step in references.in_step for index in step):
-        names, mention = _names(references, index), document.mentions[index]
+        names, mention = _names(references, index) or members.get(index, []), document.mentions[index]
         is_repeated = len(names) == 1 and food_words(names[0])[-1:] == food_words(references.texts[index])[-1:]
         if names and not (references.is_spoken(index) and is_repeated):
             word = mention.end - 1 if mention.kind == "phrase" else references.verb(references.steps[index])
@@ -39,6 +40,15 @@ def resolved_text(document: Document) -> str:
 
 def _names(references: References, index: int) -> list[str]:
     return list(dict.fromkeys(references.texts[at] for at in references.meant(index)))
+
+
+def _members(references: References) -> dict[int, list[str]]:
+    """For each pronoun of a plural with split antecedents, what its members are called."""
+    document, names = references.document, defaultdict[int, list[str]](list)
+    for plural, member in _split_antecedents(document):
+        names[plural] += [references.texts[at] for at in references.behind(member) or [member]]
+    plurals = ((cluster, names[first]) for cluster in document.clusters for first in cluster if first in names)
+    return {index: called for cluster, called in plurals for index in cluster if not references.is_spoken(index)}
 
 
 def _histories(document: Document) -> str:
