@@ -19,22 +19,24 @@ def read_corpus(
     return corpus
 
 
-def skipped_json(*corpora: "pipeline.Corpus | None") -> dict[str, Any]:
+def skipped_json(corpus: "pipeline.Corpus | None") -> dict[str, Any]:
     """To add to the result of `--json`."""
-    return _as_json([skip for corpus in corpora if corpus for skip in corpus.skipped])
+    return {"skipped": list(map(asdict, corpus.skipped))} if corpus and corpus.skipped else {}
 
 
 @contextmanager
 def account_of_reading() -> Iterator[dict[str, Any]]:
-    """For corpora that a workflow reads itself. Afterwards their skips are shown, and are in what this yields."""
-    from workflows.corpus.corpus import gathering_skips
+    """For a command with several corpora. It shows each one's skips as it is read, and yields them for `--json`."""
+    from workflows.corpus.corpus import on_skips
 
     account: dict[str, Any] = {}
-    with gathering_skips() as skipped:
+    shown: set[Skip] = set()
+
+    def tell(skipped: Sequence[Skip]) -> None:
+        if new := [each for each in skipped if each not in shown]:
+            show_skipped(new)
+            shown.update(new)
+            account.setdefault("skipped", []).extend(map(asdict, new))
+
+    with on_skips(tell):
         yield account
-    show_skipped(list(dict.fromkeys(skipped)))
-    account.update(_as_json(skipped))
-
-
-def _as_json(skipped: Sequence[Skip]) -> dict[str, Any]:
-    return {"skipped": list(map(asdict, dict.fromkeys(skipped)))} if skipped else {}

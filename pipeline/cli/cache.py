@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from pipeline.cli._corpus import read_corpus
+from pipeline.cli._corpus import read_corpus, skipped_json
 from pipeline.cli._options import SOME_ITEMS_FAILED, CachePath, CorpusFormat, Encoding, Json
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.cache import show_collection, show_compaction, show_copy, show_sets, show_verification
@@ -78,7 +78,7 @@ def copy(
     documents = read_corpus(corpus, format, encoding) if corpus else None
     with show_progress() as progress:
         copied = copy_cache(source, target, features=features or (), documents=documents, progress=progress)
-    messages.report(copied, show_copy, as_json=json)
+    messages.report(copied, show_copy, as_json=json, **skipped_json(documents))
     if damaged := sum(each.damaged for each in copied.sets):
         _end_with_damage(damaged, source)
 

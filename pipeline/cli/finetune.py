@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -5,7 +6,7 @@ import typer
 from typer import Argument, Option
 
 import pipeline
-from pipeline.cli._corpus import read_corpus, skipped_json
+from pipeline.cli._corpus import account_of_reading
 from pipeline.cli._options import CorpusFormat, CorpusPaths, Encoding, Exclude, Json, Log, Seed
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
@@ -63,15 +64,14 @@ def text(
     as_json: Json = False,
 ) -> None:
     """Fine-tune a text encoder on the words or the labels of a corpus."""
-    documents = read_corpus(corpus, format, encoding)
-    dev_documents = read_corpus(dev, format, encoding) if dev else None
-    with show_progress() as progress:
+    read = partial(pipeline.read, format=format, encoding=encoding)
+    with account_of_reading() as account, show_progress() as progress:
         report = pipeline.finetune_text(
-            documents,
+            read(corpus),
             out=out,
             model=model,
             objective=objective,
-            dev=dev_documents or (),
+            dev=read(dev) if dev else (),
             exclude=exclude or (),
             epochs=epochs,
             batch_size=batch_size,
@@ -84,7 +84,7 @@ def text(
             progress=progress,
             on_event=event_log(log),
         )
-    _show(report, examples="documents", flag="--text-model", as_json=as_json, **skipped_json(documents, dev_documents))
+    _show(report, examples="documents", flag="--text-model", as_json=as_json, **account)
 
 
 @group.command()

@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -5,7 +6,7 @@ import typer
 
 import pipeline
 from pipeline.cli import _options as shared
-from pipeline.cli._corpus import read_corpus, skipped_json
+from pipeline.cli._corpus import account_of_reading
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
 from pipeline.render.terminal.training import show_model, summary
@@ -57,17 +58,16 @@ def train(
 ) -> None:
     """Train heads from the cache alone."""
     settings = dict(map(_key_and_value, changes or []))
-    documents = read_corpus(corpus, format, encoding)
-    held_out, earlier = (read_corpus(each, format, encoding) if each else None for each in (dev, pretrain))
-    with show_progress() as progress:
+    read = partial(pipeline.read, format=format, encoding=encoding)
+    with account_of_reading() as account, show_progress() as progress:
         model = pipeline.train(
-            documents,
+            read(corpus),
             cache=cache,
             out=out,
             preset=preset,
             settings=settings,
-            dev=held_out,
-            pretrain=earlier,
+            dev=dev and read(dev),
+            pretrain=pretrain and read(pretrain),
             exclude=exclude,
             text_features=text_features,
             visual_features=visual_features,
@@ -80,7 +80,7 @@ def train(
             on_event=event_log(log),
         )
     if as_json:
-        messages.result_json(summary(model.record, out) | skipped_json(documents, held_out, earlier))
+        messages.result_json(summary(model.record, out) | account)
     else:
         show_model(model.record, out)
 

@@ -7,7 +7,7 @@ import pytest
 import pipeline
 from tests.support.annotated import recipes
 from tests.support.caches import fill_cache
-from tests.support.command import run
+from tests.support.command import run, run_json
 from tests.support.encoders import tiny_text_model
 from tests.support.grids import HEAD, SETTINGS, write_grid
 
@@ -26,9 +26,10 @@ COMMANDS = {
         "--preset=chop-and-change",
         *QUICK,
     ],
+    "cache": ["copy", "cache", "copied", "--corpus", "folder"],
     "ablate": ["grid.toml", "--out", "grid", "--workers", 1],
     "run": ["grid.toml", "--out", "grid", "--workers", 1, "--from", "train"],
-    "finetune": ["text", "train.jsonl", "--dev", "folder", "--model", "encoder", "--out", "tuned", "--epochs", 1],
+    "finetune": ["text", "train.jsonl", "--exclude", "folder", "--model", "encoder", "--out", "tuned", "--epochs", 1],
 }
 
 
@@ -50,3 +51,12 @@ def test_a_skipped_file_is_in_the_summary_and_the_json_once(project, command):
     [skip] = json.loads(done.stdout)["skipped"]
     assert skip["file"].endswith("folder/README.md") and not skip["may_be_document"]
     assert done.stderr.count("Skipped 1 file") == 1
+
+
+def test_it_is_shown_though_the_command_then_fails(project):
+    assert "README.md: skipped" in run("score", "folder", "missing.jsonl", status=1, cwd=project).stderr
+
+
+def test_a_check_for_overlap_lists_what_the_other_corpus_skipped(project):
+    [skip] = run_json("check", "train.jsonl", "--against", "folder", cwd=project)["skipped"]
+    assert skip["file"].endswith("folder/README.md")

@@ -65,7 +65,7 @@ def check(
         faults=documents.faults,
         repeated_ids=tuple(name for name, times in Counter(each.id for each in documents).items() if times > 1),
         left_out=dict(documents.left_out),
-        skipped=documents.skipped,
+        skipped=tuple(dict.fromkeys((*documents.skipped, *(others.skipped if others else ())))),
         guessed_encodings=dict(documents.guessed_encodings),
         videos=coverage,
         shared=None if others is None else shared_documents(documents, others),

@@ -1,7 +1,7 @@
 """The documents that were read, with an account of all else that their files held."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from storage.document import Document
 from storage.errors import PipelineError, counted, name_some, warn
 from storage.formats.textfile import Fault, Skip
 
-_SKIPPED: ContextVar[list[Skip]] = ContextVar("skipped")
+_ON_SKIPS: ContextVar[Callable[[Sequence[Skip]], None] | None] = ContextVar("on_skips", default=None)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -71,18 +71,19 @@ def checked(corpus: Corpus, *, strict: bool = False) -> Corpus:
         warn(f"{count}; all that is sound was kept. The first is {faults[0]}. {listing}")
     for doubt in doubts(corpus):
         warn(doubt)
-    _SKIPPED.get([]).extend(corpus.skipped)
+    if tell := _ON_SKIPS.get():
+        tell(corpus.skipped)
     return corpus
 
 
 @contextmanager
-def gathering_skips() -> Iterator[list[Skip]]:
-    """What every corpus that is read meanwhile skips, for a caller that does not see those corpora."""
-    token = _SKIPPED.set(skipped := list[Skip]())
+def on_skips(tell: Callable[[Sequence[Skip]], None]) -> Iterator[None]:
+    """Tell what each corpus that is read meanwhile skips, to a caller that does not see those corpora."""
+    token = _ON_SKIPS.set(tell)
     try:
-        yield skipped
+        yield
     finally:
-        _SKIPPED.reset(token)
+        _ON_SKIPS.reset(token)
 
 
 def doubts(corpus: Corpus) -> list[str]:
