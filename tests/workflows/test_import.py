@@ -302,5 +302,5 @@ def test_each_step_of_a_missing_array_is_counted_although_they_share_a_time(load
 
 
 def test_an_array_of_no_document_is_named(load):
-    with pytest.warns(PipelineWarning, match=r"no document of the corpus has their id: 1 \(.?stray.?\)"):
+    with pytest.warns(PipelineWarning, match=r"Not imported: 1 \(.?stray.?\)"):
         assert not load(step_arrays() | {"stray": noise(4, 6)}).failures

@@ -60,7 +60,8 @@ def import_vectors(
     if rounded := sum(each.rounded for each in imports):
         warn(f"The cache holds float32, so the numbers of {rounded} of the arrays were rounded to that.")
     if unwanted := sorted({id for each in imports for id in each.unwanted}):
-        warn(f"Not imported, since no document of the corpus has their id: {len(unwanted)} ({name_some(unwanted)}).")
+        cause = "The corpus lacks these ids, or their words or times."
+        warn(f"Not imported: {len(unwanted)} ({name_some(unwanted)}). {cause}")
     if clamped:
         warn(
             f"{len(clamped)} of the segments end up to a second after their array "
