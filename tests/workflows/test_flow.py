@@ -217,3 +217,11 @@ def test_what_a_step_shapes_is_no_ingredient():
     words = ["Cut", "ham", "into", "matchsticks", "stir", "into", "rice"]
     document = Document("a", words, [Sentence(0, 4), Sentence(4, 7)], [Mention(at, at + 1) for at in (1, 3, 6)])
     assert [each.name for each in pipeline.flow_graph(document).ingredients] == ["ham", "rice"]
+
+
+def test_a_plural_is_spelled_out_through_other_plurals_and_speakers():
+    words = ["I", "met", "Bo", "we", "saw", "Cy", "we", "left"]
+    mentions = [Mention(at, at + 1) for at in (0, 2, 3, 5, 6)]
+    parts = {"clusters": [[at] for at in range(5)], "split_antecedents": [(4, 2), (4, 3), (2, 0), (2, 1)]}
+    talk = Document("a", words, [Sentence(0, 8, speaker="Ada")], mentions, **parts)
+    assert pipeline.resolved_text(talk) == "1. Ada: I met Bo we [Ada, Bo] saw Cy we [Ada, Bo, Cy] left\n"

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from features.language.ingredients import food_words
@@ -15,6 +15,7 @@ from workflows.flow.references import References, shown_links
 from workflows.flow.tracing import flow_graph
 
 _COLUMNS = "document step anaphor relation antecedent_step antecedent refers_to includes probability"
+_SPEAKER = ("i", "me", "my", "mine", "myself")
 _NOT_TEXT = re.compile(r"\s*[-=+@＝＋－＠']|[\W\d]+\Z")
 """What a spreadsheet would take for a formula, a number or a date."""
 
@@ -44,11 +45,15 @@ def _names(references: References, index: int) -> list[str]:
 
 def _members(references: References) -> dict[int, list[str]]:
     """For each pronoun of a plural with split antecedents, what its members are called."""
-    document, names = references.document, defaultdict[int, list[str]](list)
-    for plural, member in _split_antecedents(document):
-        names[plural] += [references.texts[at] for at in references.behind(member) or [member]]
-    plurals = ((cluster, names[first]) for cluster in document.clusters for first in cluster if first in names)
-    return {index: called for cluster, called in plurals for index in cluster if not references.is_spoken(index)}
+    document, names = references.document, dict[int, list[str]]()
+    cluster_of = {index: cluster for cluster in document.clusters for index in cluster}
+    for plural, member in sorted(_split_antecedents(document), key=lambda pair: document.mentions[pair[0]].start):
+        text, speaker = references.texts[member], document.sentences[references.steps[member]].speaker
+        called = [references.texts[at] for at in references.behind(member)] or names.get(member)
+        called = called or [speaker if speaker and text.lower() in _SPEAKER else text]
+        for index in (index for index in cluster_of[plural] if not references.is_spoken(index)):
+            names[index] = list(dict.fromkeys([*names.get(index, []), *called]))
+    return names
 
 
 def _histories(document: Document) -> str:
