@@ -35,7 +35,7 @@ FORKS.set_forkserver_preload(
     ]
 )
 
-_SET_BY_LIBRARIES = ("PYTEST_", "KMP_", "TORCHINDUCTOR_", "TRITON_")
+_SET_BY_LIBRARIES = ("PYTEST_", "KMP_", "TORCHINDUCTOR_", "TRITON_", "_RJEM_")
 
 
 def _environment():
