@@ -10,7 +10,7 @@ from storage.formats.format import Format
 from storage.formats.naming import caption_name
 from storage.formats.textfile import TextFile
 
-_MILLISECONDS = re.compile(r"\s*\d{1,12}(?:\.0*)?\s*")
+_MILLISECONDS = re.compile(r"\d{1,12}(?:\.0*)?")
 
 
 def _columns(line: str) -> list[str]:
@@ -23,14 +23,14 @@ def parse(file: TextFile) -> Iterator[Document]:
     entries: list[Entry] = []
     names = ["start", "end", "text"]
     for number, _, line in file.rows():
-        row = dict(zip(names, line.split("\t", len(names) - 1), strict=False))
+        row = dict(zip(names, map(str.strip, line.split("\t", len(names) - 1)), strict=False))
         if header := _columns(line):
             names = header
             if others := [name for name in names if name not in ("start", "end", "speaker", "text")]:
                 file.skip(number, f"columns that are not read: {name_some(others, 12)}")
         elif all(_MILLISECONDS.fullmatch(row.get(name, "")) for name in ("start", "end")):
             time = float(row["start"]) / 1000, float(row["end"]) / 1000
-            entries.append((time, row.get("speaker", "").strip() or None, row.get("text", "").strip()))
+            entries.append((time, row.get("speaker") or None, row.get("text", "")))
         elif line.strip():
             file.fault(number, "the row has no start and end in milliseconds, so it has no video segment")
             entries.append((None, None, line.strip()))

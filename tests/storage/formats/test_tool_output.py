@@ -261,3 +261,10 @@ def test_a_timed_table_goes_by_its_header(tmp_path):
     [document] = corpus = pipeline.read(tmp_path / "a.tsv", strict=True)
     assert (document.words, document.sentences[0].time) == (("Rinse", "them"), (1.5, 4))
     assert [each.reason for each in corpus.skipped] == ["columns that are not read: score"]
+
+
+@pytest.mark.parametrize("space", [" ", "\xa0", "\x1f"])
+def test_a_tables_times_may_have_any_space_around_them(tmp_path, space):
+    (tmp_path / "a.tsv").write_text(f"start\tend\ttext\n{space}1500\t4000{space}\tRinse them.\n", "utf-8")
+    [document] = pipeline.read(tmp_path / "a.tsv", strict=True)
+    assert [each.time for each in document.sentences] == [(1.5, 4.0)]
