@@ -58,6 +58,7 @@ class RecipeSettings(Settings):
 class LinkSettings(Settings):
     mention_ensemble: PositiveInt = 3
     reach: NonNegativeInt = 0
+    relation_weight: Annotated[float, Field(ge=0, le=1)] = 0
 
 
 class HeadSettings(LinkSettings):
@@ -75,8 +76,10 @@ class InventorySettings(LinkSettings):
     ensemble: PositiveInt = 5
     span_width: Annotated[int, Field(gt=0, multiple_of=2)] = 96
     recurrent: bool = True
+    skip_connection: bool = False
     link_features: tuple[LinkFeature, ...] = ("strings", "similarity", "inventory", "set")
     readings: PositiveInt = 32
+    beam: Fraction = 0
 
 
 class CoreferenceSettings(Settings):

@@ -37,10 +37,14 @@ class Choices:
 
 @dataclass(frozen=True)
 class Encoded:
-    """The first layer's terms that no decision changes: of each pair, and of each node as the last one chosen."""
+    """The first layer's terms that no decision changes: of each pair, and of each node as the last one chosen.
+
+    `outputs` is what each pair adds to the last layer.
+    """
 
     pairs: Tensor
     lasts: Tensor
+    outputs: Tensor
 
 
 class ChoiceNetwork(nn.Module):
@@ -68,6 +72,8 @@ class ChoiceNetwork(nn.Module):
         self.pair_weights, self.state_weights = (split_weights([n], hidden, fan_in=max(n, 1))[0] for n in counts)
         outputs = 1 + len(inputs.scheme.classes)
         self.rest = after_first_layer(hidden=hidden, depth=settings.depth, outputs=outputs, dropout=_CHOICE_DROPOUT)
+        self.skip = nn.Parameter(torch.zeros(2 * outputs, inputs.word_width)) if settings.skip_connection else None
+        self._outputs = outputs
         self.register_load_state_dict_pre_hook(ChoiceNetwork._from_format_1)  # type: ignore[no-untyped-call]
 
     def encode(self, vectors: Vectors, layout: Layout) -> Encoded:
@@ -84,13 +90,25 @@ class ChoiceNetwork(nn.Module):
             factors.append(Part(self.visual(vectors.frames, vectors.has_video), layout.steps))
         pairs = Pairs(layout.pairs[0], layout.pairs[1], layout.pairs.new_zeros(layout.pairs.shape[1], 0))
         terms = self.first(self.first.prepare([Part.of(nodes)], factors), pairs)
-        return Encoded(torch.addmm(terms, layout.pair_features.to(terms), self.pair_weights), self.last(nodes))
+        terms = torch.addmm(terms, layout.pair_features.to(terms), self.pair_weights)
+        return Encoded(terms, self.last(nodes), self._skipped(vectors.words, verbs, before, pairs))
 
     def forward(self, encoded: Encoded, choices: Choices) -> Tensor:
         """[choices, 1 + classes]: the score of each, then the logits of its relation."""
         first = rows_of(encoded.pairs, choices.pairs).add_(rows_of(encoded.lasts, choices.lasts))
         scores: Tensor = self.rest(first.addmm_(choices.features.to(first), self.state_weights))
-        return scores
+        return scores + rows_of(encoded.outputs, choices.pairs)
+
+    def _skipped(self, words: Tensor, verbs: Tensor, before: Tensor, pairs: Pairs) -> Tensor:
+        """What was done to a candidate decides its relation, and little of that survives dropout and the narrow layers.
+
+        So its verb and the word before it are also read directly, at a scale that makes their weights learn slowly.
+        """
+        if self.skip is None:
+            return words.new_zeros(len(pairs), self._outputs)
+        as_verb, as_before = (self.skip @ words.T * words.shape[1] ** -0.5).T.chunk(2, dim=1)
+        of_nodes = rows_of(as_verb, verbs) + rows_of(as_before, before)
+        return rows_of(of_nodes, pairs.antecedents) * (pairs.anaphors != pairs.antecedents)[:, None].to(words)
 
     def _read(self, tables: Mapping[str, Sized]) -> list[bool]:
         return [group in self.groups for group, table in tables.items() for _ in range(len(table))]
@@ -109,13 +127,12 @@ class Ensemble:
     relu(x + b) = max(x, -b) + b.
     """
 
-    def __init__(self, networks: Sequence[ChoiceNetwork], vectors: Vectors, layout: Layout) -> None:
-        self._members, self._pairs = len(networks), layout.pairs.shape[1]
-        shape = self._pairs + len(layout.spans), len(networks), networks[0].last.out_features
-        self._terms = vectors.words.new_empty(shape)
-        for member, network in enumerate(networks):
-            encoded = network.encode(vectors, layout)
-            self._terms[: self._pairs, member], self._terms[self._pairs :, member] = encoded.pairs, encoded.lasts
+    def __init__(self, networks: Sequence[ChoiceNetwork], encoded: Sequence[Encoded]) -> None:
+        self._members, (self._pairs, hidden) = len(networks), encoded[0].pairs.shape
+        self._terms = encoded[0].pairs.new_empty(self._pairs + len(encoded[0].lasts), len(networks), hidden)
+        for member, own in enumerate(encoded):
+            self._terms[: self._pairs, member], self._terms[self._pairs :, member] = own.pairs, own.lasts
+        self._outputs = torch.stack([own.outputs for own in encoded]).mean(0)
         self._state_weights = torch.cat([network.state_weights for network in networks], 1)
         self._layers: list[tuple[Tensor, Tensor]] = []
         bias = torch.zeros_like(self._terms[0, :, None])
@@ -136,4 +153,4 @@ class Ensemble:
             for (_, weight), (floor, _) in pairwise(self._layers):
                 hidden = torch.bmm(hidden, weight).clamp_(min=floor)
             blocks.append(torch.bmm(self._last, hidden.mT))
-        return (torch.cat(blocks, 2).sum(0) + self._bias).cpu()
+        return (torch.cat(blocks, 2).sum(0) + self._bias + rows_of(self._outputs, choices.pairs).T).cpu()

@@ -27,6 +27,8 @@ Result = TypeVar("Result")
 _BATCH_CELLS = 2_500_000
 """Windows × samples × nodes², which is what the memory of a batch follows."""
 _DEV_WORDS = 1500
+_UNREAD = {"mention_epochs", "ensemble", "readings", "beam", "relation_weight"}
+"""The settings that have no say in a link head's weights."""
 
 
 class InventoryResolver(LinkResolver):
@@ -67,7 +69,7 @@ class InventoryResolver(LinkResolver):
                 loss=partial(loss, network, NegativeSampler(needed)),
                 dev_score=partial(dev_score, network),
                 epochs=self.settings.epochs,
-                reads={*type(self.settings).model_fields, "frames"} - {"mention_epochs", "ensemble", "readings"},
+                reads={*type(self.settings).model_fields, "frames"} - _UNREAD,
             )
             for network in self.networks
         ]
@@ -75,7 +77,7 @@ class InventoryResolver(LinkResolver):
 
     def link_probabilities(self, windows: Sequence[Window], features: FeatureSource) -> list[Array]:
         def sample(batch: Sequence[int], matches: list[Matches], vectors: Vectors) -> list[Array]:
-            return sample_links(self.networks, matches, vectors, self.settings.readings)
+            return sample_links(self.networks, matches, vectors, self.settings.readings, self.settings.beam)
 
         return self._in_batches(windows, features, sample)
 

@@ -32,7 +32,10 @@ Labelled = tuple[Window, Array]
 
 
 class LinkResolver(Resolver):
-    """A link's probability includes those of its two mentions."""
+    """A link's probability is the credit that it can expect, which includes the probabilities of its two mentions.
+
+    A link with the wrong relation loses `relation_weight` of its credit.
+    """
 
     settings: LinkSettings
 
@@ -80,11 +83,15 @@ class LinkResolver(Resolver):
         task = self.inputs.task
         gold = [gold_links(task.as_links(document), self.scheme) for document in dev]
 
+        def credit(link: Found, true: Mapping[tuple[SpanKey, SpanKey], int]) -> float:
+            label = true.get((link.later, link.earlier))
+            return 0.0 if label is None else 1 - self.settings.relation_weight * (label != link.label)
+
         def threshold(given: Given) -> float:
             found = self._links(dev, self._mentions(dev, features, given), features, LOWEST_THRESHOLD)
             probabilities = torch.tensor([link.probability for links in found for link in links])
-            hits = [(x.later, x.earlier) in true for links, true in zip(found, gold, strict=True) for x in links]
-            return calibrated_threshold(probabilities, torch.tensor(hits, dtype=torch.bool), sum(map(len, gold)))
+            hits = [credit(link, true) for links, true in zip(found, gold, strict=True) for link in links]
+            return calibrated_threshold(probabilities, torch.tensor(hits), sum(map(len, gold)))
 
         of_found, of_given = side_by_side(threshold, [None, list(map(task.granted, dev))])
         return self.thresholds | {"link": of_found, "link_of_gold_mentions": of_given}
@@ -131,8 +138,10 @@ class LinkResolver(Resolver):
         ):
             keys, (later, earlier) = window.keys, np.nonzero(window.candidates)
             certainty = np.array([mentions[at].get(key) or 1.0 for key in keys])
+            linked = by_class.sum(1)
+            expected = linked - self.settings.relation_weight * (linked - by_class.max(1))
             # Summed over a few samples, the rounds of one link can pass 1.
-            chances = by_class.sum(1).clip(max=1) * certainty[later] * certainty[earlier]
+            chances = expected / linked.clip(min=1) * certainty[later] * certainty[earlier]
             for pair in np.flatnonzero((chances >= at_least) & window.own[later]):
                 label = int(by_class[pair].argmax())
                 found[at].append(Found(keys[later[pair]], keys[earlier[pair]], label, float(chances[pair])))

@@ -8,6 +8,7 @@ from heads.batches import Vectors, whole
 from heads.inventory.examples import Example, gold_examples
 from heads.inventory.matches import Matches
 from heads.inventory.network import ChoiceNetwork
+from heads.inventory.resolver import InventoryResolver
 from heads.inventory.sampling import sample_links
 from heads.inventory.state import Inventory
 from heads.links.windows import SENTENCE_MENTIONS, windows
@@ -32,10 +33,11 @@ def example_of(nodes, gold, head):
     return gold_examples([nodes], [nodes.window.classes(gold)], head.groups)[0]
 
 
-def network():
+def network(seed=0):
     with torch.random.fork_rng():
-        torch.manual_seed(0)
+        torch.manual_seed(seed)
         made = ChoiceNetwork(SETTINGS, Inputs(task=LINKS, layer_width=6)).eval()
+        made.skip.data.normal_()
     made.state_weights.data *= 20  # so that earlier links matter as much as in a trained head
     return made
 
@@ -96,6 +98,48 @@ def test_sampled_probabilities_are_those_of_the_trained_distribution():
     assert total == pytest.approx(1, abs=1e-5)
     [sampled] = sample_links([head], [nodes], vectors, 4000)
     np.testing.assert_allclose(sampled.sum(1), expected[nodes.window.candidates], atol=0.01)
+
+
+def test_a_beam_drops_what_the_first_head_finds_unlikely_and_the_ensemble_scores_the_rest():
+    nodes, vectors = nodes_of(build_recipe("r", ["take [flour]", "take [salt]", "sift [it]", "bake*"], []))
+    first, second = network(0), network(1)
+
+    def shares(heads, beam):
+        return sample_links(heads, [nodes], vectors, 64, beam)[0]
+
+    np.testing.assert_allclose(shares([first, second], 1e-20), shares([first, second], 0), atol=1e-6)
+    assert np.abs(shares([first, second], 0) - shares([first], 0)).max() > 0.05
+    # With room for one choice a round, each link is certain or absent, and the second head has no say in which.
+    narrow = shares([first, second], 0.99999).sum(1)
+    assert set(narrow.round(4)) == {0, 1}
+    np.testing.assert_allclose(narrow, shares([first, network(2)], 0.99999).sum(1), atol=1e-6)
+
+
+@torch.no_grad()
+def test_the_skip_connection_reads_a_candidates_verb_and_the_word_before_it():
+    nodes, vectors = nodes_of(build_recipe("r", ["take some [flour]", "sift [it]"], []))
+    head = network()
+    layout = example_of(nodes, {}, head).layout
+    outputs = dict(zip(map(tuple, layout.pairs.T.tolist()), head.encode(vectors, layout).outputs, strict=True))
+    (of_verb, of_before), (flour, it) = head.skip.chunk(2), (0, 2)
+    torch.testing.assert_close(outputs[it, flour], (of_verb @ vectors.words[0] + of_before @ vectors.words[1]) / 6**0.5)
+    assert not outputs[it, it].any()
+
+
+@pytest.mark.parametrize(("weight", "probability", "threshold"), [(0, 0.8, 0.5), (0.5, 0.6, 0.25), (1, 0.4, 0.05)])
+def test_a_wrong_relation_costs_a_link_its_share_of_credit(weight, probability, threshold):
+    class Fixed(InventoryResolver):
+        def link_probabilities(self, windows, features):
+            return [np.array([[0.4, 0.3, 0.1], [0, 0, 0]])]
+
+        def _mentions(self, documents, features, given):
+            return super()._mentions(documents, features, list(map(LINKS.granted, documents)))
+
+    document = build_recipe("r", ["take [flour]", "sift [it]"], [(1, 0, "phrase", "bridging")])
+    resolver = Fixed(SETTINGS.model_copy(update={"relation_weight": weight}), Inputs(task=LINKS, layer_width=6))
+    resolver.thresholds = resolver.choose_thresholds([document], None)
+    [link] = resolver.resolve([document], None, None)[0].links
+    assert (link.relation, link.probability, resolver.thresholds["link"]) == ("coreference", probability, threshold)
 
 
 @torch.no_grad()
