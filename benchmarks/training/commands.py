@@ -59,12 +59,14 @@ def predict(options: Namespace, scratch: Path) -> Iterator[str]:
         return _command("predict", *places, *flags, checkout=checkout)
 
     theirs, before = run(1200, checkout=options.baseline), pipeline.read(scratch / "out.jsonl")
-    ours, after = run(1200), pipeline.read(scratch / "out.jsonl")
+    released = next(options.baseline.glob("workflows/**/models/recipe"))
+    same, after = run(1200, "--model", released), pipeline.read(scratch / "out.jsonl")
     old, new = (
         {(d.id, d.mentions[x.anaphor].start, d.mentions[x.antecedent].start, x.relation) for d in each for x in d.links}
         for each in (before, after)
     )
-    yield f"1,200 recipes: {_versus(ours, theirs)}; {len(old ^ new)} of {len(old):,} links differ"
+    yield f"1,200 recipes, each checkout with its bundled model: {_versus(run(1200), theirs)}"
+    yield f"both with the baseline's model: {_versus(same, theirs)}; {len(old ^ new)} of {len(old):,} links differ"
     yield f"with --workers 2: {_versus(run(1200, '--workers', 2), theirs)}"
     yield f"4,800 recipes: {_account(run(4800))}"
 

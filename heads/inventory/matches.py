@@ -35,16 +35,14 @@ class Matches:
         self._vectors = vectors
 
     @cached_property
-    def _directions(self) -> Tensor:
-        return functional.normalize(self._vectors.float(), dim=1)
-
-    @cached_property
     def _heads_to_words(self) -> Array:
-        return (self._directions[self._heads] @ self._directions.T).cpu().numpy()
+        directions = functional.normalize(self._vectors.float(), dim=1)
+        return (directions[self._heads] @ directions.T).cpu().numpy()
 
     @cached_property
     def mean_cosine(self) -> Array:
-        means = functional.normalize(torch.from_numpy(self._content).to(self._directions) @ self._directions, dim=1)
+        directions = functional.normalize(self._vectors.float(), dim=1)
+        means = functional.normalize(torch.from_numpy(self._content).to(directions) @ directions, dim=1)
         return np.asarray((means @ means.T).cpu().numpy() * (self.window.kinds != STEP)[:, None])
 
     @cached_property

@@ -1,8 +1,9 @@
 """Scores each choice of a next antecedent, or of none, and the relation that it would have."""
 
-from collections.abc import Mapping, Sequence, Sized
+import math
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import torch
 from torch import Tensor, nn
@@ -22,8 +23,8 @@ from heads.resolver import Inputs
 from heads.settings import InventorySettings
 
 _CHOICE_DROPOUT = 0.1
-_BLOCK_ROWS, _GPU_BLOCK_ROWS = 512, 16_384
-"""Choices scored at a time, so that the hidden layers stay in the processor's cache."""
+_BLOCK_ROWS, _GPU_BLOCK_ROWS = 2048, 65_536
+"""Choices × members scored at a time, so that the hidden layers stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -127,12 +128,13 @@ class Ensemble:
     relu(x + b) = max(x, -b) + b.
     """
 
-    def __init__(self, networks: Sequence[ChoiceNetwork], encoded: Sequence[Encoded]) -> None:
-        self._members, (self._pairs, hidden) = len(networks), encoded[0].pairs.shape
-        self._terms = encoded[0].pairs.new_empty(self._pairs + len(encoded[0].lasts), len(networks), hidden)
-        for member, own in enumerate(encoded):
+    def __init__(self, networks: Sequence[ChoiceNetwork], first: Encoded, others: Iterable[Encoded] = ()) -> None:
+        self._members, (self._pairs, hidden) = len(networks), first.pairs.shape
+        self._terms = first.pairs.new_empty(self._pairs + len(first.lasts), len(networks), hidden)
+        self._outputs = torch.zeros_like(first.outputs)
+        for member, own in enumerate(chain([first], others)):
             self._terms[: self._pairs, member], self._terms[self._pairs :, member] = own.pairs, own.lasts
-        self._outputs = torch.stack([own.outputs for own in encoded]).mean(0)
+            self._outputs += own.outputs / len(networks)
         self._state_weights = torch.cat([network.state_weights for network in networks], 1)
         self._layers: list[tuple[Tensor, Tensor]] = []
         bias = torch.zeros_like(self._terms[0, :, None])
@@ -146,7 +148,7 @@ class Ensemble:
         """[1 + classes, choices]: with the few outputs as rows, the last product is several times as fast."""
         terms, weights = self._terms.flatten(1), self._state_weights[: choices.features.shape[1]]
         rows = torch.stack([choices.pairs, choices.lasts + self._pairs], 1).to(terms.device)
-        size, blocks = _BLOCK_ROWS if terms.is_cpu else _GPU_BLOCK_ROWS, []
+        size, blocks = math.ceil((_BLOCK_ROWS if terms.is_cpu else _GPU_BLOCK_ROWS) / self._members), []
         for block, features in zip(rows.split(size), choices.features.to(terms).split(size), strict=True):
             hidden = functional.embedding_bag(block, terms, mode="sum").addmm_(features, weights).relu_()
             hidden = hidden.view(len(block), self._members, -1).transpose(0, 1)

@@ -29,10 +29,10 @@ def sample_links(
     windows, groups = [each.window for each in matches], networks[0].groups
     layouts = [Layout.of(each, groups) for each in matches]
     layout = Layout.join(layouts)
-    encoded = [network.encode(vectors, layout) for network in networks]
-    ensemble = Ensemble(networks, encoded)
-    coarse = Ensemble(networks[:1], encoded[:1]) if beam and len(networks) > 1 else None
-    del encoded
+    first = networks[0].encode(vectors, layout)
+    ensemble = Ensemble(networks, first, (network.encode(vectors, layout) for network in networks[1:]))
+    coarse = Ensemble(networks[:1], first) if beam and len(networks) > 1 else None
+    del first
     first_pairs = np.cumsum([0, *(each.pairs.shape[1] for each in layouts)])
     first_nodes, numbers = np.cumsum([0, *layout.node_counts]), pair_numbers(windows) + first_pairs[:-1, None, None]
     total = torch.zeros(len(windows[0].scheme.classes), first_pairs[-1])

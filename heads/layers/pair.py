@@ -12,6 +12,7 @@ from heads.precision import product
 
 BLOCK_PAIRS = 16_384
 """Pairs scored at a time in prediction, which bounds its memory."""
+_GATHERED_PAIRS = 6144
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,14 @@ def _projected_products(factor: Part, pairs: Pairs, weight: Tensor) -> Tensor:
     table, size = factor.table, len(factor.table)
     left, right = factor.rows[pairs.anaphors], factor.rows[pairs.antecedents]
     if len(factor.rows.unique()) == len(factor.rows):
-        return product(rows_of(table, left).mul_(rows_of(table, right)), weight)
+        return _products(table, left, right, weight)
     distinct, inverse = torch.unique(left * size + right, return_inverse=True)
-    return rows_of(product(rows_of(table, distinct // size).mul_(rows_of(table, distinct % size)), weight), inverse)
+    return rows_of(_products(table, distinct // size, distinct % size, weight), inverse)
+
+
+def _products(table: Tensor, left: Tensor, right: Tensor, weight: Tensor) -> Tensor:
+    """Where no gradient keeps them, the gathered rows would be the peak of memory, so few are made at a time."""
+    if len(left) > _GATHERED_PAIRS and table.is_cpu and not torch.is_grad_enabled():
+        blocks = zip(left.split(_GATHERED_PAIRS), right.split(_GATHERED_PAIRS), strict=True)
+        return torch.cat([_products(table, *block, weight) for block in blocks])
+    return product(rows_of(table, left).mul_(rows_of(table, right)), weight)

@@ -7,8 +7,9 @@ from heads.chop_and_change.graph import Graph
 from heads.chop_and_change.loss import LinkExample
 from heads.chop_and_change.network import LinkNetwork
 from heads.layers.feed_forward import Dropout
+from heads.layers.pair import PairLayer, Pairs
 from heads.layers.recurrent import run_lstm
-from heads.layers.span import SpanLayer, SpanParts
+from heads.layers.span import Part, SpanLayer, SpanParts
 from heads.layers.standardise import Standardise
 from heads.layers.words import WordEncoder
 from heads.mentions.head import ScoredSpans
@@ -142,3 +143,15 @@ def test_training_adds_the_wrong_spans_that_look_most_like_mentions():
     scored = ScoredSpans(spans, torch.stack([1 - likely, likely], dim=1))
     gold, wider = (set(LinkExample.of(document, Scheme(), each, 0.5).graph.spans.as_keys()) for each in (None, scored))
     assert wider - gold == {(2, 3, "phrase"), (3, 4, "phrase")}
+
+
+@pytest.mark.parametrize("rows", [torch.arange(300), torch.arange(300) // 2])
+def test_many_pairs_score_the_same_without_gradients(rows):
+    """Prediction then takes them in blocks, and on some CPUs through another library."""
+    torch.manual_seed(0)
+    layer = PairLayer(span_widths=[200], factor_widths=[200], feature_sizes=[], outputs=100)
+    part, (later, earlier) = Part(torch.randn(300, 200), rows), torch.tril_indices(300, 300, -1)
+    pairs = Pairs(later, earlier, torch.zeros(len(later), 0, dtype=torch.long))
+    expected = layer(layer.prepare([part], [part]), pairs)
+    with torch.no_grad():
+        torch.testing.assert_close(layer(layer.prepare([part], [part]), pairs), expected, atol=1e-5, rtol=0)

@@ -38,7 +38,7 @@ from workflows.predict.features import FeatureOptions, Supply, features_for
 
 _BATCH_WORDS = 24_000
 """The more documents, the more alike in size are those that a head pads to one shape."""
-_KEPT_BYTES = 32 << 20
+_KEPT_BYTES = 8 << 20
 
 
 class Model:
