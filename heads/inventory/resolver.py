@@ -24,8 +24,8 @@ from heads.trainer import Stage, numbered
 
 Result = TypeVar("Result")
 
-_BATCH_CELLS = 2_500_000
-"""Windows × samples × nodes², which is what the memory of a batch follows."""
+_BATCH_CELLS, _PAIR_CELLS = 6_500_000, 128
+"""A batch's memory follows windows × nodes² × (samples + as many as the networks' terms for a pair are worth)."""
 _DEV_WORDS = 1500
 _UNREAD = {"mention_epochs", "ensemble", "readings", "beam", "relation_weight"}
 """The settings that have no say in a link head's weights."""
@@ -96,7 +96,8 @@ class InventoryResolver(LinkResolver):
         """A result for each window. Those of like size go together, since each batch is padded to its largest."""
         waiting, groups = sorted(range(len(windows)), key=lambda index: -len(windows[index])), []
         while waiting:
-            count = max(1, _BATCH_CELLS // (self.settings.readings * max(len(windows[waiting[0]]), 32) ** 2))
+            cells = (self.settings.readings + _PAIR_CELLS) * max(len(windows[waiting[0]]), 32) ** 2
+            count = max(1, _BATCH_CELLS // cells)
             groups.append(waiting[:count])
             waiting = waiting[count:]
 
