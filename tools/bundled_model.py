@@ -18,25 +18,34 @@ from workflows.splits import hold_out
 _SETTINGS = {
     "word_width": 192,
     "span_width": 192,
+    "skip_connection": False,
     "word_dropout": 0.3,
     "learning_rate": 0.0015,
     "epochs": 12,
     "mention_epochs": 8,
+    "readings": 16,
+    "beam": 0.03,
 }
-"""With nine times the words of the public corpus, wider heads with less dropout do better than the preset's."""
+"""With nine times the words of the public corpus, wider heads with less dropout do better than the preset's.
+
+The skip connection then gains nothing. Fewer readings and a narrower beam make up for the wider heads' time.
+"""
 
 
 def build(data: Path, cache: Path, out: Path, *, seed: int, text_model: str) -> None:
-    """The public corpus has next to no punctuation and users' recipes do, so the model sees each recipe both ways."""
+    """The public corpus has next to no punctuation and users' recipes do, so the model sees each recipe both ways.
+
+    People's labels are the scarcest, so all of them are trained on, and epochs and thresholds are chosen on prose.
+    """
     recipes = pipeline.read(data / "chop-and-change/train")
     both = [*recipes, *(replace(punctuated(each, commas=True), id=f"{each.id}.punctuated") for each in recipes)]
-    train, dev = hold_out(both, fraction=0.125, fold=0)
     prose = model_labelled("based-cooking-train", data)
+    train, dev = hold_out(prose, fraction=0.125, fold=0)
     captions = [*model_labelled("youcook2-a", data), *model_labelled("youcook2-b", data)]
     with show_progress() as progress:
         extracted = pipeline.extract([*both, *prose, *captions], cache=cache, text_model=text_model, progress=progress)
         pipeline.train(
-            [*train, *prose],
+            [*both, *train],
             pretrain=captions,
             dev=dev,
             exclude=data / "chop-and-change/test",
