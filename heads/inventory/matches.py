@@ -34,14 +34,18 @@ class Matches:
         self.pronouns = (window.kinds == PHRASE) & ~self._named
         self._vectors = vectors
 
+    def _directions(self) -> Tensor:
+        """Not cached: a batch's windows would hold a second copy of their vectors while they are sampled."""
+        return functional.normalize(self._vectors.float(), dim=1)
+
     @cached_property
     def _heads_to_words(self) -> Array:
-        directions = functional.normalize(self._vectors.float(), dim=1)
+        directions = self._directions()
         return (directions[self._heads] @ directions.T).cpu().numpy()
 
     @cached_property
     def mean_cosine(self) -> Array:
-        directions = functional.normalize(self._vectors.float(), dim=1)
+        directions = self._directions()
         means = functional.normalize(torch.from_numpy(self._content).to(directions) @ directions, dim=1)
         return np.asarray((means @ means.T).cpu().numpy() * (self.window.kinds != STEP)[:, None])
 
