@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
+from difflib import get_close_matches
 from functools import lru_cache
 
 from storage.lexicon import PREPOSITIONS, RECIPE_FUNCTION_WORDS, word_set
@@ -126,6 +127,8 @@ def matching_line(text: str, lines: Sequence[str], used: Collection[int]) -> int
     words = [word for word in food_words(text) if word not in _PARTS]
     if not words or is_abstract(text) or words[-1] == "mixture":
         return None
+    if may_be_ingredient(text):
+        words = [_as_listed(word, lines) for word in words]
     meant = _MEANT.get(tuple(words), words)
     if text.lower() not in ("the pepper", "peppers", "the peppers") and any(food_words(x) == meant for x in lines):
         words = meant
@@ -141,6 +144,12 @@ def matching_line(text: str, lines: Sequence[str], used: Collection[int]) -> int
             is_product = not is_head and not _PRODUCTS.isdisjoint(name[-1:])  # `the chicken` and `chicken stock`
             ranked.append((-len(shared), not is_head, is_product, index in used, len(set(name) - shared), index))
     return min(ranked)[-1] if ranked else None
+
+
+def _as_listed(word: str, lines: Sequence[str]) -> str:
+    """The list's spelling of a long word. Any looser, and `custard` would be `mustard`, and `twine` `wine`."""
+    listed = {each for line in lines for each in stems(line) if len(each) > 5} if len(word) > 5 else set()
+    return word if word in listed else next(iter(get_close_matches(word, listed, n=1, cutoff=0.87)), word)
 
 
 def _head(text: str) -> str:

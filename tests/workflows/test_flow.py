@@ -206,6 +206,15 @@ def test_a_bare_word_finds_what_a_cook_means_by_it(mention, line):
     assert ingredients.matching_line(mention, lines, used=()) == line
 
 
+@pytest.mark.parametrize(
+    ("mention", "line"),
+    [("the broccoli", 0), ("turmeric powder", 1), ("rosmary", 2), ("custard", None), ("twine", None), ("pasta", None)],
+)
+def test_a_slip_in_a_long_word_is_matched_and_a_like_word_is_not(mention, line):
+    lines = ["1 head of brocoli", "2 tsp tumeric powder", "rosemary", "mustard", "wine", "tomato paste"]
+    assert ingredients.matching_line(mention, lines, used=()) == line
+
+
 def test_a_spice_enters_with_the_spices_and_not_with_other_ingredients():
     words = ["Mix", "wet", "ingredients", "add", "spices"]
     meta = {"ingredients": ["1 tsp cumin", "2 eggs"]}
