@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from features.language.plain import wording
@@ -9,6 +10,7 @@ from features.language.plain.ingredient_list import ingredient_lines
 from features.language.plain.lines import WRAPPED_CHARACTERS, Line, read_lines
 from features.language.plain.markup import add_unescaped
 from features.language.plain.passage import Passage
+from features.language.plain.serving import as_step, serving_lists
 from features.language.plain.title import TITLE_WORDS
 from storage.document import Range
 
@@ -27,15 +29,17 @@ _REASONS = {
 
 def instructions(text: str) -> tuple[list[Passage], list[tuple[Range, str]], list[str]]:
     """The passages; each line that says anything, with what it is if it should give no word; and the ingredients."""
-    lines = read_lines(text)
+    lines = _with_serving_lists(read_lines(text))
     reasons = list(_reasons(lines))
     in_steps = [Line("blank") if reason else line for line, reason in zip(lines, reasons, strict=True)]
     passages, (items, unheaded) = [], _without_front_matter(list(_items(in_steps)), lines)
     for item in items:
         passages.append(Passage())
-        for line in item:
+        for line, below in zip(item, [*item[1:], Line("blank")], strict=True):
             add_unescaped(passages[-1], line.text, line.start)
-            passages[-1].add_for(" ", (line.start + len(line.text),) * 2)
+            end, joint = line.start + len(line.text), below.joint or " "
+            is_written = "," in joint and text.startswith((",", ";", "."), end)
+            passages[-1].add_for(joint, (end, end + is_written))
     said = [
         ((line.start, line.start + len(line.text)), reason or "taken for a title or an ingredient")
         for line, reason in zip(lines, reasons, strict=True)
@@ -43,6 +47,20 @@ def instructions(text: str) -> tuple[list[Passage], list[tuple[Range, str]], lis
     ]
     listed = [line if reason == _REASONS["ingredients"] else None for line, reason in zip(lines, reasons, strict=True)]
     return passages, said, ingredient_lines(text, listed, unheaded)
+
+
+def _with_serving_lists(lines: list[Line]) -> list[Line]:
+    """`Serve with:` takes its bullets into one step if it follows a step, and is a heading elsewhere."""
+    if not (lists := dict(serving_lists(lines))):
+        return lines
+    headed = [replace(line, kind="heading") if at in lists else line for at, line in enumerate(lines)]
+    reasons = list(_reasons(headed))
+    steps = (at for at, line in enumerate(headed) if not reasons[at] and wording.holds_action(line.text))
+    first_step, changed = next(steps, len(lines)), dict[int, Line | None]()
+    for lead, items in lists.items():
+        is_step = lines[lead].step or (not reasons[items[0]] and (first_step < lead or first_step == len(lines)))
+        changed |= as_step(lines, lead, items) if is_step else {}
+    return [kept for at, line in enumerate(headed) if (kept := changed.get(at, line))]
 
 
 def _reasons(lines: Sequence[Line]) -> Iterator[str | None]:
@@ -127,6 +145,10 @@ def _has_stop(text: str) -> bool:
 
 def _continues(item: _Item, line: Line, *, punctuated: bool) -> bool:
     before = item[-1].text
+    if line.joint:
+        return True
+    if line.marked and any(each.joint for each in item):
+        return False
     if line.marked:  # `Whisk together:` takes the list below it
         return item[0].text.endswith(":") and not line.step and not wording.holds_action(line.text)
     if not before or wording.dangles(before):

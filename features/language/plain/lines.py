@@ -65,7 +65,7 @@ _BEFORE_NUMBER = re.compile(r"\b(?:mark|step|number|no|level|setting|speed)\Z", 
 class Line:
     """`text` stands at `start` in the file. A line is `marked` by a bullet, or by a number, which makes it a `step`.
 
-    A line that is no text has all that it says as its `text`.
+    A line that is no text has all that it says as its `text`. A `joint` ties it to the sentence above.
     """
 
     kind: Kind
@@ -74,6 +74,7 @@ class Line:
     marked: bool = False
     step: bool = False
     number: int | None = None
+    joint: str = ""
 
 
 def is_recipe_label(line: str) -> bool:

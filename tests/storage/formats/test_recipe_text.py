@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from pipeline import resolved_text
 from storage.errors import PipelineError, PipelineWarning
 from tests.support.corpora import TRANSCRIPT, save, sentence_texts
 from tests.support.written import RECIPE_STEPS, RECIPE_TEXT, SRT
@@ -99,6 +100,32 @@ def test_every_layout_gives_the_same_steps(tmp_path, text):
 )
 def test_what_is_a_step(text, expected):
     assert steps(text) == expected.split("|")
+
+
+SIDES = ["- rice\n- Green salad\n- 2 limes\n", "\n* rice,\n\n* Green salad.\n\n* 2 limes.\n"]
+
+
+@pytest.mark.parametrize("sides", SIDES)
+@pytest.mark.parametrize("lead", ["Serve with:", "Served with", "Served with:", "Goes well with:", "Garnish with:"])
+@pytest.mark.parametrize("form", ["{}", "\n**{}**", "2. {}"])
+def test_a_serving_list_after_the_steps_is_one_step(form, lead, sides):
+    text = f"Ingredients\n- 1 trout\n\nMethod\n1. Fry the trout.\n{form.format(lead)}\n{sides}- Eat it at once.\n"
+    (recipe,) = read_given(text, "recipe")
+    serving = f"{lead.replace(':', ' :')} rice , Green salad , 2 limes"
+    assert sentence_texts(recipe) == ["Fry the trout", serving, "Eat it at once"]
+    assert recipe.meta == {"ingredients": ["1 trout"]}
+
+
+def test_a_serving_list_is_spelled_with_commas():
+    (recipe,) = read_given(f"Fry the trout.\nServe with:\n{SIDES[0]}".replace("\n", "\r\n"), "recipe")
+    assert resolved_text(recipe).splitlines()[1] == "2. Serve with: rice, Green salad, 2 limes"
+
+
+@pytest.mark.parametrize("heading", ["", "Method\n"])
+def test_a_serving_list_before_the_steps_is_among_the_ingredients(heading):
+    (recipe,) = read_given(f"Ingredients\n- 1 trout\nServe with:\n{SIDES[0]}\n{heading}1. Fry the trout.\n", "recipe")
+    assert sentence_texts(recipe) == ["Fry the trout"]
+    assert recipe.meta == {"ingredients": ["1 trout", "rice", "Green salad", "2 limes"]}
 
 
 def test_offsets_point_into_the_callers_own_string():
