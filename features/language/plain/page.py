@@ -3,14 +3,15 @@
 import json
 import logging
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from features.language.plain.fields import distinct, numbered, recipe_of
 from features.language.plain.ingredient_list import split_entries
+from features.language.plain.linked_data import Recipe, objects, recipes
 from storage.document import Document
-from storage.errors import PipelineError
+from storage.errors import PipelineError, name_some
 from storage.formats.format import Format
 from storage.formats.jsontext import json_objects
 from storage.formats.naming import everyday_name
@@ -39,8 +40,7 @@ def parse(file: TextFile) -> Iterator[Document]:
     if file.text.lstrip().startswith("<"):
         scrapers = [(1, each) for each in _of_page(file)]
     else:
-        found = [(line, recipe) for line, value in json_objects(file) for recipe in _recipes(value)]
-        scrapers = [(line, _of_data(recipe)) for line, recipe in found]
+        scrapers = [(each.line, _of_data(each.data)) for each in _reported(file, json_objects(file))]
     name, taken = everyday_name(file.stem)._replace(video=None), set[str]()
     for line, scraper in scrapers:
         headings = _headings(scraper)
@@ -68,14 +68,27 @@ def _of_page(file: TextFile) -> "list[AbstractScraper | None]":
     scraper = _scraped(file.text, next(filter(None, addresses), ""))
     if not _field(scraper, "instructions_list", list[str]):
         scraper = _scraped(file.text, "")
-    recipes: dict[str, dict[str, Any]] = {}
+    values = []
     for script in re.finditer(
         r"(?i)<script[^<>]{0,500}ld\+json[^<>]{0,500}>([^<]*+(?:<(?!/?script)[^<]*+)*+)", file.text
     ):
         with suppress(ValueError, RecursionError):
-            whole = (each for each in _recipes(json.loads(script[1], strict=False)) if each.get("recipeInstructions"))
-            recipes |= {str([each.get("name"), each["recipeInstructions"]]): each for each in whole}
-    return list(map(_of_data, recipes.values())) if len(recipes) > (scraper is not None) else [scraper]
+            values.append((1, json.loads(script[1], strict=False)))
+    whole = (each for each in _reported(file, values) if each.data.get("recipeInstructions"))
+    found = list({str([each.data.get("name"), each.data["recipeInstructions"]]): each for each in whole}.values())
+    if len(found) > (scraper is not None):
+        return [_of_data(each.data) for each in found]
+    if scraper and found and found[0].linked:  # The library follows no `@id` to a step.
+        scraper.schema.data.update(found[0].data)
+    return [scraper]
+
+
+def _reported(file: TextFile, values: Iterable[tuple[int, object]]) -> Iterator[Recipe]:
+    for recipe in recipes(values):
+        if recipe.missing:
+            cause = "no step, section or ingredient of the file has that @id, or a section is used twice"
+            file.fault(recipe.line, f"the recipe lacks {name_some(recipe.missing)}: {cause}")
+        yield recipe
 
 
 def _of_data(recipe: dict[str, Any]) -> "AbstractScraper | None":
@@ -111,7 +124,7 @@ def _headings(scraper: "AbstractScraper | None") -> set[str]:
     names, data = set(), scraper.schema.data if scraper else {}
     if isinstance(data.get("recipeInstructions"), dict):
         data["recipeInstructions"] = [data["recipeInstructions"]]
-    for each in _objects(data.get("recipeInstructions")):
+    for each in objects(data.get("recipeInstructions")):
         if isinstance(each.get("itemListElement"), dict):
             each["itemListElement"] = [each["itemListElement"]]
         if each.get("text") or each.get("itemListElement"):
@@ -120,20 +133,6 @@ def _headings(scraper: "AbstractScraper | None") -> set[str]:
             each["text"] = each.get("name")
         each["@type"] = "HowToSection" if "itemListElement" in each and "text" not in each else "HowToStep"
     return names
-
-
-def _recipes(value: object) -> list[dict[str, Any]]:
-    return [each for each in _objects(value) if "recipeInstructions" in each or each.get("@type") == "Recipe"]
-
-
-def _objects(value: object) -> Iterator[dict[str, Any]]:
-    waiting = [value]
-    while waiting:
-        if isinstance(current := waiting.pop(), dict):
-            yield current
-            waiting += reversed(current.values())
-        elif isinstance(current, list):
-            waiting += reversed(current)
 
 
 FORMAT = Format(name="page", extensions=(".html", ".htm", ".jsonld"), parse=parse, recognises=recognises, rank=8)
