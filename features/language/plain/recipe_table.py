@@ -8,7 +8,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import islice
 
 from features.language.plain.fields import distinct, numbered, recipe_of
 from features.language.plain.ingredient_list import split_entries
@@ -50,9 +50,13 @@ def parse(file: TextFile) -> Iterator[Document]:
             file.skip(line, f"columns that are not read: {name_some(others, 12)}")
         for above, _ in top[:place]:
             file.skip(above, "above the header")
-        for number, (line, row) in enumerate(chain(top[place + 1 :], rows), 1):
-            if any(row[len(header) :]):
-                raise file.error(line, f"the row has {len(row)} cells, and the header {len(header)}. Quote its text.")
+        body = top[place + 1 :]
+        for line, row in rows:  # `line` tells where a broken file stopped
+            body.append((line, row))
+        width = max(len(header), min(len(row) for _, row in body) if len(body) > 1 else 0)
+        for number, (line, row) in enumerate(body, 1):
+            may_be_shifted = len(row) > width and any(map(str.strip, row[columns["steps"] + 1 :]))
+            _check_cells(file, line, row, header, may_be_shifted=may_be_shifted)
             cells = {key: row[at].strip() for key, at in columns.items() if at < len(row)}
             title, steps = " ".join(cells.get("title", "").split()), cells.get("steps", "")
             yield from recipe_of(
@@ -65,6 +69,19 @@ def parse(file: TextFile) -> Iterator[Document]:
             )
     except csv.Error as error:
         raise file.error(line, f"the CSV is broken at or after this row ({error}). Check its quotes.") from None
+
+
+def _check_cells(file: TextFile, line: int, row: list[str], header: list[str], *, may_be_shifted: bool) -> None:
+    """A delimiter in text without quotes moves the later cells on, and the last of them may well be empty."""
+    named = max(at for at, name in enumerate(header, 1) if name.strip())
+    counts = f"the row has {len(row)} cells, and the header {len(header)}"
+    cause = "Quote each cell whose text has the mark that parts the cells"
+    if extra := "".join(row[len(header) :]).strip():
+        raise file.error(line, f"{counts}, so {extra[:40]!r} has no column. {cause}.")
+    if unnamed := "".join(row[named:]).strip():
+        file.fault(line, f"{unnamed[:40]!r} lies beyond the last named column, and is not read. {cause}")
+    elif may_be_shifted:
+        file.fault(line, f"{counts}, so its text may be in the wrong columns. {cause}")
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:

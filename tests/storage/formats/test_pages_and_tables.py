@@ -85,6 +85,29 @@ def test_a_file_without_recipes_says_why(tmp_path, name, text, cause):
 
 
 @pytest.mark.parametrize(
+    ("header", "cause"),
+    [("title,steps,", "'and fry it.' lies beyond the last named column"), ("title,steps,notes", "the row has 4 cells")],
+)
+def test_a_comma_that_moves_text_to_an_empty_column_is_a_fault(tmp_path, header, cause):
+    with pytest.warns(match=f"a.csv:3: {cause}.*Quote"):
+        corpus = pipeline.read(save(tmp_path, "a.csv", f"{header}\nPie,Bake it.,\nSoup,Chop it, and fry it.,\n"))
+    assert ([each.id for each in corpus], len(corpus.faults)) == (["Pie", "Soup"], 1)
+
+
+def test_a_cell_without_a_column_is_named(tmp_path):
+    with pytest.raises(pipeline.PipelineError, match=r"a.csv:3: the row has 3 cells.*'and fry it.' has no column"):
+        pipeline.read(save(tmp_path, "a.csv", "title,steps\nPie,Bake it.\nSoup,Chop it, and fry it.\n"))
+
+
+@pytest.mark.parametrize(
+    "text", ["title,steps\nPie,Bake it.,\t\nSoup,Fry it.\n", "steps,title\nBake it.,Pie,\nFry it.,Soup,\n"]
+)
+def test_empty_cells_that_moved_no_text_are_no_fault(tmp_path, text):
+    corpus = pipeline.read(save(tmp_path, "a.csv", text), strict=True)
+    assert {each.id: sentence_texts(each) for each in corpus} == {"Pie": ["Bake it"], "Soup": ["Fry it"]}
+
+
+@pytest.mark.parametrize(
     ("name", "text"),
     [
         (
