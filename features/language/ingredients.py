@@ -6,18 +6,9 @@ from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 
+from features.language.kitchenware import TOOL_PAIRS, TOOLS
 from storage.lexicon import PREPOSITIONS, RECIPE_FUNCTION_WORDS, word_set
 
-_TOOLS = word_set(
-    """airfryer aluminium aluminum bag basket bath beater blade blender board boiler bottle bowl box broiler brush
-    burner casserole cheesecloth clingfilm cloth colander container cooker cooktop counter countertop cover crockpot cup
-    cutter dehydrator dish drain film filter finger fingertip foil fork form freezer fridge fryer glass glove grater
-    grid griddle grill grinder hand hob hook hotplate iron jar jug kettle knife ladle lid machine maker mallet mandolin
-    mandoline masher mat microwave mill mixer mold mortar mould mug oven pan paper parchment peeler pestle pin pitcher
-    plastic plate platter pot processor rack ramekin refrigerator saucepan scissor scraper shaker sheet sieve sink
-    skewer skillet smoker spatula spoon steamer stockpot stone stove stovetop strainer surface table thermometer thermos
-    tin tinfoil toaster tong toothpick towel tray tupperware twine utensil vessel whisk wok"""
-)
 _TIMES = word_set("day degree hour hr min minute month sec second week")
 _ABSTRACT = word_set(
     """air amount angle batch boil c care celsius centimeter centimetre cm color colour condition consistency couple
@@ -80,7 +71,7 @@ def _tells(word: str) -> bool:
 
 
 def is_tool(text: str) -> bool:
-    return _head(text) in _TOOLS or stems(text)[-2:] in (("plastic", "wrap"), ("cling", "wrap"), ("saran", "wrap"))
+    return _head(text) in TOOLS or _up_to_head(text)[-2:] in TOOL_PAIRS
 
 
 def is_abstract(text: str) -> bool:
@@ -107,8 +98,9 @@ def is_result(before: Sequence[str], text: str) -> bool:
 
 
 def is_equipment(line: str) -> bool:
-    """Some ingredient lists have it too."""
-    return is_tool(line) and is_tool("".join(food_words(line)[-1:]))
+    """Some ingredient lists have it too. What is spooned, as `1 tsp meat tenderizer` is, is food."""
+    is_measured = not word_set("pinch tablespoon tbsp teaspoon tsp").isdisjoint(stems(line)[:1])
+    return is_tool(line) and is_tool(" ".join(food_words(line)[-2:])) and not is_measured
 
 
 def may_include(text: str, line: str) -> bool:
@@ -154,4 +146,8 @@ def _as_listed(word: str, lines: Sequence[str]) -> str:
 
 def _head(text: str) -> str:
     """That of `a pan of water` is the water, and that of `the bottom of the pan` the pan."""
-    return next(reversed(stems(_AFTER_HEAD.split(_ASIDE.sub(" ", text))[0])), "")
+    return next(reversed(_up_to_head(text)), "")
+
+
+def _up_to_head(text: str) -> tuple[str, ...]:
+    return stems(_AFTER_HEAD.split(_ASIDE.sub(" ", text))[0])

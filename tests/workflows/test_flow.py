@@ -222,6 +222,28 @@ def test_a_spice_enters_with_the_spices_and_not_with_other_ingredients():
     assert [each.steps for each in pipeline.flow_graph(document).ingredients] == [(1,), (0,)]
 
 
+def ingredient_names(mention, listed=()):
+    words = ["Use", *mention.split()]
+    document = Document("a", words, [Sentence(0, len(words))], [Mention(1, len(words))], meta={"ingredients": listed})
+    return [each.name for each in pipeline.flow_graph(document).ingredients]
+
+
+@pytest.mark.parametrize(
+    "tool", ["a cauldron", "two knives", "a chinois", "a melon baller", "a garlic press", "kitchen roll for the fat"]
+)
+def test_a_rare_tool_is_no_ingredient_even_in_the_list(tool):
+    assert ingredient_names(tool) == ingredient_names(tool, [tool]) == []
+
+
+@pytest.mark.parametrize("food", ["bread rolls", "lemon peel", "string beans", "a tub of cream", "carrot tops"])
+def test_a_food_with_the_word_of_a_tool_is_an_ingredient(food):
+    assert ingredient_names(food) == ingredient_names(food, [food]) == [food]
+
+
+def test_a_spoonful_is_no_tool():
+    assert ingredient_names("the meat tenderizer", ["1 tsp meat tenderizer"]) == ["1 tsp meat tenderizer"]
+
+
 def test_what_a_step_shapes_is_no_ingredient():
     words = ["Cut", "ham", "into", "matchsticks", "stir", "into", "rice"]
     document = Document("a", words, [Sentence(0, 4), Sentence(4, 7)], [Mention(at, at + 1) for at in (1, 3, 6)])
