@@ -15,6 +15,7 @@ LABELS = Path(__file__).parents[1] / "labels"
 TEXTS = {
     "youcook2-a": "youcook2/youcookii_annotations_trainval.json",
     "youcook2-b": "youcook2/youcookii_annotations_trainval.json",
+    "youcook2-c": "youcook2/youcookii_annotations_trainval.json",
     "based-cooking-train": "based-cooking",
     "based-cooking-dev": "based-cooking",
 }
