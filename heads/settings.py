@@ -32,6 +32,7 @@ class Settings(BaseModel):
     mention_epochs: PositiveInt = 12
     patience: PositiveInt = 6
     batch_words: PositiveInt = 400
+    optimiser: Literal["adamw", "muon"] = "adamw"
     learning_rate: Annotated[float, Field(gt=0)] = 2e-3
     weight_decay: Annotated[float, Field(ge=0)] = 0.01
     averaging_epochs: Annotated[float, Field(ge=0)] = 3.0
@@ -75,6 +76,7 @@ class HeadSettings(LinkSettings):
 class InventorySettings(LinkSettings):
     ensemble: PositiveInt = 5
     span_width: Annotated[int, Field(gt=0, multiple_of=2)] = 96
+    span_activation: Literal["tanh", "gelu"] = "tanh"
     recurrent: bool = True
     skip_connection: bool = False
     link_features: tuple[LinkFeature, ...] = ("strings", "similarity", "inventory", "set")

@@ -1,4 +1,4 @@
-"""The training loop of every head: AdamW, a moving average of the weights, and early stopping on dev."""
+"""The training loop of every head: an optimiser, a moving average of the weights, and early stopping on dev."""
 
 import threading
 import time
@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from heads.batches import batches
-from heads.optimiser import AdamW
+from heads.optimiser import AdamW, Muon
 from heads.precision import wide_products_in_bf16
 from heads.randomness import drawing_from
 from heads.settings import Settings
@@ -109,7 +109,11 @@ class _Run:
         self.stage, self._settings, self._stop, self._bf16 = stage, settings, stop, bf16
         self._generator = torch.Generator().manual_seed(int(digest_json([seed, stage.name])[:8], 16))
         parameters, rate = list(stage.network.parameters()), settings.learning_rate * stage.rate_factor
-        self._optimiser = AdamW(parameters, rate=rate, weight_decay=settings.weight_decay)
+        self._optimiser = (
+            Muon(parameters, rate=rate, weight_decay=settings.weight_decay, bf16=bf16)
+            if settings.optimiser == "muon"
+            else AdamW(parameters, rate=rate, weight_decay=settings.weight_decay)
+        )
         self._weights = [parameter.detach() for parameter in parameters]
         self._average = [weight.clone() for weight in self._weights]
         self._best: dict[str, Tensor] = {}

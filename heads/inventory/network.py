@@ -23,6 +23,8 @@ from heads.resolver import Inputs
 from heads.settings import InventorySettings
 
 _CHOICE_DROPOUT = 0.1
+_SPAN_SCALE = 0.7
+"""Of a normalised span vector: near that of tanh, which the layers after it were tuned for."""
 _BLOCK_ROWS, _GPU_BLOCK_ROWS = 2048, 65_536
 """Choices × members scored at a time, so that the hidden layers stay in the processor's cache."""
 
@@ -48,6 +50,10 @@ class Encoded:
     outputs: Tensor
 
 
+def _normalised_gelu(spans: Tensor) -> Tensor:
+    return functional.layer_norm(functional.gelu(spans), spans.shape[-1:]) * _SPAN_SCALE
+
+
 class ChoiceNetwork(nn.Module):
     """FFNN([gᵢ, gⱼ, gᵢ·gⱼ, vᵢ·vⱼ, g_last, features]), where g reads a node's words, its verb and the word before.
 
@@ -63,6 +69,7 @@ class ChoiceNetwork(nn.Module):
         self.words = WordEncoder(inputs.word_width, flat, mixed_layers=inputs.layer_count)
         self.parts = SpanParts(("start", "end", "mean"), self.words.width)
         self.span = SpanLayer([*self.parts.widths, self.words.width, self.words.width, len(NODE_FEATURES)], width)
+        self._activation = _normalised_gelu if settings.span_activation == "gelu" else torch.tanh
         self.dropout = Dropout(settings.dropout)
         self.recurrent = nn.LSTM(width, width // 2, bidirectional=True) if settings.recurrent else None
         self.visual = FrameConvolution(inputs.frame_rows, settings.word_dropout) if frame_width else None
@@ -83,7 +90,7 @@ class ChoiceNetwork(nn.Module):
         before = torch.maximum(layout.spans.starts - 1, verbs)
         own = Part.of(layout.node_features.to(words))
         parts = [*self.parts(words, layout.spans), Part(words, verbs), Part(words, before), own]
-        nodes = self.dropout(self.span(parts).tanh())
+        nodes = self.dropout(self._activation(self.span(parts)))
         if self.recurrent is not None:
             nodes = nodes + self.dropout(run_lstm(self.recurrent, nodes, layout.node_counts))
         factors = [Part.of(nodes)]

@@ -126,6 +126,17 @@ def test_the_skip_connection_reads_a_candidates_verb_and_the_word_before_it():
     assert not outputs[it, it].any()
 
 
+@pytest.mark.parametrize(("activation", "same"), [("gelu", True), ("tanh", False)])
+@torch.no_grad()
+def test_gelu_gives_every_span_vector_the_same_length(activation, same):
+    nodes, vectors = nodes_of(build_recipe("r", ["take some [flour]", "sift [it]"], []))
+    settings = SETTINGS.model_copy(update={"span_activation": activation, "recurrent": False})
+    head = ChoiceNetwork(settings, Inputs(task=LINKS, layer_width=6)).eval()
+    head.last.weight.copy_(torch.eye(8))
+    lengths = head.encode(vectors, example_of(nodes, {}, head).layout).lasts.norm(dim=1)
+    assert (lengths.tolist() == pytest.approx([0.7 * 8**0.5] * 4, rel=0.01)) == same
+
+
 @pytest.mark.parametrize(("weight", "probability", "threshold"), [(0, 0.8, 0.5), (0.5, 0.6, 0.25), (1, 0.4, 0.05)])
 def test_a_wrong_relation_costs_a_link_its_share_of_credit(weight, probability, threshold):
     class Fixed(InventoryResolver):

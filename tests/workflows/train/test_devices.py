@@ -14,12 +14,14 @@ from tests.support.encoders import needs_gpu
 from tests.support.manual import ROOT
 
 TINY = {"hidden": 4, "word_width": 4, "epochs": 1, "mention_epochs": 1, "learning_rate": 0.05}
-PRESETS = {
-    "recipe": (recipes(3), {"ensemble": 1, "mention_ensemble": 1, "readings": 2}),
-    "chop-and-change": (recipes(3), {}),
-    f"{ROOT}/examples/own_head.py:OwnHead": (recipes(3), {"width": 4}),
-    "dialogue": (dialogues(3, turns=2), {"ensemble": 1}),
-    "end-to-end": (dialogues(3, turns=2), {}),
+RECIPE = {"ensemble": 1, "mention_ensemble": 1, "readings": 2}
+MODELS = {
+    "recipe": ("recipe", recipes(3), RECIPE),
+    "recipe by muon": ("recipe", recipes(3), RECIPE | {"optimiser": "muon", "span_activation": "gelu"}),
+    "chop-and-change": ("chop-and-change", recipes(3), {}),
+    "own head": (f"{ROOT}/examples/own_head.py:OwnHead", recipes(3), {"width": 4}),
+    "dialogue": ("dialogue", dialogues(3, turns=2), {"ensemble": 1}),
+    "end-to-end": ("end-to-end", dialogues(3, turns=2), {}),
 }
 
 
@@ -44,9 +46,9 @@ def device(request, monkeypatch):
         yield "meta"
 
 
-@pytest.mark.parametrize("preset", PRESETS, ids=lambda name: name.rpartition("/")[2])
-def test_a_model_trains_on_one_device_and_predicts_the_same_on_another(device, preset, tmp_path):
-    corpus, settings = PRESETS[preset]
+@pytest.mark.parametrize("model", MODELS)
+def test_a_model_trains_on_one_device_and_predicts_the_same_on_another(device, model, tmp_path):
+    preset, corpus, settings = MODELS[model]
     cache = fill_cache(tmp_path / "cache", corpus, width=4, segment_vectors=lambda _, step: torch.arange(20.0) * step)
     pipeline.train(corpus, cache=cache, out=tmp_path / "m", preset=preset, settings=TINY | settings, device=device)
     load = partial(pipeline.load, tmp_path / "m", preset=preset)
