@@ -18,9 +18,11 @@ from workflows.splits import hold_out
 _SETTINGS = {
     "word_width": 192,
     "span_width": 192,
+    "span_activation": "gelu",
     "skip_connection": False,
     "word_dropout": 0.3,
-    "learning_rate": 0.0015,
+    "optimiser": "muon",
+    "batch_words": 1000,
     "epochs": 12,
     "mention_epochs": 8,
     "readings": 16,
@@ -41,7 +43,7 @@ def build(data: Path, cache: Path, out: Path, *, seed: int, text_model: str) -> 
     both = [*recipes, *(replace(punctuated(each, commas=True), id=f"{each.id}.punctuated") for each in recipes)]
     prose = model_labelled("based-cooking-train", data)
     train, dev = hold_out(prose, fraction=0.125, fold=0)
-    captions = [*model_labelled("youcook2-a", data), *model_labelled("youcook2-b", data)]
+    captions = [recipe for part in "abc" for recipe in model_labelled(f"youcook2-{part}", data)]
     with show_progress() as progress:
         extracted = pipeline.extract([*both, *prose, *captions], cache=cache, text_model=text_model, progress=progress)
         pipeline.train(
