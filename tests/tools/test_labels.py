@@ -21,7 +21,7 @@ def test_labels_hold_no_word_and_return_to_the_same_words_only():
 
 def test_no_recipe_is_in_two_files():
     ids = [json.loads(line)["id"] for name in TEXTS for line in (LABELS / f"{name}.labels").read_text().splitlines()]
-    assert len(set(ids)) == len(ids) == 1299
+    assert len(set(ids)) == len(ids) == 1736
 
 
 @pytest.mark.filterwarnings("ignore::storage.errors.PipelineWarning")
