@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 
-from features.language.kitchenware import TOOL_PAIRS, TOOLS
+from features.language.kitchenware import FOOD_FORMS, TOOL_PAIRS, TOOLS
 from storage.lexicon import PREPOSITIONS, RECIPE_FUNCTION_WORDS, word_set
 
 _TIMES = word_set("day degree hour hr min minute month sec second week")
@@ -71,7 +71,8 @@ def _tells(word: str) -> bool:
 
 
 def is_tool(text: str) -> bool:
-    return _head(text) in TOOLS or _up_to_head(text)[-2:] in TOOL_PAIRS
+    head, words = _head(text), _up_to_head(text)
+    return (head in TOOLS and set(words[-3:]).isdisjoint(FOOD_FORMS.get(head, ()))) or words[-2:] in TOOL_PAIRS
 
 
 def is_abstract(text: str) -> bool:

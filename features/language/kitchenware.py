@@ -45,3 +45,16 @@ TOOL_PAIRS = frozenset(
     }.items()
     for first in firsts.split()
 )
+FOOD_FORMS = {
+    "barbecue": word_set("beef chicken pork"),
+    "cup": word_set("butter filo lettuce phyllo"),
+    "finger": word_set("biscuit chicken chocolate fish lady shortbread sponge"),
+    "paper": word_set("edible nori rice seaweed wafer"),
+    "rack": word_set("lamb pork rib sparerib veal"),
+    "sheet": word_set(
+        """dough filo gelatin gelatine kombu lasagna lasagne noodle nori pasta pastry phyllo puff rice roll seaweed
+        tofu wonton yuba yufka"""
+    ),
+    "skewer": word_set("beef chicken lamb pork prawn shrimp vegetable"),
+}
+"""Tools whose word is a form of these foods, as in `lasagne sheets`."""

@@ -240,6 +240,24 @@ def test_a_food_with_the_word_of_a_tool_is_an_ingredient(food):
     assert ingredient_names(food) == ingredient_names(food, [food]) == [food]
 
 
+@pytest.mark.parametrize(
+    ("food", "tool"),
+    [
+        ("12 lasagne sheets", "a baking sheet"),
+        ("4 sheets rice paper", "parchment paper"),
+        ("2 baby back rib racks", "a wire rack"),
+        ("8 fish fingers", "your fingers"),
+        ("2 pounds pork barbecue", "a hot barbecue"),
+    ],
+)
+def test_a_food_in_the_form_of_a_tool_is_an_ingredient(food, tool):
+    assert ingredient_names(food) == ingredient_names(food, [food]) == ingredient_names(tool, [tool, food]) == [food]
+
+
+def test_a_name_does_not_start_with_the_mark_before_it():
+    assert ingredient_names(": 100 g cheese") == ["100 g cheese"]
+
+
 def test_a_spoonful_is_no_tool():
     assert ingredient_names("the meat tenderizer", ["1 tsp meat tenderizer"]) == ["1 tsp meat tenderizer"]
 

@@ -42,7 +42,8 @@ class References:
     def __init__(self, document: Document) -> None:
         document = document if document.links else _chained(document)
         self.document, spelling, mentions = document, Spelling(document), document.mentions
-        self.texts = [spelling.mention(each) if each.kind == "phrase" else "" for each in mentions]
+        spelled = (spelling.mention(each) if each.kind == "phrase" else "" for each in mentions)
+        self.texts = [text.lstrip(":;, ") or text for text in spelled]
         self.steps = [document.sentence_index(each.start) for each in mentions]
         self.in_step: list[list[int]] = [[] for _ in document.sentences]
         for index in sorted(range(len(mentions)), key=lambda at: (mentions[at].start, mentions[at].kind != "null")):
