@@ -66,7 +66,7 @@ class _Links:
             return value
         if (id := _id(value)) and not value.keys() & {"text", "itemListElement"}:
             value = self._known.get(id, {}) | value
-            is_empty = not value.keys() & {"text", "name", "itemListElement", "item"}
+            is_empty = not value.keys() & {"text", "name", "value", "itemListElement", "item"}
             if is_empty or id in self._opened or depth >= _DEEPEST:
                 self.missing.append(id)
                 return None

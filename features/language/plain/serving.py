@@ -34,12 +34,13 @@ def as_step(lines: Sequence[Line], lead: int, items: Sequence[int]) -> dict[int,
 
 def _bullets(lines: Sequence[Line], lead: int) -> Iterator[int]:
     among_bullets = lines[lead].marked and not lines[lead].step
+    may_lead_steps = among_bullets or not re.search(r"\b(?:with|alongside)\b", lines[lead].text, re.I)
     for at in range(lead + 1, len(lines)):
         line = lines[at]
         if line.kind == "blank" or (line.kind == "text" and not line.marked and _wraps(lines[at - 1], line)):
             continue
-        # `Roast potatoes` is a side dish, unless the steps are bullets too.
-        may_be_step = among_bullets or wording.is_closed(line.text) or len(line.text.split()) > 3
+        # `Roast potatoes` is a side dish, unless the steps are bullets too, or the lead is a bare `To serve`.
+        may_be_step = may_lead_steps or wording.is_closed(line.text) or len(line.text.split()) > 3
         is_bullet = line.kind == "text" and line.marked and not line.step and not _LEAD.search(line.text[-100:])
         if not is_bullet or (may_be_step and wording.holds_action(line.text)):
             return

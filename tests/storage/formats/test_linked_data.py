@@ -33,6 +33,7 @@ GRAPHS = {
     "section": [soup({"@id": "#main"}), SECTION, CHOP, FRY],
     "recipe": [{"@type": "WebPage", "mainEntity": {"@id": "#soup", "@type": "Recipe"}}, soup([CHOP, FRY])],
     "recipe in parts": [SOUP, {"@id": "#soup", "recipeInstructions": [CHOP, FRY]}],
+    "value": [soup([CHOP, FRY]) | {"recipeIngredient": [{"@id": "#a", "@type": "PropertyValue", "value": "2 leeks"}]}],
     "ingredient": [soup([CHOP, FRY]) | {"recipeIngredient": [{"@id": "#a"}]}, {"@id": "#a", "name": "2 leeks"}],
 }
 FORMS = {

@@ -116,6 +116,12 @@ def test_a_serving_list_after_the_steps_is_one_step(form, lead, sides):
     assert recipe.meta == {"ingredients": ["1 trout"]}
 
 
+@pytest.mark.parametrize("lead", ["To serve:", "For serving:"])
+def test_short_instructions_on_serving_are_steps(lead):
+    text = f"1. Fry the chicken.\n\n{lead}\n- Slice thinly\n- Add sauce\n- Sprinkle with basil"
+    assert steps(text) == ["Fry the chicken", "Slice thinly", "Add sauce", "Sprinkle with basil"]
+
+
 def test_a_serving_list_is_spelled_with_commas():
     (recipe,) = read_given(f"Fry the trout.\nServe with:\n{SIDES[0]}".replace("\n", "\r\n"), "recipe")
     assert resolved_text(recipe).splitlines()[1] == "2. Serve with: rice, Green salad, 2 limes"
