@@ -32,6 +32,7 @@ _UNITS = word_set(
     inch jar kg knob l lb liter litre mg ml mm mug ounce oz pack package packet piece pinch pint pound quart slice
     splash spoon spoonful sprig stalk stick tablespoon tb tbs tbsp tea teaspoon tin tsp"""
 )
+_SPOONFULS = word_set("pinch tablespoon tbsp teaspoon tsp")
 _UNTELLING = RECIPE_FUNCTION_WORDS | word_set(
     """about additional another any anything bigger larger
     approx around as big bit cold diced dried each enough extra few finely four fresh
@@ -71,7 +72,8 @@ def _tells(word: str) -> bool:
 
 
 def is_tool(text: str) -> bool:
-    head, words = _head(text), _up_to_head(text)
+    words = _up_to_head(text)
+    head = words[-1] if words else ""
     return (head in TOOLS and set(words[-3:]).isdisjoint(FOOD_FORMS.get(head, ()))) or words[-2:] in TOOL_PAIRS
 
 
@@ -100,7 +102,7 @@ def is_result(before: Sequence[str], text: str) -> bool:
 
 def is_equipment(line: str) -> bool:
     """Some ingredient lists have it too. What is spooned, as `1 tsp meat tenderizer` is, is food."""
-    is_measured = not word_set("pinch tablespoon tbsp teaspoon tsp").isdisjoint(stems(line)[:1])
+    is_measured = not _SPOONFULS.isdisjoint(stems(line)[:1])
     return is_tool(line) and is_tool(" ".join(food_words(line)[-2:])) and not is_measured
 
 
@@ -111,7 +113,7 @@ def may_include(text: str, line: str) -> bool:
 
 def may_season(words: Collection[str], line: str) -> bool:
     """Whether these stems speak of spices, and the line has as little as a spice's."""
-    is_little = not word_set("dash pinch tablespoon tbsp teaspoon tsp").isdisjoint(stems(line))
+    is_little = not (_SPOONFULS | {"dash"}).isdisjoint(stems(line))
     return is_little and not word_set("herb seasoning spice").isdisjoint(words)
 
 
