@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
-from heads.custom.loading import code_digest, load_head
+from heads.custom.loading import load_head
 from heads.settings import CoreferenceSettings, InventorySettings, RecipeSettings, Settings
 from heads.tasks import CLUSTERS, LINKS, Task
 from storage.errors import PipelineError, unknown
+from storage.plugins import code_digest
 
 if TYPE_CHECKING:
     from heads.custom.head import Head
