@@ -1,5 +1,7 @@
 import os
+import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -7,6 +9,13 @@ import pytest
 # Test models are tiny and test processes run side by side, so more threads only spin.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+# The lists of what was written go here, and not into the home folder.
+STATE_FOLDER = os.environ["XDG_STATE_HOME"] = tempfile.mkdtemp(prefix="pipeline-state-")
+
+
+def pytest_unconfigure():
+    shutil.rmtree(STATE_FOLDER, ignore_errors=True)
 
 
 @pytest.fixture(scope="session")

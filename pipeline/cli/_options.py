@@ -41,6 +41,9 @@ GridPreset = Annotated[
     str | None, Option("--preset", metavar="P", help="A preset, FILE.py:Class or module:Class, instead of the file's.")
 ]
 Strict = Annotated[bool, Option("--strict", help="Treat annotation faults as errors.")]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Replace files that this program did not write, or that were edited since.")
+]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 Log = Annotated[
     Path | None, Option("--log", metavar="FILE.jsonl", help="Add a line of JSON for each epoch and cell to this file.")
