@@ -25,8 +25,8 @@ from workflows.flow.graph import FlowGraph as FlowGraph
 from workflows.flow.tracing import flow_graph as flow_graph
 from workflows.flow.views import resolved_text as resolved_text
 from workflows.importing.importing import import_vectors as import_vectors
-from workflows.predict.loading import load as load
-from workflows.predict.model import Model as Model
+from workflows.model import Model as Model
+from workflows.model import load as load
 from workflows.run.run import run as run
 from workflows.score import score as score
 from workflows.train.train import train as train

@@ -12,7 +12,7 @@ from pipeline.render.terminal.progress import show_progress
 from storage.model_folder import read_model, write_model
 from tools.labels import model_labelled
 from tools.punctuation import punctuated
-from workflows.predict.loading import BUNDLED_MODEL
+from workflows.bundled import MODELS
 from workflows.splits import hold_out
 
 _SETTINGS = {
@@ -89,7 +89,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder of corpora; see labels/README.md")
     parser.add_argument("--cache", type=Path, default=Path("runs/bundled-model"), help="where the word vectors go")
-    parser.add_argument("--out", type=Path, default=BUNDLED_MODEL, help="the model folder")
+    parser.add_argument("--out", type=Path, default=MODELS / "recipe", help="the model folder")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--text-model", default=DEFAULT_TEXT_MODEL, help="such as FacebookAI/roberta-large")
     parser.add_argument("--score-only", action="store_true", help="score the model at --out without rebuilding it")

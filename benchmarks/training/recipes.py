@@ -19,8 +19,8 @@ from heads.chop_and_change.loss import LinkExample
 from heads.chop_and_change.network import PairHead
 from heads.chop_and_change.resolver import ChopAndChangeResolver
 from heads.scheme import NO_RELATION
-from workflows.predict.model import inputs_of
 from workflows.train.plan import TrainingPlan, plan_training
+from workflows.trained_heads import inputs_of
 from workflows.vectors import CachedVectors
 
 _REPEATS = 5

@@ -121,12 +121,13 @@ def predict(
             scheduler=scheduler,
             progress=progress,
         )
-        from workflows.predict.model import lacking_video
+        from workflows.resolving.batches import lacks_video
 
         lacking: list[str] = []
 
         def noted(document: pipeline.Document) -> pipeline.Document:
-            lacking.extend([] if visual_features == "none" else lacking_video([document]))
+            if visual_features != "none" and lacks_video(document):
+                lacking.append(document.id)
             return document
 
         if out and target and (to or not folder_format(out, ())):

@@ -29,7 +29,7 @@ FORKS.set_forkserver_preload(
         "transformers.models.vit.modeling_vit",
         "workflows.executor.remote",
         "workflows.extract.extract",
-        "workflows.predict.model",
+        "workflows.resolving.batches",
         "workflows.train.training",
         "pipeline.cli",
     ]

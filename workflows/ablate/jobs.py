@@ -85,7 +85,7 @@ def do(job: Job, worker: Worker) -> None:
 def _train_and_predict(job: Job, device: str) -> None:
     """Each file appears whole and at once, so an interruption loses the step in progress and no more."""
     from workflows.ablate.shared_stages import train_once
-    from workflows.predict.loading import load
+    from workflows.model import load
     from workflows.train.training import Training
 
     cell, origin, cache = job.cell, job.cell.plan.origin, Cache(job.cache)

@@ -1,1 +1,1 @@
-"""The `predict` job, and the model that does it."""
+"""The `predict` job."""

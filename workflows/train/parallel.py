@@ -10,7 +10,7 @@ from storage.cache.reader import Cache
 from storage.cache.remote import Location
 from storage.progress import OnEvent, Progress, epoch_events
 from workflows.executor.executor import Executor, Worker
-from workflows.predict.model import Model
+from workflows.model import Model
 from workflows.train.plan import TrainingPlan
 from workflows.train.training import Training
 

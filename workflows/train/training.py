@@ -17,8 +17,9 @@ from heads.trainer import Stage, StageRecord, train_stages
 from storage.cache.reader import Cache
 from storage.model_folder import ModelRecord
 from storage.progress import OnEvent, Progress, silent
-from workflows.predict.model import Model, inputs_of
+from workflows.model import Model
 from workflows.train.plan import TrainingPlan
+from workflows.trained_heads import TrainedHeads, inputs_of
 from workflows.vectors import CachedVectors
 
 MOST_KEPT_BYTES = 4 << 30
@@ -68,7 +69,7 @@ class Training:
             resolver.thresholds = resolver.eval().choose_thresholds(plan.dev, self._features)
         beyond = dict(resolver.beyond(plan.documents))
         record = ModelRecord(origin=plan.origin, thresholds=resolver.thresholds, stages=tuple(records), beyond=beyond)
-        return Model(record, resolver, plan.preset)
+        return Model(TrainedHeads(record, resolver, plan.preset))
 
     def _all_groups(self) -> Iterator[Sequence[Stage]]:
         plan = self.plan

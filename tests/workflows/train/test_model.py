@@ -49,7 +49,7 @@ def test_documents_of_one_word_or_none_resolve(case, tmp_path):
 
 
 def test_leaving_out_unlikely_spans_equals_scoring_every_pair_in_any_blocks(recipe_model, cache, monkeypatch):
-    resolver = recipe_model._resolver
+    resolver = recipe_model._heads.resolver
     document = recipes(1, seed=1)[0]
     lengths = whole(document).lengths
     features = resolver.standardised(lambda _: Vectors(torch.from_numpy(Cache(cache).words(document)), lengths))

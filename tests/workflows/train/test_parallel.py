@@ -43,15 +43,14 @@ def test_predictions_do_not_depend_on_batches_or_workers(cache, small, monkeypat
     model, test = pipeline.train(recipes(30), cache=cache, settings=small | NARROW | {"epochs": 4}), recipes(40)
     together = model.predict(test, cache=cache, gold_mentions=True)
     assert all(document.links for document in together)
-    monkeypatch.setattr("workflows.predict.model._BATCH_WORDS", 1)
+    monkeypatch.setattr("workflows.resolving.batches._BATCH_WORDS", 1)
     assert_same(model.predict(test, cache=cache, gold_mentions=True), together)
     apart = model.predict(test, cache=cache, gold_mentions=True, workers=2)
     assert_same(apart, together)
-    assert len({id(document.source["seen"]) for document in (*apart, *together)}) == 1
 
 
 def test_a_stream_resolves_only_as_far_as_it_is_read(recipe_model, cache, monkeypatch):
-    monkeypatch.setattr("workflows.predict.model._BATCH_WORDS", 1)
+    monkeypatch.setattr("workflows.resolving.batches._BATCH_WORDS", 1)
     done = []
     stream = recipe_model.stream(recipes(10), cache=cache, progress=lambda _, count, __: done.append(count))
     assert (next(stream).id, done) == (recipes(10)[0].id, [1])

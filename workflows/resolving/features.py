@@ -24,7 +24,7 @@ from workflows.executor.executor import Executor, Worker, Workload
 from workflows.extract.complete import complete, extractor_for, require_weights
 from workflows.extract.target import Target
 from workflows.language import warn_of_other_languages
-from workflows.predict.live import LiveVectors
+from workflows.resolving.live import LiveVectors
 from workflows.vectors import CachedVectors
 
 

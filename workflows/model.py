@@ -1,0 +1,219 @@
+"""The public `Model`: load one, save it, and resolve corpora and text with it."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from math import isfinite, nan
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+from features.backbones import Networks
+from features.hardware import choose_device
+from heads.presets import Preset, find_preset, registered
+from heads.tasks import TASKS
+from storage.cache.identity import FeatureSet
+from storage.cache.reader import Cache
+from storage.document import Document
+from storage.errors import PipelineError, name_some, warn
+from storage.formats.textfile import Expected
+from storage.model_folder import RECORD, ModelRecord, Origin, read_model, write_model
+from storage.progress import Progress, silent
+from workflows.bundled import MODELS
+from workflows.corpus.given import read_given
+from workflows.corpus.reading import Source
+from workflows.executor.options import Scheduler, check_cluster
+from workflows.trained_heads import TrainedHeads, rebuild_heads
+
+BUNDLED_NAMES = ("recipe", "dialogue")
+
+
+class Model:
+    """A trained model, as `train` and `load` return it.
+
+    It keeps an encoder in memory from the first call that needs it, so later calls are quick. Threads may share one
+    model, and their calls then take turns. A forked child may use its parent's model on the CPU, and a model can be
+    pickled for any other process.
+    """
+
+    def __init__(self, heads: TrainedHeads, device: str = "auto") -> None:
+        self._heads = heads
+        self._device = device
+        self._networks = Networks()
+
+    def __repr__(self) -> str:
+        return f"<Model {self.record.origin.preset} {self.record.origin.digest}>"
+
+    def __reduce__(self) -> tuple[type["Model"], tuple[TrainedHeads, str]]:
+        return Model, (self._heads, self._device)
+
+    @property
+    def record(self) -> ModelRecord:
+        """The model's settings, thresholds, labels, encoders and dev scores, as its `model.json` holds them."""
+        return self._heads.record
+
+    def save(self, path: str | Path) -> None:
+        """Write the model to a folder that `load` opens."""
+        write_model(Path(path).expanduser(), self.record, self._heads.weights())
+
+    def predict(
+        self,
+        corpus: Source,
+        *,
+        cache: str | Path | Cache | None = None,
+        videos: str | Path | None = None,
+        gold_mentions: bool = False,
+        threshold: float | None = None,
+        text_features: str | FeatureSet | None = None,
+        visual_features: str | FeatureSet | None = None,
+        text_model: str | None = None,
+        vision_model: str | None = None,
+        frame_rate: float | None = None,
+        workers: int | None = None,
+        scheduler: Scheduler = None,
+        format: str | None = None,
+        encoding: str | None = None,
+        progress: Progress = silent,
+    ) -> list[Document]:
+        """Resolve a corpus: a path, a document, or a list of either. For text in a string, use `resolve`.
+
+        Vectors are read from `cache`, to which those that it lacks are added first. Without a cache, the documents
+        are encoded as they are resolved, and nothing is written. `text_features` and `visual_features` name the sets
+        to read, and `visual_features="none"` resolves from text alone. `videos` is the folder of the videos, and
+        `frame_rate` that of any which are folders of pictures. `text_model` and `vision_model` say where the
+        encoders are now, if they have moved.
+
+        The documents' own annotation is ignored, except that `gold_mentions` grants the ranges and kinds of their
+        phrases and nulls. `threshold` is the least probability of a link, in place of the one that was chosen on dev
+        data. With `workers` or `scheduler` the work is done on Dask. `format` and `encoding` say what the files are.
+        """
+        predicted = self.stream(
+            corpus,
+            cache=cache,
+            videos=videos,
+            gold_mentions=gold_mentions,
+            threshold=threshold,
+            text_features=text_features,
+            visual_features=visual_features,
+            text_model=text_model,
+            vision_model=vision_model,
+            frame_rate=frame_rate,
+            workers=workers,
+            scheduler=scheduler,
+            format=format,
+            encoding=encoding,
+            progress=progress,
+        )
+        return list(predicted)
+
+    def stream(
+        self,
+        corpus: Source,
+        *,
+        gold_mentions: bool = False,
+        threshold: float | None = None,
+        workers: int | None = None,
+        scheduler: Scheduler = None,
+        format: str | None = None,
+        encoding: str | None = None,
+        progress: Progress = silent,
+        **options: Any,
+    ) -> Iterator[Document]:
+        """As `predict`, with the same arguments, but yields the documents in their order and keeps none."""
+        # Imported here, so that training makes a model without loading the code that encodes text and video.
+        from workflows.resolving.batches import Place, resolve_in_batches
+        from workflows.resolving.features import FeatureOptions
+
+        check_cluster(workers, scheduler)
+        if threshold is not None and not (isinstance(threshold, Real) and 0 < threshold <= 1):
+            raise PipelineError(f"The threshold must be a probability above 0 and at most 1, not {threshold!r}.")
+        feature_options = FeatureOptions(**options)
+
+        documents = read_given(corpus, expected_text(self), format, encoding)
+        task = TASKS[self.record.origin.task]
+        if gold_mentions and not any(task.granted(document) for document in documents):
+            raise PipelineError("The corpus has no mentions for --gold-mentions to use. Leave the option out.")
+
+        is_local = workers is None and scheduler is None
+        return resolve_in_batches(
+            self._heads,
+            documents,
+            gold_mentions=gold_mentions,
+            threshold=threshold,
+            options=feature_options,
+            networks=self._networks,
+            place=Place(self._local_device if is_local else self._device, workers, scheduler),
+            progress=progress,
+        )
+
+    @cached_property
+    def _local_device(self) -> str:
+        """Settled once, since looking for a GPU takes longer than resolving a recipe. A worker settles its own."""
+        return choose_device(self._device)
+
+
+def expected_text(model: Model) -> Expected:
+    """What a model takes text in no corpus format for, such as a recipe or a dialogue."""
+    origin = model.record.origin
+    return TASKS[origin.task].plain_text(origin.scheme)
+
+
+def load(model: str | Path | None = None, *, preset: str | type | Preset | None = None, device: str = "auto") -> Model:
+    """Open a folder that `train` saved, or a bundled model for English: `recipe`, the default, or `dialogue`.
+
+    A local folder with one of those two names wins. A model of your own head needs that `preset` again, unless an
+    installed package registers it. `device` is where the heads and the encoders will run.
+    """
+    folder = _model_folder(model)
+    record, weights = read_model(folder)
+    found = _preset_of(record.origin, preset, folder)
+    device = choose_device(device)
+
+    is_other_code = found.code != record.origin.code
+    try:
+        heads = rebuild_heads(record, found, weights)
+    except (KeyError, ValueError, RuntimeError):
+        if is_other_code:
+            raise PipelineError(
+                f"{folder} does not fit {found.name}. Give {record.origin.preset} as it was in training, or retrain."
+            ) from None
+        raise PipelineError(
+            f"{folder}: the settings do not fit the weights. Restore the model, or retrain it."
+        ) from None
+    if is_other_code:
+        warn(f"The code of {found.name} is not the same as when {folder} was trained, so it may predict otherwise.")
+
+    lacking = [name for name in heads.resolver.threshold_names if not isfinite(record.thresholds.get(name, nan))]
+    if lacking:
+        raise PipelineError(
+            f"{folder / RECORD} is damaged: it has no threshold for {name_some(lacking)}. "
+            "Copy the model again, or retrain it."
+        )
+    return Model(heads, device)
+
+
+def _model_folder(model: str | Path | None) -> Path:
+    if model is None:
+        return MODELS / "recipe"
+    folder = Path(model).expanduser()
+    if str(model) in BUNDLED_NAMES and not folder.is_dir():
+        return MODELS / str(model)
+    return folder
+
+
+def _preset_of(origin: Origin, given: str | type | Preset | None, folder: Path) -> Preset:
+    """The name in a model's file is only ever looked up among what is installed, so it cannot make code run."""
+    if given is not None:
+        found = find_preset(given)
+        are_both_own = bool(found.code and origin.code)  # A user's head may have been renamed or moved.
+        if found.name != origin.preset and not are_both_own:
+            raise PipelineError(f"{folder} was trained with the preset {origin.preset}, not {found.name}.")
+        return found
+    if origin.code is None and ":" not in origin.preset:
+        return find_preset(origin.preset)
+    if installed := registered(origin.preset):
+        return installed
+    example = origin.preset if ":" in origin.preset else "FILE.py:Class"
+    raise PipelineError(
+        f"{folder} was trained with the head {origin.preset}, and a model never makes code run. If you trust that "
+        f"code, give it again with --preset {example} (in Python, `preset=`), or install the package that registers it."
+    )

@@ -1,0 +1,179 @@
+"""Resolve documents in batches, in this process or on Dask, and yield them in their order."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+
+import torch
+
+from features.backbones import Networks
+from features.extractor import Outcome
+from features.inference import keep_freed_memory
+from heads.batches import FeatureSource, InMemory, batches, whole
+from heads.resolver import Resolver
+from storage.cache.selection import how_to_fill
+from storage.document import Document
+from storage.errors import name_some, warn
+from storage.model_folder import Origin
+from storage.progress import Progress
+from storage.sameness import SEEN_BY, Seen
+from storage.unlabelled import without_labels
+from workflows.executor.executor import Device, Executor, Job, Key, Result, Worker, Workload, in_order
+from workflows.executor.in_process import in_process
+from workflows.executor.options import Scheduler, on_dask
+from workflows.extract.complete import report_failures
+from workflows.extract.report import warn_of_notes
+from workflows.own_thread import run_torch
+from workflows.resolving.features import FeatureOptions, Supply, features_for
+from workflows.trained_heads import TrainedHeads
+
+_BATCH_WORDS = 24_000
+"""The more documents a batch has, the more alike in size are those that a head pads to one shape."""
+_KEPT_BYTES = 8 << 20
+"""How much of a batch's vectors stays in memory between the readings of its several networks."""
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where the work is done: on Dask if `workers` or `scheduler` is given, and otherwise in this process."""
+
+    device: str
+    workers: int | None
+    scheduler: Scheduler
+
+    def executor(self, workload: Workload) -> AbstractContextManager[Executor]:
+        if self.workers is None and self.scheduler is None:
+            return _in_this_process(self.device)
+        return on_dask(workload, workers=self.workers, scheduler=self.scheduler, device=self.device)
+
+
+def resolve_in_batches(
+    heads: TrainedHeads,
+    documents: Sequence[Document],
+    *,
+    gold_mentions: bool,
+    threshold: float | None,
+    options: FeatureOptions,
+    networks: Networks,
+    place: Place,
+    progress: Progress,
+) -> Iterator[Document]:
+    origin = heads.record.origin
+    supply, workload = features_for(origin, documents, options, networks, place.executor, progress)
+    groups = batches([len(document.words) for document in documents], _BATCH_WORDS)
+    jobs = (partial(_resolve_batch, [documents[index] for index in group], gold_mentions) for group in groups)
+
+    seen = {"model": Seen(origin.seen), "encoder": Seen(origin.text.encoder.seen)}
+    total = Outcome()
+    without_video: list[str] = []
+    done = 0
+    with place.executor(replace(workload, jobs=len(groups))) as executor:
+        executor.prepare(partial(_prepare_worker, heads, supply, threshold))
+        for predicted, outcome in in_order(executor, jobs):
+            total.failures += outcome.failures
+            for note, names in outcome.notes.items():
+                total.notes[note] += names
+            done += len(predicted)
+            progress("resolving", done, len(documents))
+            for document in predicted:
+                if lacks_video(document):
+                    without_video.append(document.id)
+                seen_by = [who for who, record in seen.items() if document in record]
+                provenance = {"model": origin.digest, "preset": origin.preset, SEEN_BY: seen_by}
+                yield replace(document, source={**provenance, **document.source})
+
+    warn_of_notes(total.notes)
+    report_failures(total.failures)
+    if without_video and options.visual_features != "none":
+        _warn_of_missing_video(without_video, len(documents), origin)
+
+
+def lacks_video(predicted: Document) -> bool:
+    """Whether a model that reads video had to resolve some of this document's steps without it."""
+    if not predicted.source.get("reads_video"):
+        return False
+    steps_with_video: int = predicted.source["video_coverage"][0]
+    return steps_with_video < len(predicted.sentences)
+
+
+def _warn_of_missing_video(ids: Sequence[str], total: int, origin: Origin) -> None:
+    advice = "A step needs a time, and its video in the cache or under --videos."
+    if origin.visual and origin.visual.encoder.imported:
+        advice = how_to_fill("DIR", origin.visual.encoder)
+    warn(
+        f"{len(ids)} of {total} documents ({name_some(ids)}) have steps without video, which "
+        f"were resolved from text alone. {advice} To use no video, give --visual-features none."
+    )
+
+
+def _prepare_worker(
+    heads: TrainedHeads, supply: Supply, threshold: float | None, worker: Worker
+) -> tuple[Resolver, Supply]:
+    keep_freed_memory()
+    resolver = heads.resolver
+    if resolver.standard_words.mean.device != torch.device(worker.device):  # Even a move to nowhere takes 5 ms.
+        resolver.to(worker.device)
+    if threshold is not None:
+        resolver = resolver.with_threshold(float(threshold))
+    return resolver, supply
+
+
+def _resolve_batch(
+    documents: Sequence[Document], gold_mentions: bool, worker: Worker
+) -> tuple[list[Document], Outcome]:
+    """The heads never see a document's labels. One without words is passed through."""
+    resolver, supply = worker.state
+    with_words = [document for document in documents if document.words]
+    unlabelled = [without_labels(document) for document in with_words]
+    given = [resolver.inputs.task.granted(document) for document in with_words] if gold_mentions else None
+
+    outcome = Outcome()
+    features = InMemory(resolver.standardised(supply(unlabelled, worker, outcome)), unlabelled, _KEPT_BYTES)
+    with torch.no_grad():
+        resolved = resolver.resolve(unlabelled, features, given)
+    answers = iter(zip(unlabelled, resolved, strict=True))
+
+    predicted = []
+    for document in documents:
+        if document.words:
+            asked, answer = next(answers)
+            predicted.append(replace(answer, source=_video_coverage(asked, resolver, features)))
+        else:
+            predicted.append(replace(without_labels(document), source={}))
+    return predicted, outcome
+
+
+def _video_coverage(document: Document, resolver: Resolver, features: FeatureSource) -> dict[str, object]:
+    """What a prediction's `source` says of the steps that were resolved with video."""
+    if not resolver.inputs.task.uses_video:
+        return {}
+    has_video = features([whole(document)]).has_video if resolver.inputs.frame_width else None
+    steps_with_video = 0 if has_video is None else int(has_video.sum())
+    return {"reads_video": has_video is not None, "video_coverage": [steps_with_video, len(document.sentences)]}
+
+
+@contextmanager
+def _in_this_process(device: str) -> Iterator[Executor]:
+    with in_process(device=device) as executor:
+        yield _TakingTurns(executor)
+
+
+@dataclass(frozen=True)
+class _TakingTurns:
+    """An executor in the caller's process, which may have forked or have other threads. See `run_torch`."""
+
+    executor: Executor
+
+    def devices(self) -> list[Device]:
+        return self.executor.devices()
+
+    def prepare(self, setup: Job) -> None:
+        self.executor.prepare(partial(_take_turn, setup))
+
+    def run(self, jobs: Iterable[tuple[Key, Job]]) -> Iterator[Result[Key]]:
+        return self.executor.run((key, partial(_take_turn, job)) for key, job in jobs)
+
+
+def _take_turn(job: Job, worker: Worker) -> object:
+    return run_torch(partial(job, worker), worker.device)
