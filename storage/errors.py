@@ -4,9 +4,15 @@ import difflib
 import warnings
 from collections.abc import Collection, Iterable, Mapping
 
+from storage.urls import hide_secrets, holds_secret
+
 
 class PipelineError(Exception):
     """A problem with the input or the surroundings. Its message names the cause and the next step."""
+
+    def __init__(self, message: str) -> None:
+        # Messages quote what the user gave, which may be a URL with a password.
+        super().__init__(hide_secrets(message))
 
 
 class DamageError(Exception):
@@ -18,7 +24,16 @@ class PipelineWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, PipelineWarning, stacklevel=2)
+    warnings.warn(hide_secrets(message), PipelineWarning, stacklevel=2)
+
+
+def refuse_secrets(address: object) -> None:
+    """Call this before an address goes to a library, whose own messages and records would show it whole."""
+    if holds_secret(str(address)):
+        raise PipelineError(
+            f"{address} holds a login or a query, which would end up in messages and records. "
+            "Give credentials in the environment or in ~/.netrc. To read a file from the web, download it first."
+        )
 
 
 def name_some(names: Collection[str], limit: int = 3) -> str:

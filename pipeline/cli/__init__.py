@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 from pipeline.render.terminal import messages
-from storage.errors import PipelineError
+from storage.errors import PipelineError, refuse_secrets
 
 _QUIET_LIBRARIES = {
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
@@ -63,6 +63,13 @@ def main() -> None:
         terminations.append(number)
         if len(terminations) == 1:
             raise KeyboardInterrupt
+
+    try:
+        for argument in arguments:
+            refuse_secrets(argument)  # The parser's own errors quote arguments, and so do tracebacks.
+    except PipelineError as error:
+        messages.error(str(error))
+        sys.exit(1)
 
     signal.signal(signal.SIGTERM, terminate)
     try:

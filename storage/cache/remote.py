@@ -12,9 +12,12 @@ from datetime import datetime
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple, Self
 
-from storage.errors import PipelineError
+from storage.errors import PipelineError, refuse_secrets
+from storage.urls import split_url
 
-_URL = re.compile(r"([A-Za-z][A-Za-z0-9+]+(?:::[A-Za-z0-9+]+)*)://?(.*)", re.S)
+# Amazon's, Google's and Azure's object stores. There a write appears whole or not at all, every machine then sees it,
+# and an error can be told from absence. SFTP, FTP and HTTP promise none of this.
+_STORES = ("s3", "s3a", "gs", "gcs", "abfs", "az")
 _TIME_KEYS = ("LastModified", "last_modified", "mtime", "created")
 
 
@@ -146,30 +149,26 @@ class RemotePath:
 Location = Path | RemotePath
 
 
-def is_url(place: object) -> bool:
-    """`Path` and the shell's completion leave one slash of the two."""
-    return bool(_URL.fullmatch(str(place)))
-
-
 def cache_root(place: "str | Location") -> Location:
+    """The folder or the store that a user's `--cache` names. Nothing is opened yet."""
     if isinstance(place, RemotePath):
         return place
-    if not (match := _URL.fullmatch(str(place))):
+    url = split_url(place)
+    if url is None:
         return Path(place).expanduser().absolute()
-    import fsspec
-
-    protocol, key = match[1].lower(), match[2]
-    if "::" in protocol:
-        raise PipelineError(f"A cache keeps its own local copies, so give {protocol.split('::')[-1]}:// with no chain.")
+    protocol, key = url
     if protocol in ("file", "local"):
         return Path("/", key)
-    if re.search(r"\A[^/]*@|:.*@|\?", key):
+    refuse_secrets(place)
+    if "::" in protocol:
+        raise PipelineError(f"A cache keeps its own local copies, so give {protocol.split('::')[-1]}:// with no chain.")
+    if protocol not in _STORES:
         raise PipelineError(
-            f"The {protocol}:// address of the cache holds a login or a query, which would end up in messages. "
-            "Give credentials in the environment or in the store's own configuration."
+            f"A cache cannot be kept at {protocol}://, which is no address of a store whose writes are whole. "
+            "Give a folder, or an address at s3://, gs:// or abfs://."
         )
-    if protocol not in fsspec.available_protocols() or not key.strip("/"):
-        raise PipelineError(f"{protocol}://{key} is no address of a store. Give one such as s3://bucket/cache.")
+    if not key.strip("/"):
+        raise PipelineError(f"{protocol}:// names no bucket. Give an address such as s3://bucket/cache.")
     return RemotePath(protocol, PurePosixPath(key))
 
 

@@ -11,10 +11,10 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from storage.cache.remote import is_url
 from storage.errors import PipelineError, unknown
 from storage.formats import limits
 from storage.formats.decoding import read_text
+from storage.urls import is_url
 from workflows.ablate.keywords import in_lower_case
 
 Text = Annotated[str, Field(min_length=1)]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeAlias
 
-from storage.errors import PipelineError
+from storage.errors import PipelineError, refuse_secrets
 from workflows.executor.executor import Executor, Workload
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ Scheduler: TypeAlias = "str | Client | Cluster | None"
 
 
 def check_cluster(workers: int | None, scheduler: object) -> None:
+    refuse_secrets(scheduler)
     if workers is not None and workers < 1:
         raise PipelineError(f"{workers} workers cannot do the work. Ask for 1 or more.")
     if workers is not None and scheduler is not None:
