@@ -3,7 +3,7 @@ from dataclasses import replace
 from pipeline import Document, Link, Mention, Sentence
 from pipeline.render.terminal.resolved import show_resolved
 from tests.support.written import SRT
-from workflows.corpus.given import read_given
+from workflows.corpus.given import read_texts
 
 
 def lines(capsys, document, **options):
@@ -52,12 +52,12 @@ def test_words_are_never_markup_or_escape_codes(capsys):
 
 
 def test_raw_text_is_shown_as_it_was_spelt(capsys):
-    (recipe,) = read_given("1. Warm 1 1/2 tbsp. **ghee** (or\n   oil) to 350°F, and then don't stir it.\n", "recipe")
+    (recipe,) = read_texts("1. Warm 1 1/2 tbsp. **ghee** (or\n   oil) to 350°F, and then don't stir it.\n", "recipe")
     mentions = [Mention(1, 5), Mention(len(recipe.words) - 1, len(recipe.words))]
     assert lines(capsys, replace(recipe, mentions=mentions))[1:] == [
         "1. Warm 1 1/2 tbsp. ghee (or oil) to 350°F, and then don't stir it."
     ]
-    (recipe,) = read_given("Warm 2 tbsp. ghee and then pour it.\n", "recipe")
+    (recipe,) = read_texts("Warm 2 tbsp. ghee and then pour it.\n", "recipe")
     linked = replace(recipe, mentions=[Mention(1, 4), Mention(5, 6)], links=[Link(1, 0, "coreference")])
     assert lines(capsys, linked)[1:] == [
         "1. Warm 2 tbsp. ghee",
@@ -66,7 +66,7 @@ def test_raw_text_is_shown_as_it_was_spelt(capsys):
 
 
 def test_captions_are_shown_without_their_tags_and_times(capsys):
-    assert lines(capsys, read_given(SRT, "recipe")[0])[1:] == [
+    assert lines(capsys, read_texts(SRT, "recipe")[0])[1:] == [
         "1. Chop the jalapeños",
         "2. and put them in a pan.",
         "3. Stir well,",
@@ -75,7 +75,7 @@ def test_captions_are_shown_without_their_tags_and_times(capsys):
 
 
 def test_a_transcript_is_shown_with_its_contractions(capsys):
-    assert lines(capsys, read_given("Ann: I don't. It's well-known!\nBo: \x1b[2J", "dialogue")[0])[1:3] == [
+    assert lines(capsys, read_texts("Ann: I don't. It's well-known!\nBo: \x1b[2J", "dialogue")[0])[1:3] == [
         "1. Ann: I don't.",
         "2. Ann: It's well-known!",
     ]

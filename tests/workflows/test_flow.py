@@ -13,7 +13,7 @@ import pipeline
 from features.language import ingredients
 from pipeline import Document, Link, Mention, Sentence
 from tests.support.annotated import dialogues
-from workflows.corpus.given import read_given
+from workflows.corpus.given import read_texts
 
 TEXT = """Ingredients
 - 2 leeks, washed
@@ -36,7 +36,7 @@ Method
 
 @pytest.fixture
 def recipe():
-    [bare] = read_given(TEXT, "recipe")
+    [bare] = read_texts(TEXT, "recipe")
     mentions = {f"S{n}": Mention(step.start, step.end, "step") for n, step in enumerate(bare.sentences, 1)}
     phrases = "1 the oven|2 the leeks|3 the flour|3 the eggs|3 a bowl|4 them|4 5 to 10 minutes|5 salt|5 the spices"
     for name in f"{phrases}|6 the batter|6 the leeks|7 the oven".split("|"):

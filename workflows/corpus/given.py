@@ -1,16 +1,12 @@
-"""What a model is asked to resolve: a corpus, or the text itself."""
+"""What a model is asked to resolve: files, standard input, or strings of text."""
 
-import os
-import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-from features.language.plain import wording
-from storage.document import Document
 from storage.errors import PipelineError, name_some, warn
 from storage.formats import limits
 from storage.formats.decoding import CODE_PAGES, decode, encoding_of, tidy
@@ -18,20 +14,34 @@ from storage.formats.textfile import Expected
 from workflows.corpus.corpus import Corpus, checked, join
 from workflows.corpus.formats import Reading
 from workflows.corpus.parsing import not_empty, read_string
-from workflows.corpus.reading import Source, each_once, read_one
-
-_PATH = re.compile(r"\A(?:[~.]*/|[A-Za-z]:\\)|\.[A-Za-z]\w{0,9}\Z|[/\\]\Z")
+from workflows.corpus.reading import Source, each_once, read_one, read_unchecked
 
 
 def read_given(source: Source, expected: Expected, format: str | None = None, encoding: str | None = None) -> Corpus:
-    """Like `read`, but a string may be text, and text in no known format is taken for what the model expects."""
+    """Like `read`, but a file in no known format is taken for what the model expects. A string is always a path."""
     if isinstance(source, Corpus):
         return source
-    reading = Reading(format, encoding, expected)
-    if isinstance(source, str | os.PathLike | Document):
-        return _announced(_read_item(source, reading, expected), expected)
-    parts = (_read_item(item, reading, f"{expected}-{number}") for number, item in enumerate(each_once(source), 1))
+    return _announced(read_unchecked(source, Reading(format, encoding, expected)), expected)
+
+
+def read_texts(texts: str | Iterable[str], expected: Expected, format: str | None = None) -> Corpus:
+    """One document for each string, whose `offsets` index that string. No file is opened."""
+    reading = Reading(format, None, expected)
+    if isinstance(texts, str):
+        return _announced(_read_text(texts, reading, expected), expected)
+    parts = [_read_text(text, reading, f"{expected}-{number}") for number, text in enumerate(texts, 1)]
     return _announced(join(parts), expected)
+
+
+def _read_text(text: object, reading: Reading, stem: str) -> Corpus:
+    if not isinstance(text, str):
+        raise PipelineError(f"A text must be a string, not {type(text).__name__}. Give files to `predict`.")
+    corpus = read_string(text, reading, stem=stem)
+    if len(corpus) > 1:
+        raise PipelineError(
+            f"The text holds {len(corpus)} documents. Give a string for each, or save it and give `predict` the file."
+        )
+    return corpus
 
 
 def read_paths(paths: Sequence[Path], expected: Expected, format: str | None, encoding: str | None) -> Corpus:
@@ -63,30 +73,3 @@ def _announced(corpus: Corpus, expected: Expected) -> Corpus:
     if talks and expected == "recipe":
         warn(f"The model resolves recipes, but there are several speakers in {name_some(talks)}. Give another --model.")
     return checked(corpus)
-
-
-def _read_item(item: object, reading: Reading, stem: str) -> Corpus:
-    if isinstance(item, str) and item and not _exists(item):
-        if _is_text(item):
-            return read_string(item, reading, stem=stem)
-        if (" " in item or item.rstrip(".!").isalpha()) and not _PATH.search(item):
-            raise PipelineError(f"{item} does not exist. If it is text and not a path, end it with a line break.")
-    return read_one(item, reading)
-
-
-def _is_text(string: str) -> bool:
-    """A mistyped path must not be resolved as a recipe, so a single line has to read as a sentence."""
-    if "\n" in string or "\r" in string:
-        return True
-    words = string.split()
-    if _PATH.search(string) or ("/" in string and _exists(string.partition("/")[0])):
-        return False
-    if len(words) < 2:
-        return string.endswith(("。", "！", "？"))
-    speaks = wording.holds_action(string) or ": " in string
-    return wording.is_closed(string) or (len(words) > 2 and speaks) or (len(words) > 5 and "/" not in string)
-
-
-def _exists(path: str) -> bool:
-    # Path's own methods raise for a long text, and for a `~` that names no user.
-    return "\n" not in path and "\0" not in path and os.path.lexists(os.path.expanduser(path))  # noqa: PTH111

@@ -11,6 +11,7 @@ from storage.formats.decoding import CODE_PAGES, decode, encoding_of, tidy
 from storage.formats.files import Entry
 from storage.formats.format import Format
 from storage.formats.textfile import Fault, Skip, TextFile
+from storage.formats.verbatim import on_own_string
 from workflows.corpus.corpus import Corpus
 from workflows.corpus.formats import FORMATS, NAME_THE_FORMAT, Reading
 from workflows.corpus.other_files import PAPERWORK, is_media, other_kind
@@ -53,8 +54,11 @@ def read_string(text: str, reading: Reading, *, stem: str, name: str = "the text
         raise PipelineError(f"{name.capitalize()} is {cause}. Give the text of a {reading.expected}.")
     if not (format := reading.choose(_start_of(raw), stem, "", alone=True)):
         raise PipelineError(f"{name.capitalize()} is in no known corpus format. {NAME_THE_FORMAT}")
-    file = TextFile(name, stem, raw, expected=reading.expected, verbatim=text)
-    return not_empty(_parse(file, format), name.capitalize())
+    file = TextFile(name, stem, raw, expected=reading.expected)
+    corpus = not_empty(_parse(file, format), name.capitalize())
+    if format.name == "jsonl":
+        return corpus
+    return replace(corpus, documents=tuple(on_own_string(each, text) if each.text else each for each in corpus))
 
 
 def not_empty(corpus: Corpus, name: str) -> Corpus:

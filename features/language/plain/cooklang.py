@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from features.language.plain.ingredient_list import tidied
-from features.language.plain.passage import Passage
 from features.language.plain.steps import recipe_document
 from storage.document import Document, Range
 from storage.formats.format import Format
 from storage.formats.naming import everyday_name
+from storage.formats.passage import Passage
 from storage.formats.textfile import TextFile
 
 _MARKED = re.compile(

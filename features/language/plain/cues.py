@@ -10,7 +10,7 @@ from typing import Literal
 
 from features.language.plain import wording
 from features.language.plain.lines import is_recipe_label
-from features.language.plain.passage import Passage
+from storage.formats.passage import Passage
 
 _TOUCHING_S = 0.5
 _ANOTHER = ">>"

@@ -9,10 +9,10 @@ from features.language.plain import wording
 from features.language.plain.ingredient_list import ingredient_lines
 from features.language.plain.lines import WRAPPED_CHARACTERS, Line, read_lines
 from features.language.plain.markup import add_unescaped
-from features.language.plain.passage import Passage
 from features.language.plain.serving import as_step, serving_lists
 from features.language.plain.title import TITLE_WORDS
 from storage.document import Range
+from storage.formats.passage import Passage
 
 _Item = list[Line]
 """A line, with those that it wraps onto."""

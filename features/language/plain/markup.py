@@ -3,7 +3,7 @@
 import html
 import re
 
-from features.language.plain.passage import Passage
+from storage.formats.passage import Passage
 from storage.lexicon import word_set
 
 _BLOCKS = word_set(

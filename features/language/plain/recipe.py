@@ -42,7 +42,7 @@ def parse(file: TextFile) -> Iterator[Document]:
     if file.expected == "dialogue":
         yield from transcript.parse(file)
         return
-    text = file.text if file.verbatim is None else file.verbatim
+    text = file.text
     if file.expected == "document":
         yield cut(file.stem, text)
         return

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from features.language.plain import wording
 from features.language.plain.cues import Cue, Shown, new_speech
-from features.language.plain.passage import Passage
 from features.language.plain.steps import recipe_document
 from features.language.plain.transcript import spoken_sentences
 from storage.document import Document, Range, Sentence
 from storage.formats.naming import Name
+from storage.formats.passage import Passage
 from storage.formats.textfile import TextFile
 
 Entry = tuple[tuple[float, float] | None, str | None, str]

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from features.language.actions import split_actions
 from features.language.plain import wording
-from features.language.plain.passage import Passage
 from storage.document import INGREDIENTS, TITLE, Document, Range, Sentence
 from storage.formats.naming import Name
+from storage.formats.passage import Passage
 from storage.formats.tokenizer import word_offsets
 
 _STOP = re.compile(r"\.+|[!?…。！？]")

@@ -9,6 +9,7 @@ from features.language.plain import wording
 from features.language.plain.lines import is_recipe_label
 from storage.document import Document, Range, Sentence
 from storage.formats.format import Format
+from storage.formats.passage import Passage
 from storage.formats.textfile import TextFile
 from storage.formats.tokenizer import masked, word_offsets
 
@@ -59,21 +60,16 @@ def _lists_ingredients(lines: Sequence[str]) -> bool:
 
 
 def parse(file: TextFile) -> Iterator[Document]:
-    """The document's `text` is the transcript with a turn a line, so that wrapping and indentation change nothing."""
-    lines, sentences, position = [], [], 0
     words: list[str] = []
     offsets: list[Range] = []
-    for speaker, said in _turns(file):
-        prefix = f"{speaker}: " if speaker else ""
-        shift = position + len(prefix)
-        for sentence in spoken_sentences(said):
-            sentences.append(Sentence(len(words), len(words) + len(sentence), speaker=speaker))
+    sentences = []
+    for turn in _turns(file):
+        for sentence in spoken_sentences(turn.text):
+            sentences.append(Sentence(len(words), len(words) + len(sentence), speaker=turn.speaker))
             words += (word for word, _ in sentence)
-            offsets += ((shift + start, shift + end) for _, (start, end) in sentence)
-        lines.append(f"{prefix}{said}\n")
-        position += len(lines[-1])
+            offsets += (turn.place(span) for _, span in sentence)
     if words:
-        yield Document(file.stem, tuple(words), tuple(sentences), text="".join(lines), offsets=tuple(offsets))
+        yield Document(file.stem, tuple(words), tuple(sentences), text=file.text, offsets=tuple(offsets))
 
 
 def spoken_sentences(said: str) -> Iterator[list[tuple[str, Range]]]:
@@ -88,22 +84,25 @@ def _turn(line: str) -> _Turn | None:
     return _Turn(line[slice(*match.span("speaker"))], line[match.end() :]) if match else None
 
 
-def _turns(file: TextFile) -> list[tuple[str | None, str]]:
-    turns: list[tuple[str | None, list[str]]] = []
+def _turns(file: TextFile) -> list[Passage]:
+    turns: list[Passage] = []
     spellings: dict[str, str] = {}
-    lines = [(number, line, _turn(line)) for number, line in file.lines() if not _LONE_TIME.fullmatch(line)]
-    names = Counter(turn.speaker for _, _, turn in lines if turn)
-    for number, line, turn in lines:
+    rows = [(number, start + len(row.rstrip()), row.strip()) for number, start, row in file.rows()]
+    lines = [(number, end, line, _turn(line)) for number, end, line in rows if not _LONE_TIME.fullmatch(line)]
+    names = Counter(turn.speaker for *_, turn in lines if turn)
+    for number, end, line, turn in lines:
         if turn and turns and _is_prose(turn.speaker, names):
             file.fault(number, f"'{turn.speaker}' is read as part of the turn above; capitalise a speaker")
             turn = None
         if turn:
-            turns.append((spellings.setdefault(turn.speaker.casefold(), turn.speaker), [turn.said]))
-        elif line and turns:
-            turns[-1][1].append(line)
-        elif line:
-            turns.append((None, [line]))
-    return [(speaker, " ".join(filter(None, lines))) for speaker, lines in turns]
+            turns.append(Passage(spellings.setdefault(turn.speaker.casefold(), turn.speaker)))
+        elif line and not turns:
+            turns.append(Passage())
+        if said := turn.said if turn else line:
+            written = Passage()
+            written.add(said, end - len(said))
+            turns[-1].add_line(written)
+    return turns
 
 
 def _is_prose(name: str, names: Counter[str]) -> bool:

@@ -8,7 +8,7 @@ import udapi
 
 import pipeline
 from pipeline import Mention
-from workflows.corpus.given import read_given
+from workflows.corpus.given import read_texts
 
 pytestmark = pytest.mark.filterwarnings("ignore::storage.errors.PipelineWarning")
 
@@ -62,7 +62,7 @@ def test_zeros_are_kept_through_every_step(tmp_path):
 
 
 def test_a_transcript_without_syntax_gets_the_heads_of_english_phrases(tmp_path):
-    [talk] = read_given("Ann: I saw the big dog of my aunt, who left.\n", "dialogue")
+    [talk] = read_texts("Ann: I saw the big dog of my aunt, who left.\n", "dialogue")
     mentions = [Mention(0, 1), Mention(2, 8), Mention(6, 11), Mention(6, 7)]
     pipeline.write(replace(talk, mentions=mentions, clusters=[[0, 3], [1], [2]]), tmp_path / "a.conllu")
     assert [head for _, head in heads_for_udapi(tmp_path / "a.conllu")] == ["I", "dog", "aunt", "my"]

@@ -5,7 +5,7 @@ import pytest
 from storage.errors import PipelineError
 from tests.support.corpora import read_quietly, save, sentence_texts
 from tests.support.written import ROLLING, ROLLING_STEPS, SRT, SRT_STEPS
-from workflows.corpus.given import read_given
+from workflows.corpus.given import read_texts
 from workflows.corpus.reading import read
 
 
@@ -77,7 +77,7 @@ def test_captions_with_several_voices_are_a_dialogue(tmp_path):
     (talk,) = read(save(tmp_path, "a.vtt", text), strict=True)
     assert timed(talk) == [("Take it and do nt drop it .", (1, 3)), ("Thanks .", (3, 4))]
     assert ([each.speaker for each in talk.sentences], talk.mentions) == (["Ann", "BO"], ())
-    assert sentence_texts(read_given(SRT, "dialogue")[0])[0] == "Chop the jalapeños and put them in a pan ."
+    assert sentence_texts(read_texts(SRT, "dialogue")[0])[0] == "Chop the jalapeños and put them in a pan ."
 
 
 def test_captions_without_words_are_refused(tmp_path):

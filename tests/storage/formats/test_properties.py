@@ -14,7 +14,7 @@ from tests.support.corpora import SAMPLES, coreference, random_dialogue, read_qu
 from tests.support.mutations import INSERTIONS, mutate
 from tests.support.written import WRITTEN
 from workflows.corpus.formats import FORMATS
-from workflows.corpus.given import read_given
+from workflows.corpus.given import read_texts
 from workflows.corpus.reading import read
 from workflows.corpus.writing import write
 
@@ -84,7 +84,7 @@ def test_any_text_is_resolved_in_order_or_refused(expected):
         )
         try:
             with warnings.catch_warnings(action="ignore"):
-                (document,) = read_given(f"{text}\n", expected)
+                (document,) = read_texts(f"{text}\n", expected)
         except PipelineError:
             continue
         readable += 1

@@ -7,8 +7,8 @@ import pytest
 from pipeline import resolved_text
 from storage.errors import PipelineError, PipelineWarning
 from tests.support.corpora import TRANSCRIPT, save, sentence_texts
-from tests.support.written import RECIPE_STEPS, RECIPE_TEXT, SRT
-from workflows.corpus.given import read_given
+from tests.support.written import RECIPE_STEPS, RECIPE_TEXT
+from workflows.corpus.given import read_given, read_texts
 from workflows.corpus.reading import read
 
 LINES = ["Chop the onions and fry them in a little oil", "Add 2 tbsp. Dijon mustard", "When it boils, stir in the rice"]
@@ -59,7 +59,7 @@ LAYOUTS = [
 
 
 def steps(text):
-    return sentence_texts(read_given(text, "recipe")[0])
+    return sentence_texts(read_texts(text, "recipe")[0])
 
 
 def test_a_recipe_keeps_its_text_and_the_place_of_each_word(tmp_path):
@@ -110,7 +110,7 @@ SIDES = ["- rice\n- Green salad\n- 2 limes\n", "\n* rice,\n\n* Green salad.\n\n*
 @pytest.mark.parametrize("form", ["{}", "\n**{}**", "2. {}"])
 def test_a_serving_list_after_the_steps_is_one_step(form, lead, sides):
     text = f"Ingredients\n- 1 trout\n\nMethod\n1. Fry the trout.\n{form.format(lead)}\n{sides}- Eat it at once.\n"
-    (recipe,) = read_given(text, "recipe")
+    (recipe,) = read_texts(text, "recipe")
     serving = f"{lead.replace(':', ' :')} rice , Green salad , 2 limes"
     assert sentence_texts(recipe) == ["Fry the trout", serving, "Eat it at once"]
     assert recipe.meta == {"ingredients": ["1 trout"]}
@@ -123,20 +123,20 @@ def test_short_instructions_on_serving_are_steps(lead):
 
 
 def test_a_serving_list_is_spelled_with_commas():
-    (recipe,) = read_given(f"Fry the trout.\nServe with:\n{SIDES[0]}".replace("\n", "\r\n"), "recipe")
+    (recipe,) = read_texts(f"Fry the trout.\nServe with:\n{SIDES[0]}".replace("\n", "\r\n"), "recipe")
     assert resolved_text(recipe).splitlines()[1] == "2. Serve with: rice, Green salad, 2 limes"
 
 
 @pytest.mark.parametrize("heading", ["", "Method\n"])
 def test_a_serving_list_before_the_steps_is_among_the_ingredients(heading):
-    (recipe,) = read_given(f"Ingredients\n- 1 trout\nServe with:\n{SIDES[0]}\n{heading}1. Fry the trout.\n", "recipe")
+    (recipe,) = read_texts(f"Ingredients\n- 1 trout\nServe with:\n{SIDES[0]}\n{heading}1. Fry the trout.\n", "recipe")
     assert sentence_texts(recipe) == ["Fry the trout"]
     assert recipe.meta == {"ingredients": ["1 trout", "rice", "Green salad", "2 limes"]}
 
 
 def test_offsets_point_into_the_callers_own_string():
     text = "\ufeff" + unicodedata.normalize("NFD", RECIPE_TEXT).replace("\n", "\r\n")
-    (recipe,) = read_given(text, "recipe")
+    (recipe,) = read_texts(text, "recipe")
     assert (recipe.text, sentence_texts(recipe)) == (text, RECIPE_STEPS)
     assert [unicodedata.normalize("NFC", text[start:end]) for start, end in recipe.offsets] == list(recipe.words)
 
@@ -155,51 +155,19 @@ def test_talk_about_cooking_is_still_a_transcript(tmp_path, text):
 
 
 @pytest.mark.parametrize(
-    "path", ["recpie.txt", "recipes", "my recipes", "stir fry.txt", "mix the data/", "~nobody/a b c"]
-)
-def test_a_mistyped_path_is_no_recipe(path):
-    with pytest.raises(PipelineError, match="does not exist"):
-        read_given(path, "recipe")
-
-
-@pytest.mark.parametrize("text", ["Stir", "Mix.", "Olive oil"])
-def test_a_short_text_that_is_taken_for_a_path_is_told_how_to_be_text(text):
-    with pytest.raises(PipelineError, match="end it with a line break"):
-        read_given(text, "recipe")
-    assert steps(f"{text}\n") == [text.rstrip(".")]
-
-
-def test_a_string_is_text_unless_it_names_a_file(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    assert steps("add 1/2 cup of milk") == ["add 1/2 cup of milk"]
-    assert steps("Boil eggs.") == steps("Boil eggs\n") == ["Boil eggs"]
-    assert len(steps("Stir the soup. " * 400)) == 400
-    save(tmp_path, "boil the eggs", "Peel them.")
-    assert steps("boil the eggs") == ["Peel them"]
-    with pytest.raises(PipelineError, match="does not exist"):
-        read_given(tmp_path / "Chop the leek.", "recipe")
-    given = read_given(["Boil eggs.", SRT, "boil the eggs"], "recipe")
-    assert [(each.id, each.sentences[0].time) for each in given] == [
-        ("recipe-1", None),
-        ("recipe-2", (1, 4)),
-        ("boil the eggs", None),
-    ]
-
-
-@pytest.mark.parametrize(
     ("text", "cause"),
     [("\n \n", "is empty"), ("Ingredients:\n2 eggs\n", "has no steps"), ("a\0b\n", "binary"), ("\ud800\n", "broken")],
 )
 def test_text_without_steps_is_refused(text, cause):
     with pytest.raises(PipelineError, match=cause):
-        read_given(text, "recipe")
+        read_texts(text, "recipe")
 
 
 def test_a_model_for_dialogues_takes_any_text_for_one():
-    assert read_given(TRANSCRIPT, "dialogue")[0].sentences[-1].speaker == "Ali Khan"
-    assert sentence_texts(read_given("Take it and don't run.", "dialogue")[0]) == ["Take it and do nt run ."]
+    assert read_texts(TRANSCRIPT, "dialogue")[0].sentences[-1].speaker == "Ali Khan"
+    assert sentence_texts(read_texts("Take it and don't run.", "dialogue")[0]) == ["Take it and do nt run ."]
     with pytest.warns(PipelineWarning, match="several speakers"):
-        read_given(TRANSCRIPT, "recipe")
+        read_texts(TRANSCRIPT, "recipe")
 
 
 def test_in_a_folder_other_text_is_passed_over_but_not_in_silence_by_predict(tmp_path):

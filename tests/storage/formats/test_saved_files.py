@@ -12,7 +12,7 @@ import pytest
 from storage.errors import PipelineError
 from storage.formats import limits
 from storage.formats.decoding import read_text
-from tests.support.corpora import RECIPE, SAMPLES, read_quietly, save
+from tests.support.corpora import RECIPE, SAMPLES, TRANSCRIPT, read_quietly, save
 from tests.support.written import WRITTEN
 from workflows.corpus.reading import read
 from workflows.corpus.writing import write
@@ -53,13 +53,15 @@ def zipped(path, members):
 @pytest.mark.parametrize("how", SAVED)
 def test_every_format_however_it_is_saved(tmp_path, how):
     for name, text in SAMPLES.items():
+        if name == "chat.txt":  # Raw text keeps its own spacing, and has the next test.
+            continue
         assert read(save(tmp_path / how, name, SAVED[how](text)), strict=True) == read(save(tmp_path, name)), name
 
 
 @pytest.mark.parametrize("how", SAVED)
 def test_recipe_text_and_captions_however_they_are_saved(tmp_path, how):
     """Only `text` and its `offsets` may differ, since they keep the file's own spacing."""
-    for name, text in WRITTEN.items():
+    for name, text in (WRITTEN | {"chat.txt": TRANSCRIPT}).items():
         (saved,), (clean,) = (read(save(tmp_path, name, each), strict=True) for each in (SAVED[how](text), text))
         assert replace(saved, text=None, offsets=()) == replace(clean, text=None, offsets=()), name
         assert [saved.text[slice(*each)] for each in saved.offsets] == [text[slice(*each)] for each in clean.offsets]

@@ -37,7 +37,7 @@ def test_words_and_sentences(tmp_path, said, expected):
 def test_wrapping_time_stamps_and_the_case_of_a_name_change_nothing(tmp_path):
     typed = "[00:01] Ann: We met\n   at 10:30.\n\nBo:\nYes.\nANN : Good."
     clean = "Ann: We met at 10:30.\nBo: Yes.\nAnn: Good."
-    assert read(save(tmp_path, "a/chat.txt", typed)) == read(save(tmp_path, "b/chat.txt", clean))
+    assert sentences(read(save(tmp_path, "a.txt", typed))[0]) == sentences(read(save(tmp_path, "b.txt", clean))[0])
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,8 @@ def test_ways_to_write_a_speaker(tmp_path, form):
     turns = [("Ann", "a --> b"), ("Smith, John", "12 of them"), ("Bo & Cy", "no"), ("Jo/Host", "yes")]
     (document,) = read(save(tmp_path, "chat.txt", "\n".join(form.format(name) + said for name, said in turns)))
     assert [each.speaker for each in document.sentences] == [name for name, _ in turns]
-    assert document.text == "".join(f"{name}: {said}\n" for name, said in turns)
+    spoken = [document.text[document.offsets[s.start][0] : document.offsets[s.end - 1][1]] for s in document.sentences]
+    assert spoken == [said for _, said in turns]
 
 
 def test_a_wrapped_line_with_a_colon_is_no_speaker(tmp_path):
