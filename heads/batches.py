@@ -1,4 +1,4 @@
-"""The feature seam: heads ask a `FeatureSource` for the vectors of a batch of passages."""
+"""The feature seam: heads ask a `FeatureSource` for the vectors of a batch of excerpts."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from storage.document import Document, Sentence
 
 
 @dataclass(frozen=True)
-class Passage:
+class Excerpt:
     """Consecutive sentences of a document, and the words `start` to `end` that they hold."""
 
     document: Document
@@ -42,7 +42,7 @@ class Passage:
 
 @dataclass(frozen=True)
 class Vectors:
-    """Passages one after another, with no padding, since most of a head's work is per word or span.
+    """Excerpts one after another, with no padding, since most of a head's work is per word or span.
 
     `words` is [words, layers × width] and `lengths` is the words of each sentence, which stays on the CPU.
     `frames` is [sentences, rows, width], and counts where `has_video`.
@@ -62,18 +62,18 @@ class Vectors:
         masks = [piece.has_video for piece in pieces if piece.has_video is not None]
         return cls(words, lengths, torch.cat(frames), torch.cat(masks)) if frames else cls(words, lengths)
 
-    def part(self, passage: Passage) -> "Vectors":
-        """A passage's share of its whole document's vectors."""
-        words = self.words[passage.start : passage.end]
+    def part(self, excerpt: Excerpt) -> "Vectors":
+        """An excerpt's share of its whole document's vectors."""
+        words = self.words[excerpt.start : excerpt.end]
         if self.frames is None or self.has_video is None:
-            return Vectors(words, passage.lengths)
-        return Vectors(words, passage.lengths, self.frames[passage.steps], self.has_video[passage.steps])
+            return Vectors(words, excerpt.lengths)
+        return Vectors(words, excerpt.lengths, self.frames[excerpt.steps], self.has_video[excerpt.steps])
 
 
 class FeatureSource(Protocol):
     """The cache, or an encoder that runs on request. It may be called from several threads."""
 
-    def __call__(self, passages: Sequence[Passage], /) -> Vectors: ...
+    def __call__(self, excerpts: Sequence[Excerpt], /) -> Vectors: ...
 
 
 class InMemory:
@@ -89,23 +89,23 @@ class InMemory:
                 break
             self._kept[id(document)] = document, vectors  # Holding the document keeps its id from being reused.
 
-    def __call__(self, passages: Sequence[Passage]) -> Vectors:
-        kept = ((passage, self._kept.get(id(passage.document))) for passage in passages)
-        return Vectors.join([held[1].part(passage) if held else self._source([passage]) for passage, held in kept])
+    def __call__(self, excerpts: Sequence[Excerpt]) -> Vectors:
+        kept = ((excerpt, self._kept.get(id(excerpt.document))) for excerpt in excerpts)
+        return Vectors.join([held[1].part(excerpt) if held else self._source([excerpt]) for excerpt, held in kept])
 
 
-def whole(document: Document) -> Passage:
-    return Passage(document, document.sentences)
+def whole(document: Document) -> Excerpt:
+    return Excerpt(document, document.sentences)
 
 
-def passages(document: Document, words: int) -> Iterator[Passage]:
-    """Cut a document at sentence ends into passages of even size, about `words` at most."""
+def excerpts(document: Document, words: int) -> Iterator[Excerpt]:
+    """Cut a document at sentence ends into excerpts of even size, about `words` at most."""
     count = -(-len(document.words) // words)
     pieces: dict[int, list[Sentence]] = {}
     for sentence in document.sentences:
         pieces.setdefault(sentence.start * count // len(document.words), []).append(sentence)
     for sentences in pieces.values():
-        yield Passage(document, tuple(sentences))
+        yield Excerpt(document, tuple(sentences))
 
 
 def batches(sizes: Sequence[int], batch_size: int, order: Iterable[int] | None = None) -> list[list[int]]:

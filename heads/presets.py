@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 
 from heads.custom.loading import load_head
-from heads.settings import CoreferenceSettings, InventorySettings, RecipeSettings, Settings
+from heads.settings import ChopAndChangeSettings, CoreferenceSettings, RecipeSettings, Settings
 from heads.tasks import CLUSTERS, LINKS, Task
 from storage.errors import PipelineError, unknown
 from storage.plugins import code_digest
@@ -119,8 +119,8 @@ _PAPER: dict[str, Any] = {
     "mention_epochs": 15,
 }
 
-_CHOP = RecipeSettings(max_width=0, epochs=14)
-_RECIPE = InventorySettings(
+_CHOP = ChopAndChangeSettings(max_width=0, epochs=14)
+_RECIPE = RecipeSettings(
     layers="stored",
     max_width=0,
     word_width=96,
@@ -166,12 +166,12 @@ _DIALOGUE = CoreferenceSettings(
     adaptation_epochs=4,
 )
 
-_RANKER = "heads.coreference.resolver:CoreferenceResolver"
+_RANKER = "heads.dialogue.resolver:Dialogue"
 PRESETS: dict[str, Preset] = {
     preset.name: preset
     for preset in (
-        BuiltIn("chop-and-change", "heads.chop_and_change.resolver:ChopAndChangeResolver", LINKS, _CHOP),
-        BuiltIn("recipe", "heads.inventory.resolver:InventoryResolver", LINKS, _RECIPE),
+        BuiltIn("chop-and-change", "heads.chop_and_change.resolver:ChopAndChange", LINKS, _CHOP),
+        BuiltIn("recipe", "heads.recipe.resolver:Recipe", LINKS, _RECIPE),
         BuiltIn("two-stage", _RANKER, CLUSTERS, _TWO_STAGE),
         BuiltIn("end-to-end", _RANKER, CLUSTERS, _END_TO_END),
         BuiltIn("dialogue", _RANKER, CLUSTERS, _DIALOGUE),

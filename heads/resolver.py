@@ -10,7 +10,7 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-from heads.batches import FeatureSource, Passage, Vectors, whole
+from heads.batches import Excerpt, FeatureSource, Vectors, whole
 from heads.layers.standardise import Standardise
 from heads.settings import Settings
 from heads.tasks import Task
@@ -40,7 +40,7 @@ class Inputs:
 
 @dataclass(frozen=True)
 class PairLoss:
-    """A passage's summed loss, and for each of its pairs the anaphor, the score and whether it is a true link."""
+    """An excerpt's summed loss, and for each of its pairs the anaphor, the score and whether it is a true link."""
 
     loss: Tensor
     anaphors: Tensor
@@ -80,8 +80,8 @@ class Resolver(nn.Module, ABC):
     def standardised(self, raw: FeatureSource) -> FeatureSource:
         """The vectors at the scale of the training data, on the model's device. Absent video is all masked."""
 
-        def features(passages: Sequence[Passage]) -> Vectors:
-            vectors, device = raw(passages), self.standard_words.mean.device
+        def features(excerpts: Sequence[Excerpt]) -> Vectors:
+            vectors, device = raw(excerpts), self.standard_words.mean.device
             words, steps = self.standard_words(vectors.words.to(device)), len(vectors.lengths)
             if self.standard_frames is None:
                 return Vectors(words, vectors.lengths)
@@ -115,8 +115,8 @@ class TunesEncoder(Resolver):
     """A model that can pass its whole loss down to a trainable encoder."""
 
     @abstractmethod
-    def examples(self, document: Document) -> Sequence[Passage]: ...
+    def examples(self, document: Document) -> Sequence[Excerpt]: ...
 
     @abstractmethod
-    def joint_loss(self, passage: Passage, vectors: Vectors) -> PairLoss:
+    def joint_loss(self, excerpt: Excerpt, vectors: Vectors) -> PairLoss:
         """The loss of finding the mentions among all spans, and of linking the gold ones."""

@@ -44,7 +44,7 @@ class Settings(BaseModel):
         return False
 
 
-class RecipeSettings(Settings):
+class ChopAndChangeSettings(Settings):
     spans: Literal["gold", "all"] = "all"
     distance: Literal["steps", "tokens"] = "steps"
     negative_spans: Annotated[float, Field(ge=0)] = 0.2
@@ -73,7 +73,7 @@ class HeadSettings(LinkSettings):
     mention_ensemble: PositiveInt = 1
 
 
-class InventorySettings(LinkSettings):
+class RecipeSettings(LinkSettings):
     ensemble: PositiveInt = 5
     span_width: Annotated[int, Field(gt=0, multiple_of=2)] = 96
     span_activation: Literal["tanh", "gelu"] = "tanh"

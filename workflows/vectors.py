@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from heads.batches import Passage, Vectors
+from heads.batches import Excerpt, Vectors
 from storage.cache.identity import FeatureSet
 from storage.cache.reader import Cache
 from storage.cache.remote import Location
@@ -14,7 +14,7 @@ from storage.document import Document
 
 
 class CachedVectors:
-    """Reads the cache on every call, and of a long document only the words of the passage."""
+    """Reads the cache on every call, and of a long document only the words of the excerpt."""
 
     def __init__(
         self, cache: Cache | Location, text: FeatureSet, layers: Sequence[int], visual: FeatureSet | None
@@ -31,21 +31,21 @@ class CachedVectors:
         """As a `Supply`: it serves any documents."""
         return self
 
-    def __call__(self, passages: Sequence[Passage]) -> Vectors:
-        return Vectors.join(list(map(self._read, passages)))
+    def __call__(self, excerpts: Sequence[Excerpt]) -> Vectors:
+        return Vectors.join(list(map(self._read, excerpts)))
 
-    def _read(self, passage: Passage) -> Vectors:
-        words = torch.from_numpy(self._words(passage)).flatten(1)
+    def _read(self, excerpt: Excerpt) -> Vectors:
+        words = torch.from_numpy(self._words(excerpt)).flatten(1)
         if self._visual is None:
-            return Vectors(words, passage.lengths)
-        read = self._cache.segments(passage.document, self._visual, passage.steps)
+            return Vectors(words, excerpt.lengths)
+        read = self._cache.segments(excerpt.document, self._visual, excerpt.steps)
         segments, mask = map(torch.from_numpy, read)
-        return Vectors(words, passage.lengths, segments.unflatten(1, (self._visual.rows_per_step, -1)), mask)
+        return Vectors(words, excerpt.lengths, segments.unflatten(1, (self._visual.rows_per_step, -1)), mask)
 
-    def _words(self, passage: Passage) -> NDArray[np.float32]:
-        document = passage.document
-        if len(passage) == len(document.words):
+    def _words(self, excerpt: Excerpt) -> NDArray[np.float32]:
+        document = excerpt.document
+        if len(excerpt) == len(document.words):
             return self._cache.words(document, self._text, self._layers)
         if id(document) not in self._slices:  # Holding the document keeps its id from being reused.
             self._slices[id(document)] = document, self._cache.word_slices(document, self._text, self._layers)
-        return self._slices[id(document)][1](passage.start, passage.end)
+        return self._slices[id(document)][1](excerpt.start, excerpt.end)

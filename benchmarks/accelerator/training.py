@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import torch
 
 from features.hardware import supports_bf16
-from heads.batches import InMemory, Passage, Vectors
+from heads.batches import Excerpt, InMemory, Vectors
 from heads.presets import PRESETS
 from heads.resolver import Inputs, Resolver
 from heads.scheme import learn_scheme
@@ -33,9 +33,9 @@ def _preset(task: Task, device: str, count: int, width: int) -> Iterator[tuple[s
         task=task, layer_width=width, layer_count=3, scheme=learn_scheme(list(map(task.as_links, documents)))
     )
 
-    def raw(passages: Sequence[Passage]) -> Vectors:
-        words = [int(word) for each in passages for word in each.document.words[each.start : each.end]]
-        return Vectors(table[words], torch.cat([each.lengths for each in passages]))
+    def raw(excerpts: Sequence[Excerpt]) -> Vectors:
+        words = [int(word) for each in excerpts for word in each.document.words[each.start : each.end]]
+        return Vectors(table[words], torch.cat([each.lengths for each in excerpts]))
 
     def train(on: str, **changes: int) -> tuple[Resolver, float]:
         settings = preset.settings(
@@ -61,7 +61,7 @@ def _preset(task: Task, device: str, count: int, width: int) -> Iterator[tuple[s
         return {(d.id, x.anaphor, x.antecedent) for d in resolved for x in task.as_links(d).links}, seconds
 
     (_, plain), (resolver, ours), (_, cpu) = train(device, batch_words=1), train(device), train("cpu")
-    yield f"{preset.name}, four epochs: {ours:.1f} s; a passage a step {plain:.1f} s; on the CPU {cpu:.1f} s", True
+    yield f"{preset.name}, four epochs: {ours:.1f} s; an excerpt a step {plain:.1f} s; on the CPU {cpu:.1f} s", True
     (_, plain), (found, ours) = resolve(resolver, 1), resolve(resolver, count)
     expected, cpu = resolve(copy.deepcopy(resolver).cpu(), count)
     line = f"{preset.name}, resolving {count}: {ours:.2f} s; one at a time {plain:.2f} s; on the CPU {cpu:.2f} s"

@@ -17,7 +17,7 @@ from benchmarks.training.concatenated_pairs import ConcatenatedPairHead
 from heads.batches import InMemory, Vectors, batches, whole
 from heads.chop_and_change.loss import LinkExample
 from heads.chop_and_change.network import PairHead
-from heads.chop_and_change.resolver import ChopAndChangeResolver
+from heads.chop_and_change.resolver import ChopAndChange
 from heads.scheme import NO_RELATION
 from workflows.train.plan import TrainingPlan, plan_training
 from workflows.trained_heads import inputs_of
@@ -79,7 +79,7 @@ def pairs(options: Namespace) -> Iterator[str]:
     """Forward and backward passes of the pair head over the same batches, with the same weights."""
     plan, cached = _plan(options)
     resolver = plan.preset.build(plan.origin.settings, inputs_of(plan.origin))
-    assert isinstance(resolver, ChopAndChangeResolver)
+    assert isinstance(resolver, ChopAndChange)
     resolver.measure(plan.train, cached)
     groups = batches([len(document.words) for document in plan.train], plan.settings.batch_words)
     joined = [

@@ -16,7 +16,7 @@ from heads.mentions.stage import gold_classes
 from heads.negatives import NegativeSampler
 from heads.randomness import generator
 from heads.scheme import NO_RELATION, gold_links
-from heads.settings import RecipeSettings
+from heads.settings import ChopAndChangeSettings
 from heads.spans import Spans
 from storage.document import Document
 from storage.model_folder import Scheme
@@ -54,7 +54,7 @@ class LinkExample:
         )
 
 
-def pair_sampler(examples: Sequence[LinkExample], settings: RecipeSettings) -> NegativeSampler:
+def pair_sampler(examples: Sequence[LinkExample], settings: ChopAndChangeSettings) -> NegativeSampler:
     return NegativeSampler([each.relations != NO_RELATION for each in examples], share=settings.negative_pairs)
 
 
@@ -64,7 +64,7 @@ def link_loss(
     indexes: Sequence[int],
     sampler: NegativeSampler,
     vectors: Vectors,
-    settings: RecipeSettings,
+    settings: ChopAndChangeSettings,
 ) -> Tensor:
     """The summed cross-entropy of both heads on some examples, each on the links and its own sample of other pairs."""
     example = LinkExample.join([examples[index] for index in indexes])

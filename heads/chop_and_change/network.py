@@ -12,7 +12,7 @@ from heads.layers.span import Part, SpanParts
 from heads.layers.visual import FrameConvolution
 from heads.layers.words import WordEncoder
 from heads.resolver import Inputs
-from heads.settings import RecipeSettings
+from heads.settings import ChopAndChangeSettings
 
 MAX_DISTANCE = 30
 
@@ -34,7 +34,7 @@ class EncodedGraph:
 class PairHead(nn.Module):
     """The logit of a link: FFNN(gᵢⱼ), where gᵢⱼ = [gᵢ, gⱼ, gᵢ·gⱼ, vᵢ·vⱼ, φ(i, j)]."""
 
-    def __init__(self, first: PairLayer, settings: RecipeSettings) -> None:
+    def __init__(self, first: PairLayer, settings: ChopAndChangeSettings) -> None:
         super().__init__()
         self.first = first
         self.rest = after_first_layer(hidden=settings.hidden, depth=settings.depth, outputs=1, dropout=settings.dropout)
@@ -54,7 +54,7 @@ class RelationHead(nn.Module):
     All these networks read gᵢⱼ, so `first` holds their first layers side by side.
     """
 
-    def __init__(self, first: PairLayer, settings: RecipeSettings, classes: int) -> None:
+    def __init__(self, first: PairLayer, settings: ChopAndChangeSettings, classes: int) -> None:
         super().__init__()
         self.hidden = settings.relation_hidden
         self.first = first
@@ -72,7 +72,7 @@ class RelationHead(nn.Module):
 class LinkNetwork(nn.Module):
     """g = [x_start, x_end, width bin] and v for every span, and the two heads over their pairs."""
 
-    def __init__(self, settings: RecipeSettings, inputs: Inputs) -> None:
+    def __init__(self, settings: ChopAndChangeSettings, inputs: Inputs) -> None:
         super().__init__()
         self.distance = settings.distance
         frame_width = inputs.frame_width

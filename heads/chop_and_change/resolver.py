@@ -7,18 +7,18 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from heads.batches import FeatureSource, Passage, Vectors, whole
+from heads.batches import Excerpt, FeatureSource, Vectors, whole
 from heads.chop_and_change.graph import Graph
 from heads.chop_and_change.loss import LinkExample, link_loss, pair_sampler
 from heads.chop_and_change.network import LinkNetwork
 from heads.layers.visual import sometimes_without_video
-from heads.links.output import Found, annotated
+from heads.links import Found, annotated
 from heads.mentions.head import MentionHead, scan
 from heads.mentions.selection import select
 from heads.mentions.stage import mention_loss, mention_stages, mention_threshold
 from heads.resolver import Given, Inputs, PairLoss, TunesEncoder
 from heads.scheme import NO_RELATION, gold_links, unfindable, unlinkable
-from heads.settings import RecipeSettings
+from heads.settings import ChopAndChangeSettings
 from heads.spans import STEP, Spans
 from heads.thresholds import LOWEST_THRESHOLD, Choice, best_threshold
 from heads.trainer import Stage
@@ -28,14 +28,14 @@ _LOWEST_IN_TRAINING = 0.15
 """The dev score of an epoch leaves out less likely mentions, whose links fall short of any useful threshold."""
 
 
-class ChopAndChangeResolver(TunesEncoder):
+class ChopAndChange(TunesEncoder):
     """P(link) = P(anaphor is a mention) × P(antecedent is one) × sigmoid(pair); given mentions and steps count 1."""
 
-    settings: RecipeSettings
+    settings: ChopAndChangeSettings
 
     threshold_names = (*TunesEncoder.threshold_names, "link_of_gold_mentions", "relation")
 
-    def __init__(self, settings: RecipeSettings, inputs: Inputs) -> None:
+    def __init__(self, settings: ChopAndChangeSettings, inputs: Inputs) -> None:
         super().__init__(settings, inputs)
         self.scheme = inputs.scheme
         self.mentions = MentionHead(inputs.word_width, settings, nulls=self.scheme.nulls, nested=self.scheme.nested)
@@ -73,12 +73,12 @@ class ChopAndChangeResolver(TunesEncoder):
         )
         yield [stage]
 
-    def examples(self, document: Document) -> Sequence[Passage]:
+    def examples(self, document: Document) -> Sequence[Excerpt]:
         return [whole(document)]
 
-    def joint_loss(self, passage: Passage, vectors: Vectors) -> PairLoss:
-        example = LinkExample.of(passage.document, self.scheme, None, 0)
-        loss = mention_loss(self.mentions, passage, self.mentions.words(vectors))
+    def joint_loss(self, excerpt: Excerpt, vectors: Vectors) -> PairLoss:
+        example = LinkExample.of(excerpt.document, self.scheme, None, 0)
+        loss = mention_loss(self.mentions, excerpt, self.mentions.words(vectors))
         loss = loss + link_loss(
             self.links, [example], [0], pair_sampler([example], self.settings), vectors, self.settings
         )

@@ -13,8 +13,8 @@ from torch.nn.parameter import is_lazy
 
 from heads.batches import FeatureSource, batches
 from heads.custom.head import Batch, Head, Sizes
-from heads.links.resolver import Labelled, LinkResolver
-from heads.links.windows import Array, Window
+from heads.recipe.linking import Labelled, LinkResolver
+from heads.recipe.windows import Array, Window
 from heads.resolver import Inputs
 from heads.scheme import NO_RELATION
 from heads.settings import HeadSettings
@@ -55,7 +55,7 @@ class CustomResolver(LinkResolver):
             linked = _columns(dev) > 0
             return best_threshold(torch.from_numpy(chances), torch.from_numpy(linked), int(linked.sum())).f1
 
-        sizes, epochs = [len(window.passage) for window, _ in train], self.settings.epochs
+        sizes, epochs = [len(window.excerpt) for window, _ in train], self.settings.epochs
         return [Stage(name="link head", network=self.head, sizes=sizes, loss=loss, dev_score=dev_score, epochs=epochs)]
 
     def link_probabilities(self, windows: Sequence[Window], features: FeatureSource) -> list[Array]:
@@ -98,14 +98,14 @@ def _columns(labelled: Sequence[Labelled]) -> Array:
 
 def _batch(windows: Sequence[Window], features: FeatureSource) -> Batch:
     """Its tensors are copies, so a head may change them in place."""
-    vectors = features([window.passage for window in windows])
+    vectors = features([window.excerpt for window in windows])
     device = vectors.words.device
 
     def joined(arrays: Sequence[Array], sizes: Sequence[int]) -> Tensor:
         shifted = [array + offset for array, offset in zip(arrays, accumulate(sizes, initial=0), strict=False)]
         return torch.from_numpy(np.concatenate(shifted, axis=-1)).to(device)
 
-    firsts = accumulate((len(window.passage) for window in windows), initial=0)
+    firsts = accumulate((len(window.excerpt) for window in windows), initial=0)
     spans = Spans.join([window.spans.shifted(first) for window, first in zip(windows, firsts, strict=False)])
     pairs = joined([np.stack(np.nonzero(window.candidates)) for window in windows], list(map(len, windows)))
     frames, has_video = vectors.frames, vectors.has_video
@@ -114,8 +114,8 @@ def _batch(windows: Sequence[Window], features: FeatureSource) -> Batch:
         starts=spans.starts.to(device, copy=True),
         ends=spans.ends.to(device, copy=True),
         kinds=spans.kinds.to(device, copy=True),
-        sentences=joined([window.steps for window in windows], [len(w.passage.sentences) for w in windows]),
-        texts=[" ".join(w.passage.document.words[start:end]) for w in windows for start, end, _ in w.keys],
+        sentences=joined([window.steps for window in windows], [len(w.excerpt.sentences) for w in windows]),
+        texts=[" ".join(w.excerpt.document.words[start:end]) for w in windows for start, end, _ in w.keys],
         anaphors=pairs[0],
         antecedents=pairs[1],
         frames=None if frames is None or has_video is None else frames * has_video[:, None, None],

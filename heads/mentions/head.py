@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from heads.batches import FeatureSource, batches, passages
+from heads.batches import FeatureSource, batches, excerpts
 from heads.layers.feed_forward import after_first_layer
 from heads.layers.span import SpanLayer, SpanParts
 from heads.layers.words import WordEncoder
@@ -66,8 +66,8 @@ def scan(
     heads: Sequence[MentionHead], documents: Sequence[Document], features: FeatureSource, *, at_least: float
 ) -> list[ScoredSpans]:
     """Score all candidates in blocks, by the heads' mean. For each document, those of probability `at_least`."""
-    cut = [(owner, each) for owner, document in enumerate(documents) for each in passages(document, _BLOCK_WORDS)]
-    groups = batches([len(passage) for _, passage in cut], _BLOCK_WORDS)
+    cut = [(owner, each) for owner, document in enumerate(documents) for each in excerpts(document, _BLOCK_WORDS)]
+    groups = batches([len(excerpt) for _, excerpt in cut], _BLOCK_WORDS)
 
     def likely(batch: Sequence[int]) -> ScoredSpans:
         vectors = features([cut[index][1] for index in batch])
@@ -80,10 +80,10 @@ def scan(
     kept: list[list[ScoredSpans]] = [[] for _ in documents]
     for batch, scored in zip(groups, side_by_side(likely, groups), strict=True):
         first = 0
-        for owner, passage in (cut[index] for index in batch):
-            own = scored[(scored.spans.starts >= first) & (scored.spans.starts < first + len(passage))]
-            kept[owner].append(ScoredSpans(own.spans.shifted(passage.start - first), own.classes))
-            first += len(passage)
+        for owner, excerpt in (cut[index] for index in batch):
+            own = scored[(scored.spans.starts >= first) & (scored.spans.starts < first + len(excerpt))]
+            kept[owner].append(ScoredSpans(own.spans.shifted(excerpt.start - first), own.classes))
+            first += len(excerpt)
     return [ScoredSpans(Spans.join([x.spans for x in own]), torch.cat([x.classes for x in own])) for own in kept]
 
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from heads.batches import FeatureSource, Passage, passages
+from heads.batches import Excerpt, FeatureSource, excerpts
 from heads.mentions.head import NO_MENTION, NON_REFERRING, REFERRING, MentionHead, scan
 from heads.mentions.selection import select
 from heads.negatives import NegativeSampler
@@ -27,21 +27,21 @@ _EASY_SPANS_PER_WORD = 4
 
 @dataclass(frozen=True)
 class MentionExample:
-    """A passage's candidates, counted from its first word, and the class of each."""
+    """An excerpt's candidates, counted from its first word, and the class of each."""
 
-    passage: Passage
+    excerpt: Excerpt
     spans: Spans
     labels: Tensor
 
     @classmethod
-    def of(cls, head: MentionHead, passage: Passage, gold: dict[SpanKey, int]) -> "MentionExample":
-        spans = head.candidates(passage.lengths)
-        labels = torch.tensor([gold.get(key, NO_MENTION) for key in spans.shifted(passage.start).as_keys()])
-        return cls(passage, spans, labels if head.non_referring else labels.clamp(max=REFERRING))
+    def of(cls, head: MentionHead, excerpt: Excerpt, gold: dict[SpanKey, int]) -> "MentionExample":
+        spans = head.candidates(excerpt.lengths)
+        labels = torch.tensor([gold.get(key, NO_MENTION) for key in spans.shifted(excerpt.start).as_keys()])
+        return cls(excerpt, spans, labels if head.non_referring else labels.clamp(max=REFERRING))
 
 
-def mention_loss(head: MentionHead, passage: Passage, encoded_words: Tensor) -> Tensor:
-    example = MentionExample.of(head, passage, gold_classes(passage.document))
+def mention_loss(head: MentionHead, excerpt: Excerpt, encoded_words: Tensor) -> Tensor:
+    example = MentionExample.of(head, excerpt, gold_classes(excerpt.document))
     return functional.cross_entropy(head(encoded_words, example.spans).cpu(), example.labels, reduction="sum")
 
 
@@ -56,8 +56,8 @@ def gold_classes(document: Document) -> dict[SpanKey, int]:
 def mention_examples(head: MentionHead, documents: Sequence[Document], words: int) -> Iterator[MentionExample]:
     for document in documents:
         gold = gold_classes(document)
-        for passage in passages(document, words):
-            yield MentionExample.of(head, passage, gold)
+        for excerpt in excerpts(document, words):
+            yield MentionExample.of(head, excerpt, gold)
 
 
 def mention_stages(
@@ -73,9 +73,9 @@ def mention_stages(
     def loss(head: MentionHead, sampler: NegativeSampler, indexes: Sequence[int]) -> Tensor:
         batch = [examples[index] for index in indexes]
         rows, weights = sampler.draw(indexes)
-        offsets = accumulate((len(example.passage) for example in batch), initial=0)
+        offsets = accumulate((len(example.excerpt) for example in batch), initial=0)
         spans = Spans.join([example.spans.shifted(offset) for example, offset in zip(batch, offsets, strict=False)])
-        logits = head(head.words(features([example.passage for example in batch])), spans[rows]).cpu()
+        logits = head(head.words(features([example.excerpt for example in batch])), spans[rows]).cpu()
         labels = torch.cat([example.labels for example in batch])[rows]
         sampler.observe(1 - logits.detach().softmax(1)[:, NO_MENTION])
         return functional.cross_entropy(logits, labels, reduction="none") @ weights / settings.batch_words
@@ -87,7 +87,7 @@ def mention_stages(
         Stage(
             name="mention head",
             network=head,
-            sizes=[len(example.passage) for example in examples],
+            sizes=[len(example.excerpt) for example in examples],
             loss=partial(loss, head, NegativeSampler(needed, _EASY_SPANS_PER_WORD / head.max_width)),
             dev_score=partial(dev_score, head),
             epochs=settings.mention_epochs,

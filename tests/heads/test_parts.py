@@ -15,7 +15,7 @@ from heads.layers.words import WordEncoder
 from heads.mentions.head import ScoredSpans
 from heads.mentions.selection import select
 from heads.resolver import Inputs
-from heads.settings import RecipeSettings
+from heads.settings import ChopAndChangeSettings
 from heads.spans import Spans, all_spans
 from heads.tasks import LINKS
 from heads.thresholds import best_threshold
@@ -63,7 +63,7 @@ def test_width_bins_are_the_papers_and_tell_a_null_from_its_step():
 @pytest.mark.parametrize("distance", ["steps", "tokens"])
 @pytest.mark.parametrize("frame_width", [0, 7])
 def test_pair_head_equals_one_that_builds_the_wide_vector(distance, frame_width):
-    network = LinkNetwork(RecipeSettings(distance=distance), inputs(frame_width)).eval()
+    network = LinkNetwork(ChopAndChangeSettings(distance=distance), inputs(frame_width)).eval()
     vectors = Vectors(torch.randn(13, 6), LENGTHS, torch.randn(4, 5, 7), torch.tensor([True, True, False, True]))
     graph = Graph.of(LENGTHS, all_spans(LENGTHS, max_width=3, nulls=True))
     results = []
@@ -88,7 +88,7 @@ def test_pairs_go_from_phrases_and_nulls_to_every_span_of_earlier_steps(monkeypa
 
 
 def test_context_stops_at_sentence_ends():
-    encoder = WordEncoder(6, RecipeSettings(word_width=4, context_layers=2)).eval()
+    encoder = WordEncoder(6, ChopAndChangeSettings(word_width=4, context_layers=2)).eval()
     words = torch.randn(13, 6)
     apart = [encoder(Vectors(piece, torch.tensor([len(piece)]))) for piece in words.split(LENGTHS.tolist())]
     torch.testing.assert_close(encoder(Vectors(words, LENGTHS)), torch.cat(apart))
@@ -131,7 +131,7 @@ def test_threshold_separates_right_from_wrong_and_counts_unreachable_gold():
 @pytest.mark.parametrize(("distance", "bins"), [("steps", [1, 1, 2, 2, 1]), ("tokens", [3, 2, 30, 30, 30])])
 def test_distance_counts_steps_or_tokens_up_to_thirty(distance, bins):
     graph = Graph.of(torch.tensor([3, 40, 2]), Spans.of([(1, 2, "phrase"), (3, 43, "null"), (44, 45, "phrase")]))
-    network = LinkNetwork(RecipeSettings(distance=distance), inputs())
+    network = LinkNetwork(ChopAndChangeSettings(distance=distance), inputs())
     pairs = network.encode(Vectors(torch.zeros(45, 6), graph.lengths), graph).pairs(graph.pairs(Scheme()))
     assert (pairs.features[:5, 0] + 1).tolist() == bins
 

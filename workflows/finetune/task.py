@@ -9,18 +9,18 @@ import torch
 from features.checkpoints import Checkpoint
 from features.finetuning.objective import Objective, Outcome
 from features.finetuning.word_vectors import TunableEncoder
-from heads.batches import Passage, Vectors
-from heads.chop_and_change.resolver import ChopAndChangeResolver
-from heads.coreference.resolver import CoreferenceResolver
+from heads.batches import Excerpt, Vectors
+from heads.chop_and_change.resolver import ChopAndChange
+from heads.dialogue.resolver import Dialogue
 from heads.resolver import Inputs, PairLoss, TunesEncoder
 from heads.scheme import learn_scheme
-from heads.settings import CoreferenceSettings, RecipeSettings
+from heads.settings import ChopAndChangeSettings, CoreferenceSettings
 from heads.tasks import CLUSTERS, LINKS, Task
 from workflows.finetune.split import Split
 
-_PASSAGES_FOR_SCALE = 12
+_EXCERPTS_FOR_SCALE = 12
 
-_RECIPES = RecipeSettings(word_width=128, word_dropout=0.2, dropout=0.2, negative_pairs=1)
+_RECIPES = ChopAndChangeSettings(word_width=128, word_dropout=0.2, dropout=0.2, negative_pairs=1)
 _DIALOGUES = CoreferenceSettings(
     joint=True,
     max_width=25,
@@ -36,8 +36,8 @@ _DIALOGUES = CoreferenceSettings(
     passage_words=400,
 )
 _HEADS: dict[Task, Callable[[Inputs], TunesEncoder]] = {
-    LINKS: partial(ChopAndChangeResolver, _RECIPES),
-    CLUSTERS: partial(CoreferenceResolver, _DIALOGUES),
+    LINKS: partial(ChopAndChange, _RECIPES),
+    CLUSTERS: partial(Dialogue, _DIALOGUES),
 }
 """Thrown away afterwards. They are no presets, so that a change to one does not change what a finished run gives."""
 
@@ -51,41 +51,41 @@ class TaskObjective(Objective):
         scheme = learn_scheme([task.as_links(document) for document in (*split.train, *split.held_out)])
         self.scaffold = _HEADS[task](Inputs(task=task, layer_width=self._encoder.width, scheme=scheme))
         train, held = (
-            [passage for document in part for passage in self.scaffold.examples(document)]
+            [excerpt for document in part for excerpt in self.scaffold.examples(document)]
             for part in (split.train, split.held_out)
         )
-        self._passages, self._train_count = train + held, len(train)
-        self.held_out = self._grouped(range(len(train), len(self._passages)))
+        self._excerpts, self._train_count = train + held, len(train)
+        self.held_out = self._grouped(range(len(train), len(self._excerpts)))
         with torch.no_grad():
-            sample = torch.randperm(len(train))[:_PASSAGES_FOR_SCALE].tolist()
+            sample = torch.randperm(len(train))[:_EXCERPTS_FOR_SCALE].tolist()
             self.scaffold.standard_words.fit(self._encode([train[index]]).words for index in sample)
 
     def batches(self, generator: torch.Generator) -> list[list[int]]:
         return self._grouped(torch.randperm(self._train_count, generator=generator).tolist())
 
     def attempt(self, batch: Sequence[int], *, training: bool) -> Outcome:
-        passages = [self._passages[index] for index in batch]
-        words = self.scaffold.standardised(self._encode)(passages).words.split(list(map(len, passages)))
+        excerpts = [self._excerpts[index] for index in batch]
+        words = self.scaffold.standardised(self._encode)(excerpts).words.split(list(map(len, excerpts)))
         with torch.autocast("cpu", enabled=False):
-            losses = [self.scaffold.joint_loss(p, Vectors(w, p.lengths)) for p, w in zip(passages, words, strict=True)]
-        return Outcome.total(list(map(_outcome, passages, losses)))
+            losses = [self.scaffold.joint_loss(p, Vectors(w, p.lengths)) for p, w in zip(excerpts, words, strict=True)]
+        return Outcome.total(list(map(_outcome, excerpts, losses)))
 
     def save(self, folder: Path) -> None:
         self._encoder.save(folder)
 
-    def _encode(self, passages: Sequence[Passage]) -> Vectors:
+    def _encode(self, excerpts: Sequence[Excerpt]) -> Vectors:
         """The trainable encoder as a `FeatureSource`."""
-        words = self._encoder.encode([passage.document.words[passage.start : passage.end] for passage in passages])
-        return Vectors(torch.cat(words), torch.cat([passage.lengths for passage in passages]))
+        words = self._encoder.encode([excerpt.document.words[excerpt.start : excerpt.end] for excerpt in excerpts])
+        return Vectors(torch.cat(words), torch.cat([excerpt.lengths for excerpt in excerpts]))
 
     def _grouped(self, indexes: Sequence[int]) -> list[list[int]]:
         return [list(indexes[start : start + self._batch_size]) for start in range(0, len(indexes), self._batch_size)]
 
 
-def _outcome(passage: Passage, pairs: PairLoss) -> Outcome:
+def _outcome(excerpt: Excerpt, pairs: PairLoss) -> Outcome:
     """An anaphor is right if its best antecedent is a true one."""
     anaphors = pairs.anaphors
     best = torch.full((int(anaphors.max()) + 1 if len(anaphors) else 0,), -torch.inf)
     best.scatter_reduce_(0, anaphors, pairs.scores, "amax")
     right, asked = anaphors[pairs.true & (pairs.scores == best[anaphors])], anaphors[pairs.true]
-    return Outcome(loss=pairs.loss, size=len(passage), right=len(right.unique()), asked=len(asked.unique()))
+    return Outcome(loss=pairs.loss, size=len(excerpt), right=len(right.unique()), asked=len(asked.unique()))

@@ -5,7 +5,7 @@ import torch
 
 import pipeline
 from heads.batches import Vectors
-from heads.coreference.adaptation import as_adaptation, like_dev
+from heads.dialogue.adaptation import as_adaptation, like_dev
 from heads.settings import Settings
 from heads.trainer import Stage, train_stages
 from pipeline import Document, Sentence
@@ -20,8 +20,8 @@ def chosen(train, dev):
     centres = dict(zip("abc", torch.randn(3, 50, generator=generator), strict=True))
     train, dev = ([Document(name, ["word"], [Sentence(0, 1)]) for name in part] for part in (train, dev))
 
-    def features(passages):
-        return Vectors(centres[passages[0].document.id] + torch.randn(4, 50, generator=generator), passages[0].lengths)
+    def features(excerpts):
+        return Vectors(centres[excerpts[0].document.id] + torch.randn(4, 50, generator=generator), excerpts[0].lengths)
 
     return "".join(document.id for document in like_dev(train, dev, features))
 

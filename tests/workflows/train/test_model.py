@@ -74,8 +74,8 @@ def test_blocks_of_words_and_spans_change_no_prediction(case, cache, monkeypatch
     at_once = model.predict(documents, cache=cache)
     monkeypatch.setattr("heads.mentions.head._BLOCK_WORDS", 9)
     monkeypatch.setattr("heads.mentions.head._BLOCK_SPANS", 7)
-    monkeypatch.setattr("heads.coreference.member._BLOCK_WORDS", 9)
-    monkeypatch.setattr("heads.coreference.ranker.BLOCK_PAIRS", 5)
+    monkeypatch.setattr("heads.dialogue.member._BLOCK_WORDS", 9)
+    monkeypatch.setattr("heads.dialogue.ranker.BLOCK_PAIRS", 5)
     in_blocks = model.predict(documents, cache=cache)
     for one, other in zip(at_once, in_blocks, strict=True):
         assert [(m.start, m.end, m.kind) for m in one.mentions] == [(m.start, m.end, m.kind) for m in other.mentions]

@@ -10,17 +10,17 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from heads.batches import Vectors
-from heads.inventory.layout import Layout
-from heads.inventory.pair_features import NODE_FEATURES, PAIR_FEATURES
-from heads.inventory.state_features import STATE_FEATURES
 from heads.layers.feed_forward import Dropout, after_first_layer
 from heads.layers.pair import PairLayer, Pairs
 from heads.layers.recurrent import run_lstm
 from heads.layers.span import Part, SpanLayer, SpanParts, rows_of, split_weights
 from heads.layers.visual import FrameConvolution
 from heads.layers.words import WordEncoder
+from heads.recipe.layout import Layout
+from heads.recipe.pair_features import NODE_FEATURES, PAIR_FEATURES
+from heads.recipe.state_features import STATE_FEATURES
 from heads.resolver import Inputs
-from heads.settings import InventorySettings
+from heads.settings import RecipeSettings
 
 _CHOICE_DROPOUT = 0.1
 _SPAN_SCALE = 0.7
@@ -60,7 +60,7 @@ class ChoiceNetwork(nn.Module):
     A step's first word stands for its verb. `groups` names the tables of features that it reads.
     """
 
-    def __init__(self, settings: InventorySettings, inputs: Inputs) -> None:
+    def __init__(self, settings: RecipeSettings, inputs: Inputs) -> None:
         super().__init__()
         width, hidden, frame_width = settings.span_width, settings.hidden, inputs.frame_width
         self.groups = {"places", *settings.link_features, *["gaps"] * inputs.scheme.in_sentence}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from heads.coreference.decoding import Ranking
+from heads.dialogue.decoding import Ranking
 
 
 def member_pairs(candidates: Tensor, clusters: Tensor, split_antecedents: Sequence[tuple[int, int]]) -> Tensor:

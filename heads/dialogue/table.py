@@ -1,4 +1,4 @@
-"""The facts about a passage's mentions from which candidates and pair features follow."""
+"""The facts about an excerpt's mentions from which candidates and pair features follow."""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from heads.batches import Passage
-from heads.coreference.forms import surface_of
+from heads.batches import Excerpt
+from heads.dialogue.forms import surface_of
 from heads.layers.span import rows_of
 from heads.spans import Spans
 
@@ -36,14 +36,14 @@ class MentionTable:
     directions: Tensor
 
     @classmethod
-    def of(cls, passage: Passage, spans: Spans, vectors: Tensor) -> "MentionTable":
-        """`spans` and the rows of `vectors` count from the passage's first word."""
-        words = passage.document.words[passage.start : passage.end]
+    def of(cls, excerpt: Excerpt, spans: Spans, vectors: Tensor) -> "MentionTable":
+        """`spans` and the rows of `vectors` count from the excerpt's first word."""
+        words = excerpt.document.words[excerpt.start : excerpt.end]
         surfaces = [surface_of(words[start:end]) for start, end, _ in spans.as_keys()]
         padded = ((*surface.content, *[None] * CONTENT_WORDS)[:CONTENT_WORDS] for surface in surfaces)
-        speakers = _numbered(sentence.speaker for sentence in passage.sentences)
+        speakers = _numbered(sentence.speaker for sentence in excerpt.sentences)
         _, turns = torch.unique_consecutive(speakers, return_inverse=True)
-        sentences = torch.bucketize(spans.starts, passage.lengths.cumsum(0), right=True)
+        sentences = torch.bucketize(spans.starts, excerpt.lengths.cumsum(0), right=True)
         head_offsets = torch.tensor([surface.head_offset for surface in surfaces], dtype=torch.long)
         return cls(
             spans=spans,

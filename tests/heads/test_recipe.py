@@ -5,15 +5,15 @@ import pytest
 import torch
 
 from heads.batches import Vectors, whole
-from heads.inventory.examples import Example, gold_examples
-from heads.inventory.matches import Matches
-from heads.inventory.network import ChoiceNetwork
-from heads.inventory.resolver import InventoryResolver
-from heads.inventory.sampling import sample_links
-from heads.inventory.state import Inventory
-from heads.links.windows import SENTENCE_MENTIONS, windows
 from heads.mentions.stage import gold_classes
 from heads.presets import PRESETS
+from heads.recipe.examples import Example, gold_examples
+from heads.recipe.matches import Matches
+from heads.recipe.network import ChoiceNetwork
+from heads.recipe.resolver import Recipe
+from heads.recipe.sampling import sample_links
+from heads.recipe.state import Inventory
+from heads.recipe.windows import SENTENCE_MENTIONS, windows
 from heads.resolver import Inputs
 from heads.scheme import gold_links
 from heads.tasks import LINKS
@@ -139,7 +139,7 @@ def test_gelu_gives_every_span_vector_the_same_length(activation, same):
 
 @pytest.mark.parametrize(("weight", "probability", "threshold"), [(0, 0.8, 0.5), (0.5, 0.6, 0.25), (1, 0.4, 0.05)])
 def test_a_wrong_relation_costs_a_link_its_share_of_credit(weight, probability, threshold):
-    class Fixed(InventoryResolver):
+    class Fixed(Recipe):
         def link_probabilities(self, windows, features):
             return [np.array([[0.4, 0.3, 0.1], [0, 0, 0]])]
 
@@ -173,9 +173,9 @@ def test_windows_are_bounded_overlap_and_resolve_each_step_once():
     document = build_recipe("long", ["add [salt]"] * 400, [])
     cut = list(windows(document, gold_classes(document), Scheme(reach=100)))
     assert max(len(window) for window in cut) == 200
-    assert [window.own_start for window in cut] == [0, *(window.passage.end for window in cut[:-1])]
-    assert cut[-1].passage.end == 800
-    assert all(window.own_start - window.passage.start == 100 for window in cut[1:])
+    assert [window.own_start for window in cut] == [0, *(window.excerpt.end for window in cut[:-1])]
+    assert cut[-1].excerpt.end == 800
+    assert all(window.own_start - window.excerpt.start == 100 for window in cut[1:])
 
 
 def test_an_endless_step_stays_within_a_window():

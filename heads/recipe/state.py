@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from heads.inventory.matches import Matches
-from heads.links.windows import Array
+from heads.recipe.matches import Matches
+from heads.recipe.windows import Array
 from heads.spans import STEP
 
 

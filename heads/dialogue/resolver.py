@@ -9,13 +9,13 @@ from functools import partial
 import torch
 from torch import nn
 
-from heads.batches import FeatureSource, Passage, Vectors, passages
-from heads.coreference.adaptation import as_adaptation, like_dev
-from heads.coreference.decoding import Ranking
-from heads.coreference.member import Member, encode, rank
-from heads.coreference.ranker import coreferring
-from heads.coreference.split_antecedents import find_members
-from heads.coreference.stages import (
+from heads.batches import Excerpt, FeatureSource, Vectors, excerpts
+from heads.dialogue.adaptation import as_adaptation, like_dev
+from heads.dialogue.decoding import Ranking
+from heads.dialogue.member import Member, encode, rank
+from heads.dialogue.ranker import coreferring
+from heads.dialogue.split_antecedents import find_members
+from heads.dialogue.stages import (
     RankingExample,
     gold_clusters,
     gold_spans,
@@ -53,7 +53,7 @@ class _Ranked:
     non_referring: list[Mention]
 
 
-class CoreferenceResolver(TunesEncoder):
+class Dialogue(TunesEncoder):
     """A span of probability `mention` is ranked; if nothing links with it, it stays only at `singleton` or more."""
 
     settings: CoreferenceSettings
@@ -116,16 +116,16 @@ class CoreferenceResolver(TunesEncoder):
         """A score is the log odds of an antecedent against none."""
         return {"link": math.log(probability / (1 - probability)) if probability < 1 else math.inf}
 
-    def examples(self, document: Document) -> Sequence[Passage]:
-        return list(passages(document, self.settings.passage_words))
+    def examples(self, document: Document) -> Sequence[Excerpt]:
+        return list(excerpts(document, self.settings.passage_words))
 
-    def joint_loss(self, passage: Passage, vectors: Vectors) -> PairLoss:
+    def joint_loss(self, excerpt: Excerpt, vectors: Vectors) -> PairLoss:
         """For a model of one joint member, whose heads share their word encoder."""
-        member, document = self.members[0], passage.document
+        member, document = self.members[0], excerpt.document
         encoded = member.words(vectors)
-        loss = mention_loss(member.mentions, passage, encoded)
-        spans = within(passage, gold_spans(document, non_referring=self.settings.rank_non_referring))
-        example = RankingExample.of(member.ranker, passage, spans, gold_clusters(document), vectors.words.detach())
+        loss = mention_loss(member.mentions, excerpt, encoded)
+        spans = within(excerpt, gold_spans(document, non_referring=self.settings.rank_non_referring))
+        example = RankingExample.of(member.ranker, excerpt, spans, gold_clusters(document), vectors.words.detach())
         scores, member_odds = member.ranker(encoded, example.table, example.blocks)
         loss = loss + example.loss(scores, member_odds)[0]
         return PairLoss(loss, example.candidates[0], scores.detach(), coreferring(example.candidates, example.clusters))

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
-from heads.coreference.forms import FORMS, PRONOUN_FORMS
-from heads.coreference.table import NOBODY, MentionTable
+from heads.dialogue.forms import FORMS, PRONOUN_FORMS
+from heads.dialogue.table import NOBODY, MentionTable
 from heads.settings import PairFeature
 
 _DISTANCE_BINS = torch.tensor([0, 1, 2, 3, 4, 7, 15, 31, 63])

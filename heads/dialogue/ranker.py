@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 import torch
 from torch import Tensor, nn
 
-from heads.coreference.candidates import candidate_pairs
-from heads.coreference.forms import FORMS
-from heads.coreference.pair_features import feature_sizes, pair_features
-from heads.coreference.table import MentionTable
+from heads.dialogue.candidates import candidate_pairs
+from heads.dialogue.forms import FORMS
+from heads.dialogue.pair_features import feature_sizes, pair_features
+from heads.dialogue.table import MentionTable
 from heads.layers.feed_forward import Dropout, after_first_layer
 from heads.layers.pair import BLOCK_PAIRS, PairLayer, Pairs
 from heads.layers.span import Part, SpanLayer, SpanParts

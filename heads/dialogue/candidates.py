@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from heads.coreference.forms import FORMS, PERSONAL_FORMS
-from heads.coreference.table import MentionTable
+from heads.dialogue.forms import FORMS, PERSONAL_FORMS
+from heads.dialogue.table import MentionTable
 from heads.spans import ragged_range
 
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from heads.inventory.pair_features import Table
-from heads.inventory.state import Inventory, meet, size
-from heads.links.windows import Array
+from heads.recipe.pair_features import Table
+from heads.recipe.state import Inventory, meet, size
+from heads.recipe.windows import Array
 from heads.spans import STEP
 
 

@@ -7,8 +7,8 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from heads.inventory.matches import Matches
-from heads.links.windows import Array
+from heads.recipe.matches import Matches
+from heads.recipe.windows import Array
 from heads.spans import NULL, PHRASE, STEP
 
 Facts = TypeVar("Facts")
@@ -96,7 +96,7 @@ NODE_FEATURES: Table[PairFacts] = {
     **_ROLES,
     "in the first step": lambda p: p.window.steps == 0,
     "in the last step": lambda p: p.window.steps == p.window.steps[-1],
-    "share of the steps before it": lambda p: p.window.steps / len(p.window.passage.sentences),
+    "share of the steps before it": lambda p: p.window.steps / len(p.window.excerpt.sentences),
     "words": lambda p: np.log(p.matches.ends - p.matches.starts),
 }
 

@@ -10,12 +10,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from heads.inventory.layout import Layout, pair_numbers
-from heads.inventory.matches import Matches
-from heads.inventory.network import Choices
-from heads.inventory.rounds import Round, run_rounds
-from heads.inventory.state_features import STATE_FEATURES
-from heads.links.windows import Array
+from heads.recipe.layout import Layout, pair_numbers
+from heads.recipe.matches import Matches
+from heads.recipe.network import Choices
+from heads.recipe.rounds import Round, run_rounds
+from heads.recipe.state_features import STATE_FEATURES
+from heads.recipe.windows import Array
 from heads.scheme import NO_RELATION
 from heads.spans import ragged_range
 

@@ -9,16 +9,16 @@ import numpy as np
 from torch import Tensor, nn
 
 from heads.batches import FeatureSource, Vectors, batches
-from heads.inventory.examples import Example, gold_examples
-from heads.inventory.matches import Matches
-from heads.inventory.network import ChoiceNetwork
-from heads.inventory.sampling import sample_links
 from heads.layers.visual import sometimes_without_video
-from heads.links.resolver import Labelled, LinkResolver
-from heads.links.windows import Array, Window
 from heads.negatives import NegativeSampler
+from heads.recipe.examples import Example, gold_examples
+from heads.recipe.linking import Labelled, LinkResolver
+from heads.recipe.matches import Matches
+from heads.recipe.network import ChoiceNetwork
+from heads.recipe.sampling import sample_links
+from heads.recipe.windows import Array, Window
 from heads.resolver import Inputs
-from heads.settings import InventorySettings
+from heads.settings import RecipeSettings
 from heads.threads import side_by_side
 from heads.trainer import Stage, numbered
 
@@ -31,10 +31,10 @@ _UNREAD = {"mention_epochs", "ensemble", "readings", "beam", "relation_weight"}
 """The settings that have no say in a link head's weights."""
 
 
-class InventoryResolver(LinkResolver):
-    settings: InventorySettings
+class Recipe(LinkResolver):
+    settings: RecipeSettings
 
-    def __init__(self, settings: InventorySettings, inputs: Inputs) -> None:
+    def __init__(self, settings: RecipeSettings, inputs: Inputs) -> None:
         super().__init__(settings, inputs)
         self.networks = [ChoiceNetwork(settings, inputs) for _ in range(settings.ensemble)]
         self.links = nn.ModuleList(self.networks)
@@ -43,12 +43,12 @@ class InventoryResolver(LinkResolver):
         examples, held_out = self._examples(train, features), self._examples(dev, features)
         needed = [example.needed() for example in examples]
         dev_batches = [
-            ([dev[index][0].passage for index in batch], Example.join([held_out[index] for index in batch]))
-            for batch in batches([len(window.passage) for window, _ in dev], _DEV_WORDS)
+            ([dev[index][0].excerpt for index in batch], Example.join([held_out[index] for index in batch]))
+            for batch in batches([len(window.excerpt) for window, _ in dev], _DEV_WORDS)
         ]
 
         def loss(network: ChoiceNetwork, sampler: NegativeSampler, indexes: Sequence[int]) -> Tensor:
-            vectors = Vectors.join([sometimes_without_video(features([train[i][0].passage])) for i in indexes])
+            vectors = Vectors.join([sometimes_without_video(features([train[i][0].excerpt])) for i in indexes])
             rows, weights = sampler.draw(indexes)
             batch = Example.join([examples[index] for index in indexes]).only(rows)
             scores = network(network.encode(vectors, batch.layout), batch.choices).cpu()
@@ -65,7 +65,7 @@ class InventoryResolver(LinkResolver):
             Stage(
                 name="link head",
                 network=network,
-                sizes=[len(window.passage) for window, _ in train],
+                sizes=[len(window.excerpt) for window, _ in train],
                 loss=partial(loss, network, NegativeSampler(needed)),
                 dev_score=partial(dev_score, network),
                 epochs=self.settings.epochs,
@@ -102,8 +102,8 @@ class InventoryResolver(LinkResolver):
             waiting = waiting[count:]
 
         def one(batch: list[int]) -> list[Result]:
-            vectors = features([windows[index].passage for index in batch])
-            words = vectors.words[:, : self.inputs.layer_width].split([len(windows[i].passage) for i in batch])
+            vectors = features([windows[index].excerpt for index in batch])
+            words = vectors.words[:, : self.inputs.layer_width].split([len(windows[i].excerpt) for i in batch])
             return work(batch, [Matches(windows[i], own) for i, own in zip(batch, words, strict=True)], vectors)
 
         found = dict(zip(chain(*groups), chain(*side_by_side(one, groups)), strict=True))

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heads.inventory.matches import Matches
-from heads.inventory.pair_features import compute
-from heads.inventory.state import Inventory
-from heads.inventory.state_features import INVENTORY_FEATURES, SET_FEATURES, InventoryFacts, SetFacts
-from heads.links.windows import Array
+from heads.recipe.matches import Matches
+from heads.recipe.pair_features import compute
+from heads.recipe.state import Inventory
+from heads.recipe.state_features import INVENTORY_FEATURES, SET_FEATURES, InventoryFacts, SetFacts
+from heads.recipe.windows import Array
 from heads.spans import STEP
 
 

@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 
 from heads.batches import Vectors
-from heads.inventory.layout import Layout, pair_numbers
-from heads.inventory.matches import Matches
-from heads.inventory.network import ChoiceNetwork, Choices, Ensemble
-from heads.inventory.rounds import Round, run_rounds
-from heads.links.windows import Array
+from heads.recipe.layout import Layout, pair_numbers
+from heads.recipe.matches import Matches
+from heads.recipe.network import ChoiceNetwork, Choices, Ensemble
+from heads.recipe.rounds import Round, run_rounds
+from heads.recipe.windows import Array
 from heads.trainer import require_finite
 
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from heads.links.windows import Array, Window
+from heads.recipe.windows import Array, Window
 from heads.spans import NULL, PHRASE, STEP
 from storage.lexicon import RECIPE_FUNCTION_WORDS
 
@@ -21,8 +21,8 @@ class Matches:
     """
 
     def __init__(self, window: Window, vectors: Tensor) -> None:
-        self.window, passage = window, window.passage
-        lower = [word.casefold() for word in passage.document.words[passage.start : passage.end]]
+        self.window, excerpt = window, window.excerpt
+        lower = [word.casefold() for word in excerpt.document.words[excerpt.start : excerpt.end]]
         numbers: dict[str, int] = {}
         self._stems = np.array([numbers.setdefault(_stem(word), len(numbers)) for word in lower])
         is_content = np.array([word not in RECIPE_FUNCTION_WORDS and any(map(str.isalpha, word)) for word in lower])

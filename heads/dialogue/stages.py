@@ -8,11 +8,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from heads.batches import FeatureSource, Passage, passages
-from heads.coreference.member import Member
-from heads.coreference.ranker import AntecedentRanker, coreferring, ranking_loss
-from heads.coreference.split_antecedents import member_pairs
-from heads.coreference.table import MentionTable
+from heads.batches import Excerpt, FeatureSource, excerpts
+from heads.dialogue.member import Member
+from heads.dialogue.ranker import AntecedentRanker, coreferring, ranking_loss
+from heads.dialogue.split_antecedents import member_pairs
+from heads.dialogue.table import MentionTable
 from heads.layers.pair import Pairs
 from heads.mentions.head import referring_log_odds
 from heads.mentions.selection import select
@@ -26,7 +26,7 @@ from storage.document import Document
 
 @dataclass(frozen=True)
 class RankingExample:
-    passage: Passage
+    excerpt: Excerpt
     table: MentionTable
     candidates: Tensor
     blocks: list[Pairs]
@@ -35,15 +35,15 @@ class RankingExample:
 
     @classmethod
     def of(
-        cls, ranker: AntecedentRanker, passage: Passage, spans: Spans, gold: dict[SpanKey, int], words: Tensor
+        cls, ranker: AntecedentRanker, excerpt: Excerpt, spans: Spans, gold: dict[SpanKey, int], words: Tensor
     ) -> "RankingExample":
-        table = MentionTable.of(passage, spans, words)
+        table = MentionTable.of(excerpt, spans, words)
         candidates = ranker.candidates(table)
-        clusters = torch.tensor([gold.get(key, -1) for key in spans.shifted(passage.start).as_keys()], dtype=torch.long)
+        clusters = torch.tensor([gold.get(key, -1) for key in spans.shifted(excerpt.start).as_keys()], dtype=torch.long)
         blocks = list(ranker.blocks(table, candidates))
-        members = member_pairs(candidates, clusters, passage.document.split_antecedents)
+        members = member_pairs(candidates, clusters, excerpt.document.split_antecedents)
         # The vectors have served for the features, and keeping them would hold much of the cache in memory.
-        return cls(passage, replace(table, directions=torch.empty(0)), candidates, blocks, clusters, members)
+        return cls(excerpt, replace(table, directions=torch.empty(0)), candidates, blocks, clusters, members)
 
     def loss(
         self, scores: Tensor, member_odds: Tensor, rows: Tensor | slice = slice(None), weights: Tensor | None = None
@@ -68,9 +68,9 @@ def gold_spans(document: Document, *, non_referring: bool, besides: Sequence[Spa
     return spans[spans.reading_order()]
 
 
-def within(passage: Passage, spans: Spans) -> Spans:
-    """Those of a document's spans that lie in the passage, counted from its first word."""
-    return spans[(spans.starts >= passage.start) & (spans.ends <= passage.end)].shifted(-passage.start)
+def within(excerpt: Excerpt, spans: Spans) -> Spans:
+    """Those of a document's spans that lie in the excerpt, counted from its first word."""
+    return spans[(spans.starts >= excerpt.start) & (spans.ends <= excerpt.end)].shifted(-excerpt.start)
 
 
 def ranker_stages(
@@ -87,24 +87,24 @@ def ranker_stages(
     for document in train:
         gold = gold_clusters(document)
         spans = gold_spans(document, non_referring=settings.rank_non_referring, besides=predicted(document))
-        for passage in passages(document, settings.passage_words):
-            examples.append(RankingExample.of(ranker, passage, within(passage, spans), gold, features([passage]).words))
+        for excerpt in excerpts(document, settings.passage_words):
+            examples.append(RankingExample.of(ranker, excerpt, within(excerpt, spans), gold, features([excerpt]).words))
 
     needed = [coreferring(x.candidates, x.clusters) | (x.members & settings.split_antecedents) for x in examples]
     samplers = {member: NegativeSampler(needed) for member in members}
 
-    def passage_loss(member: Member, index: int) -> Tensor:
+    def excerpt_loss(member: Member, index: int) -> Tensor:
         example = examples[index]
         rows, weights = samplers[member].draw([index])
         anaphors, antecedents = example.candidates
         pairs = Pairs(anaphors, antecedents, torch.cat([block.features for block in example.blocks]))[rows]
-        scores, member_odds = member.ranker(member.words(features([example.passage])), example.table, [pairs])
+        scores, member_odds = member.ranker(member.words(features([example.excerpt])), example.table, [pairs])
         loss, chances = example.loss(scores, member_odds, rows, weights)
         samplers[member].observe(chances)
         return loss
 
-    sizes = [len(example.passage) for example in examples]
-    return [_stage("pair head", m, [m.words, m.ranker], sizes, passage_loss, dev_score) for m in members]
+    sizes = [len(example.excerpt) for example in examples]
+    return [_stage("pair head", m, [m.words, m.ranker], sizes, excerpt_loss, dev_score) for m in members]
 
 
 def prune(spans: Spans, scores: Tensor, *, words: int, ratio: float) -> Tensor:
@@ -120,22 +120,22 @@ def joint_stages(
     examples = list(mention_examples(members[0].mentions, train, settings.passage_words))
     gold = {id(document): gold_clusters(document) for document in train}
 
-    def passage_loss(member: Member, index: int) -> Tensor:
+    def excerpt_loss(member: Member, index: int) -> Tensor:
         head, ranker = member.mentions, member.ranker
-        passage, spans = examples[index].passage, examples[index].spans
-        vectors = features([passage])
+        excerpt, spans = examples[index].excerpt, examples[index].spans
+        vectors = features([excerpt])
         encoded = head.words(vectors)
         logits = head(encoded, spans).float().cpu()
         mention_scores = referring_log_odds(logits)
-        kept = prune(spans, mention_scores.detach(), words=len(passage), ratio=settings.pruning_ratio)
-        example = RankingExample.of(ranker, passage, spans[kept], gold[id(passage.document)], vectors.words)
+        kept = prune(spans, mention_scores.detach(), words=len(excerpt), ratio=settings.pruning_ratio)
+        example = RankingExample.of(ranker, excerpt, spans[kept], gold[id(excerpt.document)], vectors.words)
         scores, member_odds = ranker(encoded, example.table, example.blocks)
         scores = scores + mention_scores.index_select(0, kept[example.candidates].flatten()).view(2, -1).sum(0)
         mention_loss = functional.cross_entropy(logits, examples[index].labels, reduction="sum")
         return example.loss(scores, member_odds)[0] + mention_loss
 
-    sizes = [len(example.passage) for example in examples]
-    return [_stage("mention and pair heads", m, [m], sizes, passage_loss, dev_score) for m in members]
+    sizes = [len(example.excerpt) for example in examples]
+    return [_stage("mention and pair heads", m, [m], sizes, excerpt_loss, dev_score) for m in members]
 
 
 def _stage(
@@ -143,7 +143,7 @@ def _stage(
     member: Member,
     networks: list[nn.Module],
     sizes: Sequence[int],
-    passage_loss: Callable[[Member, int], Tensor],
+    excerpt_loss: Callable[[Member, int], Tensor],
     dev_score: Callable[[Member], float],
 ) -> Stage:
     settings = member.ranker.settings
@@ -151,7 +151,7 @@ def _stage(
         name=name,
         network=nn.ModuleList(networks),
         sizes=sizes,
-        loss=lambda indexes: torch.stack([passage_loss(member, i) for i in indexes]).sum() / settings.batch_words,
+        loss=lambda indexes: torch.stack([excerpt_loss(member, i) for i in indexes]).sum() / settings.batch_words,
         dev_score=lambda: dev_score(member),
         epochs=settings.epochs,
     )

@@ -10,11 +10,11 @@ import torch
 from torch import nn
 
 from heads.batches import FeatureSource
-from heads.links.output import Found, annotated
-from heads.links.windows import SENTENCE_MENTIONS, Array, Window, windows
+from heads.links import Found, annotated
 from heads.mentions.head import MentionHead, scan
 from heads.mentions.selection import select
 from heads.mentions.stage import mention_stages
+from heads.recipe.windows import SENTENCE_MENTIONS, Array, Window, windows
 from heads.resolver import Given, Inputs, Resolver
 from heads.scheme import NO_RELATION, SpanKey, gold_links, key_of, unfindable, unlinkable
 from heads.settings import LinkSettings

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from heads.batches import Passage
+from heads.batches import Excerpt
 from heads.scheme import NO_RELATION, GoldLinks, SpanKey, place, step_keys
 from heads.spans import STEP, Spans
 from storage.document import Document
@@ -24,12 +24,12 @@ SENTENCE_MENTIONS = 50
 
 @dataclass(frozen=True)
 class Window:
-    """The nodes of a passage in the order of `place`: its mentions, and each sentence as a step.
+    """The nodes of an excerpt in the order of `place`: its mentions, and each sentence as a step.
 
     It resolves the mentions from the word `own_start` on; those before are context that an earlier one resolved.
     """
 
-    passage: Passage
+    excerpt: Excerpt
     keys: list[SpanKey]
     scheme: Scheme
     own_start: int = 0
@@ -39,8 +39,8 @@ class Window:
 
     @cached_property
     def spans(self) -> Spans:
-        """Counted from the passage's first word."""
-        return Spans.of(self.keys).shifted(-self.passage.start)
+        """Counted from the excerpt's first word."""
+        return Spans.of(self.keys).shifted(-self.excerpt.start)
 
     @cached_property
     def kinds(self) -> Array:
@@ -107,6 +107,6 @@ def windows(document: Document, mentions: Iterable[SpanKey], scheme: Scheme) -> 
         end += 1
         while end < len(document.sentences) and totals[end + 1] - totals[first] <= size:
             end += 1
-        passage = Passage(document, document.sentences[first:end])
-        inside = [key for key in keys[totals[first] : totals[end]] if key[1] <= passage.end]
-        yield Window(passage, inside, scheme, document.sentences[own].start)
+        excerpt = Excerpt(document, document.sentences[first:end])
+        inside = [key for key in keys[totals[first] : totals[end]] if key[1] <= excerpt.end]
+        yield Window(excerpt, inside, scheme, document.sentences[own].start)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from heads.batches import FeatureSource, passages, whole
-from heads.coreference.decoding import Ranking
-from heads.coreference.ranker import AntecedentRanker
-from heads.coreference.table import MentionTable
+from heads.batches import FeatureSource, excerpts, whole
+from heads.dialogue.decoding import Ranking
+from heads.dialogue.ranker import AntecedentRanker
+from heads.dialogue.table import MentionTable
 from heads.layers.words import WordEncoder
 from heads.mentions.head import MentionHead, ScoredSpans, referring_log_odds
 from heads.settings import CoreferenceSettings
@@ -33,8 +33,8 @@ class Member(nn.Module):
 
 def rank(members: Sequence[Member], document: Document, features: FeatureSource, mentions: ScoredSpans) -> Ranking:
     """The members' mean score for each mention's candidate antecedents."""
-    ranker, passage = members[0].ranker, whole(document)
-    table = MentionTable.of(passage, mentions.spans, features([passage]).words)
+    ranker, excerpt = members[0].ranker, whole(document)
+    table = MentionTable.of(excerpt, mentions.spans, features([excerpt]).words)
     candidates = ranker.candidates(table)
     blocks = list(ranker.blocks(table, candidates))
     each = [member.ranker(encode(member.words, document, features), table, blocks) for member in members]
@@ -46,4 +46,4 @@ def rank(members: Sequence[Member], document: Document, features: FeatureSource,
 
 
 def encode(encoder: WordEncoder, document: Document, features: FeatureSource) -> Tensor:
-    return torch.cat([encoder(features([block])) for block in passages(document, _BLOCK_WORDS)])
+    return torch.cat([encoder(features([block])) for block in excerpts(document, _BLOCK_WORDS)])

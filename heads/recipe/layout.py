@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from heads.inventory.matches import Matches
-from heads.inventory.pair_features import PAIR_FEATURES, PairFacts, chosen, compute
-from heads.links.windows import Array, Window
+from heads.recipe.matches import Matches
+from heads.recipe.pair_features import PAIR_FEATURES, PairFacts, chosen, compute
+from heads.recipe.windows import Array, Window
 from heads.spans import STEP, Spans
 
 
@@ -37,7 +37,7 @@ class Layout:
         scored = scored_pairs(window)
         features = compute(chosen(PAIR_FEATURES, groups).values(), facts, scored.shape)
         return cls(
-            window.passage.lengths,
+            window.excerpt.lengths,
             window.spans,
             torch.from_numpy(window.steps),
             [len(window)],

@@ -4,14 +4,14 @@ import random
 import pytest
 import torch
 
-from heads.batches import passages, whole
-from heads.coreference.candidates import candidate_pairs
-from heads.coreference.decoding import Ranking
-from heads.coreference.forms import FORMS, surface_of
-from heads.coreference.pair_features import feature_sizes, pair_features
-from heads.coreference.ranker import ranking_loss
-from heads.coreference.stages import prune
-from heads.coreference.table import MentionTable
+from heads.batches import excerpts, whole
+from heads.dialogue.candidates import candidate_pairs
+from heads.dialogue.decoding import Ranking
+from heads.dialogue.forms import FORMS, surface_of
+from heads.dialogue.pair_features import feature_sizes, pair_features
+from heads.dialogue.ranker import ranking_loss
+from heads.dialogue.stages import prune
+from heads.dialogue.table import MentionTable
 from heads.presets import PRESETS
 from heads.spans import Spans
 from pipeline import Document, Sentence
@@ -85,7 +85,7 @@ def test_a_cluster_pools_the_probability_of_its_members():
 
 def test_passages_cover_a_document_evenly():
     (document,) = dialogues(1, turns=30)
-    pieces = list(passages(document, 100))
+    pieces = list(excerpts(document, 100))
     assert tuple(sentence for piece in pieces for sentence in piece.sentences) == document.sentences
     assert [len(piece) for piece in pieces] == [70, 70, 70]
 
