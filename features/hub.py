@@ -2,48 +2,44 @@
 
 import json
 import re
+from fnmatch import fnmatchcase
+from http import HTTPStatus
 from pathlib import Path
 
 from features import model_files
 from features.model_files import CONFIG, PREPROCESSOR, PROCESSOR
 from storage.errors import PipelineError
 
+# `organisation/name@revision`, of which only the name is needed.
+_NAME = re.compile(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}(@\w[\w./-]{0,200})?", re.ASCII)
+
+# The hub does not tell a private model from one that does not exist.
+_NOT_SERVED = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND)
+_ADVICE: dict[int, str] = {
+    HTTPStatus.PAYMENT_REQUIRED: "Your download quota is used up. Run `hf auth login`, or check your account.",
+    HTTPStatus.TOO_MANY_REQUESTS: "It limits the rate of requests. Wait a few minutes, or run `hf auth login`.",
+}
+
 
 def is_name(text: str) -> bool:
-    return (
-        re.fullmatch(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}(@\w[\w./-]{0,200})?", text, re.ASCII) is not None
-        and ".." not in text
-    )
+    return _NAME.fullmatch(text) is not None and ".." not in text
 
 
 def snapshot(name: str, revision: str | None) -> Path:
-    """The local folder of a hub model, which is named after its commit."""
-    from huggingface_hub import errors, hf_hub_download, snapshot_download, try_to_load_from_cache
+    """The local folder of a hub model, which is named after its commit. What it lacks is downloaded."""
+    from huggingface_hub import errors, try_to_load_from_cache
 
     try:
         config = try_to_load_from_cache(name, CONFIG, revision=revision)
-        if isinstance(config, str) and _is_whole(Path(config).parent):
-            return Path(config).parent
-        # The commit is that of a file, since a mirror's record of a branch may name one that it does not serve.
-        folder = Path(hf_hub_download(name, CONFIG, revision=revision)).parent
-        # The weights come last, so that an interrupted download never looks whole.
-        for patterns in (model_files.SMALL_FILES, model_files.WEIGHT_FILES):
-            snapshot_download(name, revision=folder.name, allow_patterns=list(patterns))
-        return folder
-    except errors.GatedRepoError as error:
-        raise PipelineError(f"Model '{name}' is gated. Ask for access on its page, then `hf auth login`.") from error
-    except errors.RevisionNotFoundError as error:
-        raise PipelineError(f"Model '{name}' has no revision {revision}. Give a folder that holds it.") from error
-    except errors.LocalEntryNotFoundError as error:
-        raise PipelineError(
-            f"Model '{name}' is not a folder, is not wholly downloaded, and could not be fetched from the hub. "
-            "Check the name and the network."
-        ) from error
-    except (errors.HfHubHTTPError, errors.HFValidationError) as error:
-        raise PipelineError(
-            f"Unknown model '{name}': it is not a folder, and the hub does not serve it. "
-            "Check the name; a private model needs `hf auth login`."
-        ) from error
+    except errors.HFValidationError as error:
+        raise _unknown(name) from error
+    if isinstance(config, str) and _is_whole(Path(config).parent):
+        return Path(config).parent
+
+    # The commit is that of a file, since a mirror's record of a branch may name one that it does not serve.
+    folder = _download_config(name, revision).parent
+    _download_other_files(name, commit=folder.name)
+    return folder
 
 
 def _is_whole(folder: Path) -> bool:
@@ -55,3 +51,68 @@ def _is_whole(folder: Path) -> bool:
     except (PipelineError, ValueError):
         return False
     return is_timm or bool(files & {PREPROCESSOR, PROCESSOR, *model_files.VOCABULARY})
+
+
+def _download_config(name: str, revision: str | None) -> Path:
+    """This first request is the only one that can show the name to be wrong."""
+    from huggingface_hub import errors, hf_hub_download
+
+    try:
+        return Path(hf_hub_download(name, CONFIG, revision=revision))
+    except errors.GatedRepoError as error:
+        raise PipelineError(f"Model '{name}' is gated. Ask for access on its page, then `hf auth login`.") from error
+    except errors.RevisionNotFoundError as error:
+        raise PipelineError(f"Model '{name}' has no revision {revision}. Give a folder that holds it.") from error
+    except errors.RemoteEntryNotFoundError as error:
+        raise PipelineError(f"Model '{name}' has no {CONFIG}. Give a model saved by transformers or timm.") from error
+    except Exception as error:
+        if isinstance(error, errors.HFValidationError) or _http_status(error) in _NOT_SERVED:
+            raise _unknown(name) from error
+        raise _failed_download(name, error) from error
+
+
+def _download_other_files(name: str, *, commit: str) -> None:
+    """`snapshot_download` would not do: when the hub fails to list the files, it returns those that are here."""
+    from huggingface_hub import hf_hub_download, list_repo_files
+
+    try:
+        published = list_repo_files(name, revision=commit)
+        # The weights come last, so that an interrupted download never looks whole.
+        for pattern in (*model_files.SMALL_FILES, *model_files.WEIGHT_FILES):
+            for file in published:
+                if fnmatchcase(file, pattern):
+                    hf_hub_download(name, file, revision=commit)
+    except Exception as error:  # The client passes on the errors of whichever HTTP library it uses.
+        raise _failed_download(name, error) from error
+
+
+def _unknown(name: str) -> PipelineError:
+    return PipelineError(
+        f"Unknown model '{name}': it is not a folder, and the hub does not serve it. "
+        "Check the name; a private model needs `hf auth login`."
+    )
+
+
+def _failed_download(name: str, error: Exception) -> PipelineError:
+    status = _http_status(error)
+    if status is not None:
+        advice = _ADVICE.get(status, "Try again later; what has arrived is kept.")
+        return PipelineError(f"Model '{name}' could not be downloaded: the hub answered HTTP {status}. {advice}")
+    if isinstance(error, OSError) and error.strerror:
+        return PipelineError(
+            f"Model '{name}' could not be downloaded: {error.strerror}. Check the disk that holds HF_HOME."
+        )
+    return PipelineError(
+        f"Model '{name}' is not a folder, is not wholly downloaded, and could not be fetched from the hub. "
+        "Check the name and the network."
+    )
+
+
+def _http_status(error: Exception) -> int | None:
+    """What the hub answered, if it did. Its client reports most bad answers as a file that is not cached."""
+    from huggingface_hub.errors import HfHubHTTPError
+
+    for candidate in (error, error.__cause__):
+        if isinstance(candidate, HfHubHTTPError):
+            return candidate.response.status_code
+    return None

@@ -15,10 +15,11 @@ from features.text.spec import describe_text
 
 COMMIT = "a" * 40
 RESOLVE = """
-import sys
+import sys, time
 from features.checkpoints import resolve
 from features.text.spec import describe_text
 from storage.errors import PipelineError
+time.sleep = lambda seconds: None  # The hub's client waits between its tries.
 try:
     checkpoint = resolve(sys.argv[1], revision=sys.argv[2] or None)
     print(checkpoint.revision, describe_text(checkpoint).digest)
@@ -31,6 +32,12 @@ class Handler(BaseHTTPRequestHandler):
     def do_HEAD(self):
         self.server.requests.append(self.path)
         files, path = self.server.files, self.path.partition("?")[0]
+        for part, status in self.server.faults.items():
+            if part in path:
+                self.send_response(status)
+                self.send_header("Content-Length", "0")
+                self.end_headers()
+                return b""
         if path.startswith("/api/models/cook/tiny/tree/"):
             body = json.dumps([{"type": "file", "path": name, "size": 1, "oid": "0"} for name in files]).encode()
         elif path.startswith("/api/models/cook/tiny/"):
@@ -56,7 +63,7 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def hub(tiny, tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.commit, server.requests = COMMIT, []
+        server.commit, server.requests, server.faults = COMMIT, [], {}
         server.files = {path.name: path.read_bytes() for path in tiny("bert").iterdir()}
         server.files |= {"pytorch_model.bin": b"pickle", "onnx/model.safetensors": b"redundant"}
         server.snapshot = tmp_path / "hub" / "models--cook--tiny" / "snapshots" / COMMIT
@@ -98,3 +105,23 @@ def test_pickled_weights_are_not_even_downloaded(hub):
 def test_an_unknown_model_and_a_missing_network_are_told_apart(hub):
     assert hub.resolve("cook/misspelt").startswith("Unknown model 'cook/misspelt'")
     assert "Check the name and the network" in hub.resolve("cook/tiny", HF_HUB_OFFLINE="1")
+
+
+@pytest.mark.parametrize(
+    ("request_with", "status", "advice"),
+    [
+        ("config.json", 429, "Wait a few minutes"),
+        ("config.json", 402, "download quota"),
+        ("/tree/", 503, "Try again later"),
+        ("/tree/", 404, "Try again later"),
+        ("tokenizer_config.json", 503, "Try again later"),
+        ("model.safetensors", 402, "download quota"),
+    ],
+)
+def test_a_hub_that_fails_is_named_as_the_cause_and_the_next_run_finishes(tiny, hub, request_with, status, advice):
+    hub.faults = {request_with: status}
+    message = hub.resolve("cook/tiny")
+    assert message.startswith(f"Model 'cook/tiny' could not be downloaded: the hub answered HTTP {status}")
+    assert advice in message
+    hub.faults = {}
+    assert hub.resolve("cook/tiny") == f"{COMMIT} {describe_text(resolve(tiny('bert'))).digest}"
