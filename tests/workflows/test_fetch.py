@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import json
 import re
 import subprocess
 import threading
@@ -93,18 +92,32 @@ def test_the_published_files_arrive_where_the_workflows_read_them(data, server, 
     assert {path.partition("/")[0] for path in wanted} == set(CORPORA)
     assert {path for path in wanted if not (tmp_path / "data" / path).exists()} == {"mmar/en_test", "mmar/tr_test"}
 
-    record = folders[-1] / ".fetched.json"
-    record.write_text(json.dumps({key: json.loads(record.read_text())[key] for key in ("commit", "files")}))
-    server.files[address("codi-crac-2022", "AMI_test.2022.CONLLUA")] = b"not the published file"
+
+def test_every_file_has_a_checksum():
+    assert all(file.sha256 or file.git_blob_id for corpus in CORPORA.values() for file in corpus.files)
+
+
+@pytest.mark.parametrize("name", ["light_test.2022.CONLLUA", "AMI_train_v2.2022.CONLLUA"])
+def test_a_file_that_is_known_by_its_git_blob_id_is_checked(server, fetch, monkeypatch, name):
+    corpus = CORPORA["codi-crac-2022"]
+    [file] = [file for file in corpus.files if file.name == name]
+    server.files[address("codi-crac-2022", name)] = b"hello\n"
+    monkeypatch.setitem(CORPORA, "codi-crac-2022", replace(corpus, files=(file,)))
     with pytest.raises(pipeline.PipelineError, match="is not the published file"):
         fetch("codi-crac-2022")
-    del server.files[address("codi-crac-2022", "AMI_test.2022.CONLLUA")]
-    later = {"light_test.2022.CONLLUA": b"light", "AMI_train_v2.2022.CONLLUA": b"meetings"}
-    server.files |= {address("codi-crac-2022", name): content for name, content in later.items()}
-    with pytest.warns(pipeline.PipelineWarning, match="AMI_test"):
-        assert not fetch("codi-crac-2022").reused
-    assert {name: (folders[-1] / name).read_bytes() for name in later} == later
-    assert fetch("codi-crac-2022").reused
+
+    hello = replace(
+        file, git_blob_id="ce013625030ba8dba906f756967f9e9ca394464a"
+    )  # echo hello | git hash-object --stdin
+    monkeypatch.setitem(CORPORA, "codi-crac-2022", replace(corpus, files=(hello,)))
+    assert fetch("codi-crac-2022").contents == (name,)
+
+
+@pytest.mark.parametrize("scheme", ["http", "ftp"])
+def test_the_password_of_a_mirror_is_never_shown(server, fetch, scheme):
+    with pytest.raises(pipeline.PipelineError) as raised:
+        fetch("mmar", mirror=server.url.replace("http://", f"{scheme}://cook:secret@"))
+    assert "secret" not in str(raised.value)
 
 
 def test_the_command_credits_the_authors_and_downloads_once(data, server, tmp_path):

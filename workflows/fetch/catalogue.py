@@ -9,12 +9,14 @@ GITHUB = "https://raw.githubusercontent.com"
 class PublishedFile:
     """A file at the top of a repository. A zip is unpacked, from wherever in it the `folders` lie.
 
-    One without a `sha256` is pinned by the commit alone. The corpus is of use without one that is `optional`.
+    It is checked against its `sha256`, or else against the `git_blob_id` by which the repository's commit names it.
+    The corpus is of use without a file that is `optional`.
     """
 
     name: str
-    sha256: str | None
+    sha256: str | None = None
     folders: tuple[str, ...] = ()
+    git_blob_id: str | None = None
     optional: bool = False
 
 
@@ -72,19 +74,34 @@ CORPORA = {
     "codi-crac-2022": Publication(
         repository="UniversalAnaphora/CODI-CRAC22-Corpus",
         commit="2f7b2506b87e2fd58da44b4f1d197483deba03ef",
-        files=tuple(
-            PublishedFile(f"{part}.2022.CONLLUA", sha256, optional=part in ("AMI_test", "AMI_train_v2", "light_test"))
-            for part, sha256 in {
-                "light_train": "e82b226e24b41542472b8e549b373d509276c46c30ef308bde144576d737cc27",
-                "light_dev": "4ac87503f811f77da3c27c41bc4c2a4fc807e02f747755ab0515660aa45b201e",
-                "Persuasion_train": "a0ae82f759977e4923104bed86dded6c9b9909eab2d486692978af6a3b58ab12",
-                "Persuasion_dev": "fe339015005591b54b97c3d57f0c7c95e9412e963d6da59ce966d9ba5faeae87",
-                "Persuasion_test": "a920cdbcf013fb5efda776ae7cc357db16496d95cf6d0c7d07ae0700f90737ec",
-                "AMI_dev_v2": "ee2baff340f552991ff37d6564b88045f60c9d3b706c5b98725512a15895685e",
-                "AMI_test": "a99e4cf78281cd4a2d4848d39cf724ce4c1f5885b896bcf05f19cb68cd6b1355",
-                "AMI_train_v2": None,
-                "light_test": None,
-            }.items()
+        files=(
+            PublishedFile(
+                "light_train.2022.CONLLUA", "e82b226e24b41542472b8e549b373d509276c46c30ef308bde144576d737cc27"
+            ),
+            PublishedFile("light_dev.2022.CONLLUA", "4ac87503f811f77da3c27c41bc4c2a4fc807e02f747755ab0515660aa45b201e"),
+            PublishedFile(
+                "Persuasion_train.2022.CONLLUA", "a0ae82f759977e4923104bed86dded6c9b9909eab2d486692978af6a3b58ab12"
+            ),
+            PublishedFile(
+                "Persuasion_dev.2022.CONLLUA", "fe339015005591b54b97c3d57f0c7c95e9412e963d6da59ce966d9ba5faeae87"
+            ),
+            PublishedFile(
+                "Persuasion_test.2022.CONLLUA", "a920cdbcf013fb5efda776ae7cc357db16496d95cf6d0c7d07ae0700f90737ec"
+            ),
+            PublishedFile(
+                "AMI_dev_v2.2022.CONLLUA", "ee2baff340f552991ff37d6564b88045f60c9d3b706c5b98725512a15895685e"
+            ),
+            PublishedFile(
+                "AMI_test.2022.CONLLUA",
+                "a99e4cf78281cd4a2d4848d39cf724ce4c1f5885b896bcf05f19cb68cd6b1355",
+                optional=True,
+            ),
+            PublishedFile(
+                "AMI_train_v2.2022.CONLLUA", git_blob_id="13528ab840dbe4ab6e7052fb4b84a38d6e8bd0bb", optional=True
+            ),
+            PublishedFile(
+                "light_test.2022.CONLLUA", git_blob_id="3ea13dcf3ab8c25639dab5c1cf1c4f08baf4bef0", optional=True
+            ),
         ),
         citation="Juntao Yu, Sopan Khosla, Ramesh Manuvinakurike, Lori Levin, Vincent Ng, Massimo Poesio, Michael "
         "Strube and Carolyn Rosé (2022). The CODI-CRAC 2022 Shared Task on Anaphora, Bridging, and Discourse Deixis "

@@ -1,14 +1,12 @@
-"""Download one published file, and unpack it if it is a zip."""
+"""Download one published file, check it, and unpack it if it is a zip."""
 
-import logging
+import hashlib
 import shutil
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from http import HTTPStatus
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import pooch
 import requests
 
 from storage.errors import PipelineError, warn
@@ -17,62 +15,73 @@ from workflows.fetch.catalogue import PublishedFile
 
 MOST_BYTES = 1 << 30
 SILENCE_S = 60.0
+_CHUNK_BYTES = 1 << 16
 
 
 def download(url: str, file: PublishedFile, out: Path, progress: Progress) -> None:
-    """Only a zip with the published checksum is ever opened."""
-    pooch.get_logger().setLevel(logging.WARNING)  # It would print each step.
-    downloader = pooch.HTTPDownloader(_Counter(url, progress), chunk_size=1 << 16, timeout=SILENCE_S)
-    unzip = pooch.Unzip(extract_dir="members") if file.folders else None
+    """Put the file, or what it holds, into the folder `out`. Only a zip with the published checksum is opened."""
     with TemporaryDirectory(dir=out) as scratch:
+        path = Path(scratch, file.name)
         try:
-            found = pooch.retrieve(url, file.sha256, file.name, scratch, unzip, downloader)
+            _receive(url, path, progress)
         except requests.RequestException as error:
-            if (answer := error.response) is None:
+            answer = error.response
+            if answer is None:
                 raise PipelineError(f"{url} could not be downloaded ({error}). Check the network.") from None
-            if not file.optional or answer.status_code != HTTPStatus.NOT_FOUND:
-                status = f"HTTP {answer.status_code} ({answer.reason})"
-                raise PipelineError(f"{url} gave {status}. Try again later, or give --mirror.") from None
-            warn(f"{url} is not there, and is left out. No bundled workflow needs it.")
-            return
-        except ValueError as error:
-            raise PipelineError(f"{url} is not the published file. Check any proxy or mirror.\n{error}") from None
-        files = _members(url, Path(scratch, "members"), file.folders) if unzip else {Path(file.name): Path(found)}
-        for name, path in files.items():
-            (out / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, out / name)  # A copy follows the umask, where pooch's own file is private.
+            if file.optional and answer.status_code == HTTPStatus.NOT_FOUND:
+                warn(f"{url} is not there, and is left out. No bundled workflow needs it.")
+                return
+            raise PipelineError(
+                f"{url} gave HTTP {answer.status_code} ({answer.reason}). Try again later, or give --mirror."
+            ) from None
+
+        if not _has_published_checksum(path, file):
+            raise PipelineError(f"{url} is not the published file, by its checksum. Check any proxy or mirror.")
+        if file.folders:
+            _unpack(path, file.folders, out)
+        else:
+            path.rename(out / file.name)
 
 
-def _members(url: str, unpacked: Path, folders: Sequence[str]) -> Mapping[Path, Path]:
-    """The files in and beside `folders`, at whatever depth those lie, without the litter of macOS."""
-    paths = sorted(path for path in unpacked.rglob("[!.]*") if "__MACOSX" not in path.relative_to(unpacked).parts)
-    top = next((path.parent for path in paths if all((path.parent / name).is_dir() for name in folders)), None)
-    if top is None:
-        raise PipelineError(f"{url} does not hold {', '.join(folders)}. Get the corpus from its publisher by hand.")
-    return {path.relative_to(top): path for path in paths if top in path.parents and path.is_file()}
+def _receive(url: str, path: Path, progress: Progress) -> None:
+    with requests.get(url, stream=True, timeout=SILENCE_S) as answer, path.open("wb") as target:
+        answer.raise_for_status()
+        task = f"{path.name} (kB)"
+        announced = int(answer.headers.get("Content-Length", 0))
+        received = 0
+        for chunk in answer.iter_content(_CHUNK_BYTES):
+            received += target.write(chunk)
+            if max(received, announced) > MOST_BYTES:
+                raise PipelineError(f"{path.name} is far larger than the published file. Check any proxy or mirror.")
+            if received < announced:
+                progress(task, received // 1000, announced // 1000)
+        progress(task, received // 1000, received // 1000)
 
 
-@dataclass
-class _Counter:
-    """What pooch takes for a progress bar. It also stops a server that sends without end."""
+def _has_published_checksum(path: Path, file: PublishedFile) -> bool:
+    content = path.read_bytes()
+    if file.sha256:
+        return hashlib.sha256(content).hexdigest() == file.sha256
+    git_blob = f"blob {len(content)}\0".encode() + content
+    return hashlib.sha1(git_blob).hexdigest() == file.git_blob_id
 
-    url: str
-    progress: Progress
-    total: int = 0
-    done: int = 0
 
-    def update(self, count: int) -> None:
-        self.done += count
-        if max(self.done, self.total) > MOST_BYTES:
-            raise PipelineError(f"{self.url} is far larger than the published file. Check any proxy or mirror.")
-        if self.done < self.total:
-            self._show(self.done)
+def _unpack(archive: Path, folders: Sequence[str], out: Path) -> None:
+    """Take the files in and beside `folders`, at whatever depth those lie, without the litter of macOS."""
+    unpacked = archive.with_name("unpacked")
+    shutil.unpack_archive(archive, unpacked, "zip")
+    members = sorted(path for path in unpacked.rglob("[!.]*") if "__MACOSX" not in path.relative_to(unpacked).parts)
+    for member in members:
+        top = member.parent
+        if all((top / name).is_dir() for name in folders):
+            break
+    else:
+        raise PipelineError(
+            f"{archive.name} does not hold {', '.join(folders)}. Get the corpus from its publisher by hand."
+        )
 
-    def reset(self) -> None:
-        self.done = 0
-
-    def close(self) -> None:
-        self._show(self.total)
-
-    def _show(self, done: int) -> None:
-        self.progress(f"{self.url.rpartition('/')[2]} (kB)", done // 1000, self.total // 1000)
+    for member in members:
+        if member.is_file() and member.is_relative_to(top):
+            target = out / member.relative_to(top)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            member.rename(target)
