@@ -1,11 +1,12 @@
 """The public `Model`: load one, save it, and resolve corpora and text with it."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from math import isfinite, nan
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 from features.backbones import Networks
 from features.hardware import choose_device
@@ -18,13 +19,16 @@ from storage.errors import PipelineError, name_some, warn
 from storage.formats.textfile import Expected
 from storage.model_folder import RECORD, ModelRecord, Origin, read_model, write_model
 from storage.progress import Progress, silent
+from storage.urls import hide_secrets
 from workflows.bundled import MODELS
-from workflows.corpus.given import read_given
+from workflows.corpus.corpus import Corpus
+from workflows.corpus.given import read_given, read_texts
 from workflows.corpus.reading import Source
 from workflows.executor.options import Scheduler, check_cluster
 from workflows.trained_heads import TrainedHeads, rebuild_heads
 
 BUNDLED_NAMES = ("recipe", "dialogue")
+_SHOWN_CHARACTERS = 200
 
 
 class Model:
@@ -54,6 +58,26 @@ class Model:
     def save(self, path: str | Path) -> None:
         """Write the model to a folder that `load` opens."""
         write_model(Path(path).expanduser(), self.record, self._heads.weights())
+
+    @overload
+    def resolve(self, text: str, *, format: str | None = None, **options: Any) -> Document: ...
+    @overload
+    def resolve(
+        self, text: list[str] | tuple[str, ...], *, format: str | None = None, **options: Any
+    ) -> list[Document]: ...
+    def resolve(
+        self, text: str | Iterable[str], *, format: str | None = None, **options: Any
+    ) -> Document | list[Document]:
+        """Resolve a string, which gives one document, or a list of strings, which gives a list.
+
+        A string is always the text itself, such as a recipe, a transcript or captions, and never the name of a file.
+        The document's `text` is that string, and its `offsets` index it. `format` says what the text is, in place of
+        recognition. The other options are those of `predict`, such as `threshold`.
+        """
+        if not isinstance(text, Iterable):
+            raise PipelineError(f"`resolve` takes text, not a {type(text).__name__}. Give a corpus to `predict`.")
+        predicted = self.predict(read_texts(text, expected_text(self), format), **options)
+        return predicted[0] if isinstance(text, str) else predicted
 
     def predict(
         self,
@@ -128,7 +152,7 @@ class Model:
             raise PipelineError(f"The threshold must be a probability above 0 and at most 1, not {threshold!r}.")
         feature_options = FeatureOptions(**options)
 
-        documents = read_given(corpus, expected_text(self), format, encoding)
+        documents = _read_corpus(corpus, expected_text(self), format, encoding)
         task = TASKS[self.record.origin.task]
         if gold_mentions and not any(task.granted(document) for document in documents):
             raise PipelineError("The corpus has no mentions for --gold-mentions to use. Leave the option out.")
@@ -155,6 +179,21 @@ def expected_text(model: Model) -> Expected:
     """What a model takes text in no corpus format for, such as a recipe or a dialogue."""
     origin = model.record.origin
     return TASKS[origin.task].plain_text(origin.scheme)
+
+
+def _read_corpus(corpus: Source, expected: Expected, format: str | None, encoding: str | None) -> Corpus:
+    """A string that names no file is a mistyped path or text, so the error speaks of both."""
+    if isinstance(corpus, Corpus):
+        return corpus
+    sources = list(corpus) if isinstance(corpus, Iterable) and not isinstance(corpus, str) else [corpus]
+    for source in sources:
+        # The methods of `Path` raise for a long text, and for a `~` that names no user.
+        if isinstance(source, str) and not os.path.lexists(os.path.expanduser(source)):  # noqa: PTH111
+            shown = hide_secrets(source)[:_SHOWN_CHARACTERS]
+            raise PipelineError(
+                f"{shown!r} does not exist. Check the path, or if this is the text itself, give it to `Model.resolve`."
+            )
+    return read_given(sources, expected, format, encoding)
 
 
 def load(model: str | Path | None = None, *, preset: str | type | Preset | None = None, device: str = "auto") -> Model:

@@ -17,7 +17,7 @@ import json, sys, time, pipeline
 model, seconds = pipeline.load(), []
 for text in json.loads(sys.argv[1]):
     began = time.perf_counter()
-    model.predict(text)
+    model.resolve(text)
     seconds.append(time.perf_counter() - began)
 print(json.dumps(seconds[1:]))
 """

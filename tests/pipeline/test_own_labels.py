@@ -113,6 +113,7 @@ def test_a_model_that_learnt_no_steps_reads_plain_text_whole(tmp_path):
     model = pipeline.train(train, cache=cache, settings=quick)
     (tmp_path / "texts").mkdir()
     (tmp_path / "texts/router.txt").write_text(text)
-    for source in (text, tmp_path / "texts/router.txt", tmp_path / "texts"):
-        [document] = model.predict(source, cache=cache)
+    from_files = model.predict([tmp_path / "texts/router.txt", tmp_path / "texts"], cache=cache)
+    assert len(from_files) == 2
+    for document in (model.resolve(text, cache=cache), *from_files):
         assert (list(document.words), len(document.sentences)) == (words, 4)

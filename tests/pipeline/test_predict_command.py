@@ -1,6 +1,7 @@
 """From a recipe as it is written to a corrected file that trains, with a tiny encoder."""
 
 import json
+from itertools import product
 
 import pytest
 
@@ -49,7 +50,7 @@ def test_a_skipped_file_that_may_be_a_document_gives_status_3(folder, tmp_path):
 def test_standard_input_and_a_string_give_the_same_document(folder, tmp_path):
     printed = json.loads(run("predict", "-", "--model", folder / "model", "--json", input=RECIPE).stdout)
     (tmp_path / "printed.jsonl").write_text(json.dumps(printed["documents"]))
-    (recipe,) = pipeline.load(folder / "model").predict(RECIPE)
+    recipe = pipeline.load(folder / "model").resolve(RECIPE)
     assert pipeline.read(tmp_path / "printed.jsonl") == [recipe]
     assert (recipe.text, recipe.text[slice(*recipe.offsets[0])]) == (RECIPE, "Take")
     assert recipe.links and all(0 < link.probability <= 1 for link in recipe.links)
@@ -69,11 +70,32 @@ def test_predictions_in_a_folder_can_be_trained_on(folder, tmp_path):
 def test_a_model_for_dialogues_takes_a_transcript_as_a_string(folder):
     settings = {"hidden": 8, "epochs": 1, "mention_epochs": 1}
     model = pipeline.train(dialogues(6, turns=2), cache=folder / "cache", preset="two-stage", settings=settings)
-    (talk,) = model.predict("Ann: I like the leek\nBo: you don't")
+    text = "[00:01] **Ann:**  I like\r\nthe leek\r\nBo: you don't"
+    talk = model.resolve(text)
+    assert talk.text == text
+    assert [text[start:end] for start, end in talk.offsets[:4]] == ["I", "like", "the", "leek"]
     assert ([each.speaker for each in talk.sentences], talk.words[-2:]) == (["Ann", "Bo"], ("do", "nt"))
     assert all(len(each) == 1 for each in model.predict(dialogues(1), gold_mentions=True, threshold=1)[0].clusters)
-    with pytest.raises(pipeline.PipelineError, match="does not exist"):
-        model.predict("chat")
+
+
+def test_resolve_takes_every_string_for_text(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    model, texts = pipeline.load("model"), ["leek.txt", "Bake at 240 C / Gas 9", "Chop the leek./"]
+    assert [document.text for document in model.resolve(texts)] == texts
+    assert "Take" not in model.resolve("leek.txt").words
+    assert model.resolve([]) == []
+    for not_text in (folder / "leek.txt", [folder / "leek.txt"], recipes(1)[0]):
+        with pytest.raises(pipeline.PipelineError, match="`predict`"):
+            model.resolve(not_text)
+
+
+def test_predict_takes_every_string_for_a_path_and_names_resolve(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    model = pipeline.load("model")
+    texts = [RECIPE, "chat", "Stir. " * 2000, "Stir\0", "~nobody here", ["leek.txt", RECIPE]]
+    for call, text in product((model.predict, model.stream), texts):
+        with pytest.raises(pipeline.PipelineError, match=r"^.{1,300} does not exist.*Model\.resolve"):
+            call(text)
 
 
 def test_several_paths_are_printed_in_the_format_that_is_asked_for(folder):
@@ -85,14 +107,14 @@ def test_several_paths_are_printed_in_the_format_that_is_asked_for(folder):
 
 def test_a_threshold_holds_for_one_call(folder):
     model = pipeline.load(folder / "model")
-    [usual], [loose] = model.predict(RECIPE), model.predict(RECIPE, threshold=1e-4)
+    usual, loose = model.resolve(RECIPE), model.resolve(RECIPE, threshold=1e-4)
     middle = sorted(link.probability for link in usual.links)[-1] - 1e-4
-    [strict] = model.predict(RECIPE, threshold=middle)
+    strict = model.resolve(RECIPE, threshold=middle)
     assert len(loose.links) > len(usual.links) > len(strict.links) > 0
     assert all(link.probability >= middle for link in strict.links)
-    assert model.predict(RECIPE) == [usual]
+    assert model.resolve(RECIPE) == usual
     with pytest.raises(pipeline.PipelineError, match="probability above 0"):
-        model.predict(RECIPE, threshold=50)
+        model.resolve(RECIPE, threshold=50)
 
 
 def test_a_bad_target_is_refused_before_any_model_is_loaded(tmp_path):
