@@ -8,10 +8,11 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from storage.atomic import atomic_folder, require_writable
+from storage.atomic import atomic_folder
 from storage.cache.identity import FeatureSet
-from storage.digests import digest_bytes, digest_json
+from storage.digests import digest_bytes, digest_file, digest_json
 from storage.errors import PipelineError
+from storage.outputs import OVERWRITE_ADVICE, Output, claim_folder
 
 FORMAT_VERSION = 2
 RECORD, WEIGHTS = "model.json", "weights.safetensors"
@@ -85,23 +86,40 @@ class ModelRecord:
         return f"The data has annotation that {self.origin.preset} cannot predict: {counts}." if counts else None
 
 
-def require_free(folder: Path) -> None:
-    """Refuse to save over anything but a model."""
-    require_writable(folder)
-    if not folder.exists():
-        return
-    names = {entry.name for entry in folder.iterdir()} - {".DS_Store"} if folder.is_dir() else {folder.name}
-    is_ours = (folder / RECORD).is_file() and b'"weights_checksum"' in (folder / RECORD).read_bytes()
-    if names and not (is_ours and names <= {RECORD, WEIGHTS}):
-        raise PipelineError(f"{folder} holds something other than a model. Choose a new or empty folder.")
+def claim_model_folder(folder: Path, *, overwrite: bool = False) -> Output:
+    """Refuse to save over anything but an unedited model, or among files that have nothing to do with one."""
+    checksum = _recorded_checksum(folder)
+    if _names_in(folder) and checksum is None and not overwrite:
+        raise PipelineError(f"{folder} holds something other than a model. {OVERWRITE_ADVICE}")
+    is_whole = (folder / WEIGHTS).is_file() and digest_file(folder / WEIGHTS) == checksum
+    names = (WEIGHTS, RECORD)
+    return claim_folder(folder, "a model", names, overwrite=overwrite, proven=names if is_whole else ())
 
 
-def write_model(folder: Path, record: ModelRecord, weights: bytes) -> None:
-    require_free(folder)
+def write_model(folder: Path, record: ModelRecord, weights: bytes, *, overwrite: bool = False) -> None:
+    output = claim_model_folder(folder, overwrite=overwrite)
     content = {"format_version": FORMAT_VERSION, "weights_checksum": digest_bytes(weights), **asdict(record)}
-    with atomic_folder(folder) as temporary:
-        (temporary / WEIGHTS).write_bytes(weights)
-        (temporary / RECORD).write_text(json.dumps(content, indent=1) + "\n")
+    files = {WEIGHTS: weights, RECORD: (json.dumps(content, indent=1) + "\n").encode()}
+    if _names_in(folder) - files.keys():
+        output.write_files(files)
+        return
+    with atomic_folder(output.folder) as temporary:  # With nothing else to keep, both files appear in one step.
+        for name, data in files.items():
+            (temporary / name).write_bytes(data)
+        output.remember({name: temporary / name for name in files})
+
+
+def _recorded_checksum(folder: Path) -> str | None:
+    try:
+        return str(json.loads((folder / RECORD).read_bytes())["weights_checksum"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def _names_in(folder: Path) -> set[str]:
+    if not folder.is_dir():
+        return set()
+    return {path.name for path in folder.iterdir()} - {".DS_Store"}
 
 
 def read_model(folder: Path) -> tuple[ModelRecord, bytes]:

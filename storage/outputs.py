@@ -187,7 +187,7 @@ def claim_folder(
         kind=kind,
         overwrite=overwrite,
         inputs=tuple(inputs),
-        patterns=tuple(patterns) or names,
+        patterns=tuple(patterns),
         proven=proven,
     )
     output.check()

@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from storage.atomic import atomic_file
 from storage.cache.identity import FeatureSet
 from storage.cache.items import segments_of
 from storage.cache.reader import Cache
@@ -18,8 +17,11 @@ from storage.cache.shards import Vectors
 from storage.cache.tables import storable
 from storage.document import Document
 from storage.errors import PipelineError, name_some, warn
+from storage.outputs import claim_folder
 from storage.progress import Progress, silent
 from workflows.corpus.reading import Source, read
+
+WORDS, SEGMENTS = "words.parquet", "segments.parquet"
 
 _ROW_GROUP_BYTES = 32 << 20
 _WORD_COLUMNS = [("doc_id", pa.string()), ("word_index", pa.int64()), ("word", pa.string())]
@@ -48,19 +50,21 @@ def export(
     out: str | Path,
     text_features: str | FeatureSet | None = None,
     visual_features: str | FeatureSet | None = None,
+    overwrite: bool = False,
     progress: Progress = silent,
 ) -> dict[str, ExportedTable]:
     """Write `words.parquet` with the last stored layer, and `segments.parquet`, each if the cache has such features.
 
-    Either set may be "none". A sentence without a visual vector has no row.
+    Either set may be "none". A sentence without a visual vector has no row. The tables of an earlier export are
+    replaced if nobody has changed them, and any other file of these names needs `overwrite`.
     """
     documents, out = read(corpus), Path(out).expanduser()
     cache = cache if isinstance(cache, Cache) else Cache(cache)
-    if out.exists() and not out.is_dir():
-        raise PipelineError(f"{out} is a file, but the tables go into a folder. Give another --out.")
     text, visual = find_set(cache, "text", text_features), find_set(cache, "visual", visual_features)
     if not text and not visual:
         raise PipelineError(f"There is nothing to export from {cache.path}. Name a set, or run `pipeline extract`.")
+    names = [name for name, features in ((WORDS, text), (SEGMENTS, visual)) if features]
+    output = claim_folder(out, "exported vectors", names, patterns=(WORDS, SEGMENTS), overwrite=overwrite)
     if text:
         cache.require_words(documents, text)
 
@@ -70,17 +74,17 @@ def export(
             progress(stage, done, len(documents))
 
     tables = {}
-    if text:
-        parts = (_words(cache, document, text) for document in counted("exporting words"))
-        tables["words"] = _write(out / "words.parquet", _WORD_COLUMNS, text.encoder.width, parts)
+    with output.writing() as temporaries:
+        if text:
+            parts = (_words(cache, document, text) for document in counted("exporting words"))
+            rows = _write(temporaries[WORDS], _WORD_COLUMNS, text.encoder.width, parts)
+            tables["words"] = ExportedTable(out / WORDS, rows)
+        if visual:
+            parts = (_segments(cache, document, visual) for document in counted("exporting segments"))
+            rows = _write(temporaries[SEGMENTS], _SEGMENT_COLUMNS, visual.rows_per_step * visual.encoder.width, parts)
+            tables["segments"] = ExportedTable(out / SEGMENTS, rows)
     if visual:
-        parts = (_segments(cache, document, visual) for document in counted("exporting segments"))
-        width = visual.rows_per_step * visual.encoder.width
-        tables["segments"] = _write(out / "segments.parquet", _SEGMENT_COLUMNS, width, parts)
         _warn_of_gaps(cache, documents, visual)
-    for name in {"words", "segments"} - tables.keys():
-        if (out / f"{name}.parquet").exists():
-            warn(f"{out / name}.parquet is from an earlier export, and was left as it is.")
     return tables
 
 
@@ -100,15 +104,16 @@ def _segments(cache: Cache, document: Document, features: FeatureSet) -> _Part:
     return rows, vectors[mask]
 
 
-def _write(path: Path, columns: list[tuple[str, pa.DataType]], width: int, parts: Iterable[_Part]) -> ExportedTable:
+def _write(path: Path, columns: list[tuple[str, pa.DataType]], width: int, parts: Iterable[_Part]) -> int:
+    """Returns the number of rows."""
     schema = pa.schema([*columns, ("vector", pa.list_(pa.float32(), width))])
     count = 0
-    with atomic_file(path) as temporary, pq.ParquetWriter(temporary, schema, use_dictionary=["doc_id"]) as writer:
+    with pq.ParquetWriter(path, schema, use_dictionary=["doc_id"]) as writer:
         for rows, vectors in _row_groups(parts):
             arrays = [*map(list, zip(*rows, strict=True)), pa.FixedSizeListArray.from_arrays(vectors.ravel(), width)]
             writer.write_table(pa.table(arrays, schema=schema))
             count += len(rows)
-    return ExportedTable(path, count)
+    return count
 
 
 def _row_groups(parts: Iterable[_Part]) -> Iterator[_Part]:

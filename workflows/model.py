@@ -55,7 +55,8 @@ class Model:
         """The model's settings, thresholds, labels, encoders and dev scores, as its `model.json` holds them."""
         return self._heads.record
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        """Save to a folder. An unedited model there is replaced, and a folder with anything else needs `overwrite`."""
         """Write the model to a folder that `load` opens."""
         write_model(Path(path).expanduser(), self.record, self._heads.weights())
 

@@ -6,7 +6,7 @@ from typer import Option
 
 import pipeline
 from pipeline.cli._corpus import skipped_json
-from pipeline.cli._options import CorpusFormat, CorpusPath, Encoding, Json, Strict
+from pipeline.cli._options import CorpusFormat, CorpusPath, Encoding, Json, Overwrite, Strict
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.skipped import show_skipped
 
@@ -26,19 +26,23 @@ def convert(
     format: CorpusFormat = None,
     encoding: Encoding = None,
     strict: Strict = False,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Write a corpus in another format. Lists its faults, and says what the target cannot hold."""
     from workflows.corpus.corpus import doubts
-    from workflows.corpus.writing import refuse_overwriting
+    from workflows.corpus.writing import are_predictions, choose_destination, target_format
 
-    refuse_overwriting(corpus, out)
+    target = target_format(out.expanduser(), to)
     with warnings.catch_warnings(action="ignore", category=pipeline.PipelineWarning):  # each fault is listed instead
         documents = pipeline.read(corpus, format=format, encoding=encoding)
     for doubt in (*map(str, documents.faults), *doubts(documents)):
         messages.warning(doubt)
     show_skipped(documents.skipped)
-    pipeline.write(pipeline.read(documents, strict=strict), out, format=to)
+    destination = choose_destination(
+        out, target.name, predictions=are_predictions(documents), overwrite=overwrite, inputs=[corpus]
+    )
+    destination.write(pipeline.read(documents, strict=strict))
     if json:
         left_out = {"left_out": documents.left_out} if documents.left_out else {}
         messages.result_json(

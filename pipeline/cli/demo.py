@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 import pipeline
+from pipeline.cli._options import Overwrite
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
 
@@ -17,6 +18,7 @@ def demo(
     ] = Path("demo-output"),
     text_model: Annotated[str | None, typer.Option(metavar="M", help="A text encoder other than BERT-base.")] = None,
     vision_model: Annotated[str | None, typer.Option(metavar="M", help="An image encoder other than ViT-B.")] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Extract, train, predict and score on a small bundled example with generated videos."""
     from pipeline.render.terminal.resolved import show_resolved
@@ -26,7 +28,7 @@ def demo(
     if not (text_model and vision_model):
         messages.note("The first run downloads the encoders, up to 0.8 GB, and encodes for a minute or two.")
     with show_progress() as progress:
-        result = run_demo(out, text_model=text_model, vision_model=vision_model, progress=progress)
+        result = run_demo(out, text_model=text_model, vision_model=vision_model, overwrite=overwrite, progress=progress)
         folder = result.folder
         pipeline.report(folder.predicted, folder.report, gold=folder.test, videos=folder.videos, progress=progress)
     text, visual = result.extraction.text, result.extraction.visual

@@ -11,6 +11,7 @@ from pipeline.cli._options import (
     CorpusPath,
     Encoding,
     Json,
+    Overwrite,
     Strict,
     TextFeatures,
     VisualFeatures,
@@ -28,6 +29,7 @@ def export(
     format: CorpusFormat = None,
     encoding: Encoding = None,
     strict: Strict = False,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Write a corpus's cached vectors as words.parquet and segments.parquet, for other tools."""
@@ -39,6 +41,7 @@ def export(
             out=out,
             text_features=text_features,
             visual_features=visual_features,
+            overwrite=overwrite,
             progress=progress,
         )
     if json:

@@ -54,6 +54,7 @@ def train(
     format: shared.CorpusFormat = None,
     encoding: shared.Encoding = None,
     log: shared.Log = None,
+    overwrite: shared.Overwrite = False,
     as_json: shared.Json = False,
 ) -> None:
     """Train heads from the cache alone."""
@@ -76,6 +77,7 @@ def train(
             device=device,
             workers=workers,
             scheduler=scheduler,
+            overwrite=overwrite,
             progress=progress,
             on_event=event_log(log),
         )

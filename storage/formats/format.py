@@ -38,7 +38,5 @@ class Format:
     """What is written, of `losses.PARTS` and of other formats' keys in `meta`; the rest is warned of. None is all."""
     is_view: bool = False
     """It is written for people and never read, so nothing that it leaves out is a loss."""
-    may_replace: Callable[[str, bool], bool] = lambda text, named_by_user: False
-    """Whether `render_one` may replace a file with this text, which could be work done by hand."""
     default_for: Callable[[Sequence[Document]], bool] = lambda documents: False
     """Whether a folder of these predictions is written in this format, where the user names none."""

@@ -94,7 +94,8 @@ def _train_and_predict(job: Job, device: str) -> None:
         for stale in cell.folder.glob("*.jsonl"):
             stale.unlink(missing_ok=True)
         training = Training(cell.plan, cache, device)
-        training.run(partial(train_once, training, cell.folder.parent.with_name(STAGES))).save(cell.model_folder)
+        model = training.run(partial(train_once, training, cell.folder.parent.with_name(STAGES)))
+        model.save(cell.model_folder, overwrite=True)
     model = load(cell.model_folder, preset=cell.plan.preset, device=device)
     for evaluation in job.evaluations:
         predicted = model.predict(
@@ -104,4 +105,4 @@ def _train_and_predict(job: Job, device: str) -> None:
             text_features=origin.text,  # named, so that a missing item is an error and starts no encoder
             visual_features=origin.visual,
         )
-        write(predicted, cell.predictions_file(evaluation))
+        write(predicted, cell.predictions_file(evaluation), overwrite=True)

@@ -90,7 +90,7 @@ def pool_folds(outcomes: Sequence[Outcome], out: Path) -> list[Outcome]:
             file = out / POOLED / f"{digest_json([each.file.parts[-2:] for each in folds])[:16]}.jsonl"
             error = next((f"Fold {each.fold}: {each.error}" for each in folds if each.error), None)
             if not error:
-                write(predicted, file)
+                write(predicted, file, overwrite=True)
             models = [model for each in folds for model in each.models]
             pooled.append(
                 replace(

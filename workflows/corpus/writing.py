@@ -3,47 +3,191 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
-from storage.atomic import atomic_file, write_text
+from storage.atomic import require_writable
 from storage.document import Document
-from storage.errors import PipelineError, counted, name_some, unknown, warn
+from storage.errors import PipelineError, counted, unknown, warn
 from storage.formats import losses
-from storage.formats.decoding import encoding_of, tidy
 from storage.formats.format import Format
 from storage.formats.naming import file_stems
+from storage.outputs import Output, claim_file, claim_folder, refuse_input
 from workflows.corpus.formats import FORMATS
 from workflows.corpus.reading import Source, main_file, read
 from workflows.flow.views import VIEWS
 
-_WRITABLE = {format.name: format for format in (*FORMATS, *VIEWS) if format.render or format.render_one}
+WRITERS = tuple(format for format in (*FORMATS, *VIEWS) if format.render or format.render_one)
 
 
-def write(documents: Source, path: str | Path, *, format: str | None = None) -> None:
+def write(documents: Source, path: str | Path, *, format: str | None = None, overwrite: bool = False) -> None:
     """Write a format, such as `jsonl` or `conllua`; by default, the one that the extension stands for.
 
     A file appears whole or not at all. Only `jsonl` holds everything; the others warn of what they leave out.
     For a format with one document a file, a path that lacks its extension is a folder.
     `text`, `csv`, `dot`, `svg` and `history` are for people, and are not read back.
+
+    An earlier output that nobody has changed is replaced, but a corpus and predictions never replace each other.
+    Any other file needs `overwrite`.
     """
     path = Path(path).expanduser()
     target = target_format(path, format)
     corpus = read(documents)
-    kept = [document for document in corpus if document.words or target.holds is None]
-    lost = losses.beyond(target, kept)
-    lost["documents without words"] = len(corpus) - len(kept)
-    with _explained(path):
+    destination = choose_destination(
+        path, target.name, predictions=are_predictions(corpus), overwrite=overwrite, inputs=paths_in(documents)
+    )
+    destination.write(corpus)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Destination:
+    """Where documents go. `format` is None for a folder whose format the documents choose."""
+
+    path: Path
+    format: Format | None
+    predictions: bool
+    overwrite: bool
+    inputs: tuple[Path, ...]
+
+    def require_room(self, documents: Sequence[Document]) -> None:
+        """Refuse now what `write` would refuse for documents with these ids."""
+        self._claim(documents, self._format_for(documents))
+
+    def write(self, documents: Iterable[Document]) -> None:
+        """Holds one document at a time, if the format allows it."""
+        with _explained(self.path):
+            if self.format and self.format.appends:
+                self._write_as_they_come(documents, self.format)
+            else:
+                self._write_at_once(list(documents))
+
+    def _write_as_they_come(self, documents: Iterable[Document], target: Format) -> None:
+        assert target.render
+        with self._claim((), target).writing_file() as temporary, temporary.open("wb") as file:
+            for document in documents:
+                file.write(target.render([document], Counter()).encode())
+
+    def _write_at_once(self, documents: Sequence[Document]) -> None:
+        target = self._format_for(documents)
+        kept = [document for document in documents if document.words or target.holds is None]
+        lost = losses.beyond(target, kept)
+        lost["documents without words"] = len(documents) - len(kept)
+        output = self._claim(kept, target)
         if target.render:
-            write_text(path, target.render(kept, lost))
+            output.write_text(target.render(kept, lost))
         else:
-            _write_each(kept, path, target, lost)
-    if +lost:
-        warn(f"{path} lacks what {target.name} cannot hold: {counted(lost)}. A .jsonl file keeps everything.")
+            output.write_files(self._files_of(kept, target, lost))
+        if lost.total():
+            warn(f"{self.path} lacks what {target.name} cannot hold: {counted(lost)}. A .jsonl file keeps everything.")
+
+    def _files_of(self, documents: Sequence[Document], target: Format, lost: Counter[str]) -> dict[str, bytes]:
+        assert target.render_one
+        files = {}
+        for document, stem in zip(documents, self._stems(documents, target), strict=True):
+            for extension, text in target.render_one(document, stem, lost).items():
+                files[self._file_name(stem, extension, target)] = text.encode()
+        return files
+
+    def _format_for(self, documents: Sequence[Document]) -> Format:
+        return self.format or next(format for format in WRITERS if format.default_for(documents))
+
+    def _claim(self, documents: Sequence[Document], target: Format) -> Output:
+        kind = self._kind(target)
+        if target.render:
+            return claim_file(self.path, kind, overwrite=self.overwrite, inputs=self.inputs)
+        check_count(self.path, target, len(documents))
+        extensions = [target.extensions[0], *target.companions]
+        stems = self._stems(documents, target)
+        if _is_one_file(self.path, target):
+            names = [self._file_name(stems[0], extension, target) for extension in extensions]
+            return claim_folder(self.path.parent, kind, names, overwrite=self.overwrite, inputs=self.inputs)
+        if not target.is_view:  # A folder is read as one corpus, whatever the formats of its files.
+            extensions += [format.extensions[0] for format in WRITERS if format.render_one and not format.is_view]
+        names = [f"{stem}{extension}" for stem in stems for extension in extensions]
+        patterns = [f"*{extension}" for extension in extensions]
+        return claim_folder(self.path, kind, names, patterns=patterns, overwrite=self.overwrite, inputs=self.inputs)
+
+    def _kind(self, target: Format) -> str:
+        if target.is_view:
+            return "a view"
+        return "predictions" if self.predictions else "a corpus"
+
+    def _stems(self, documents: Sequence[Document], target: Format) -> list[str]:
+        if _is_one_file(self.path, target):
+            return [self.path.stem]
+        return list(file_stems(document.id for document in documents))
+
+    def _file_name(self, stem: str, extension: str, target: Format) -> str:
+        """A file that the user named keeps the case of its extension."""
+        if _is_one_file(self.path, target) and extension == self.path.suffix.lower():
+            return self.path.name
+        return f"{stem}{extension}"
 
 
-def printed_format(name: str) -> Format:
+def choose_destination(
+    path: Path,
+    format: str | None,
+    *,
+    predictions: bool,
+    overwrite: bool,
+    inputs: Iterable[Path] = (),
+    formats: Sequence[Format] = WRITERS,
+) -> Destination:
+    """Make all the checks that need no documents, so that a long job does not fail at its very end.
+
+    Without a `format`, a folder or a path with no extension gets the format that suits the documents.
+    """
+    path = path.expanduser()
+    is_folder = path.is_dir() or not (path.suffix or path.exists())
+    target = None if format is None and is_folder else target_format(path, format, formats)
+    sources = _with_companions(inputs)
+    destination = Destination(path=path, format=target, predictions=predictions, overwrite=overwrite, inputs=sources)
+    with _explained(path):
+        require_writable(path / "document" if path.is_dir() else path)
+        if path.exists():
+            refuse_input(path, sources)
+        if target and target.render:
+            destination.require_room(())
+    return destination
+
+
+def are_predictions(documents: Sequence[Document]) -> bool:
+    return bool(documents) and all(document.source for document in documents)
+
+
+def paths_in(source: Source) -> list[Path]:
+    """The paths among what was given to `read`."""
+    if isinstance(source, str | Path):
+        return [Path(source)]
+    if isinstance(source, Sequence):
+        return [Path(part) for part in source if isinstance(part, str | Path)]
+    return []
+
+
+def target_format(path: Path, name: str | None, formats: Sequence[Format] = WRITERS) -> Format:
+    """The format of this name, or else the one that the path's extension stands for."""
+    if name is None:
+        target = next((format for format in formats if _is_one_file(path, format)), None)
+    else:
+        by_name = {format.name: format for format in formats}
+        if name.lower() not in by_name:
+            raise unknown("format to write", name, by_name)
+        target = by_name[name.lower()]
+    if path.is_dir() and not (target and target.render_one):
+        options = " or ".join(f"--to {format.name}" for format in formats if format.render_one)
+        raise PipelineError(f"{path} is a folder. Give a file, such as {path / 'corpus.jsonl'}, or {options}.")
+    if not target:
+        lossless_first = sorted(formats, key=lambda format: format.holds is not None)
+        choices = ", ".join(dict.fromkeys(format.extensions[0] for format in lossless_first))
+        raise PipelineError(f"{path}: no format that can be written has this extension. Use one of {choices}, or --to.")
+    if target.render_one and path.exists() and not path.is_dir() and not _is_one_file(path, target):
+        raise PipelineError(f"{path} is a file. Give a folder, or a name that ends in {target.extensions[0]}.")
+    return target
+
+
+def printed_format(name: str, formats: Sequence[Format] = WRITERS) -> Format:
     """For standard output, which is one file."""
-    target = target_format(Path("-"), name)
+    target = target_format(Path("-"), name, formats)
     if target.companions:
         raise PipelineError(f"{target.name} has several files for a document. Give a folder as --out.")
     return target
@@ -57,17 +201,38 @@ def as_text(documents: Sequence[Document], target: Format) -> str:
     else:
         assert target.render_one
         [text] = target.render_one(documents[0], "", lost).values()
-    if +lost:
+    if lost.total():
         warn(f"The output lacks what {target.name} cannot hold: {counted(lost)}. jsonl keeps everything.")
     return text.removeprefix("\ufeff")
 
 
-def write_as_they_come(documents: Iterable[Document], path: Path, target: Format) -> None:
-    """As `write`, but holding one document at a time if the format allows it."""
-    if not (target.appends and target.render):
-        return write(list(documents), path, format=target.name)
-    with _explained(path), atomic_file(path.expanduser()) as temporary, temporary.open("wb") as file:
-        return file.writelines(target.render([document], Counter()).encode() for document in documents)
+def check_count(path: Path | None, target: Format, count: int) -> None:
+    """Refuse several documents for a file that holds one. Without a `path`, for standard output."""
+    if not target.render_one or count == 1:
+        return
+    if path is None:
+        raise PipelineError(f"{target.name} holds one document, but there are {count}. Give a folder as --out.")
+    if _is_one_file(path, target):
+        raise PipelineError(
+            f"{path} can hold one document, but there are {count}. "
+            f"Give a folder: --out {path.with_suffix('')} --to {target.name}."
+        )
+
+
+def _is_one_file(path: Path, target: Format) -> bool:
+    return path.suffix.lower() in target.extensions and not path.is_dir()
+
+
+def _with_companions(inputs: Iterable[Path]) -> tuple[Path, ...]:
+    """Whichever file of a brat document is named, the others are read too."""
+    files = []
+    for path in inputs:
+        main = main_file(path.expanduser())
+        files += [path, main]
+        for format in FORMATS:
+            if main.suffix.lower() in format.extensions:
+                files += [main.with_suffix(extension) for extension in format.companions]
+    return tuple(files)
 
 
 @contextmanager
@@ -76,79 +241,19 @@ def _explained(path: Path) -> Iterator[None]:
         yield
     except UnicodeEncodeError as error:
         raise PipelineError(f"{path} was not written: a document holds broken Unicode ({error.reason}).") from None
-    except PipelineError:
-        raise
     except OSError as error:
         raise PipelineError(f"{path} was not written: {error.strerror}. Check the folder and its free space.") from None
 
 
-def _write_each(documents: Sequence[Document], path: Path, target: Format, lost: Counter[str]) -> None:
-    assert target.render_one
-    check_count(path, target, len(documents))
-    named = _is_one_file(path, target)
-    folder, stems = (path.parent, [path.stem]) if named else (path, list(file_stems(each.id for each in documents)))
-    texts = {
-        path if named and extension == path.suffix.lower() else folder / f"{stem}{extension}": text
-        for document, stem in zip(documents, stems, strict=True)
-        for extension, text in target.render_one(document, stem, lost).items()
-    }
-    for text in texts.values():
-        text.encode()  # Broken Unicode in one document is found before any file is written.
-    saved = {file: file.read_bytes() for file in texts if file.is_file()}
-    former = {file: tidy(data.decode(encoding_of(data), "replace")) for file, data in saved.items()}
-    if kept := [str(file) for file, old in former.items() if old != texts[file] and not target.may_replace(old, named)]:
-        raise PipelineError(
-            f"Nothing was written, since {name_some(kept)} would be overwritten, and may hold work done by hand. "
-            "Give another --out, or delete what you do not need."
-        )
-    for file, text in texts.items():
-        write_text(file, text)
-
-
-def _is_one_file(path: Path, target: Format) -> bool:
-    return path.suffix.lower() in target.extensions and not path.is_dir()
-
-
-def check_count(path: Path | None, target: Format, count: int) -> None:
-    """Without a `path`, for standard output."""
-    if target.render_one and not path and count != 1:
-        raise PipelineError(f"{target.name} holds one document, but there are {count}. Give a folder as --out.")
-    if target.render_one and path and _is_one_file(path, target) and count != 1:
-        raise PipelineError(
-            f"{path} can hold one document, but there are {count}. "
-            f"Give a folder: --out {path.with_suffix('')} --to {target.name}."
-        )
-
-
 def folder_format(path: Path, documents: Sequence[Document]) -> str | None:
-    """The format for predictions, if the path is a folder or could be one."""
     is_folder = path.is_dir() or not path.suffix
-    return next(name for name, each in _WRITABLE.items() if each.default_for(documents)) if is_folder else None
+    return next(format.name for format in WRITERS if format.default_for(documents)) if is_folder else None
 
 
-def target_format(path: str | Path, format: str | None = None) -> Format:
-    """The format that `write` would use. A long job calls this first, so that it does not fail at its very end."""
-    path = Path(path)
-    by_extension = next((each for each in _WRITABLE.values() if _is_one_file(path, each)), None)
-    target = by_extension if format is None else _WRITABLE.get(format.lower())
-    if format is not None and not target:
-        raise unknown("format to write", format, _WRITABLE)
-    if path.is_dir() and not (target and target.render_one):
-        options = " or ".join(f"--to {name}" for name, each in _WRITABLE.items() if each.render_one)
-        raise PipelineError(f"{path} is a folder. Give a file, such as {path / 'corpus.jsonl'}, or {options}.")
-    if not target:
-        ordered = sorted(_WRITABLE.values(), key=lambda x: x.holds is not None)
-        choices = ", ".join(dict.fromkeys(each.extensions[0] for each in ordered))
-        raise PipelineError(f"{path}: no format that can be written has this extension. Use one of {choices}, or --to.")
-    if target.render_one and path.exists() and not path.is_dir() and not _is_one_file(path, target):
-        raise PipelineError(f"{path} is a file. Give a folder, or a name that ends in {target.extensions[0]}.")
-    return target
+def write_as_they_come(documents: Iterable[Document], path: Path, target: Format) -> None:
+    choose_destination(path, target.name, predictions=True, overwrite=False).write(documents)
 
 
 def refuse_overwriting(corpus: Path, out: Path) -> None:
-    if not out.exists() or not corpus.exists():
-        return
-    corpus, place = main_file(corpus), main_file(out)
-    in_folders = any(each.render_one and _is_one_file(corpus, each) for each in FORMATS)
-    if (in_folders and out.samefile(corpus.parent)) or any(map(corpus.samefile, (place, *out.resolve().parents))):
-        raise PipelineError(f"{out} is part of the input, and would be overwritten. Give another --out.")
+    if out.exists():
+        refuse_input(out, _with_companions([corpus]))

@@ -16,11 +16,15 @@ class DemoFolder:
         self.predicted, self.report = out / "predicted.jsonl", out / "report.html"
 
 
-def prepare_folder(out: Path) -> DemoFolder:
+def prepare_folder(out: Path, *, overwrite: bool) -> DemoFolder:
     """Take a new, empty or former demo folder, and copy in the recipes that it lacks; edited ones stay as they are."""
     refuse_url(out)
-    if out.exists() and not (out / _MARKER).is_file() and (not out.is_dir() or any(out.iterdir())):
-        raise PipelineError(f"{out} holds files that are not the demo's. Give --out a new or empty folder.")
+    if out.exists() and not out.is_dir():
+        raise PipelineError(f"{out} is a file. Give --out a new or empty folder.")
+    if out.exists() and any(out.iterdir()) and not (overwrite or (out / _MARKER).is_file()):
+        raise PipelineError(
+            f"{out} holds files that are not the demo's. Give --out a new or empty folder, or give --overwrite."
+        )
     out.mkdir(parents=True, exist_ok=True)
     (out / _MARKER).touch()
     for recipe in DEMO_RECIPES.glob("*/*.vtt"):

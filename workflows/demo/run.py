@@ -7,10 +7,11 @@ from features.frames.spec import DEFAULT_VISION_MODEL
 from features.text.spec import DEFAULT_TEXT_MODEL
 from storage.document import Document
 from storage.errors import PipelineError
+from storage.model_folder import claim_model_folder
 from storage.progress import Progress, silent
 from workflows.bundled import DEMO_RECIPES
 from workflows.corpus.reading import read
-from workflows.corpus.writing import write
+from workflows.corpus.writing import choose_destination
 from workflows.demo.folder import DemoFolder, prepare_folder
 from workflows.demo.footage import write_video
 from workflows.extract.extract import extract
@@ -27,9 +28,16 @@ class Demo:
 
 
 def run_demo(
-    out: Path, *, text_model: str | None = None, vision_model: str | None = None, progress: Progress = silent
+    out: Path,
+    *,
+    text_model: str | None = None,
+    vision_model: str | None = None,
+    overwrite: bool = False,
+    progress: Progress = silent,
 ) -> Demo:
-    folder = prepare_folder(out.expanduser())
+    folder = prepare_folder(out.expanduser(), overwrite=overwrite)
+    claim_model_folder(folder.model, overwrite=overwrite)
+    predictions = choose_destination(folder.predicted, "jsonl", predictions=True, overwrite=overwrite)
     training, test = read(folder.train), read(folder.test)
     recipes = [*training, *test]
     bundled = {recipe.video for recipe in read(DEMO_RECIPES)}  # Only our own ids may become file names.
@@ -59,8 +67,9 @@ def run_demo(
         settings={"spans": "gold"},
         text_features=extraction.text_set,
         visual_features=extraction.visual_set,
+        overwrite=overwrite,
         progress=progress,
     )
     predicted = model.predict(test, cache=folder.cache, gold_mentions=True, progress=progress)
-    write(predicted, folder.predicted)
+    predictions.write(predicted)
     return Demo(folder, extraction, predicted, score(test, predicted))

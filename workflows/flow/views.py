@@ -120,12 +120,7 @@ def _drawing(name: str, extensions: tuple[str, ...], draw: Callable[[FlowGraph],
     def render(document: Document, stem: str, lost: Counter[str]) -> dict[str, str]:
         return {extensions[0]: draw(flow_graph(document))}
 
-    def may_replace(text: str, named_by_user: bool) -> bool:
-        return named_by_user or text.startswith("digraph recipe {") or 'class="flow-dish"' in text
-
-    return Format(
-        name=name, extensions=extensions, render_one=render, holds=("links",), is_view=True, may_replace=may_replace
-    )
+    return Format(name=name, extensions=extensions, render_one=render, holds=("links",), is_view=True)
 
 
 VIEWS = (

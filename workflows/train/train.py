@@ -9,7 +9,7 @@ from features.hardware import check_device, choose_device
 from storage.cache.identity import FeatureSet
 from storage.cache.reader import Cache
 from storage.errors import warn
-from storage.model_folder import require_free
+from storage.model_folder import claim_model_folder
 from storage.progress import OnEvent, Progress, silent
 from workflows.corpus.reading import Source
 from workflows.executor.executor import Workload
@@ -39,6 +39,7 @@ def train(
     device: str = "cpu",
     workers: int | None = None,
     scheduler: Scheduler = None,
+    overwrite: bool = False,
     progress: Progress = silent,
     on_event: OnEvent | None = None,
 ) -> Model:
@@ -48,12 +49,12 @@ def train(
     of annotation picks one. `visual_features="none"` trains on text alone although the cache holds video.
     `pretrain`, such as model-labelled data, is learnt with `corpus` before a last phase on `corpus` alone.
     The networks train side by side in threads, or with `workers` or `scheduler` on Dask. `on_event` is given each
-    epoch's loss, dev score and time.
+    epoch's loss, dev score and time. An unedited model in `out` is replaced, and anything else needs `overwrite`.
     """
     check_cluster(workers, scheduler)
     check_device(device)
     if out is not None:
-        require_free(Path(out).expanduser())
+        claim_model_folder(Path(out).expanduser(), overwrite=overwrite)
     cache = cache if isinstance(cache, Cache) else Cache(cache)
     plan = plan_training(
         corpus,
@@ -78,5 +79,5 @@ def train(
     if beyond := model.record.describe_beyond():
         warn(beyond)
     if out is not None:
-        model.save(out)
+        model.save(out, overwrite=overwrite)
     return model

@@ -1,6 +1,5 @@
 """Write a document as a recipe file, which a person can correct and `vtt.parse` reads back."""
 
-import hashlib
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -18,13 +17,11 @@ from storage.formats.textfile import TextFile
 from storage.formats.tokenizer import split_words
 
 _CODES = {relation: code for code, relation in RELATIONS.items()}
-_SEAL = re.compile(r"^NOTE checksum (\w+)\b.*", re.M)
 _Key = tuple[int, int, str]
 """A mention's range and kind. Mentions that share them are one argument."""
 
 
 def render(document: Document, stem: str, lost: Counter[str]) -> dict[str, str]:
-    """The file ends in a checksum, by which a later run knows that nobody has changed it."""
     recipe = _Recipe(document, lost)
     header = ["WEBVTT", *header_lines(Name(document.id, document.video, document.language), stem)]
     blocks = [header, *(list(recipe.cue(step)) for step in range(len(document.sentences)))]
@@ -35,16 +32,7 @@ def render(document: Document, stem: str, lost: Counter[str]) -> dict[str, str]:
             "hold. Split its longest step, or write .jsonl."
         )
     text = "\n".join("".join(f"{line}\n" for line in block) for block in blocks)
-    return {".vtt": f"{text}\nNOTE checksum {_checksum(text)}, which keeps an edited file from being replaced\n"}
-
-
-def may_replace(text: str, named_by_user: bool) -> bool:
-    seal = _SEAL.search(text)
-    return seal[1] == _checksum(_SEAL.sub("", text)) if seal else named_by_user
-
-
-def _checksum(text: str) -> str:
-    return hashlib.sha256(text.strip().encode(errors="replace")).hexdigest()[:12]
+    return {".vtt": text}
 
 
 class _Recipe:

@@ -129,6 +129,5 @@ FORMAT = Format(
     single=True,
     render_one=rendering.render,
     holds=("links", "link subtypes", "step and null mentions", "segment times", "video ids and languages", "verb"),
-    may_replace=rendering.may_replace,
     default_for=lambda documents: True,
 )

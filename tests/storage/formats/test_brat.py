@@ -14,7 +14,7 @@ from tests.support.corpora import read_quietly, save, sentence_texts
 from tests.support.mutations import mutate
 from workflows.corpus.given import read_given
 from workflows.corpus.reading import read
-from workflows.corpus.writing import folder_format, refuse_overwriting, write
+from workflows.corpus.writing import choose_destination, write
 
 TEXT = "Mix the 𝛼 dye and the crème. Heat it, as Dr. Li says.\nAdd red and blue salt to\nthe pot.\n"
 ENTITIES = [("Dye", ["the 𝛼 dye"]), ("Food", ["crème"]), ("Dye", ["it,"]), ("Salt", ["red", "salt"]), ("Pot", ["pot"])]
@@ -200,20 +200,25 @@ def test_what_brat_cannot_hold_is_counted(tmp_path):
         write(pair(tmp_path / "in"), tmp_path / "a.jsonlines")
 
 
-def test_no_file_that_differs_is_replaced(tmp_path):
+def test_neither_an_edited_file_nor_an_input_is_replaced(tmp_path):
     ann = pair(tmp_path / "in")
     for _ in range(2):
         write(ann, tmp_path / "out", format="brat")
-    with pytest.raises(PipelineError, match=r"mix\.ann would be overwritten"):
+    (tmp_path / "out" / "mix.ann").write_text("T1\tFood 0 3\tMix\n")
+    with pytest.raises(PipelineError, match=r"mix\.ann has changed"):
         write(replace(read(ann)[0], links=()), tmp_path / "out", format="brat")
-    for corpus, out in ((ann, ann.with_suffix(".txt")), (ann.with_suffix(".txt"), ann), (ann, ann.parent)):
+    text = ann.with_suffix(".txt")
+    for corpus, out, format in ((ann, text, "jsonl"), (text, ann, "brat"), (ann, ann.parent, "brat")):
         with pytest.raises(PipelineError, match="part of the input"):
-            refuse_overwriting(corpus, out)
+            write(corpus, out, format=format, overwrite=True)
 
 
 def test_a_folder_of_predictions_is_brat_if_they_came_from_it_or_have_other_labels(tmp_path):
     sources = pair(tmp_path, ""), save(tmp_path, "patent.jsonlines"), save(tmp_path, "toast.en.vtt")
-    assert [folder_format(tmp_path / "out", read(each)) for each in sources] == ["brat", "brat", "vtt"]
+    for number, (source, pattern) in enumerate(zip(sources, ("*.ann", "*.ann", "*.vtt"), strict=True)):
+        out = tmp_path / f"out-{number}"
+        choose_destination(out, None, predictions=True, overwrite=False).write(read(source))
+        assert list(out.glob(pattern))
 
 
 def test_a_mutated_pair_is_read_or_refused_and_what_is_read_is_written_whole(tmp_path):

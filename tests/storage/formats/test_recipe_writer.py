@@ -7,7 +7,7 @@ from storage.document import Document, Link, Mention, Sentence
 from storage.errors import PipelineError, PipelineWarning
 from tests.support.corpora import RECIPE, read_quietly, save
 from workflows.corpus.reading import read
-from workflows.corpus.writing import refuse_overwriting, write
+from workflows.corpus.writing import write
 
 IDS = ["a", "A", "-x_1.en", "../../up", "/etc/x", "", ".hidden", "a.tmp", "x" * 300, "a\nANNOT: b", "a --> b", '"ç"']
 
@@ -129,12 +129,12 @@ def test_a_corrected_file_is_never_replaced(tmp_path):
     file.write_text(corrected := file.read_text().replace("E1,E2", "E2"))
     assert len(read(file, strict=True)[0].links) == len(toast.links) - 1
     for place in (file, file.parent, gold.parent):
-        with pytest.raises(PipelineError, match=r"toast\.en\.vtt would be overwritten"):
+        with pytest.raises(PipelineError, match=r"toast\.en\.vtt (has changed|exists)"):
             write([toast] if place == file else [replace(toast, id="new"), toast], place, format="vtt")
     assert (file.read_text(), gold.read_text(), len(list(tmp_path.rglob("*.vtt")))) == (corrected, RECIPE, 2)
     for corpus in (file, file.parent):
         with pytest.raises(PipelineError, match="part of the input"):
-            refuse_overwriting(corpus, file.parent)
+            write(corpus, file.parent, format="vtt", overwrite=True)
 
 
 def test_what_does_not_fit_is_refused_and_nothing_is_written(tmp_path):
