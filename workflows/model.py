@@ -56,9 +56,11 @@ class Model:
         return self._heads.record
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
-        """Save to a folder. An unedited model there is replaced, and a folder with anything else needs `overwrite`."""
-        """Write the model to a folder that `load` opens."""
-        write_model(Path(path).expanduser(), self.record, self._heads.weights())
+        """Write the model to a folder that `load` opens.
+
+        An unedited model there is replaced, and a folder with anything else needs `overwrite`.
+        """
+        write_model(Path(path).expanduser(), self.record, self._heads.weights(), overwrite=overwrite)
 
     @overload
     def resolve(self, text: str, *, format: str | None = None, **options: Any) -> Document: ...
