@@ -38,7 +38,11 @@ def extract(
     ] = None,
     name: Annotated[str | None, Option(metavar="N", help="A name for this run's text and visual feature sets.")] = None,
     precision: Annotated[
-        Literal["auto", "fp32", "bf16"], Option(help="auto continues an existing set, or takes bf16 where it is fast.")
+        Literal["auto", "fp32", "bf16"],
+        Option(
+            help="auto is fp32, except for the default vision model on CPUs with bf16, where that is as good. "
+            "bf16 is up to twice as fast, but ruins the vectors of a few words."
+        ),
     ] = "auto",
     decoder: Annotated[Literal["pyav", "decord"], Option(help="The video decoder.")] = "pyav",
     sampling: Annotated[

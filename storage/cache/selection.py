@@ -51,6 +51,8 @@ def select_set(
     if len(fitting) > 1:
         ranks = [rank(each) for each in fitting]
         fitting = [each for each, own in zip(fitting, ranks, strict=True) if own == max(ranks)]
+        if documents:
+            fitting = _one_precision_each(cache, documents, fitting)
         is_a_choice = documents is None or (encoder is None and max(ranks)[0])
         if len(fitting) > 1 and is_a_choice:
             raise PipelineError(
@@ -83,6 +85,18 @@ def how_to_fill(root: Location | str, encoder: Encoder) -> str:
     if encoder.imported:
         return f"Run `pipeline import CORPUS --vectors PATH --cache {root} --name N` with the {encoder.model}."
     return f"Run `pipeline extract CORPUS --cache {root}` with the model {encoder.model}."
+
+
+def _one_precision_each(cache: "Cache", documents: Sequence[Document], sets: Sequence[StoredSet]) -> list[StoredSet]:
+    """Of sets that differ in nothing but precision, the one that holds more of the documents, or else the fp32 one."""
+    twins: dict[tuple[str, tuple[int, ...]], list[StoredSet]] = {}
+    for stored in sets:
+        twins.setdefault((stored.features.encoder.digest, stored.features.layers), []).append(stored)
+
+    def merit(stored: StoredSet) -> tuple[int, bool]:
+        return count_held(cache, documents, stored.features), stored.features.precision == "fp32"
+
+    return [max(group, key=merit) for group in twins.values()]
 
 
 def _stored(root: Location, modality: Modality) -> list[StoredSet]:

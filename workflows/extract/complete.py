@@ -4,16 +4,18 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from features.backbones import Backbone, Networks
-from features.extractor import Extractor
+from features.extractor import Extractor, Plan
 from features.frames.extractor import FrameExtractor
 from features.text.extractor import TextExtractor
 from features.video.sampling import Sampling
 from features.video.videos import Videos
 from storage.cache.failures import Failure
 from storage.cache.file_digests import FileDigests
+from storage.cache.identity import FeatureSet
 from storage.cache.index import SetIndex
 from storage.cache.layout import create_cache, is_cache
 from storage.cache.reader import Cache
@@ -26,7 +28,7 @@ from workflows.executor.executor import Executor, Workload
 from workflows.executor.in_process import in_process
 from workflows.extract.filling import CacheFilling, SetFilling
 from workflows.extract.report import describe_failures
-from workflows.extract.target import Target
+from workflows.extract.target import Target, plan_target
 
 _OPTIONS = {"text": "--text-model", "visual": "--vision-model"}
 
@@ -46,17 +48,22 @@ def complete(
     """
     root = cache_root(cache)
     existed, filling = is_cache(root), CacheFilling(root, progress, networks)
+
+    def plan_for(extractor: Extractor, features: FeatureSet) -> Plan:
+        return extractor.plan(documents, SetIndex(root, features), filling.digests, progress)
+
     failures = []
     for extractor, target in extractors:
-        likely = target.settle(has_bf16=False)
-        plan = extractor.plan(documents, index := SetIndex(root, likely), filling.digests, progress)
+        target, likely, plan = plan_target(target, partial(plan_for, extractor))
         if plan.missing:
             require_weights(extractor.backbone, filling.networks, filling.digests)
             filling.sets.append(SetFilling(extractor, target, likely, plan))
         else:
             failures += plan.failures
             # A video may have gone back to a content whose vectors are still here.
-            record_video_ids(root, {id: new for id, new in plan.contents.items() if index.video_digest(id) != new})
+            if plan.contents:
+                index = SetIndex(root, likely)
+                record_video_ids(root, {id: new for id, new in plan.contents.items() if index.video_digest(id) != new})
 
     if filling.sets and existed and isinstance(root, Path) and not os.access(root, os.W_OK):
         raise PipelineError(f"{root} is read-only and lacks part of this corpus. Leave out --cache, or copy it.")

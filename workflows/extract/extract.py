@@ -1,20 +1,21 @@
 """Compute what a cache lacks for a corpus."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from features.backbones import find_backbone
-from features.extractor import Extractor
+from features.extractor import Extractor, Plan
 from features.frames.extractor import FrameExtractor
 from features.frames.spec import DEFAULT_VISION_MODEL
-from features.hardware import check_device, supports_bf16
+from features.hardware import check_device
 from features.text.extractor import TextExtractor
 from features.text.spec import DEFAULT_TEXT_MODEL
 from features.video.reader import DEADLINE_S, Decoder
 from features.video.sampling import Mode, Sampling
 from features.video.videos import Videos, segments_by_video
-from storage.cache.identity import Precision
+from storage.cache.identity import FeatureSet, Precision
 from storage.cache.layout import create_cache, is_cache
 from storage.cache.remote import cache_root
 from storage.cache.repair import remove_damaged_records, sound_index
@@ -26,7 +27,7 @@ from workflows.corpus.reading import Source, read
 from workflows.executor.options import Scheduler, check_cluster, configured_s, on_dask
 from workflows.extract.filling import CacheFilling, SetFilling
 from workflows.extract.report import ExtractReport
-from workflows.extract.target import choose_layers, choose_target
+from workflows.extract.target import choose_layers, choose_target, plan_target
 from workflows.language import warn_of_other_languages
 
 
@@ -87,12 +88,14 @@ def extract(
         warn_of_other_languages(documents, backbone.encoder)
     if footage:
         chosen.append((FrameExtractor(find_backbone("visual", vision_model, filling.digests), footage), ()))
+
+    def plan_for(extractor: Extractor, features: FeatureSet) -> Plan:
+        return extractor.plan(documents, sound_index(root, features, filling.digests), filling.digests, progress)
+
     asked = None if precision == "auto" else precision
     for extractor, stored_layers in chosen:
         target = choose_target(root, extractor.backbone.encoder, stored_layers, precision=asked, name=name)
-        # Where the precision is open no such set has an item yet, so this machine's guess serves for planning.
-        likely = target.settle(has_bf16=supports_bf16())
-        plan = extractor.plan(documents, sound_index(root, likely, filling.digests), filling.digests, progress)
+        target, likely, plan = plan_target(target, partial(plan_for, extractor))
         filling.sets.append(SetFilling(extractor, target, likely, plan))
 
     create_cache(root)

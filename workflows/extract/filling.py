@@ -89,8 +89,9 @@ class CacheFilling:
 
     def compute(self, executor: Executor, *, name: str | None = None, deadline_s: float = DEADLINE_S) -> None:
         devices = executor.devices()
+        on_bf16_cpus = all(device.name == "cpu" and device.has_bf16 for device in devices)
         for each in self.sets:
-            each.features = each.target.settle(has_bf16=all(device.has_bf16 for device in devices))
+            each.features = each.target.settle(on_bf16_cpus=on_bf16_cpus)
         with self.open_sets(name):
             extractors = {each.features: each.extractor for each in self.lacking}
             executor.prepare(partial(_start, self.root, extractors, self.networks, deadline_s))

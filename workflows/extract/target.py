@@ -1,27 +1,64 @@
 """Decide which feature set a run fills."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from features.extractor import Plan
+from features.hardware import supports_bf16
+from features.precision import bears_bf16
 from features.text.spec import default_layers
 from storage.cache.identity import Encoder, FeatureSet, Precision
 from storage.cache.remote import Location
 from storage.cache.sets import SHARDS, name_taken, stored_sets
 from storage.cache.tables import list_tables
-from storage.errors import PipelineError
+from storage.errors import PipelineError, warn
 
 
 @dataclass(frozen=True)
 class Target:
-    """A feature set whose precision may still be open, to be settled by the hardware of the workers."""
+    """A feature set whose precision may still be open, to be settled by the hardware of the workers.
+
+    `is_inherited` says that nobody asked for the precision: it is that of a stored set, which the user may have
+    chosen by its `name`.
+    """
 
     encoder: Encoder
     layers: tuple[int, ...]
     precision: Precision | None
+    is_inherited: bool = False
+    name: str | None = None
 
-    def settle(self, *, has_bf16: bool) -> FeatureSet:
-        precision = self.precision or ("bf16" if has_bf16 else "fp32")
-        return FeatureSet(encoder=self.encoder, precision=precision, layers=self.layers)
+    def settle(self, *, on_bf16_cpus: bool) -> FeatureSet:
+        """A new set is in bf16 only for an encoder, and on hardware, where that was measured to be safe."""
+        automatic: Precision = "bf16" if on_bf16_cpus and bears_bf16(self.encoder) else "fp32"
+        return FeatureSet(encoder=self.encoder, precision=self.precision or automatic, layers=self.layers)
+
+
+def plan_target(target: Target, plan_for: Callable[[FeatureSet], Plan]) -> tuple[Target, FeatureSet, Plan]:
+    """The target to fill, the set that it will probably be, and what that set lacks.
+
+    A stored bf16 set of an encoder that does not bear bf16 serves while it lacks nothing. Nothing is added to it
+    unasked: the work goes to an fp32 set instead.
+    """
+    # Where the precision is open no such set has an item yet, so this machine's guess serves for planning.
+    likely = target.settle(on_bf16_cpus=supports_bf16())
+    plan = plan_for(likely)
+    is_unsafe = target.is_inherited and likely.precision == "bf16" and not bears_bf16(target.encoder)
+    if not (is_unsafe and plan.missing):
+        return target, likely, plan
+
+    risk = f"is in bf16, which can ruin single vectors of {target.encoder.model}, and it lacks part of this corpus"
+    if target.name is not None:
+        raise PipelineError(
+            f"The feature set '{target.name}' {risk}. Leave out its name, or give a new one, to compute an fp32 set. "
+            "To add to it all the same, run `pipeline extract` with --precision bf16."
+        )
+    exact_target = Target(target.encoder, target.layers, "fp32")
+    exact = exact_target.settle(on_bf16_cpus=False)
+    exact_plan = plan_for(exact)
+    if plan.cached > exact_plan.cached:
+        warn(f"The feature set {likely.digest} {risk}. It is kept as it is, and the corpus is computed again in fp32.")
+    return exact_target, exact, exact_plan
 
 
 def choose_target(
@@ -39,10 +76,10 @@ def choose_target(
         if name is not None and name in each.names:
             if each not in fitting:
                 raise name_taken(root, name, each)
-            return Target(encoder, layers, each.features.precision)
+            return Target(encoder, layers, each.features.precision, is_inherited=precision is None, name=name)
     sizes = {each.features.precision: len(list_tables(each.folder / SHARDS)) for each in fitting}
-    if any(sizes.values()):
-        precision = max(sizes, key=sizes.__getitem__)
+    if precision is None and any(sizes.values()):
+        return Target(encoder, layers, max(sizes, key=sizes.__getitem__), is_inherited=True)
     return Target(encoder, layers, precision)
 
 

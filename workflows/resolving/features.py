@@ -77,7 +77,10 @@ class _Wanted:
 
     def target(self, found: FeatureSet | None) -> Target:
         """A new set stores the layers of the model's own, so that a later `extract` continues it."""
-        return Target(self.trained_on.encoder, (found or self.trained_on).layers, found.precision if found else None)
+        if found is None:
+            return Target(self.trained_on.encoder, self.trained_on.layers, None)
+        name = self.name.digest if isinstance(self.name, FeatureSet) else self.name
+        return Target(self.trained_on.encoder, found.layers, found.precision, is_inherited=True, name=name)
 
 
 def features_for(
@@ -117,7 +120,8 @@ def features_for(
         return LiveVectors(extractors, origin.text, origin.layers, visual, networks).of, workload
 
     completed = complete(documents, extractors, cache=root, networks=networks, executor=executor, progress=progress)
-    found = [x or each.find(root, documents) for x, each in zip(found, (*texts, *visuals), strict=True)]
+    # Look again, since the vectors may have gone into a new set.
+    found = [each.find(root, documents) or x for x, each in zip(found, (*texts, *visuals), strict=True)]
     words = join([x or each.trained_on for x, each in zip(found, texts, strict=False)])
     frames = [each for each in found[len(texts) :] if each]
     seen = join(frames) if frames and len(frames) == len(visuals) else None

@@ -41,7 +41,7 @@ class LiveVectors:
         held: dict[Encoder, dict[Segment | str | None, NDArray[np.float32]]] = defaultdict(dict)
         for extractor, target in self.extractors:
             items: list[Item] = []
-            features = target.settle(has_bf16=supports_bf16(worker.device))
+            features = target.settle(on_bf16_cpus=worker.device == "cpu" and supports_bf16())
             plan = extractor.plan(documents, SetIndex(None, features), FileDigests(None), silent)
             outcome.failures += plan.failures
             load = partial(self.networks.load, features, worker.device, None)

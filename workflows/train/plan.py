@@ -12,7 +12,7 @@ from heads.settings import Settings
 from heads.tasks import Task
 from storage.cache.identity import FeatureSet
 from storage.cache.reader import Cache
-from storage.cache.selection import count_held, find_set
+from storage.cache.selection import count_held, find_set, select_set
 from storage.digests import digest_json
 from storage.document import Document
 from storage.errors import PipelineError, name_some, warn
@@ -78,7 +78,8 @@ def plan_training(
             warn(f"{len(shared)} dev videos or documents ({name_some(shared)}) are in the training data too.")
     extra = [] if pretrain is None else _pretraining(pretrain, excluded, held, task)
 
-    text = cache.select("text", text_features, layers=() if isinstance(chosen.layers, str) else chosen.layers)
+    layers = () if isinstance(chosen.layers, str) else chosen.layers
+    text = select_set(cache, "text", text_features, layers=layers, documents=[*extra, *train, *held])
     cache.require_words([*extra, *train, *held], text)
     _warn_of_tuning_on(held, text)
     visual = _visual_set(cache, visual_features, task, documents)

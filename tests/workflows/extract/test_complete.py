@@ -33,8 +33,7 @@ def test_it_continues_the_sets_that_extract_began(kitchen, cache, scheduler, und
     assert_same_contents(cache, undisturbed)
 
 
-def test_a_new_cache_gets_just_the_wanted_layers(kitchen, cache, undisturbed, wanted, monkeypatch):
-    monkeypatch.setattr("workflows.executor.in_process.supports_bf16", lambda device: False)
+def test_a_new_cache_gets_just_the_wanted_layers(kitchen, cache, undisturbed, wanted):
     wanted["text"] = Target(wanted["text"].encoder, wanted["text"].layers[-1:], None)
     completed, document = complete(kitchen.documents, cache=cache, **wanted | {"videos": None}), kitchen.documents[0]
     assert [features.layers for features in completed.sets()] == [wanted["text"].layers]

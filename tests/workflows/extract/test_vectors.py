@@ -119,11 +119,9 @@ def test_a_document_without_words_has_an_empty_array(kitchen, cache, scheduler):
     assert pipeline.Cache(cache).words(empty).shape == (0, 32)
 
 
-def test_bf16_is_a_set_of_its_own_that_auto_continues(kitchen, cache, scheduler, undisturbed):
-    first = kitchen.extract(cache, kitchen.documents[:2], precision="bf16", scheduler=scheduler)
-    second = kitchen.extract(cache, precision="auto", scheduler=scheduler)
-    assert (second.text_set, second.visual_set, second.text.cached) == (first.text_set, first.visual_set, 2)
-    assert second.text_set.precision == "bf16"
+def test_bf16_is_a_set_of_its_own(kitchen, cache, scheduler, undisturbed):
+    report = kitchen.extract(cache, kitchen.documents[:2], precision="bf16", scheduler=scheduler)
+    assert report.text_set.precision == report.visual_set.precision == "bf16"
     assert not contents(cache).keys() & contents(undisturbed).keys()
 
 
