@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, groupby
 from pathlib import Path
+from typing import Any
 
 import av
 import av.logging
@@ -23,6 +24,8 @@ from features.video.pictures import MAX_PIXELS, Pixels, check_size, fit
 
 # Playlists are left out: whatever its suffix, a file must not make FFmpeg open other files or addresses.
 _CONTAINERS = {"format_whitelist": "mov,matroska,avi,flv,mpeg,mpegts,mpegvideo,ogg,asf", "protocol_whitelist": "file"}
+# PyAV 18, the last for Python 3.11, refuses a file whose title is not UTF-8 unless it is told otherwise.
+_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 _CODECS_THAT_SKIP = ("h264", "hevc")
 
 
@@ -35,7 +38,7 @@ class VideoFile:
         limit = {"max_pixels": str(MAX_PIXELS)}
         try:
             with av.logging.Capture() as log:
-                self._container = av.open(str(path), options=_CONTAINERS | limit, metadata_errors="replace")
+                self._container = av.open(str(path), "r", options=_CONTAINERS | limit, **_LENIENT_TAGS)
             self._stream = self._video_stream()
             self._codec = self._stream.codec_context
             check_size(self._codec.width, self._codec.height)

@@ -80,16 +80,19 @@ def write_video(
     # With its index in front, as on the web, an MP4 that is cut short still opens.
     with av.open(path, "w", options={"movflags": "faststart"} if path.suffix == ".mp4" else {}) as container:
         stream = container.add_stream(codec, rate, options=_ENCODER_OPTIONS.get(codec, {}) | (options or {}))
-        stream.height, stream.width = pictures[0].shape[:2]
-        stream.pix_fmt, stream.gop_size, stream.thread_count = pixel_format, keyframe_every, 1
-        stream.codec_context.time_base = tick_s
+        encoder = stream.codec_context
+        encoder.height, encoder.width = pictures[0].shape[:2]
+        encoder.pix_fmt = pixel_format
+        encoder.gop_size = keyframe_every
+        encoder.thread_count = 1
+        encoder.time_base = tick_s
         if rotation or mirrored:
             stream.set_display_rotation(rotation, hflip=mirrored)
         for number, picture in enumerate(pictures):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format="rgb24")
             frame = frame.reformat(format=pixel_format, dst_colorspace=matrix, dst_color_range=colour_range, threads=1)
             if colour and number == 0:
-                stream.colorspace, stream.color_range = frame.colorspace, frame.color_range
+                encoder.colorspace, encoder.color_range = frame.colorspace, frame.color_range
             frame.pts, frame.time_base = round(times_s[number] * 1000) if times_s else number, tick_s
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
@@ -133,7 +136,7 @@ def decode_from_start(path, *, until_s=math.inf):
     """The plain way to read a video, to compare with: (seconds from the first frame, RGB as stored) of every frame."""
     with av.open(path) as container:
         stream = container.streams.video[0]
-        stream.thread_count = 1
+        stream.codec_context.thread_count = 1
         frames, first_pts = [], None
         for frame in container.decode(stream):
             first_pts = frame.pts if first_pts is None else first_pts

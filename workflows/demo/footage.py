@@ -25,7 +25,9 @@ def write_video(recipe: Document, path: Path) -> None:
     duration_s = 1 + max((step.time[1] for step in recipe.sentences if step.time), default=0)
     with atomic_file(path) as temporary, av.open(temporary, "w", format="mp4") as container:
         stream = container.add_stream("libx264", _RATE, options={"preset": "veryfast"})
-        stream.width, stream.height, stream.thread_count = _WIDTH, _HEIGHT, 1
+        stream.codec_context.width = _WIDTH
+        stream.codec_context.height = _HEIGHT
+        stream.codec_context.thread_count = 1
         for frame in range(math.ceil(duration_s * _RATE)):
             time_s = frame / _RATE
             picture = _draw(recipe.id, [name for start_s, name in pieces if start_s <= time_s], time_s)

@@ -7,7 +7,7 @@ from typing import Any
 
 from storage.atomic import atomic_folder, require_writable
 from storage.digests import digest_file
-from storage.errors import PipelineError, name_some, unknown
+from storage.errors import PipelineError, name_some, refuse_secrets, unknown
 from storage.progress import Progress, silent
 from workflows.fetch.catalogue import CORPORA, ELSEWHERE, GITHUB, Publication
 from workflows.fetch.download import download
@@ -49,8 +49,9 @@ def fetch(name: str, *, out: str | Path, mirror: str | None = None, progress: Pr
         raise PipelineError(f"{name} is not among the corpora that can be fetched. {ELSEWHERE[name]}")
     if name not in CORPORA:
         raise unknown("corpus", name, CORPORA)
+    refuse_secrets(mirror)
     if mirror is not None and not mirror.lower().startswith(("http://", "https://")):
-        raise PipelineError("The mirror is not a web address. Give one that starts with https://.")
+        raise PipelineError(f"The mirror '{mirror}' is not a web address. Give one that starts with https://.")
 
     publication = CORPORA[name]
     folder = Path(out).expanduser() / name

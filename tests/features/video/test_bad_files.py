@@ -112,6 +112,13 @@ def test_sound_without_a_picture(reader, tmp_path):
     assert "no video stream" in failure.reason
 
 
+def test_tags_that_are_not_utf_8_do_no_harm(pyav_reader, tmp_path):
+    path = write_video(tmp_path / "clip.mkv")
+    reference = decode_from_start(path)
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "Café".encode("latin-1")))
+    assert_exact(read(pyav_reader, path, [(1, 3)]), reference)
+
+
 def test_a_file_that_is_gone(reader, tmp_path):
     [failure] = read(reader, tmp_path / "gone.mp4", [(0, 1)])
     assert "No such file" in failure.reason
