@@ -1,19 +1,54 @@
-"""The `pipeline` command. Each public module here holds a command of its own name, or a `group` of them."""
+"""The `pipeline` command. Each command parses its arguments, makes one call and prints the result."""
 
 import atexit
 import gc
 import os
-import pkgutil
 import signal
 import sys
 import warnings
-from importlib import import_module, metadata
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib import metadata
 from typing import Annotated
 
 import typer
 
+from pipeline.cli.ablate import ablate
+from pipeline.cli.cache import cache_commands
+from pipeline.cli.check import check
+from pipeline.cli.convert import convert
+from pipeline.cli.demo import demo
+from pipeline.cli.export import export
+from pipeline.cli.extract import extract
+from pipeline.cli.fetch import fetch
+from pipeline.cli.finetune import finetune_commands
+from pipeline.cli.import_vectors import import_vectors
+from pipeline.cli.predict import predict
+from pipeline.cli.report import report
+from pipeline.cli.run import run
+from pipeline.cli.score import score
+from pipeline.cli.train import train
 from pipeline.render.terminal import messages
 from storage.errors import PipelineError, refuse_secrets
+
+COMMANDS: dict[str, Callable[..., None] | typer.Typer] = {
+    "demo": demo,
+    "fetch": fetch,
+    "check": check,
+    "convert": convert,
+    "extract": extract,
+    "import": import_vectors,
+    "export": export,
+    "train": train,
+    "predict": predict,
+    "score": score,
+    "report": report,
+    "ablate": ablate,
+    "run": run,
+    "finetune": finetune_commands,
+    "cache": cache_commands,
+}
+"""Every command, in the order of `--help`. A `Typer` is a group of commands."""
 
 _QUIET_LIBRARIES = {
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
@@ -21,6 +56,43 @@ _QUIET_LIBRARIES = {
     "TOKENIZERS_PARALLELISM": "false",
     "TRANSFORMERS_VERBOSITY": "error",
 }
+
+
+def main() -> None:
+    # --debug is taken here so that it may stand anywhere on the line, also after the command.
+    arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
+    debug = "--debug" in sys.argv[1:]
+    try:
+        for argument in arguments:
+            refuse_secrets(argument)  # The parser's own errors quote arguments, and so do tracebacks.
+    except PipelineError as error:
+        messages.error(str(error))
+        sys.exit(1)
+
+    if not debug:
+        for name, value in _QUIET_LIBRARIES.items():
+            os.environ.setdefault(name, value)
+        warnings.showwarning = messages.show_warning
+    atexit.register(gc.freeze)  # Collecting the objects of torch and transformers at exit takes a second.
+    try:
+        with _sigterm_as_interrupt():
+            build_app()(arguments, prog_name="pipeline")
+    except Exception as error:
+        if debug:
+            raise
+        messages.error(_explain(error))
+        sys.exit(1)
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_main_options)
+    for name, command in COMMANDS.items():
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
 
 
 def _show_version(asked: bool) -> None:
@@ -36,53 +108,23 @@ def _main_options(
     """Anaphora resolution for instructional videos and dialogues. Start with `pipeline demo`."""
 
 
-def build_app() -> typer.Typer:
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback()(_main_options)
-    for name in (module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_")):
-        if hasattr(module := import_module(f"{__name__}.{name}"), "group"):
-            app.add_typer(module.group, name=name)
-        else:
-            app.command(name.partition("_")[0])(getattr(module, name))  # `import` is no name for a function.
-    return app
-
-
-def main() -> None:
-    # --debug is taken here so that it may stand anywhere on the line, also after the command.
-    arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
-    debug = "--debug" in sys.argv[1:]
-    if not debug:
-        for name, value in _QUIET_LIBRARIES.items():
-            os.environ.setdefault(name, value)
-        warnings.showwarning = messages.show_warning
-    atexit.register(gc.freeze)  # Collecting the objects of torch and transformers at exit takes a second.
-    terminations: list[int] = []
+@contextmanager
+def _sigterm_as_interrupt() -> Iterator[None]:
+    """Slurm sends SIGTERM first, perhaps more than once. It cleans up as Ctrl-C does, with a status of its own."""
+    terminated = False
 
     def terminate(number: int, frame: object) -> None:
-        """Slurm sends SIGTERM first, perhaps more than once. It cleans up as Ctrl-C does."""
-        terminations.append(number)
-        if len(terminations) == 1:
+        nonlocal terminated
+        if not terminated:
+            terminated = True
             raise KeyboardInterrupt
-
-    try:
-        for argument in arguments:
-            refuse_secrets(argument)  # The parser's own errors quote arguments, and so do tracebacks.
-    except PipelineError as error:
-        messages.error(str(error))
-        sys.exit(1)
 
     signal.signal(signal.SIGTERM, terminate)
     try:
-        try:
-            build_app()(arguments, prog_name="pipeline")
-        finally:
-            if terminations:
-                sys.exit(128 + signal.SIGTERM)
-    except Exception as error:
-        if debug:
-            raise
-        messages.error(_explain(error))
-        sys.exit(1)
+        yield
+    finally:
+        if terminated:
+            sys.exit(128 + signal.SIGTERM)
 
 
 def _explain(error: Exception) -> str:

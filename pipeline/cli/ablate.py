@@ -16,10 +16,10 @@ from pipeline.cli._options import (
     Scheduler,
     Workers,
 )
+from pipeline.cli.event_log import event_log
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.ablation import show_ablation, show_failed_cells
 from pipeline.render.terminal.progress import show_progress
-from storage.event_log import event_log
 
 
 def ablate(

@@ -9,10 +9,10 @@ from pipeline.render.terminal import messages
 from pipeline.render.terminal.cache import show_collection, show_compaction, show_copy, show_sets, show_verification
 from pipeline.render.terminal.progress import show_progress
 
-group = typer.Typer(no_args_is_help=True, help="List, verify, copy, compact and clean a feature cache.")
+cache_commands = typer.Typer(no_args_is_help=True, help="List, verify, copy, compact and clean a feature cache.")
 
 
-@group.command("list")
+@cache_commands.command("list")
 def list_sets(cache: CachePath, json: Json = False) -> None:
     """Show the feature sets, with their sizes and settings."""
     from storage.cache.summary import summarise
@@ -24,7 +24,7 @@ def list_sets(cache: CachePath, json: Json = False) -> None:
         show_sets(summaries)
 
 
-@group.command()
+@cache_commands.command()
 def verify(cache: CachePath, json: Json = False) -> None:
     """Check every file against its checksum, and mark damaged shards for `extract` to rebuild."""
     from storage.cache.verification import verify_cache
@@ -41,7 +41,7 @@ def verify(cache: CachePath, json: Json = False) -> None:
         raise typer.Exit(1)
 
 
-@group.command()
+@cache_commands.command()
 def gc(
     cache: CachePath,
     remove: Annotated[
@@ -58,7 +58,7 @@ def gc(
     messages.report(collection, show_collection, as_json=json)
 
 
-@group.command()
+@cache_commands.command()
 def copy(
     source: Annotated[str, typer.Argument(metavar="FROM", help="A cache's folder or URL.", show_default=False)],
     target: Annotated[str, typer.Argument(metavar="TO", help="A new cache, or one to add to.", show_default=False)],
@@ -83,7 +83,7 @@ def copy(
         _end_with_damage(damaged, source)
 
 
-@group.command()
+@cache_commands.command()
 def compact(cache: CachePath, json: Json = False) -> None:
     """Join small shards, so that the cache opens faster. Safe beside running jobs."""
     from storage.cache.compaction import compact_cache

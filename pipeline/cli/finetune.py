@@ -8,14 +8,14 @@ from typer import Argument, Option
 import pipeline
 from pipeline.cli._corpus import account_of_reading
 from pipeline.cli._options import CorpusFormat, CorpusPaths, Encoding, Exclude, Json, Log, Seed
+from pipeline.cli.event_log import event_log
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
-from storage.event_log import event_log
 
 if TYPE_CHECKING:
     from workflows.finetune.finetune import FinetuneReport
 
-group = typer.Typer(no_args_is_help=True, help="Adapt an encoder to your domain. Run again to resume.")
+finetune_commands = typer.Typer(no_args_is_help=True, help="Adapt an encoder to your domain. Run again to resume.")
 
 Out = Annotated[Path, Option("--out", metavar="DIR", help="A new or empty folder for the model.", show_default=False)]
 BaseModel = Annotated[str, Option("--model", metavar="M", help="The model to start from: a hub name or a folder.")]
@@ -32,7 +32,7 @@ Precision = Annotated[
 ]
 
 
-@group.command()
+@finetune_commands.command()
 def text(
     corpus: CorpusPaths,
     out: Out,
@@ -87,7 +87,7 @@ def text(
     _show(report, examples="documents", flag="--text-model", as_json=as_json, **account)
 
 
-@group.command()
+@finetune_commands.command()
 def vision(
     images: Annotated[
         Path, Argument(metavar="IMAGES", help="Food-101, or a folder with a folder for each class.", show_default=False)

@@ -20,10 +20,10 @@ from pipeline.cli._options import (
     VisualFeatures,
     Workers,
 )
+from pipeline.cli.event_log import event_log
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.ablation import show_failures, show_run
 from pipeline.render.terminal.progress import show_progress
-from storage.event_log import event_log
 
 Stage = Literal["finetune", "extract", "train", "predict", "score"]
 

@@ -7,10 +7,10 @@ import typer
 import pipeline
 from pipeline.cli import _options as shared
 from pipeline.cli._corpus import account_of_reading
+from pipeline.cli.event_log import event_log
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
 from pipeline.render.terminal.training import show_model, summary
-from storage.event_log import event_log
 
 
 def train(
@@ -79,7 +79,9 @@ def train(
             scheduler=scheduler,
             overwrite=overwrite,
             progress=progress,
-            on_event=event_log(log),
+            on_event=event_log(
+                log, overwrite=overwrite, inputs=[*corpus, *(dev or ()), *(pretrain or ()), *(exclude or ())]
+            ),
         )
     if as_json:
         messages.result_json(summary(model.record, out) | account)

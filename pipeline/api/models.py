@@ -1,0 +1,8 @@
+"""Models, their training, and the parts for a model of your own. These names load PyTorch."""
+
+from heads.custom.head import Batch as Batch
+from heads.custom.head import Head as Head
+from heads.custom.head import Sizes as Sizes
+from workflows.model import Model as Model
+from workflows.model import load as load
+from workflows.train.train import train as train
