@@ -78,10 +78,24 @@ def families(documents: Sequence[Document]) -> list[str]:
     return [root(own[0]) for own in keys]
 
 
+def same_as(originals: Sequence[Document], *, among: Sequence[Document]) -> Seen:
+    """Holds `originals`, and each document `among` the others that is of one family with one of them."""
+    if not originals:
+        return Seen(())
+    documents = [*originals, *among]
+    names = families(documents)
+    taken = set(names[: len(originals)])
+    return Seen(record_of(document for document, family in zip(documents, names, strict=True) if family in taken))
+
+
 def without(documents: Sequence[Document], others: Sequence[Document]) -> list[Document]:
     """The documents that are not the same as any of `others`."""
-    if not others:
-        return list(documents)
-    names = families([*documents, *others])
-    own, taken = names[: len(documents)], set(names[len(documents) :])
-    return [document for document, family in zip(documents, own, strict=True) if family not in taken]
+    unwanted = same_as(others, among=documents)
+    return [document for document in documents if document not in unwanted]
+
+
+def seen_among(documents: Sequence[Document], record: Iterable[str]) -> list[Document]:
+    """Those that a record holds, with their copies and translations."""
+    seen = Seen(record)
+    known = same_as([document for document in documents if document in seen], among=documents)
+    return [document for document in documents if document in known]

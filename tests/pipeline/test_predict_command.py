@@ -64,7 +64,7 @@ def test_predictions_in_a_folder_can_be_trained_on(folder, tmp_path):
     draft = pipeline.read(tmp_path / "draft", strict=True)
     assert pipeline.score(draft, pipeline.load(folder / "model").predict(draft)).to_json()["links"]["f1"] == 1
     model = pipeline.train(tmp_path / "draft", cache=folder / "cache", preset="chop-and-change", settings=SMALL)
-    assert set(model.record.origin.seen) == {recipe.video for recipe in recipes(6)}
+    assert set(model.record.origin.seen) >= {recipe.video for recipe in recipes(6)}
 
 
 def test_a_model_for_dialogues_takes_a_transcript_as_a_string(folder):

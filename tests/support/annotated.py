@@ -43,6 +43,11 @@ def chained(labels, name="chain"):
     return Document(name, words, sentences, mentions, [Link(at + 1, at, label) for at, label in enumerate(labels)])
 
 
+def _serial(seed, number):
+    """A word that no other recipe has. Without it many would be copies of each other, which splits keep together."""
+    return 1000 * seed + number
+
+
 def recipes(count, seed=0):
     """A food points to its last mention, and a null to the step before it."""
     rng, made = random.Random(seed), []
@@ -52,16 +57,16 @@ def recipes(count, seed=0):
         verb = rng.choice(list(VERBS))
         steps = [f"take [a {first}] out", f"take [a {second}] out", f"{verb} [the {(first, second)[again]}] now"]
         links = [(2, again, "phrase", VERBS[verb]), (3, 2, "step", "bridging")]
-        made.append(build_recipe(f"recipe-{seed}-{number}", [*steps, "bake slowly*"], links))
+        made.append(build_recipe(f"recipe-{seed}-{number}", [*steps, f"bake {_serial(seed, number)}*"], links))
     return made
 
 
 def picture_recipes(count, seed=0, colours=4):
-    """Recipes of the same words, with each step's colour. "it" means the thing of its own step's colour."""
+    """Recipes that differ in a number, with each step's colour. "it" means the thing of its own step's colour."""
     rng, made = random.Random(seed), []
     for number in range(count):
         shown, meant = rng.sample(range(colours), 3), rng.randrange(3)
-        steps = ["take [a thing] out"] * 3 + ["chop [it] now"]
+        steps = ["take [a thing] out"] * 3 + [f"chop [it] {_serial(seed, number)}"]
         document = build_recipe(f"picture-{seed}-{number}", steps, [(3, meant, "phrase", "coreference")])
         made.append((document, [*shown, shown[meant]]))
     return made

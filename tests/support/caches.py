@@ -98,6 +98,8 @@ def flip_byte(path, position):
 
 
 def _word_type_vector(word, shape, seed):
+    """Numbers share one, so that those which keep made-up recipes from being copies teach a head nothing."""
+    word = "0" if word.isdigit() else word
     return np.random.default_rng([seed, zlib.crc32(word.encode(errors="replace"))]).standard_normal(shape)
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 
 import pipeline
+from storage.sameness import Seen
 from storage.unlabelled import without_labels
 from tests.support.annotated import recipes
 from tools.labels import LABELS, TEXTS, attached, detached, model_labelled
@@ -28,6 +29,7 @@ def test_no_recipe_is_in_two_files():
 def test_the_labels_fit_the_public_texts_and_the_bundled_model_saw_no_held_out_recipe(data):
     labelled = {name: model_labelled(name, data) for name in TEXTS}
     held_out = [*pipeline.read(data / "chop-and-change/test"), *labelled.pop("based-cooking-dev")]
-    seen = set(pipeline.load().record.origin.seen)
-    assert seen >= {each.group for part in labelled.values() for each in part}
-    assert seen.isdisjoint(each.group for each in held_out)
+    seen = Seen(pipeline.load().record.origin.seen)
+    learnt = [recipe for part in labelled.values() for recipe in part]
+    assert all(recipe in seen and replace(recipe, id="copy", video=None) in seen for recipe in learnt)
+    assert not any(recipe in seen for recipe in held_out)

@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from storage.errors import PipelineError, PipelineWarning
+from pipeline import PipelineError, PipelineWarning, read, score
+from pipeline.render.score_tables import score_notes, score_table
+from tests.support.annotated import recipes
 from tests.support.corpora import clustered, save
-from workflows.corpus.reading import read
-from workflows.score import score
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -49,10 +49,47 @@ def test_missing_documents_are_missed_and_extra_ones_are_not_scored(recipe):
     assert [str(each.message).rpartition(": ")[2] for each in caught] == ["stew.", "soup."]
 
 
-def test_a_video_that_the_model_saw_is_a_leak(recipe):
-    score(recipe, replace(recipe, source={"seen": ["soup"]}))
-    with pytest.warns(PipelineWarning, match="trained or tuned on 1 of the 1"):
-        score(recipe, replace(recipe, source={"seen": ["soup", "toast"]}))
+@pytest.mark.parametrize(("who", "said"), [("model", "trained or tuned on 2 of"), ("encoder", "fine-tuned on 2 of")])
+def test_seen_and_unseen_documents_are_scored_apart(who, said):
+    gold = [*recipes(3), replace(recipes(1)[0], id="copy", video=None)]
+    predicted = [replace(gold[0], source={"seen_by": [who]}), *(replace(one, links=()) for one in gold[1:3]), gold[3]]
+    with pytest.warns(PipelineWarning, match=said):
+        report = score(gold, predicted)
+    figures = report.to_json()
+    assert figures["leaked"] == ["recipe-0-0", "copy"]
+    assert [(figures[part]["documents"], figures[part]["links"]["f1"]) for part in ("seen", "unseen")] == [
+        (2, 1),
+        (2, 0),
+    ]
+    header, _, links, *_ = score_table(report)
+    assert (header[-2:], links[-2:]) == (["F1 unseen", "F1 seen"], ["0.00", "100.00"])
+
+
+def test_a_leak_of_the_compared_system_and_gold_that_a_model_made_travel_with_the_figures():
+    gold = recipes(3)
+    marked = [replace(document, source={"model": "m", "seen_by": ["model"]}) for document in gold]
+    with pytest.warns(PipelineWarning, match="3 of the 3 compared"):
+        report = score(gold, gold, against=marked)
+    assert (report.leaked, len(report.to_json()["against_leaked"])) == ((), 3)
+    assert "the other system saw 3" in " ".join(score_notes(report))
+    swapped = score(marked, gold)
+    assert swapped.to_json()["predicted_gold"] == 3
+    assert "a model annotated them" in " ".join(score_notes(swapped))
+
+
+def test_gold_with_nothing_to_score_is_an_error(recipe):
+    bare = replace(recipe, links=())
+    with pytest.raises(PipelineError, match="All 2 links of the gold documents were lost"):
+        score(replace(bare, meta={"unresolved_links": 2}), recipe)
+    with pytest.raises(PipelineError, match="neither links nor clusters"):
+        score(bare, recipe)
+    with pytest.raises(PipelineError, match="nothing is left to score"):
+        score(clustered([[0], [1]]), clustered([[0, 1]]), singletons=False)
+
+
+def test_predictions_for_another_task_are_an_error(recipe):
+    with pytest.raises(PipelineError, match="have clusters, but the gold ones links"):
+        score(recipe, replace(recipe, links=(), clusters=[[0, 1]]))
 
 
 def test_translations_of_one_video_are_too_few_for_a_bootstrap(recipe):

@@ -22,7 +22,8 @@ from workflows.ablate.rows import Row
 from workflows.ablate.settings_file import blaming
 from workflows.corpus.reading import read
 from workflows.language import warn_of_other_languages
-from workflows.train.plan import TrainingPlan, labels_digest, plan_training
+from workflows.train.data import labels_digest
+from workflows.train.plan import TrainingPlan, plan_training
 
 CELLS = "cells"
 DEV = "dev"

@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from storage.cache.identity import Modality
 from workflows.ablate.settings_file import Paths, Table, Text
-from workflows.train.coverage import MissingVideo
+from workflows.train.plan import MissingVideo
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 MODEL_KEYS: dict[Modality, tuple[str, str]] = {

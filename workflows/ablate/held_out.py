@@ -8,8 +8,8 @@ from storage.document import Document
 from storage.errors import PipelineError
 from workflows.ablate.corpora import Corpora
 from workflows.ablate.grid import Choices
-from workflows.splits import hold_out, partition
-from workflows.train.corpus import has_annotation
+from workflows.splits import deal, hold_out, units_of
+from workflows.train.data import has_annotation
 
 CROSS_VALIDATION = "cross-validation"
 
@@ -52,14 +52,16 @@ def _drawn(choices: Choices, corpora: Corpora) -> Tests:
 
 
 def split_folds(tests: Tests, folds: int) -> list[Tests]:
-    """A video that is in `train` and in a test corpus too, perhaps translated, is in the same fold of both."""
-    fold_of = partition(tests.held_out, folds)
+    """A document of a test corpus that `train` has too, perhaps translated or copied, is in the same fold of both."""
+    corpus_names = [name for name, part in tests.scored.items() for _ in part]
+    documents = [document for part in tests.scored.values() for document in part]
+    units = units_of(documents)
+    fold_of = deal((unit for name, unit in zip(corpus_names, units, strict=True) if name == CROSS_VALIDATION), folds)
     if len(fold_of) < folds:
         raise PipelineError(f"`train` has {len(fold_of)} annotated videos or documents, too few for {folds} folds.")
-    fold_of |= partition((each for part in tests.scored.values() for each in part if each.group not in fold_of), folds)
-    splits = []
-    for fold in range(folds):
-        parts = {name: [each for each in part if fold_of[each.group] == fold] for name, part in tests.scored.items()}
-        scored = {name: part for name, part in parts.items() if part}
-        splits.append(Tests(scored=scored, held_out=[each for part in scored.values() for each in part]))
-    return splits
+    fold_of |= deal(set(units) - fold_of.keys(), folds)
+
+    by_fold: list[dict[str, list[Document]]] = [{} for _ in range(folds)]
+    for name, document, unit in zip(corpus_names, documents, units, strict=True):
+        by_fold[fold_of[unit]].setdefault(name, []).append(document)
+    return [Tests(scored=scored, held_out=list(chain(*scored.values()))) for scored in by_fold]

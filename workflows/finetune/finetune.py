@@ -18,7 +18,7 @@ from storage.errors import PipelineError, unknown
 from storage.progress import OnEvent, Progress, silent
 from workflows.corpus.reading import Source
 from workflows.finetune.split import split_corpus
-from workflows.train.plan import labels_digest
+from workflows.train.data import labels_digest
 
 if TYPE_CHECKING:
     from features.finetuning.objective import Objective

@@ -7,9 +7,10 @@ from features.finetuning.settings import Settings
 from heads.tasks import Task
 from storage.document import Document
 from storage.errors import PipelineError, warn
+from storage.sameness import same_as, without
 from workflows.corpus.reading import Source, read
-from workflows.splits import hold_out
-from workflows.train.corpus import read_annotated, task_to_learn
+from workflows.splits import hold_out, units_of
+from workflows.train.data import learnable, task_to_learn
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,35 +26,37 @@ class Split:
 def split_corpus(corpus: Source, *, dev: Source, exclude: Source, settings: Settings, labelled: bool) -> Split:
     """A `labelled` corpus is split as `train` splits it, so that the heads' dev data stays new to the encoder."""
     documents = _with_words(corpus)
-    banned = {document.group for document in read(exclude)} if exclude else set()
-    allowed = [document for document in documents if document.group not in banned]
+    dev_documents = _with_words(dev) if dev else []
+    unwanted = read(exclude) if exclude else ()
+    banned = same_as(unwanted, among=[*documents, *dev_documents])
+    allowed = [document for document in documents if document not in banned]
     excluded = len(documents) - len(allowed)
-    groups = {document.group for document in allowed}
-    if len(groups) < 2 and not dev:
+    units = units_of(allowed)
+    if len(set(units)) < 2 and not dev:
         raise PipelineError(
-            f"Fine-tuning needs at least 2 videos or documents, one to hold out, but has {len(groups)}. "
+            f"Fine-tuning needs at least 2 videos or documents, one to hold out, but has {len(set(units))}. "
             "Give a larger corpus, or exclude less."
         )
-    if banned and not excluded:
-        warn("Nothing was excluded: the two corpora share no video or document id.")
-    if labelled:
-        allowed = read_annotated(allowed, banned, "training")
+    if unwanted and not excluded:
+        warn("Nothing was excluded: no document of the corpus has the video or the words of one in --exclude.")
 
-    if dev:
-        held = (
-            read_annotated(dev, banned, "dev") if labelled else [d for d in _with_words(dev) if d.group not in banned]
-        )
+    if labelled:
+        allowed = learnable(allowed, banned, "training")
+    if dev and labelled:
+        held = learnable(dev_documents, banned, "dev")
+    elif dev:
+        held = [document for document in dev_documents if document not in banned]
     elif labelled:
         _, held = hold_out(allowed, fraction=settings.held_out, fold=0)
     else:
-        chosen = settings.hold_out(groups)
-        held = [document for document in allowed if document.group in chosen]
-    aside = {document.group for document in held}
-    train = [document for document in allowed if document.group not in aside]
+        chosen = settings.hold_out(set(units))
+        held = [document for document, unit in zip(allowed, units, strict=True) if unit in chosen]
+    train = without(allowed, held)
     if not train or not held:
         raise PipelineError(
             f"No document is left to {'train on' if held else 'hold out'}. Check the corpora of --dev and --exclude."
         )
+
     task = task_to_learn(train, None) if labelled else None
     if task and dev and task_to_learn(held, None) != task:
         raise PipelineError(
@@ -63,4 +66,5 @@ def split_corpus(corpus: Source, *, dev: Source, exclude: Source, settings: Sett
 
 
 def _with_words(source: Source) -> list[Document]:
-    return sorted((document for document in read(source) if document.words), key=lambda d: (d.id, d.words))
+    documents = [document for document in read(source) if document.words]
+    return sorted(documents, key=lambda document: (document.id, document.words))

@@ -23,7 +23,7 @@ from workflows.finetune.finetune import BATCH_SIZES, HELD_OUT, FinetuneReport, f
 from workflows.run.changes import Facts, changes, content
 from workflows.run.encoders import Choice
 from workflows.run.workflow import Finetune
-from workflows.train.plan import labels_digest
+from workflows.train.data import labels_digest
 
 _CORPORA = {"corpus", "dev", "exclude"}
 

@@ -1,12 +1,12 @@
 """Settle everything about a training run before it starts, so that errors come early and reruns can be skipped."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
 from features.finetuning.folder import labelled_ids
-from heads.presets import Preset, default_preset, find_preset
+from heads.presets import Preset, find_preset
 from heads.scheme import learn_scheme, learn_width
 from heads.settings import Settings
 from heads.tasks import Task
@@ -15,34 +15,30 @@ from storage.cache.reader import Cache
 from storage.cache.selection import count_held, find_set, select_set
 from storage.digests import digest_json
 from storage.document import Document
-from storage.errors import PipelineError, name_some, warn
+from storage.errors import PipelineError, name_some, unknown, warn
 from storage.model_folder import Origin
+from storage.sameness import record_of, same_as, seen_among
 from workflows.corpus.reading import Source, read
-from workflows.splits import hold_out
-from workflows.train.corpus import read_annotated, task_to_learn
-from workflows.train.coverage import MissingVideo, apply_missing_video, video_coverage
+from workflows.train.data import TrainingData, labels_digest, learnable, split_off_dev, task_to_learn
 
 TRAINING_VERSION = 2
 """Raise it when the same settings would train another model, so that ablations retrain their cells."""
 
+MissingVideo = Literal["refuse", "mask", "drop"]
+
 
 @dataclass(frozen=True, kw_only=True)
-class TrainingPlan:
-    """`origin.digest` is the same for two plans exactly when they train the same model.
+class TrainingPlan(TrainingData):
+    """The data, and how it is learnt. `origin.digest` is the same for two plans exactly when they train one model.
 
-    `text_data` is as `origin.data`, but for a network that reads no frames.
+    `text_data` is as `origin.data`, but for a network that reads no frames. `leaked_dev` counts the dev documents
+    whose labels the encoder learnt when it was fine-tuned.
     """
 
     origin: Origin
     preset: Preset
-    train: Sequence[Document]
-    dev: Sequence[Document]
     text_data: str
-    pretrain: Sequence[Document] = ()
-
-    @property
-    def documents(self) -> list[Document]:
-        return [*self.pretrain, *self.train, *self.dev]
+    leaked_dev: int
 
     @property
     def settings(self) -> Settings:
@@ -63,39 +59,32 @@ def plan_training(
     missing_video: MissingVideo = "refuse",
     seed: int = 0,
 ) -> TrainingPlan:
-    excluded = set() if exclude is None else {document.group for document in read(exclude)}
-    documents = read_annotated(corpus, excluded, "training")
+    """The arguments are those of `train`."""
+    documents, dev_documents, extra = _read_corpora(corpus, dev, pretrain, exclude)
     named = find_preset(preset) if preset else None
     task = task_to_learn(documents, named)
-    found = named or default_preset(task, settings or {})
-    chosen = found.settings(settings or {})
-    if dev is None:
-        train, held = hold_out(documents, fraction=chosen.dev_fraction, fold=chosen.dev_fold)
-    else:
-        train, held = documents, read_annotated(dev, excluded, "dev")
-        task_to_learn(held, found)
-        if shared := sorted({document.group for document in train} & {document.group for document in held}):
-            warn(f"{len(shared)} dev videos or documents ({name_some(shared)}) are in the training data too.")
-    extra = [] if pretrain is None else _pretraining(pretrain, excluded, held, task)
+    chosen_preset = named or find_preset(task.default_preset)
+    chosen = chosen_preset.settings(settings or {})
+    if dev_documents:
+        task_to_learn(dev_documents, chosen_preset)
+    if extra and not any(map(task.annotates, extra)):
+        raise PipelineError(f"The pretraining corpus has no {task.annotation}, as the training corpus has.")
+    data = split_off_dev(documents, dev_documents, extra, fraction=chosen.dev_fraction, fold=chosen.dev_fold)
 
     layers = () if isinstance(chosen.layers, str) else chosen.layers
-    text = select_set(cache, "text", text_features, layers=layers, documents=[*extra, *train, *held])
-    cache.require_words([*extra, *train, *held], text)
-    _warn_of_tuning_on(held, text)
+    text = select_set(cache, "text", text_features, layers=layers, documents=data.documents)
+    cache.require_words(data.documents, text)
     visual = _visual_set(cache, visual_features, task, documents)
     if visual is not None:
-        usable = set(map(id, apply_missing_video(cache, [*extra, *train, *held], visual, missing_video)))
-        extra, train, held = ([each for each in part if id(each) in usable] for part in (extra, train, held))
-        if not train or not held:
-            raise PipelineError("No training or no dev document has video throughout. Use --missing-video mask.")
+        data = _apply_missing_video(cache, data, visual, missing_video)
 
-    used = [*extra, *train, *held]
+    used = data.documents
     chosen = chosen.model_copy(update={"max_width": chosen.max_width or learn_width(used)})
     items = [cache.items_digest(used, features) for features in (text, visual) if features is not None]
-    labels = [labels_digest(part) for part in (train, held, extra) if part]
+    labels = [labels_digest(part) for part in (data.train, data.dev, data.pretrain) if part]
     origin = Origin(
         task=task.name,
-        preset=found.name,
+        preset=chosen_preset.name,
         settings=chosen.model_dump(mode="json"),
         seed=int(seed),
         training_version=TRAINING_VERSION,
@@ -103,49 +92,52 @@ def plan_training(
         layers=_layers(chosen, text),
         visual=visual,
         data=digest_json([*labels, items]),
-        seen=tuple(sorted({document.group for document in used})),
-        video_coverage=None if visual is None else video_coverage(cache, used, visual),
-        scheme=learn_scheme(list(map(task.as_links, used))),
-        code=found.code,
+        seen=record_of(used),
+        video_coverage=None if visual is None else _video_coverage(cache, used, visual),
+        scheme=learn_scheme([task.as_links(document) for document in used]),
+        code=chosen_preset.code,
     )
-    text_data = digest_json([*labels, items[0]])
-    return TrainingPlan(origin=origin, preset=found, train=train, dev=held, text_data=text_data, pretrain=extra)
+    return TrainingPlan(
+        train=data.train,
+        dev=data.dev,
+        pretrain=data.pretrain,
+        left_out=data.left_out,
+        origin=origin,
+        preset=chosen_preset,
+        text_data=digest_json([*labels, items[0]]),
+        leaked_dev=_count_leaked_dev(data.dev, text),
+    )
 
 
-def _pretraining(source: Source, excluded: set[str], dev: Sequence[Document], task: Task) -> list[Document]:
-    documents, held = read_annotated(source, excluded, "pretraining"), {document.group for document in dev}
-    if not any(map(task.annotates, documents)):
-        raise PipelineError(f"The pretraining corpus has no {task.annotation}, as the training corpus has.")
-    if shared := sorted(held.intersection(document.group for document in documents)):
-        warn(f"{len(shared)} dev videos or documents ({name_some(shared)}) are left out of the pretraining data.")
-    return [document for document in documents if document.group not in held]
+def _read_corpora(
+    corpus: Source, dev: Source | None, pretrain: Source | None, exclude: Source | None
+) -> tuple[list[Document], list[Document], list[Document]]:
+    """The training, dev and pretraining documents that can be learnt from, without those of `exclude`."""
+    offered = read(corpus)
+    offered_dev = () if dev is None else read(dev)
+    offered_extra = () if pretrain is None else read(pretrain)
+    unwanted = () if exclude is None else read(exclude)
+    excluded = same_as(unwanted, among=[*offered, *offered_dev, *offered_extra])
+    return (
+        learnable(offered, excluded, "training"),
+        [] if dev is None else learnable(offered_dev, excluded, "dev"),
+        [] if pretrain is None else learnable(offered_extra, excluded, "pretraining"),
+    )
 
 
-def labels_digest(documents: Sequence[Document]) -> str:
-    """Covers all of the documents that a head or a score reads, and nothing that only a writer needs."""
-    return digest_json([digest_json(_labels(document)) for document in documents])
-
-
-def _labels(document: Document) -> list[object]:
-    return [
-        document.words,
-        [(sentence.end, sentence.speaker) for sentence in document.sentences],
-        [(m.start, m.end, m.kind, m.parts, m.referring) for m in document.mentions],
-        [(link.anaphor, link.antecedent, link.relation) for link in document.links],
-        document.clusters,
-        document.split_antecedents,
-    ]
-
-
-def _warn_of_tuning_on(dev: Sequence[Document], text: FeatureSet) -> None:
-    """A set that the first release extracted does not record whose labels were seen, but its encoder's folder does."""
-    encoders = [part.encoder for part in text.stored if part.encoder.seen]
-    learnt = {id for each in encoders for id in each.labels_seen or labelled_ids(Path(each.model))}
-    if leaked := sorted(learnt.intersection(document.group for document in dev)):
+def _count_leaked_dev(dev: Sequence[Document], text: FeatureSet) -> int:
+    learnt: list[str] = []
+    for part in text.stored:
+        if part.encoder.seen:
+            # Where a set does not say whose labels were seen, its encoder's folder may.
+            learnt += part.encoder.labels_seen or labelled_ids(Path(part.encoder.model))
+    leaked = [document.id for document in seen_among(dev, learnt)]
+    if leaked:
         warn(
             f"The encoder was fine-tuned on the labels of {len(leaked)} dev videos or documents ({name_some(leaked)}), "
             "which inflates dev scores and misleads the choice of epochs. Hold the same data out of both."
         )
+    return len(leaked)
 
 
 def _layers(settings: Settings, text: FeatureSet) -> tuple[int, ...]:
@@ -157,6 +149,7 @@ def _layers(settings: Settings, text: FeatureSet) -> tuple[int, ...]:
 def _visual_set(
     cache: Cache, name: str | FeatureSet | None, task: Task, documents: Sequence[Document]
 ) -> FeatureSet | None:
+    """None for a model that reads text alone."""
     if name == "none":
         return None
     if not task.uses_video:
@@ -164,5 +157,52 @@ def _visual_set(
             raise PipelineError(f"The {task.name} presets read no video. Leave out --visual-features.")
         return None
     found = find_set(cache, "visual", name, documents=documents)
+    if found is None:
+        return None
     is_meant = name is not None or any(document.video for document in documents)
-    return found if found and (is_meant or count_held(cache, documents, found)) else None
+    return found if is_meant or count_held(cache, documents, found) else None
+
+
+def _apply_missing_video(cache: Cache, data: TrainingData, visual: FeatureSet, policy: MissingVideo) -> TrainingData:
+    """The data to train on, given that some steps may have no video."""
+    if policy not in get_args(MissingVideo):
+        raise unknown("--missing-video choice", policy, get_args(MissingVideo))
+
+    def is_complete(document: Document) -> bool:
+        return bool(cache.segment_mask(document, visual).all())
+
+    documents = data.documents
+    lacking = [document.id for document in documents if not is_complete(document)]
+    if not lacking:
+        return data
+    problem = f"{len(lacking)} of {len(documents)} documents ({name_some(lacking)}) lack video in {cache.path}"
+    if policy == "refuse":
+        raise PipelineError(
+            f"{problem}; a step needs a time and its video extracted with --videos, or an imported vector.\n"
+            "Or choose --missing-video mask or drop, or --visual-features none."
+        )
+    if policy == "mask":
+        with_video, _ = _video_coverage(cache, documents, visual)
+        if not with_video:
+            raise PipelineError(f"No step of the corpus has video in {cache.path}. Use --visual-features none.")
+        warn(f"{problem}; their steps without video are masked.")
+        return data
+
+    if len(lacking) == len(documents):
+        raise PipelineError(f"{problem}, so dropping them leaves nothing. Use --visual-features none.")
+    warn(f"{problem}, and are left out.")
+    complete = replace(
+        data,
+        train=list(filter(is_complete, data.train)),
+        dev=list(filter(is_complete, data.dev)),
+        pretrain=list(filter(is_complete, data.pretrain)),
+    )
+    if not complete.train or not complete.dev:
+        raise PipelineError("No training or no dev document has video throughout. Use --missing-video mask.")
+    return complete
+
+
+def _video_coverage(cache: Cache, documents: Sequence[Document], visual: FeatureSet) -> tuple[int, int]:
+    """(steps with video, steps)."""
+    with_video = sum(int(cache.segment_mask(document, visual).sum()) for document in documents)
+    return with_video, sum(len(document.sentences) for document in documents)

@@ -16,9 +16,8 @@ from workflows.executor.executor import Workload
 from workflows.executor.options import Scheduler, check_cluster, on_dask
 from workflows.language import warn_of_other_languages
 from workflows.model import Model
-from workflows.train.coverage import MissingVideo
 from workflows.train.parallel import train_on
-from workflows.train.plan import plan_training
+from workflows.train.plan import MissingVideo, plan_training
 from workflows.train.training import Training
 
 

@@ -65,6 +65,8 @@ class Training:
         plan, resolver, records = self.plan, self.resolver, []
         while group := self.next_group():
             records += [asdict(record) for record in train_group(group)]
+        if plan.leaked_dev:  # Beside each dev F1, so that whoever shows one can say that it is inflated.
+            records = [record | {"leaked_dev": plan.leaked_dev} for record in records]
         with torch.no_grad():
             resolver.thresholds = resolver.eval().choose_thresholds(plan.dev, self._features)
         beyond = dict(resolver.beyond(plan.documents))

@@ -37,6 +37,9 @@ def show_model(record: "ModelRecord", folder: Path) -> None:
         for stage in record.stages
     ]
     messages.result_table(("", "dev F1", "best epoch", "s/epoch"), rows)
+    leaked = max((stage.get("leaked_dev", 0) for stage in record.stages), default=0)
+    if leaked:
+        messages.result(f"Not held out: the encoder learnt the labels of {leaked} dev documents in fine-tuning.")
     if labels := labels_of(record):
         messages.result(f"Relation labels: {', '.join(labels)}.")
     coverage = record.origin.video_coverage

@@ -54,7 +54,7 @@ def test_the_scores_are_those_of_score_and_each_class_selects_its_links(gold, pr
 
 
 def test_unmatched_documents_and_a_leak_are_stated_on_the_page(gold):
-    leaked, extra = replace(gold, source={"seen": ["pear"]}), replace(gold, id="extra")
+    leaked, extra = replace(gold, source={"seen_by": ["model"]}), replace(gold, id="extra")
     with pytest.warns(PipelineWarning) as caught:
         page = page_of([leaked, extra], gold=[gold, replace(gold, id="lost", video="lost")])
     assert [each.text for each in page.find("h2")] == ["pear", "lost no prediction", "extra not in the gold corpus"]

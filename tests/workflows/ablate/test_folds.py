@@ -1,7 +1,6 @@
 """`folds` scores every video once, with a model that has not seen it."""
 
 import shutil
-import warnings
 from dataclasses import replace
 
 import polars as pl
@@ -10,7 +9,6 @@ import pytest
 import pipeline
 from tests.support.annotated import recipes
 from tests.support.grids import write_grid
-from workflows.splits import hold_out
 
 
 def test_each_video_is_scored_once_and_the_counts_are_pooled(ablate, project):
@@ -64,15 +62,6 @@ def test_a_failed_fold_leaves_no_pooled_figure(ablate, project):
 def test_folds_that_cannot_be_made_are_refused(project, keys, message):
     with pytest.raises(pipeline.PipelineError, match=message):
         pipeline.ablate(write_grid(project, keys))
-
-
-@pytest.mark.parametrize(("fold", "said"), [(0, None), (1, None), (2, "leave 1 of 10"), (3, "overlaps earlier folds")])
-def test_a_single_fold_keeps_its_split_and_says_where_folds_do_not_partition(fold, said):
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        _, held = hold_out(recipes(10), fraction=0.3, fold=fold)
-    assert len(held) == 3
-    assert [said in str(each.message) for each in caught] == [True] * bool(said)
 
 
 def test_a_reused_cell_never_has_an_older_record_of_what_it_saw(ablate, project):

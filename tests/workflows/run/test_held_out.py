@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 import pipeline
+from storage.sameness import record_of
 from tests.support.annotated import recipes
 from tests.support.encoders import tiny_text_model
 from tests.support.grids import QUICK, write_grid
@@ -43,7 +44,8 @@ def test_mmar_scores_three_languages_both_ways_from_one_model_a_seed(run, transl
     [held_out] = {videos for _, videos in scored_videos(links, out)}
     assert len(held_out) == 2
     for model in links["model"].unique():
-        assert set(pipeline.load(out / model).record.origin.seen) == {each.video for each in recipes(10)} - held_out
+        learnt = [recipe for recipe in recipes(10) if recipe.video not in held_out]
+        assert pipeline.load(out / model).record.origin.seen == record_of(learnt)
 
 
 def test_fine_tuning_does_not_see_the_held_out_videos(run, translations):

@@ -6,6 +6,7 @@ import pytest
 
 import pipeline
 from pipeline import Cache
+from storage.sameness import record_of
 from tests.support.annotated import build_recipe, picture_recipes, recipes
 from tests.support.caches import fill_cache
 from workflows.train.plan import plan_training
@@ -98,5 +99,6 @@ def test_pretraining_data_is_learnt_first_and_the_corpus_last(cache, small):
         ("mention head 1, last phase", 2),
         ("link head 1, last phase", 5),
     ]
-    assert (len(model.record.origin.seen), set(model.record.origin.scheme.labels)) == (80, {"own", "other"})
+    assert model.record.origin.seen == record_of([*own, *other])
+    assert set(model.record.origin.scheme.labels) == {"own", "other"}
     assert {link.relation for each in model.predict(recipes(10, seed=1), cache=cache) for link in each.links} == {"own"}
