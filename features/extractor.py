@@ -9,17 +9,13 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from features.backbones import Backbone
-from storage.cache.failures import Failure
+from storage.cache.failures import Failure, Subject
 from storage.cache.file_digests import FileDigests
 from storage.cache.identity import FeatureSet
 from storage.cache.index import SetIndex
-from storage.cache.items import Segment
 from storage.cache.shards import Item
 from storage.document import Document
 from storage.progress import Progress
-
-Subject = str | Segment
-"""What an item stands for: a document, by its id, or a segment."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +30,8 @@ class Part:
 class Plan:
     """A corpus against a set. Each of its `subjects` is cached, has failed already, or is in a `missing` part.
 
-    `reads` are the files that the workers need, and `contents` the digest of each video that has vectors.
+    `reads` are the files that the workers need. `contents` holds the digest that each video id is to stand for, where
+    that is known already, and `former_contents` the one that it has stood for until now.
     """
 
     subjects: Collection[Subject]
@@ -43,6 +40,7 @@ class Plan:
     missing: list[Part] = field(default_factory=list)
     reads: list[Path] = field(default_factory=list)
     contents: dict[str, str] = field(default_factory=dict)
+    former_contents: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(kw_only=True)

@@ -14,13 +14,13 @@ from features.backbones import Backbone, with_sampling
 from features.encoding import SharedEncoder
 from features.extractor import Compute, Context, Outcome, Part, Plan
 from features.frames.planning import Content, plan_segments
-from features.frames.revision import filed_digest
 from features.video.reader import ReaderPool, SegmentFailure, SegmentFrames
 from features.video.videos import Videos, video_identity
 from storage.cache.file_digests import FileDigests
 from storage.cache.identity import FRAMES_PER_SEGMENT, FeatureSet
 from storage.cache.index import SetIndex
 from storage.cache.items import Segment
+from storage.cache.revised_videos import filed_digest
 from storage.cache.shards import Item, Vectors
 from storage.document import Document
 from storage.progress import Progress
@@ -36,12 +36,14 @@ _CLAMPED = (
 class FrameExtractor:
     subjects_name = "segments"
 
-    def __init__(self, backbone: Backbone, videos: Videos) -> None:
+    def __init__(self, backbone: Backbone, videos: Videos, *, overwrite: bool = False) -> None:
+        """`overwrite` lets a video take the place of another that the cache holds under its id."""
         self.backbone = replace(backbone, encoder=with_sampling(backbone.encoder, videos.sampling.settings()))
         self._videos = videos
+        self._overwrite = overwrite
 
     def plan(self, documents: Sequence[Document], index: SetIndex, digests: FileDigests, progress: Progress) -> Plan:
-        return plan_segments(documents, self._videos, index, digests, progress)
+        return plan_segments(documents, self._videos, index, digests, progress, overwrite=self._overwrite)
 
     def jobs(self, parts: Sequence[Part], features: FeatureSet, *, on_gpu: bool) -> list[list[Part]]:
         """Longest first, so that the workers end together."""
@@ -52,7 +54,7 @@ class FrameExtractor:
         def compute(parts: Sequence[Part], outcome: Outcome) -> None:
             [part] = parts
             with outcome.timing("hash"):
-                content = part.source.current()
+                content = part.source.current(FileDigests(None))
             if isinstance(content, str):
                 return outcome.fail(part.subjects, content)
             if part.source.digest not in ("", content.digest):
@@ -130,4 +132,4 @@ class _Shards:
             outcome.computed += len(items)
             outcome.units += len(items) * FRAMES_PER_SEGMENT
             outcome.contents[content.id] = content.filed
-            outcome.file_digests |= content.learnt()
+            outcome.file_digests |= content.records()

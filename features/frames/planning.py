@@ -1,29 +1,39 @@
-"""Compare the segments of a corpus with a set, by the content of their videos."""
+"""Compare the segments of a corpus with a feature set, by the content of their videos."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import partial
 
 from features.extractor import Part, Plan
-from features.frames.revision import find_filed_digest, memo_key
+from features.video.errors import RESTARTS, VideoError
 from features.video.reader import ReaderPool
 from features.video.requests import Video
 from features.video.videos import Videos, segments_by_video, video_digest, video_identity
 from storage.cache.failures import Failure
 from storage.cache.file_digests import FileDigests
 from storage.cache.index import SetIndex
-from storage.cache.items import segment_key
+from storage.cache.items import Segment, segment_key
+from storage.cache.revised_videos import (
+    filed_digest,
+    filing_records,
+    is_same_video,
+    recall_filed_digest,
+    supersedes,
+    warn_of_revised,
+)
+from storage.cache.video_ids import other_videos
 from storage.document import Document
-from storage.errors import name_some, warn
-from storage.progress import Progress
+from storage.errors import PipelineError, name_some, warn
+from storage.progress import Progress, silent
 
-_HASHING_THREADS = 8
+_READING_THREADS = 8
 
 
 @dataclass(frozen=True)
 class Content:
-    """A video's `digest`, and the `identity` of the files that had it. Both are empty until it has been read.
+    """A video, the `digest` of its bytes, and the `identity` that its files had then. Both are empty until it is read.
 
     `filed` is the digest that its vectors are filed under, where that is known.
     """
@@ -34,84 +44,140 @@ class Content:
     digest: str = ""
     filed: str = ""
 
-    def learnt(self) -> dict[str, str]:
-        """What the cache's `FileDigests` should remember of it."""
-        filed = dict.fromkeys(map(memo_key, (self.digest, self.filed)), self.filed) if self.filed else {}
-        return {self.identity: self.digest} | filed
-
-    def current(self, digests: FileDigests | None = None) -> Self | str:
-        """As it is now, or why that cannot be told. It is read only if its files are new."""
+    def current(self, digests: FileDigests) -> "Content | str":
+        """As it is now, or why that cannot be told. The video is read only if its files are new."""
         try:
             identity = video_identity(self.video)
-            known = self.digest if identity == self.identity else digests and digests.recall(identity)
-            digest = known or video_digest(self.video)
-            filed = (digests and digests.recall(memo_key(digest))) or ""
-            return replace(self, identity=identity, digest=digest, filed=filed)
+            if identity == self.identity:
+                return self
+            digest = digests.recall(identity) or video_digest(self.video)
         except OSError as error:
             return f"{self.video.path} cannot be read ({error.strerror or error}); check the file and its permissions"
+        return Content(self.id, self.video, identity, digest, filed=recall_filed_digest(digests, digest) or "")
+
+    def records(self) -> dict[str, str]:
+        """What the cache's `FileDigests` should remember of it."""
+        records = {self.identity: self.digest}
+        if self.filed:
+            records |= filing_records(self.digest, self.filed)
+        return records
 
 
 def plan_segments(
-    documents: Sequence[Document], videos: Videos, index: SetIndex, digests: FileDigests, progress: Progress
+    documents: Sequence[Document],
+    videos: Videos,
+    index: SetIndex,
+    digests: FileDigests,
+    progress: Progress,
+    *,
+    overwrite: bool,
 ) -> Plan:
-    """A video that is no longer at hand keeps the vectors that it has."""
-    by_video = segments_by_video(documents)
-    plan = Plan(subjects={segment for segments in by_video.values() for segment in segments})
-    replaced, revised = list[str](), list[str]()
-    for id, content in _contents(videos.find(by_video), index, digests, progress).items():
-        wanted, before = by_video[id], index.video_digest(id)
-        digest = before if isinstance(content, str) else content.filed or content.digest
-        if before not in (None, digest) and not isinstance(content, str):
-            (revised if before == content.digest else replaced).append(id)
-        missing = [segment for segment in wanted if not digest or segment_key(segment, digest) not in index.places]
-        plan.cached += len(wanted) - len(missing)
-        if isinstance(content, str):
-            plan.failures += [Failure.of(segment, content) for segment in missing]
-            continue
-        # Content with no vector yet may be a broken download, which must not hide the vectors that the id has.
-        if len(missing) < len(wanted) or revised[-1:] == [id]:
-            plan.contents[id] = content.filed or content.digest
-        if missing:
-            plan.missing.append(Part(missing, content))
-            plan.reads.append(content.video.path)
+    """Which segments the set lacks. A video that is no longer at hand keeps the vectors that it has."""
+    segments = segments_by_video(documents)
+    found = videos.find(segments)
+    at_hand = {id: video for id, video in found.items() if isinstance(video, Video)}
+    in_use = index.videos_in_use(at_hand)
+
+    contents: dict[str, Content | str] = {}
+    for id, video in found.items():
+        contents[id] = Content(id, video) if isinstance(video, Video) else video
+    # Nothing of a new id can be cached, so its reading is left to its worker.
+    known = [Content(id, video) for id, video in at_hand.items() if id in in_use or index.video_digest(id)]
+    with closing(ReaderPool()) as readers:
+        contents |= _read_all(known, partial(_with_filed_digest, digests=digests, readers=readers), digests, progress)
+
+    replaced = _replaced_videos(contents, in_use)
+    if replaced and not overwrite:
+        raise _refusal(index, replaced)
     if replaced:
         warn(
             f"{len(replaced)} of the videos changed since they were extracted ({name_some(replaced)}). "
             "The cache serves their new content as soon as some of it is encoded."
         )
+
+    plan = Plan(subjects={segment for of_video in segments.values() for segment in of_video})
+    revised = []
+    for id, content in contents.items():
+        if isinstance(content, str):
+            missing = _missing_segments(segments[id], index.video_digest(id), index)
+            plan.failures += [Failure.of(segment, content) for segment in missing]
+        else:
+            digest = content.filed or content.digest
+            missing = _missing_segments(segments[id], digest, index)
+            if missing:
+                plan.missing.append(Part(missing, content))
+                plan.reads.append(content.video.path)
+            is_revised = id in in_use and supersedes(digest, in_use[id])
+            if is_revised:
+                revised.append(id)
+            # Content with no vector yet may be a broken download, which must not hide the vectors that the id has.
+            if is_revised or len(missing) < len(segments[id]):
+                plan.contents[id] = digest
+        plan.cached += len(segments[id]) - len(missing)
+        before = index.video_digest(id)
+        if before:
+            plan.former_contents[id] = before
     if revised:
-        digests_of = {id: index.video_digest(id) or "" for id in sorted(index.videos)}
-        unseen = [id for id, digest in digests_of.items() if not digests.recall(memo_key(digest))]
-        others = f" Extract with the set's other videos too, to check them ({name_some(unseen)})." if unseen else ""
-        warn(
-            f"{len(revised)} of the videos were extracted by an earlier release, which took other frames than a player "
-            f"shows, and are extracted again: {', '.join(revised)}.{others}"
-        )
+        warn_of_revised(revised, index.videos(), digests)
     return plan
 
 
-def _contents(
-    videos: Mapping[str, Video | str], index: SetIndex, digests: FileDigests, progress: Progress
-) -> dict[str, Content | str]:
-    """Nothing of a new id can be cached, so its reading is left to its worker."""
-    found = {id: video if isinstance(video, str) else Content(id, video) for id, video in videos.items()}
-    known = [each for id, each in found.items() if isinstance(each, Content) and index.video_digest(id)]
-    pool, readers = ThreadPoolExecutor(_HASHING_THREADS), ReaderPool()
+def require_same_videos(videos: Mapping[str, Video], index: SetIndex, digests: FileDigests) -> None:
+    """For a job that extracts nothing: refuse videos whose ids stand for other content in the cache."""
+    in_use = index.videos_in_use(videos)
+    known = [Content(id, videos[id]) for id in in_use]
+    contents = dict(_read_all(known, lambda content: content.current(digests), digests, silent))
+    replaced = _replaced_videos(contents, in_use)
+    if replaced:
+        raise _refusal(index, replaced)
 
-    def compared(each: Content) -> Content | str:
-        now = each.current(digests)
-        if isinstance(now, str) or now.filed:
-            return now
-        return replace(now, filed=find_filed_digest(now.video, now.digest, readers) or "")
 
+def _read_all(
+    contents: Sequence[Content], read: Callable[[Content], Content | str], digests: FileDigests, progress: Progress
+) -> Iterator[tuple[str, Content | str]]:
+    """Read several videos at a time, and remember their digests. Progress is shown only for those that are new."""
+    pool = ThreadPoolExecutor(_READING_THREADS)
     try:
-        for done, content in enumerate(pool.map(compared, known), 1):
-            found[known[done - 1].id] = content
-            if isinstance(content, Content) and not all(map(digests.recall, content.learnt())):
-                for identity, digest in content.learnt().items():
-                    digests.remember(identity, digest)
-                progress("comparing videos", done, len(known))
+        for done, (unread, content) in enumerate(zip(contents, pool.map(read, contents), strict=True), 1):
+            if isinstance(content, Content) and not all(digests.recall(key) for key in content.records()):
+                digests.remember(content.records())
+                progress("comparing videos", done, len(contents))
+            yield unread.id, content
     finally:
         pool.shutdown(cancel_futures=True)
-        readers.close()
-    return found
+
+
+def _with_filed_digest(unread: Content, *, digests: FileDigests, readers: ReaderPool) -> Content | str:
+    content = unread.current(digests)
+    if isinstance(content, str) or content.filed:
+        return content
+    if content.video.path.is_dir():
+        return replace(content, filed=content.digest)
+    try:
+        with readers.borrow() as reader:
+            is_revised = reader.timeline(content.video).is_revised
+    except VideoError as error:
+        if str(error) != RESTARTS:
+            return content  # Its worker will say what is wrong with it.
+        is_revised = True
+    return replace(content, filed=filed_digest(content.digest, is_revised=is_revised))
+
+
+def _replaced_videos(contents: Mapping[str, Content | str], in_use: Mapping[str, str]) -> list[str]:
+    replaced = []
+    for id, digest in in_use.items():
+        content = contents[id]
+        if isinstance(content, Content) and not is_same_video(content.digest, digest):
+            replaced.append(id)
+    return sorted(replaced)
+
+
+def _refusal(index: SetIndex, replaced: Sequence[str]) -> PipelineError:
+    assert index.root is not None  # An index of no cache has no video in use.
+    return other_videos(index.root, replaced, how_to_replace="run `pipeline extract` with --overwrite")
+
+
+def _missing_segments(segments: Sequence[Segment], digest: str | None, index: SetIndex) -> list[Segment]:
+    if not digest:
+        return list(segments)
+    return [segment for segment in segments if segment_key(segment, digest) not in index.places]

@@ -49,12 +49,15 @@ def gc(
         typer.Option(metavar="NAME", help="Also remove the feature sets of this name or digest. Repeatable."),
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be removed.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Remove a set even if its folder also holds files of your own.")
+    ] = False,
     json: Json = False,
 ) -> None:
     """Remove what stopped runs left behind. Safe beside a running job."""
     from storage.cache.garbage import collect_garbage
 
-    collection = collect_garbage(cache, remove=remove or (), dry_run=dry_run)
+    collection = collect_garbage(cache, remove=remove or (), dry_run=dry_run, overwrite=overwrite)
     messages.report(collection, show_collection, as_json=json)
 
 
@@ -70,6 +73,9 @@ def copy(
     ] = None,
     format: CorpusFormat = None,
     encoding: Encoding = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Let FROM's videos replace others that TO holds under their ids.")
+    ] = False,
     json: Json = False,
 ) -> None:
     """Subset, merge or move a cache. Run again to resume."""
@@ -77,7 +83,9 @@ def copy(
 
     documents = read_corpus(corpus, format, encoding) if corpus else None
     with show_progress() as progress:
-        copied = copy_cache(source, target, features=features or (), documents=documents, progress=progress)
+        copied = copy_cache(
+            source, target, features=features or (), documents=documents, overwrite=overwrite, progress=progress
+        )
     messages.report(copied, show_copy, as_json=json, **skipped_json(documents))
     if damaged := sum(each.damaged for each in copied.sets):
         _end_with_damage(damaged, source)

@@ -56,6 +56,9 @@ def extract(
     format: CorpusFormat = None,
     encoding: Encoding = None,
     strict: Strict = False,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Let a video replace another that the cache holds under its id, in every set.")
+    ] = False,
     json: Json = False,
 ) -> None:
     """Compute the word and video vectors that the cache lacks."""
@@ -77,6 +80,7 @@ def extract(
             device=device,
             workers=workers,
             scheduler=scheduler,
+            overwrite=overwrite,
             progress=progress,
             **{option: value for option, value in chosen.items() if value is not None},
         )

@@ -1,30 +1,32 @@
 """Add a cache's items, or some of them, to another. What is there already is not copied again."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from storage.cache.claims import claim
-from storage.cache.failures import read_failures, update_failures
+from storage.cache.failures import Subject, read_failures, update_failures
 from storage.cache.file_digests import FileDigests
-from storage.cache.index import SetIndex
-from storage.cache.items import Segment, segments_of
-from storage.cache.layout import create_cache, require_cache
+from storage.cache.index import SetIndex, imported_checksums
+from storage.cache.items import segments_of
+from storage.cache.layout import create_cache, is_cache, require_cache
 from storage.cache.remote import Location, cache_root
 from storage.cache.repair import sound_index
+from storage.cache.revised_videos import is_same_video, supersedes
 from storage.cache.sets import (
     StoredSet,
     create_set,
     name_set,
     read_notes,
     set_folder,
+    set_named,
     sets_called,
     stored_sets,
     write_notes,
 )
-from storage.cache.shards import SHARD_BYTES, Item, write_shard
+from storage.cache.shards import Item, in_shards, write_shard
 from storage.cache.tables import storable
-from storage.cache.video_ids import read_video_ids, record_video_ids
+from storage.cache.video_ids import other_videos, read_video_ids, record_video_ids
 from storage.document import Document
 from storage.errors import DamageError, PipelineError, name_some, warn
 from storage.progress import Progress, silent
@@ -57,98 +59,159 @@ def copy_cache(
     *,
     features: Sequence[str] = (),
     documents: Sequence[Document] | None = None,
+    overwrite: bool = False,
     progress: Progress = silent,
 ) -> Copy:
-    """`features` holds names or digests. The source is never written to, and the same call resumes."""
+    """Copy the sets that `features` names, or all. The source is never written to, and the same call resumes.
+
+    Where an id stands for another video in the target, nothing is copied, unless `overwrite` lets the source's win.
+    """
     source, target = cache_root(source), cache_root(target)
     require_cache(source)
     if source == target:
         raise PipelineError(f"{source} cannot be copied to itself. To join its shards, use `pipeline cache compact`.")
     sets = sets_called(source, features) if features else stored_sets(source)
+    copies = [_SetCopy(source, target, stored, documents) for stored in sets]
+    replaced: set[str] = set()
+    if is_cache(target):
+        for copy in copies:
+            copy.require_same_imports()
+            replaced.update(copy.replaced_videos())
+    if replaced and not overwrite:
+        raise other_videos(target, sorted(replaced), how_to_replace="give --overwrite")
+
     create_cache(target)
-    return Copy([_copy_set(source, target, stored, documents, progress) for stored in sets])
-
-
-def _copy_set(
-    source: Location, target: Location, stored: StoredSet, documents: Sequence[Document] | None, progress: Progress
-) -> CopiedSet:
-    features, folder = stored.features, set_folder(target, stored.features)
-    index = SetIndex(source, features)
-    wanted = set(index.places) if documents is None else {key for each in documents for key in index.keys(each) if key}
-    keyless = (each for each in documents or () if not any(index.keys(each)))  # Their videos were never extracted.
-    unknown = {segment for each in keyless for segment in segments_of(each) if segment}
-    create_set(target, features)
-    with claim(folder):
-        held = sound_index(target, features, FileDigests(None)).places.keys()
-        missing, copied = wanted.intersection(index.places) - held, 0
-        subjects: set[str | Segment] = set()
-        for items in _packed(_read(source, stored, index, set(missing))):
-            write_shard(target, features, items)
-            subjects.update(item.segment or item.columns["doc_id"] for item in items)
-            progress(f"copying {features.digest}", copied := copied + len(items), len(missing))
-        ids = None if documents is None else {storable(id) for each in documents for id in (each.id, each.group)}
-        failures = [] if held else [x for x in read_failures(source, features) if ids is None or x.id in ids]
-        update_failures(target, features, tried=subjects, failures=failures)
-        if features.encoder.modality == "visual" and not features.encoder.imported:
-            _copy_video_ids(index, target, [id for id in index.videos if ids is None or id in ids])
-        _copy_names(stored, target)
-        if notes := read_notes(stored.folder):
-            write_notes(folder, notes)
-    return CopiedSet(
-        digest=features.digest,
-        modality=features.encoder.modality,
-        names=stored.names,
-        copied=copied,
-        present=len(wanted & held),
-        absent=len(wanted - index.places.keys() - held) + len(unknown),
-        damaged=len(index.damaged),
-    )
-
-
-def _read(source: Location, stored: StoredSet, index: SetIndex, keys: set[str]) -> Iterator[Item]:
-    """Adds the shards that prove damaged to those of the index."""
-    current = index
-    while shards := {x.shard.index: x.shard for key, x in current.places.items() if key in keys}:
-        for path, shard in shards.items():
-            try:
-                items = [item for item in shard.items() if item.key in keys]
-            except (DamageError, FileNotFoundError):
-                index.damaged += [path] * path.exists()
-            else:
-                keys.difference_update(item.key for item in items)
-                yield from items
-        if keys:  # Compaction may have moved them, or another shard may have a copy.
-            current = SetIndex(source, stored.features, avoid=index.damaged)
-
-
-def _packed(items: Iterator[Item]) -> Iterator[list[Item]]:
-    pack: list[Item] = []
-    size = 0
-    for item in items:
-        pack.append(item)
-        if (size := size + item.vectors.nbytes) >= SHARD_BYTES:
-            yield pack
-            pack, size = [], 0
-    if pack:
-        yield pack
-
-
-def _copy_video_ids(index: SetIndex, target: Location, ids: Collection[str]) -> None:
-    recorded = read_video_ids(target)
-    changed = {id: digest for id in ids if (digest := index.video_digest(id)) and digest != recorded.get(id)}
-    if replaced := sorted(changed.keys() & recorded.keys()):
+    copied = [copy.run(progress) for copy in copies]
+    if replaced:
         warn(
-            f"{len(replaced)} of the videos ({name_some(replaced)}) had other content in {target}. "
+            f"{len(replaced)} of the videos ({name_some(sorted(replaced))}) had other content in {target}. "
             "Their ids now stand for the content that was copied, in every set."
         )
-    record_video_ids(target, changed)
+    return Copy(copied)
 
 
-def _copy_names(stored: StoredSet, target: Location) -> None:
-    features = stored.features
-    rivals = [each for each in stored_sets(target) if each.features.encoder.modality == features.encoder.modality]
-    for name in stored.names:
-        if any(name in each.names and each.features != features for each in rivals):
-            warn(f"In {target}, the name '{name}' belongs to another set. Call the copied one {features.digest}.")
-        else:
-            name_set(target, features, name)
+class _SetCopy:
+    """The copying of one set: of all its items, or of those of some documents."""
+
+    def __init__(
+        self, source: Location, target: Location, stored: StoredSet, documents: Sequence[Document] | None
+    ) -> None:
+        self._source = source
+        self._target = target
+        self._stored = stored
+        self._features = stored.features
+        self._documents = documents
+        self._index = SetIndex(source, stored.features)
+        self._damaged = list(self._index.damaged)
+        self._ids: set[str] | None = None
+        if documents is not None:
+            self._ids = {storable(name) for document in documents for name in (document.id, document.group)}
+        self._videos = {video: digest for video, digest in self._index.videos().items() if self._is_wanted(video)}
+
+    def replaced_videos(self) -> list[str]:
+        """The ids that stand for another video in the target."""
+        if not self._features.encoder.decodes_videos:
+            return []
+        in_use = SetIndex(self._target, self._features).videos_in_use(self._videos)
+        return [video for video, digest in in_use.items() if not is_same_video(digest, self._videos[video])]
+
+    def require_same_imports(self) -> None:
+        """Each cache may have added files of its own to an imported set, and two arrays of one id must not meet."""
+        if not self._features.encoder.imported:
+            return
+        ours = imported_checksums(SetIndex(self._target, self._features))
+        theirs = imported_checksums(self._index)
+        differing = sorted(id for id in ours.keys() & theirs.keys() if self._is_wanted(id) and ours[id] != theirs[id])
+        if differing:
+            raise PipelineError(
+                f"The set {self._stored} holds other numbers for {name_some(differing)} in {self._target} than in "
+                f"{self._source}. Leave it out with --features, or first remove it from {self._target} with "
+                f"`pipeline cache gc --remove {self._features.digest}`."
+            )
+
+    def run(self, progress: Progress) -> CopiedSet:
+        features, folder = self._features, set_folder(self._target, self._features)
+        wanted = self._wanted_keys()
+        create_set(self._target, features)
+        with claim(folder):
+            held = set(sound_index(self._target, features, FileDigests(None)).places)
+            missing = wanted.intersection(self._index.places) - held
+            copied = 0
+            subjects: set[Subject] = set()
+            for items in in_shards(self._read(missing)):
+                write_shard(self._target, features, items)
+                subjects.update(item.segment or item.columns["doc_id"] for item in items)
+                copied += len(items)
+                progress(f"copying {features.digest}", copied, len(missing))
+            # A target that has items of its own may have computed what failed in the source.
+            failures = [] if held else read_failures(self._source, features)
+            failures = [failure for failure in failures if self._is_wanted(failure.id)]
+            update_failures(self._target, features, tried=subjects, failures=failures)
+            if features.encoder.decodes_videos:
+                self._copy_video_ids()
+            self._copy_names()
+            notes = read_notes(self._stored.folder)
+            if notes:
+                write_notes(folder, notes)
+        return CopiedSet(
+            digest=features.digest,
+            modality=features.encoder.modality,
+            names=self._stored.names,
+            copied=copied,
+            present=len(wanted & held),
+            absent=len(wanted - self._index.places.keys() - held) + self._count_segments_of_unknown_videos(),
+            damaged=len(self._damaged),
+        )
+
+    def _is_wanted(self, id: str) -> bool:
+        return self._ids is None or id in self._ids
+
+    def _wanted_keys(self) -> set[str]:
+        if self._documents is None:
+            return set(self._index.places)
+        return {key for document in self._documents for key in self._index.keys(document) if key}
+
+    def _count_segments_of_unknown_videos(self) -> int:
+        """A video that the source has never met has no digest, and so its segments have no keys."""
+        keyless = [document for document in self._documents or () if not any(self._index.keys(document))]
+        return len({segment for document in keyless for segment in segments_of(document) if segment})
+
+    def _read(self, keys: set[str]) -> Iterator[Item]:
+        """The source's items of these keys, but for those that only damaged shards hold."""
+        index, left = self._index, set(keys)
+        while left:
+            shards = {place.shard.index: place.shard for key, place in index.places.items() if key in left}
+            if not shards:
+                return
+            for path, shard in shards.items():
+                try:
+                    items = [item for item in shard.items() if item.key in left]
+                except (DamageError, FileNotFoundError):
+                    if path.exists():
+                        self._damaged.append(path)
+                    continue
+                left.difference_update(item.key for item in items)
+                yield from items
+            if left:  # Compaction may have moved them, or another shard may have a copy.
+                index = SetIndex(self._source, self._features, avoid=self._damaged)
+
+    def _copy_video_ids(self) -> None:
+        recorded = read_video_ids(self._target)
+        digests = {
+            video: digest
+            for video, digest in self._videos.items()
+            if video not in recorded or not supersedes(recorded[video], digest)
+        }
+        record_video_ids(self._target, digests, replacing=recorded)
+
+    def _copy_names(self) -> None:
+        features = self._features
+        for name in self._stored.names:
+            owner = set_named(self._target, features.encoder.modality, name)
+            if owner is None:
+                name_set(self._target, features, name)
+            elif owner.features != features:
+                warn(
+                    f"In {self._target}, the name '{name}' belongs to another set. "
+                    f"Call the copied one {features.digest}."
+                )

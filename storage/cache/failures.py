@@ -11,6 +11,9 @@ from storage.cache.remote import Location
 from storage.cache.sets import FAILURES, set_folder
 from storage.cache.tables import list_tables, read_rows, storable, write_table
 
+Subject = str | Segment
+"""What an item stands for: a document, by its id, or a segment."""
+
 _SCHEMA = pa.schema([("id", pa.string()), ("start_s", pa.float64()), ("end_s", pa.float64()), ("reason", pa.string())])
 
 
@@ -24,13 +27,13 @@ class Failure:
     reason: str
 
     @classmethod
-    def of(cls, subject: str | Segment, reason: str) -> "Failure":
+    def of(cls, subject: Subject, reason: str) -> "Failure":
         if isinstance(subject, str):
             return cls(id=storable(subject), reason=storable(reason))
         return cls(id=storable(subject.video), start_s=subject.start_s, end_s=subject.end_s, reason=storable(reason))
 
     @property
-    def subject(self) -> str | Segment:
+    def subject(self) -> Subject:
         return self.id if self.start_s is None or self.end_s is None else Segment(self.id, self.start_s, self.end_s)
 
 
@@ -39,7 +42,7 @@ def read_failures(root: Location, features: FeatureSet) -> list[Failure]:
 
 
 def update_failures(
-    root: Location, features: FeatureSet, *, tried: Collection[str | Segment], failures: Sequence[Failure]
+    root: Location, features: FeatureSet, *, tried: Collection[Subject], failures: Sequence[Failure]
 ) -> None:
     """Replace the rows of the documents and segments that a run was asked for. Writes nothing if they are the same."""
     folder = set_folder(root, features) / FAILURES

@@ -1,5 +1,6 @@
 """Digests remembered by file identity, so that a rerun reads no video and no weights."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -8,7 +9,7 @@ import pyarrow as pa
 
 from storage.cache.layout import FILE_DIGESTS
 from storage.cache.remote import Location
-from storage.cache.tables import each_table, read_rows, write_table
+from storage.cache.tables import current_tables, read_rows, write_table
 from storage.digests import digest_file, digest_json
 
 _SCHEMA = pa.schema([("identity", pa.string()), ("digest", pa.string())])
@@ -34,21 +35,24 @@ class FileDigests:
 
     def __init__(self, root: Location | None) -> None:
         self._folder = root and root / FILE_DIGESTS
-        rows = read_rows(each_table(self._folder)) if self._folder else ()
+        rows = read_rows(current_tables(self._folder)) if self._folder else ()
         self._known: dict[str, str] = {row["identity"]: row["digest"] for row in rows}
         self._unsaved: dict[str, str] = {}
 
     def recall(self, identity: str) -> str | None:
         return self._known.get(identity)
 
-    def remember(self, identity: str, digest: str) -> None:
-        if self._known.get(identity) != digest:
-            self._known[identity] = self._unsaved[identity] = digest
+    def remember(self, digests: Mapping[str, str]) -> None:
+        """Digests by identity. They are kept by the next `save`."""
+        for identity, digest in digests.items():
+            if self._known.get(identity) != digest:
+                self._known[identity] = digest
+                self._unsaved[identity] = digest
 
     def digest(self, path: Path) -> str:
         identity = file_identity(path)
         digest = self.recall(identity) or _digest(path, identity)
-        self.remember(identity, digest)
+        self.remember({identity: digest})
         return digest
 
     def save(self) -> None:

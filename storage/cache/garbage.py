@@ -1,28 +1,40 @@
-"""Remove what stopped runs left in a cache, and the feature sets that are asked for."""
+"""Remove what stopped runs left in a cache, and the feature sets that are asked for.
 
+Files are known by the names that a cache gives them, so one that a person has put among them is never garbage.
+"""
+
+import re
 import shutil
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from storage.atomic import TEMPORARY, temporary_name
 from storage.cache.claims import is_claimed
 from storage.cache.layout import FOLDERS, MARKER, SETS, require_cache
 from storage.cache.remote import Location, RemotePath, cache_root
-from storage.cache.sets import SHARDS, StoredSet, set_folders, sets_called
+from storage.cache.sets import NOTES, RECORD, SHARDS, StoredSet, set_folders, sets_called
 from storage.cache.shards import ARRAYS, DAMAGE_MARK
-from storage.errors import PipelineError
+from storage.cache.tables import TABLE, has_table_stem
+from storage.errors import PipelineError, name_some
 
 # A running job renames its temporary files well within this time, and starts again if it is slower and loses one.
 _GRACE_S = 2.0
 # A writer to a store cannot be made to start again, so what it has uploaded is left for far longer.
 _REMOTE_GRACE_S = 24 * 3600
 
+# What `temporary_name` gives, and the file by which workers show that they can reach the cache.
+_TEMPORARY_NAME = re.compile(r"(.+\.[0-9a-f]{12}|probe-[0-9a-f]+)\.tmp")
+_NAME_OR_CLAIM = re.compile(r"[0-9a-f]{32}\.(txt|lock)")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Garbage:
+    """What was removed, or in a dry run would be."""
+
     leftovers: Sequence[Location]
     sets: Sequence[StoredSet]
     size_bytes: int
@@ -30,21 +42,32 @@ class Garbage:
 
     def to_json(self) -> dict[str, Any]:
         return {
-            "leftovers": list(map(str, self.leftovers)),
+            "leftovers": [str(path) for path in self.leftovers],
             "sets": [stored.features.digest for stored in self.sets],
             "size_bytes": self.size_bytes,
             "dry_run": self.dry_run,
         }
 
 
-def collect_garbage(cache: str | Location, *, remove: Iterable[str] = (), dry_run: bool = False) -> Garbage:
-    """`remove` holds names or digests. A name removes both its text set and its visual set."""
+def collect_garbage(
+    cache: str | Location, *, remove: Iterable[str] = (), dry_run: bool = False, overwrite: bool = False
+) -> Garbage:
+    """`remove` holds names or digests. A name removes both its text set and its visual set.
+
+    A set among whose files are some of a person's is removed only with `overwrite`.
+    """
     root = cache_root(cache)
     require_cache(root)
-    sets = _sets_to_remove(root, list(remove))
+    sets = sets_called(root, list(remove))
+    for stored in sets:
+        if is_claimed(stored.folder):
+            raise PipelineError(f"A running job is filling the set {stored} in {root}. Stop it, or wait until it ends.")
+        if not overwrite:
+            _require_only_our_files(stored)
+
     folders = {stored.folder for stored in sets}
-    leftovers = [path for path in find_leftovers(root) if not {path.parent, path.parent.parent} & folders]
-    size_bytes = sum(map(_size_bytes, [*leftovers, *(stored.folder for stored in sets)]))
+    leftovers = [path for path in find_leftovers(root) if folders.isdisjoint([path.parent, path.parent.parent])]
+    size_bytes = sum(_size_bytes(path) for path in [*leftovers, *folders])
     if not dry_run:
         for path in leftovers:
             _remove_leftover(path)
@@ -57,65 +80,102 @@ def find_leftovers(root: Location) -> list[Location]:
     """Temporary files, and parts of shards that have no index. Waits a moment for those that are new."""
     if isinstance(root, RemotePath):
         return list(_remote_leftovers(root))
-    found = [*root.glob(f"{MARKER}.*{TEMPORARY}")]
+    candidates: list[Path] = list(root.glob(f"{MARKER}.*{TEMPORARY}"))
     for name in FOLDERS:
         with suppress(FileNotFoundError):
-            found += (root / name).rglob(f"*{TEMPORARY}")
-    for folder in (root / SETS / each.name for each in set_folders(root)):
-        found += [path for suffix in (ARRAYS, DAMAGE_MARK) for path in (folder / SHARDS).glob(f"*{suffix}")]
-    found = list(filter(_is_leftover, found))
+            candidates += (root / name).rglob(f"*{TEMPORARY}")
+    for folder in set_folders(root):
+        shards = root / SETS / folder.name / SHARDS
+        candidates += shards.glob(f"*{ARRAYS}")
+        candidates += shards.glob(f"*{DAMAGE_MARK}")
+    candidates = [path for path in candidates if _is_leftover(path)]
+    _wait_until_old(candidates)
+    return sorted(path for path in candidates if _is_leftover(path))
+
+
+def _wait_until_old(paths: Sequence[Path]) -> None:
     newest = 0.0
-    for path in found:
+    for path in paths:
         with suppress(FileNotFoundError):
             newest = max(newest, path.lstat().st_ctime)
-    time.sleep(min(_GRACE_S, max(0, newest + _GRACE_S - time.time())))
-    return sorted(filter(_is_leftover, found))
+    age_s = max(time.time() - newest, 0)
+    time.sleep(max(_GRACE_S - age_s, 0))
 
 
 def _remote_leftovers(root: RemotePath) -> list[RemotePath]:
-    files = (root / SETS).files() | {path: path.stat() for path in root.glob(f"probe-*{TEMPORARY}")}
+    files = (root / SETS).files()
+    files |= {path: path.stat() for path in root.glob(f"probe-*{TEMPORARY}")}
     long_ago = time.time() - _REMOTE_GRACE_S
-    parts = (path for path in files if path.suffix in (ARRAYS, DAMAGE_MARK, TEMPORARY))
-    return sorted(x for x in parts if x.with_suffix(".parquet") not in files and files[x].st_ctime < long_ago)
+    leftovers = []
+    for path, status in files.items():
+        lacks_index = _is_part_of_shard(path) and path.with_suffix(TABLE) not in files
+        if (lacks_index or _is_temporary(path)) and status.st_ctime < long_ago:
+            leftovers.append(path)
+    return sorted(leftovers)
 
 
-def _remove_set(folder: Location) -> None:
-    """A folder is renamed first. In a store the indexes go first, so an interruption leaves a smaller, sound set."""
-    if isinstance(folder, RemotePath):
-        for path in sorted(folder.files(), key=lambda path: (path.suffix != ".parquet", path.parent.name != SHARDS)):
-            path.unlink(missing_ok=True)
-    else:
-        shutil.rmtree(folder.rename(temporary_name(folder)))
+def _is_temporary(path: Location) -> bool:
+    return _TEMPORARY_NAME.fullmatch(path.name) is not None
+
+
+def _is_part_of_shard(path: Location) -> bool:
+    return has_table_stem(path) and path.suffix in (ARRAYS, DAMAGE_MARK)
 
 
 def _is_leftover(path: Location) -> bool:
-    return path.exists() and (path.suffix == TEMPORARY or not path.with_suffix(".parquet").exists())
+    if not path.exists():
+        return False
+    return _is_temporary(path) or (_is_part_of_shard(path) and not path.with_suffix(TABLE).exists())
 
 
 def _remove_leftover(path: Location) -> None:
     if path.suffix == ARRAYS:
         # Once its temporary index is gone, a shard that has not been committed never will be.
-        for index in path.parent.glob(f"{path.stem}.parquet.*{TEMPORARY}"):
+        for index in path.parent.glob(f"{path.stem}{TABLE}.*{TEMPORARY}"):
             index.unlink(missing_ok=True)
-    if not isinstance(path, RemotePath) and path.is_dir() and not path.is_symlink():
+    if isinstance(path, Path) and path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     elif _is_leftover(path):
         path.unlink(missing_ok=True)
 
 
-def _sets_to_remove(root: Location, labels: Sequence[str]) -> list[StoredSet]:
-    chosen = sets_called(root, labels)
-    for each in chosen:
-        if is_claimed(each.folder):
-            raise PipelineError(f"A running job is filling the set {each} in {root}. Stop it, or wait until it ends.")
-    return chosen
+def _require_only_our_files(stored: StoredSet) -> None:
+    foreign = sorted(path.name for path in _files_under(stored.folder) if not _is_file_of_a_set(path))
+    if foreign:
+        raise PipelineError(
+            f"Nothing was removed, since {stored.folder} also holds files that are not the cache's "
+            f"({name_some(foreign)}). Move them away, or give --overwrite to remove them too."
+        )
+
+
+def _is_file_of_a_set(path: Location) -> bool:
+    """Hidden files count too, since they are the litter of other systems, such as macOS."""
+    if path.name in (RECORD, NOTES) or path.name.startswith("."):
+        return True
+    return has_table_stem(path) or _is_temporary(path) or _NAME_OR_CLAIM.fullmatch(path.name) is not None
+
+
+def _remove_set(folder: Location) -> None:
+    """An interruption leaves no set, or in a store, which cannot rename, a smaller sound one."""
+    if isinstance(folder, Path):
+        shutil.rmtree(folder.rename(temporary_name(folder)))
+        return
+    tables_and_shards_first = sorted(
+        folder.files(), key=lambda path: (path.suffix != TABLE, path.parent.name != SHARDS)
+    )
+    for path in tables_and_shards_first:
+        path.unlink(missing_ok=True)
+
+
+def _files_under(folder: Location) -> list[Location]:
+    if isinstance(folder, RemotePath):
+        return list(folder.files())
+    return [path for path in folder.rglob("*") if not path.is_dir()]
 
 
 def _size_bytes(path: Location) -> int:
-    if isinstance(path, RemotePath):
-        return sum(each.st_size for each in path.files().values() or [path.stat()])
     size = 0
-    for file in path.rglob("*") if path.is_dir() else [path]:
+    for file in _files_under(path) if path.is_dir() else [path]:
         with suppress(FileNotFoundError):
-            size += 0 if file.is_dir() else file.lstat().st_size
+            size += file.stat().st_size
     return size

@@ -40,6 +40,18 @@ class Encoder:
         """For vectors computed elsewhere, what a row of the user's arrays stood for."""
         return self.settings.get("imported")
 
+    @property
+    def decodes_videos(self) -> bool:
+        """Whether the vectors come from the files under --videos."""
+        return self.modality == "visual" and not self.imported
+
+    @property
+    def keyed_by(self) -> Literal["words", "document", "step", "segment"]:
+        """What an item of its sets is found by. `storage.cache.items` makes the keys."""
+        if self.modality == "text":
+            return "document" if self.imported else "words"
+        return "step" if self.imported == "steps" else "segment"
+
     @cached_property
     def digest(self) -> str:
         return digest_json([self.modality, self.width, self.depth, dict(self.settings)])

@@ -99,7 +99,14 @@ class Cache:
         for row, key in enumerate(keys):
             frames = self._read(chosen, key)
             if frames is not None:
-                vectors[row], mask[row] = frames.ravel(), True
+                vectors[row] = frames.ravel()
+                mask[row] = True
+            elif key is not None and self._index(chosen).damaged:
+                # To mask it would turn the damage into a silently worse result.
+                raise PipelineError(
+                    f"Set {chosen.digest} in {self.path} has damaged shards, and lacks frames of '{document.id}'. "
+                    f"Run `pipeline {'import' if chosen.encoder.imported else 'extract'}` to rebuild them."
+                )
         return vectors, mask
 
     def has_words(self, document: Document, features: Features = None) -> bool:

@@ -1,4 +1,4 @@
-"""Before a run adds to a set: drop its damaged shards, so that their items count as missing."""
+"""Before a run adds to a set: drop what is damaged, so that it counts as missing and is computed again."""
 
 from contextlib import suppress
 
@@ -8,30 +8,40 @@ from storage.cache.index import SetIndex
 from storage.cache.layout import FILE_DIGESTS, VIDEO_IDS
 from storage.cache.remote import Location, RemotePath
 from storage.cache.sets import FAILURES, set_folders
-from storage.cache.shards import Shard, remove_shard
+from storage.cache.shards import Shard, remove_shard, sound_items, write_shard
 from storage.cache.tables import is_sound, list_tables
 from storage.errors import warn
 
 
 def sound_index(root: Location, features: FeatureSet, digests: FileDigests) -> SetIndex:
-    """Only shards whose date has changed are read. Damage that leaves the date alone needs `verify` to mark it."""
+    """The index of a set, after each damaged shard has been replaced by one of its sound items.
+
+    Only shards whose date has changed are read. Damage that leaves the date alone needs `verify` to mark it.
+    """
     index = SetIndex(root, features)
     damaged = index.damaged + [shard.index for shard in index.shards if _has_changed(shard, digests)]
     if not damaged:
         return index
     for path in damaged:
+        # They may be of other corpora, or of videos that are no longer at hand.
+        kept = sound_items(path)
+        if kept:
+            write_shard(root, features, kept, in_place_of=path)
         remove_shard(path)
+    shards = "1 damaged shard" if len(damaged) == 1 else f"{len(damaged)} damaged shards"
     warn(
-        f"Removed {len(damaged)} damaged shard{'s' * (len(damaged) > 1)} from set {features.digest} in {root}. "
-        "The items that this corpus needs are computed again."
+        f"Removed {shards} from set {features.digest} in {root}, and kept the items that were sound. "
+        "Of the others, those that this corpus needs are computed again."
     )
     return SetIndex(root, features)
 
 
 def damaged_records(root: Location) -> list[Location]:
     """The damaged tables that are not shards. A run writes again what it needs of them."""
+    folders = [root / VIDEO_IDS, root / FILE_DIGESTS]
+    folders += [folder / FAILURES for folder in set_folders(root)]
     damaged = []
-    for folder in (root / VIDEO_IDS, root / FILE_DIGESTS, *(each / FAILURES for each in set_folders(root))):
+    for folder in folders:
         for path in list_tables(folder):
             with suppress(FileNotFoundError):
                 if not is_sound(path, path.read_bytes()):
@@ -41,7 +51,7 @@ def damaged_records(root: Location) -> list[Location]:
 
 def remove_damaged_records(root: Location) -> None:
     for path in damaged_records(root):
-        with suppress(OSError):
+        with suppress(OSError):  # A read-only cache still serves.
             path.unlink()
 
 

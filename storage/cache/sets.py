@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from storage.cache.identity import Encoder, FeatureSet
+from storage.cache.identity import Encoder, FeatureSet, Modality
 from storage.cache.layout import SETS
 from storage.cache.publishing import publish
 from storage.cache.remote import Location
@@ -129,14 +129,21 @@ def name_taken(root: Location, name: str, owner: StoredSet) -> PipelineError:
     )
 
 
+def set_named(root: Location, modality: Modality, name: str) -> StoredSet | None:
+    for stored in stored_sets(root):
+        if name in stored.names and stored.features.encoder.modality == modality:
+            return stored
+    return None
+
+
 def name_set(root: Location, features: FeatureSet, name: str) -> None:
     """Give a set a name, which one text set and one visual set may share."""
     check_name(name)
-    for stored in stored_sets(root):
-        if name in stored.names and stored.features.encoder.modality == features.encoder.modality:
-            if stored.features.digest != features.digest:
-                raise name_taken(root, name, stored)
-            return
+    owner = set_named(root, features.encoder.modality, name)
+    if owner is not None:
+        if owner.features.digest != features.digest:
+            raise name_taken(root, name, owner)
+        return
     folder = set_folder(root, features) / NAMES
     folder.mkdir(exist_ok=True)
     publish(folder / f"{digest_json(name)}.txt", name.encode())

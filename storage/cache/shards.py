@@ -4,7 +4,8 @@ import io
 import json
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -33,6 +34,7 @@ SHARD_BYTES = 32 << 20
 _DTYPE = np.dtype("<f4")
 _METADATA_KEY = b"arrays"
 _PLACE = [("key", pa.string()), ("offset", pa.int64()), ("length", pa.int64()), ("checksum", pa.string())]
+_PLACE_COLUMNS = {name for name, _ in _PLACE}
 _SCHEMAS = {
     "text": pa.schema([*_PLACE, ("doc_id", pa.string())]),
     "visual": pa.schema(
@@ -107,7 +109,7 @@ class Shard:
 
         def fill(file: Path) -> Vectors:
             with file.open("rb") as stream:
-                stream.seek(self.first_byte + offset * math.prod(self.shape[1:]) * _DTYPE.itemsize)
+                stream.seek(self.first_byte + offset * self._row_bytes)
                 count = stream.readinto(vectors.reshape(-1).data)
             if count < vectors.nbytes or (checksum and checksum_of(vectors) != checksum):
                 raise DamageError("its vectors do not match their checksum")
@@ -120,18 +122,58 @@ class Shard:
 
     def items(self) -> list[Item]:
         """All of them, from one reading of the file."""
-        rows, content = read_table(self.index).to_pylist(), self.arrays.read_bytes()
+        rows = read_table(self.index).to_pylist()
+        content = self.arrays.read_bytes()
         if digest_bytes(content) != self.digest:
             raise DamageError("it does not match its checksum")
-        vectors = np.frombuffer(content, _DTYPE, math.prod(self.shape), self.first_byte).reshape(self.shape)
-        return [
-            Item(
-                row["key"],
-                vectors[row["offset"] : row["offset"] + row["length"]].copy(),
-                {name: value for name, value in row.items() if name not in dict(_PLACE)},
-            )
-            for row in rows
-        ]
+        return [self._item(row, content) for row in rows]
+
+    def _item(self, row: Row, content: bytes) -> Item:
+        """The item of a row of the index, from the bytes of the HDF5 file, which may have been cut short."""
+        start = self.first_byte + row["offset"] * self._row_bytes
+        size = row["length"] * self._row_bytes
+        numbers = content[start : start + size]
+        if len(numbers) < size:
+            raise DamageError("it is cut short")
+        vectors = np.frombuffer(numbers, _DTYPE).reshape(row["length"], *self.shape[1:])
+        columns = {name: value for name, value in row.items() if name not in _PLACE_COLUMNS}
+        return Item(row["key"], vectors, columns)
+
+    @property
+    def _row_bytes(self) -> int:
+        return math.prod(self.shape[1:]) * _DTYPE.itemsize
+
+
+def sound_items(index: Location) -> list[Item]:
+    """Those items of a damaged shard that still match their checksums."""
+    try:
+        table = read_table(index)
+        shard = _described_shard(index, table)
+        content = shard.arrays.read_bytes()
+    except (DamageError, FileNotFoundError):
+        return []
+    items = []
+    for row in table.to_pylist():
+        with suppress(DamageError):
+            item = shard._item(row, content)
+            if checksum_of(item.vectors) == row["checksum"]:
+                items.append(item)
+    return items
+
+
+def in_shards(items: Iterable[Item]) -> Iterator[list[Item]]:
+    """The items in groups that each fill a shard."""
+    group: list[Item] = []
+    size = 0
+    for item in items:
+        group.append(item)
+        size += item.vectors.nbytes
+        if size >= SHARD_BYTES:
+            yield group
+            group = []
+            size = 0
+    if group:
+        yield group
 
 
 def write_shard(
@@ -171,8 +213,7 @@ def write_shard(
 def open_shard(index: Location, table: pa.Table | None = None) -> tuple[Shard, pa.Table]:
     """A shard and its index, after the checks that read no vectors."""
     table = read_table(index) if table is None else table
-    facts: dict[str, Any] = json.loads(table.schema.metadata[_METADATA_KEY])
-    shard = Shard(index=index, **facts)
+    shard = _described_shard(index, table)
     try:
         size = shard.arrays.stat().st_size
     except FileNotFoundError:
@@ -180,6 +221,11 @@ def open_shard(index: Location, table: pa.Table | None = None) -> tuple[Shard, p
     if size != shard.size:
         raise DamageError(f"it has {size} bytes, not {shard.size}")
     return shard, table
+
+
+def _described_shard(index: Location, table: pa.Table) -> Shard:
+    facts: dict[str, Any] = json.loads(table.schema.metadata[_METADATA_KEY])
+    return Shard(index=index, **facts)
 
 
 def remove_shard(index: Location) -> None:

@@ -12,7 +12,7 @@ from storage.cache.layout import require_cache
 from storage.cache.remote import Location, cache_root
 from storage.cache.sets import SHARDS, StoredSet, stored_sets
 from storage.cache.shards import DAMAGE_MARK, open_shard
-from storage.cache.tables import each_table
+from storage.cache.tables import current_tables
 from storage.errors import DamageError
 
 
@@ -47,7 +47,7 @@ def summarise(cache: str | Location) -> list[SetSummary]:
 def _summarise(root: Location, stored: StoredSet) -> SetSummary:
     folder = stored.folder / SHARDS
     paths, indexes, size_bytes, marks = [], [], 0, {mark.stem for mark in folder.glob(f"*{DAMAGE_MARK}")}
-    for path in each_table(folder):
+    for path in current_tables(folder):
         paths.append(path)
         with suppress(DamageError, FileNotFoundError):
             shard, table = open_shard(path)

@@ -1,6 +1,7 @@
 """Parquet files that carry their own checksum in their name, so that a damaged one is never believed."""
 
 import os
+import re
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
@@ -20,6 +21,9 @@ from storage.errors import DamageError
 
 Row = Mapping[str, Any]
 
+TABLE = ".parquet"
+
+_STEM = re.compile(r"[0-9a-f]{16}-[0-9a-f]{8}-[0-9a-f]{16}")  # The time of writing, a random part, the checksum.
 _MOST_LISTINGS = 10
 _FETCHING_THREADS = 16
 
@@ -31,18 +35,27 @@ def storable(text: str) -> str:
 
 def serialise(rows: Iterable[Row], schema: pa.Schema, in_place_of: Location | None = None) -> tuple[str, bytes]:
     """A table's file name and bytes. Names sort by the time of writing, or that of the table which it replaces."""
-    clean = [{key: storable(cell) if isinstance(cell, str) else cell for key, cell in row.items()} for row in rows]
+    table = pa.Table.from_pylist([_storable_row(row) for row in rows], schema)
     sink = pa.BufferOutputStream()
-    pq.write_table(pa.Table.from_pylist(clean, schema), sink, write_statistics=False, use_dictionary=False)
+    pq.write_table(table, sink, write_statistics=False, use_dictionary=False)
     content = sink.getvalue().to_pybytes()
     written = in_place_of.name.partition("-")[0] if in_place_of else f"{time.time_ns():016x}"
-    return f"{written}-{uuid.uuid4().hex[:8]}-{xxhash.xxh3_64_hexdigest(content)}.parquet", content
+    return f"{written}-{uuid.uuid4().hex[:8]}-{xxhash.xxh3_64_hexdigest(content)}{TABLE}", content
+
+
+def _storable_row(row: Row) -> Row:
+    return {column: storable(cell) if isinstance(cell, str) else cell for column, cell in row.items()}
 
 
 def write_table(folder: Location, rows: Iterable[Row], schema: pa.Schema, in_place_of: Location | None = None) -> None:
     name, content = serialise(rows, schema, in_place_of)
     folder.mkdir(exist_ok=True)
     publish(folder / name, content)
+
+
+def has_table_stem(path: Location) -> bool:
+    """Whether a file is one of our tables, or lies beside one under its name, as a shard's vectors do."""
+    return _STEM.fullmatch(path.stem) is not None
 
 
 def is_sound(path: Location, content: bytes) -> bool:
@@ -60,21 +73,30 @@ def parse_table(path: Location, content: bytes) -> pa.Table:
     return pq.ParquetFile(pa.BufferReader(content), pre_buffer=False).read(use_threads=False)
 
 
+def read_rows(paths: Iterable[Location]) -> Iterator[Row]:
+    """The rows of those tables that are sound and still there."""
+    for path in paths:
+        with suppress(DamageError, FileNotFoundError):
+            yield from read_table(path).to_pylist()
+
+
 def list_tables(folder: Location) -> list[Location]:
-    """The tables in a folder, oldest first. Hidden files are the litter of other systems, such as macOS."""
+    """Our tables in a folder, oldest first. Any other file is left alone, and never taken for a damaged table."""
     try:
         # os.listdir is several times quicker than Path.iterdir.
         names = os.listdir(folder) if isinstance(folder, Path) else list(folder.listing())  # noqa: PTH208
     except (FileNotFoundError, NotADirectoryError):
         return []
-    return [folder / name for name in sorted(names) if name.endswith(".parquet") and not name.startswith(".")]
+    tables = [name for name in names if name.endswith(TABLE) and _STEM.fullmatch(name.removesuffix(TABLE))]
+    return [folder / name for name in sorted(tables)]
 
 
-def each_table(folder: Location) -> Iterator[Location]:
+def current_tables(folder: Location) -> Iterator[Location]:
     """As `list_tables`, and then those that came meanwhile: compaction may have put them in place of the others."""
     seen: set[str] = set()
     for _ in range(_MOST_LISTINGS):
-        if not (fresh := [path for path in list_tables(folder) if path.name not in seen]):
+        fresh = [path for path in list_tables(folder) if path.name not in seen]
+        if not fresh:
             return
         seen.update(path.name for path in fresh)
         if isinstance(folder, RemotePath):
@@ -84,12 +106,6 @@ def each_table(folder: Location) -> Iterator[Location]:
 
 
 def _fetch(path: Location) -> None:
+    """Make this machine's copy of a remote table."""
     with suppress(FileNotFoundError):
         with_local(path, Path.exists)
-
-
-def read_rows(paths: Iterable[Location]) -> Iterator[Row]:
-    """The rows of those tables that are sound and still there."""
-    for path in paths:
-        with suppress(DamageError, FileNotFoundError):
-            yield from read_table(path).to_pylist()

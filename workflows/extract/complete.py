@@ -60,10 +60,9 @@ def complete(
             filling.sets.append(SetFilling(extractor, target, likely, plan))
         else:
             failures += plan.failures
-            # A video may have gone back to a content whose vectors are still here.
-            if plan.contents:
-                index = SetIndex(root, likely)
-                record_video_ids(root, {id: new for id, new in plan.contents.items() if index.video_digest(id) != new})
+            # A video may have been revised for another set, and have its right vectors here already.
+            changed = {id: new for id, new in plan.contents.items() if plan.former_contents.get(id) != new}
+            record_video_ids(root, changed, replacing=plan.former_contents)
 
     if filling.sets and existed and isinstance(root, Path) and not os.access(root, os.W_OK):
         raise PipelineError(f"{root} is read-only and lacks part of this corpus. Leave out --cache, or copy it.")

@@ -50,12 +50,16 @@ def extract(
     scheduler: Scheduler = None,
     format: str | None = None,
     encoding: str | None = None,
+    overwrite: bool = False,
     progress: Progress = silent,
 ) -> ExtractReport:
     """Encode the documents' words, and with `videos` their segments, unless the cache has them.
 
     The work runs on an embedded Dask cluster, or on `scheduler`: an address, or a Dask cluster or client. An item
     that fails is listed in the report and tried again by the next run; the others are finished and kept.
+
+    A video whose id stands for another in the cache is refused. With `overwrite` it takes that one's place, in every
+    set and for every document.
     """
     text_model = None if text_model == "none" else text_model
     if text_model is None and videos is None:
@@ -87,7 +91,8 @@ def extract(
         chosen.append((TextExtractor(backbone), choose_layers(backbone.encoder, layers)))
         warn_of_other_languages(documents, backbone.encoder)
     if footage:
-        chosen.append((FrameExtractor(find_backbone("visual", vision_model, filling.digests), footage), ()))
+        backbone = find_backbone("visual", vision_model, filling.digests)
+        chosen.append((FrameExtractor(backbone, footage, overwrite=overwrite), ()))
 
     def plan_for(extractor: Extractor, features: FeatureSet) -> Plan:
         return extractor.plan(documents, sound_index(root, features, filling.digests), filling.digests, progress)

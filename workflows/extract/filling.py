@@ -19,8 +19,7 @@ from storage.cache.layout import SETS
 from storage.cache.remote import Location
 from storage.cache.sets import create_set, name_set, set_folder
 from storage.cache.shards import Item, write_shard
-from storage.cache.tables import storable
-from storage.cache.video_ids import read_video_ids, record_video_ids
+from storage.cache.video_ids import record_video_ids
 from storage.errors import PipelineError
 from storage.progress import Progress
 from workflows.executor.executor import Executor, Result, Worker, WorkerDied, Workload
@@ -110,14 +109,13 @@ class CacheFilling:
                 claims.enter_context(claim(set_folder(self.root, each.features)))
                 if name is not None:
                     name_set(self.root, each.features, name)
-            if contents := {id: digest for each in self.sets for id, digest in each.plan.contents.items()}:
-                recorded = read_video_ids(self.root)
-                self._unsaved = {id: digest for id, digest in contents.items() if recorded.get(storable(id)) != digest}
+            for each in self.sets:
+                self._unsaved |= each.plan.contents
             self._save()
             try:
                 yield
             except BaseException:
-                with suppress(OSError):  # The first error says more, and the shards can stand in for these records.
+                with suppress(OSError, PipelineError):  # The first error says more.
                     self._save()
                 raise
             self._save()
@@ -174,15 +172,15 @@ class CacheFilling:
         self._spent_s.update(outcome.spent_s)
         for note, names in outcome.notes.items():
             self._notes[note] += names
-        for identity, digest in outcome.file_digests.items():
-            self.digests.remember(identity, digest)
+        self.digests.remember(outcome.file_digests)
         self._unsaved |= {id: digest for id, digest in outcome.contents.items() if id not in each.plan.contents}
         if now - self._last_save > _SAVE_EVERY_S:
             self._save()
         each.tell(self._progress)
 
     def _save(self) -> None:
-        record_video_ids(self.root, self._unsaved)
+        former = {id: digest for each in self.sets for id, digest in each.plan.former_contents.items()}
+        record_video_ids(self.root, self._unsaved, replacing=former)
         self.digests.save()
         self._unsaved, self._last_save = {}, time.monotonic()
 

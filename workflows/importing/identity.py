@@ -8,11 +8,11 @@ from typing import NamedTuple
 from features.imported.arrays import Array, VectorFiles
 from features.imported.fitting import Fitting
 from storage.cache.identity import Encoder, FeatureSet, ImportedRows
-from storage.cache.index import SetIndex
+from storage.cache.index import SetIndex, imported_checksums
 from storage.cache.remote import Location
 from storage.cache.sets import name_taken, stored_sets
 from storage.cache.shards import checksum_of
-from storage.cache.tables import read_rows, storable
+from storage.cache.tables import storable
 from storage.digests import digest_json
 from storage.errors import PipelineError, name_some
 from storage.progress import Progress
@@ -52,7 +52,7 @@ def choose_set(
     """
     stored = (each for each in stored_sets(root) if each.features.encoder.modality == fitting.modality)
     owner = next((each for each in stored if name in each.names), None)
-    held = _checksums(root, owner.features) if owner else {}
+    held = imported_checksums(SetIndex(root, owner.features)) if owner else {}
     if wanted.isdisjoint(summaries):
         return None
     shapes = Counter(each.row_shape for id, each in sorted(summaries.items()) if id in wanted or storable(id) in held)
@@ -84,9 +84,3 @@ def choose_set(
         f"In {root}, the set '{name}' holds {cause}\n"
         f"Choose another --name, or remove that set with `pipeline cache gc --remove {owner.features.digest}`."
     )
-
-
-def _checksums(root: Location, features: FeatureSet) -> dict[str, str]:
-    """Of each array that the set has taken rows from."""
-    id, checksum = ("doc_id", "checksum") if features.encoder.modality == "text" else ("video", "video_digest")
-    return {row[id]: row[checksum] for row in read_rows(shard.index for shard in SetIndex(root, features).shards)}

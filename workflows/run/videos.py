@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from features.frames.planning import Content
-from features.frames.revision import filed_digest
+from features.frames.planning import require_same_videos
 from features.video.videos import Videos, segments_by_video
 from storage.cache.file_digests import FileDigests
 from storage.cache.index import SetIndex
@@ -18,7 +17,7 @@ from workflows.run.workflow import Workflow
 def warn_of_videos(
     cells: Sequence[Cell], cache: Cache, file: Workflow, folder: Path | None, *, extracted: bool
 ) -> None:
-    """Their vectors serve all the same, since a copied cache has no videos."""
+    """Their vectors serve all the same, since a copied cache has no videos. Other videos of their ids are refused."""
     visuals = (cell.plan.origin.visual for cell in cells)
     sets = {part for visual in visuals if visual for part in visual.stored if not part.encoder.imported}
     text_alone = 'To train on text alone, write `visual_features = "none"`.'
@@ -29,26 +28,18 @@ def warn_of_videos(
     parts = (part for cell in cells for part in (cell.plan.documents, *(x.documents for x in cell.evaluations)))
     ids = segments_by_video(list({id(document): document for part in parts for document in part}.values()))
     found = Videos(folder, file.extract.frame_rate).find(ids) if folder.is_dir() else {}
-    present = {id: Content(id, video) for id, video in found.items() if not isinstance(video, str)}
+    present = {id: video for id, video in found.items() if not isinstance(video, str)}
     indexes = [SetIndex(cache.path, each) for each in sets]
-    if gone := [id for id in ids if id not in present and any(id in index.videos for index in indexes)]:
+    if gone := [id for id in ids if id not in present and any(index.serves(id) for index in indexes)]:
         warn(
             f"{len(gone)} of the videos ({name_some(gone)}) are no longer in {folder}, and their cached vectors are "
             f"used. To do without them, extract into a new cache. {text_alone}"
         )
     if extracted:
         return
-    digests = FileDigests(cache.path)
-
-    def candidates(video: Content) -> list[str]:
-        return [video.filed] if video.filed else [filed_digest(video.digest, is_revised=x) for x in (False, True)]
-
-    def is_cached(video: Content) -> bool:
-        if not indexes or any(video.id not in index.videos for index in indexes):
-            return False
-        now = video.current(digests)
-        return isinstance(now, str) or indexes[0].video_digest(video.id) in candidates(now)
-
+    if indexes:
+        require_same_videos(present, indexes[0], FileDigests(cache.path))
+    new = [id for id in present if not indexes or not all(index.serves(id) for index in indexes)]
     wants_video = indexes or not any(cell.row.own & {"visual_features", "vision_model"} for cell in cells)
-    if wants_video and file.visual_features != "none" and (new := [id for id in present if not is_cached(present[id])]):
-        warn(f"{len(new)} of the videos in {folder} ({name_some(new)}) are new or changed. Run with --from extract.")
+    if wants_video and file.visual_features != "none" and new:
+        warn(f"{len(new)} of the videos in {folder} ({name_some(new)}) are new. Run with --from extract.")

@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 
 from storage.cache import garbage
+from storage.cache.copying import copy_cache
 from storage.cache.reader import Cache
 from storage.cache.verification import verify_cache
-from storage.errors import PipelineError
+from storage.errors import PipelineError, PipelineWarning
 from tests.support.caches import assert_same_contents, contents, fill_cache, flip_byte
 
 
@@ -90,3 +91,23 @@ def test_a_writer_killed_at_any_file_operation_leaves_a_sound_cache(tmp_path, do
         assert not list(folder.rglob("*.tmp"))
         step += 1
     assert step > 25
+
+
+def test_frames_that_a_damaged_shard_held_are_not_masked_in_silence(cache, documents):
+    [arrays] = (cache.path / "sets" / cache.select("visual").digest / "shards").glob("*.h5")
+    os.truncate(arrays, 100)
+    with pytest.raises(PipelineError, match=r"damaged.*`pipeline extract`"):
+        Cache(cache.path).segments(documents[0])
+
+
+@pytest.mark.parametrize(
+    "harm", [lambda path: flip_byte(path, -1), lambda path: os.truncate(path, path.stat().st_size - 4)]
+)
+def test_mending_a_shard_keeps_its_sound_items(cache, documents, tmp_path, harm):
+    expected = [cache.words(document) for document in documents[:2]]
+    harm(text_shard(cache, ".h5"))
+    verify_cache(cache.path)
+    with pytest.warns(PipelineWarning, match="1 damaged shard"):
+        copy_cache(fill_cache(tmp_path / "other", documents[2:], width=8).path, cache.path)
+    assert all(map(np.array_equal, map(Cache(cache.path).words, documents), expected))
+    assert not verify_cache(cache.path).damage

@@ -3,7 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from storage.atomic import temporary_name
 from storage.cache import garbage
+from storage.cache.compaction import compact_cache
+from storage.cache.copying import copy_cache
 from storage.cache.garbage import collect_garbage
 from storage.cache.reader import Cache
 from storage.cache.verification import verify_cache
@@ -22,7 +25,8 @@ def test_only_leftovers_go(cache):
     for own in (cache.path / "notes.tmp", shards / "notes.txt"):
         own.write_text("mine")
     files = file_states(cache.path).keys()
-    leftovers = [shards / "a.h5", shards / "a.parquet.0123.tmp", shards / "b.damaged"]
+    one, other = (f"{digit * 16}-{digit * 8}-{digit * 16}" for digit in "ab")
+    leftovers = [shards / f"{one}.h5", temporary_name(shards / f"{one}.parquet"), shards / f"{other}.damaged"]
     for path in leftovers:
         path.write_text("left")
 
@@ -72,3 +76,32 @@ def test_the_commands_list_and_remove_sets(cache):
         "removed the visual set base" in run("cache", "gc", "--cache", cache.path, "--remove", visual["digest"]).stdout
     )
     assert [features.digest for features in cache.sets()] == [text["digest"]]
+
+
+def test_no_upkeep_touches_a_persons_files_inside_a_cache(cache, documents, tmp_path):
+    folder = cache.path / "sets" / cache.select("text").digest
+    own = [folder / "shards" / name for name in ("mine.parquet", "mine-too.h5", "draft.tmp", "x.damaged")]
+    own += [cache.path / "video-ids" / "mine.parquet", cache.path / "sets" / "old.tmp" / "notes.txt"]
+    for path in own:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("mine")
+    assert verify_cache(cache.path).to_json()["damaged"] == []
+    copy_cache(fill_cache(tmp_path / "other", documents, width=8).path, cache.path)
+    compact_cache(cache.path)
+    collect_garbage(cache.path)
+    with pytest.raises(PipelineError, match=r"draft\.tmp.*--overwrite"):
+        collect_garbage(cache.path, remove=["base"])
+    assert [path.read_text() for path in own] == ["mine"] * len(own)
+    run("cache", "gc", "--cache", cache.path, "--remove", "base", "--overwrite")
+    assert not folder.exists()
+
+
+@pytest.mark.parametrize("name", ["cache.json", "sets/mine.txt"])
+def test_a_folder_whose_files_a_cache_would_take_over_is_refused(cache, tmp_path, name):
+    own = tmp_path / "project" / name
+    own.parent.mkdir(parents=True)
+    own.write_text("mine")
+    before = file_states(tmp_path / "project")
+    with pytest.raises(PipelineError, match="another folder"):
+        copy_cache(cache.path, tmp_path / "project")
+    assert file_states(tmp_path / "project") == before

@@ -92,7 +92,7 @@ def test_a_name_labels_both_sets_and_is_never_rebound(kitchen, filled):
     assert len(cache.sets()) == 2
 
 
-def test_the_newest_content_of_a_video_wins(kitchen, filled, scheduler, tmp_path):
+def test_a_video_is_replaced_and_put_back_with_overwrite(kitchen, filled, scheduler, tmp_path):
     kitchen, document = kitchen.with_own_videos(tmp_path / "videos"), kitchen.documents[0]
     path = kitchen.videos / "training" / f"{document.video}.mp4"
     original, (old, _) = path.read_bytes(), pipeline.Cache(filled).segments(document)
@@ -102,12 +102,12 @@ def test_the_newest_content_of_a_video_wins(kitchen, filled, scheduler, tmp_path
     write_video(path, seed=99)
     os.utime(path, ns=(dates.st_atime_ns, dates.st_mtime_ns))
     with pytest.warns(PipelineWarning, match=r"1 of the videos changed .*\(-dash\)"):
-        assert kitchen.extract(filled, scheduler=scheduler).visual == Counts(computed=3, cached=21)
+        assert kitchen.extract(filled, scheduler=scheduler, overwrite=True).visual == Counts(computed=3, cached=21)
     assert not np.allclose(pipeline.Cache(filled).segments(document)[0], old)
 
     path.write_bytes(original)
     with pytest.warns(PipelineWarning, match="changed since"):
-        assert kitchen.extract(filled).visual == Counts(cached=24)
+        assert kitchen.extract(filled, overwrite=True).visual == Counts(cached=24)
     assert np.array_equal(pipeline.Cache(filled).segments(document)[0], old)
 
 
@@ -122,7 +122,7 @@ def test_verify_finds_silent_damage_and_extract_rebuilds_it(kitchen, undisturbed
     flip_byte(arrays, -1)
 
     assert arrays.name in run("cache", "verify", "--cache", cache, status=1).stdout
-    assert run_json(*kitchen.command(cache, "--scheduler", scheduler))["visual"]["computed"] == 3
+    assert run_json(*kitchen.command(cache, "--scheduler", scheduler))["visual"]["computed"] == 1
     assert run_json("cache", "verify", "--cache", cache)["damaged"] == []
     assert_same_contents(cache, undisturbed)
 
@@ -135,12 +135,3 @@ def test_extract_alone_mends_overwritten_files(kitchen, undisturbed, filled, sch
     kitchen.extract(filled, scheduler=scheduler)
     assert not verify_cache(filled).damage
     assert_same_contents(filled, undisturbed)
-
-
-def test_a_broken_replacement_does_not_hide_a_videos_vectors(kitchen, filled, undisturbed, scheduler, tmp_path):
-    own, document = kitchen.with_own_videos(tmp_path / "videos"), kitchen.documents[0]
-    (own.videos / "training" / f"{document.video}.mp4").write_bytes(b"")
-    with pytest.warns(PipelineWarning, match="changed since"):
-        assert own.extract(filled, scheduler=scheduler).visual == Counts(cached=21, failed=3)
-    kept, before = (pipeline.Cache(folder).segments(document)[0] for folder in (filled, undisturbed))
-    np.testing.assert_array_equal(kept, before)

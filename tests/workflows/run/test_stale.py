@@ -141,7 +141,7 @@ def test_a_changed_key_is_never_served_the_old_result_in_silence(run, finished, 
     for stage in ("score", "extract", "finetune") if key.startswith(("finetune.", "text_model")) else ("score",):
         files, said = attempt(run, workflow, stage)
         if key == "videos":
-            assert "5 of the videos" in said
+            assert "other videos of the same ids" in said
         else:
             assert files != finished[2]
         if is_of_features and stage != "finetune" and key != "videos":
