@@ -9,16 +9,18 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from features.model_files import CONFIG, FINETUNING, WEIGHTS, WEIGHTS_INDEX
+from features.model_files import CONFIG, FINETUNING, SMALL_FILES, WEIGHT_FILES, WEIGHTS, WEIGHTS_INDEX
 from storage import atomic
 from storage.errors import PipelineError, warn
 from storage.locks import lock, require_posix
+from storage.outputs import OVERWRITE_ADVICE, refuse_input
 
 RECORD = FINETUNING
 STATE = "resume.safetensors"
 
 _FORMAT_VERSION = 1
 _STAGING = "finished-model"
+_REPLACEMENT = ".replacement"
 _ID_KEYS = ("trained_ids", "held_out_ids", "earlier_ids")
 
 
@@ -74,24 +76,59 @@ def labelled_ids(folder: Path) -> tuple[str, ...]:
 
 
 def finished(folder: Path, plan: Record) -> Record | None:
-    """The record of this very run if it is done. A folder that holds any other work is refused."""
+    """The record of this very run if it is done. A folder that holds any other work is refused.
+
+    That includes our own encoder of other settings, since the models that were trained on its vectors need it.
+    """
     atomic.refuse_url(folder)
     if folder.exists() and not folder.is_dir():
         raise PipelineError(f"{folder} is a file. Choose a new or empty folder for the model.")
     found = read_record(folder)
     if found is None:
         if folder.exists() and set(folder.iterdir()) - set(_leftovers(folder)):
-            raise PipelineError(f"{folder} holds files that fine-tuning did not write. Choose a new or empty folder.")
+            raise PipelineError(f"{folder} holds files that fine-tuning did not write. {OVERWRITE_ADVICE}")
         return None
     if found.inputs != plan.inputs and (found.after or (folder / STATE).exists()):
         changed = [f"{key} {value}" for key, value in found.settings.items() if plan.settings.get(key) != value]
         changed += [f"objective {found.objective}"] * (found.objective != plan.objective)
         raise PipelineError(
             f"{folder} holds {'a model fine-tuned' if found.after else 'an unfinished run'} with "
-            f"{', '.join(changed) or 'other data or another base model'}. Choose another folder, or delete this one."
+            f"{', '.join(changed) or 'other data or another base model'}. {OVERWRITE_ADVICE}"
         )
     has_model = (folder / CONFIG).exists() and any((folder / file).exists() for file in (WEIGHTS, WEIGHTS_INDEX))
     return found if found.after and has_model else None
+
+
+@contextmanager
+def place_to_train(folder: Path, plan: Record, *, precision: str, overwrite: bool) -> Iterator[Path]:
+    """Yield `folder`, or a place inside it if `overwrite` is to replace what it holds.
+
+    The earlier encoder then stays until the new one is finished. Files that are no part of an encoder stay for good.
+    """
+    if not (overwrite and folder.is_dir() and _is_taken(folder, plan, precision)):
+        yield folder
+        return
+    refuse_input(folder, [Path(plan.model)])
+    replacement = folder / _REPLACEMENT
+    if _is_taken(replacement, plan, precision):
+        with _locked(replacement):
+            shutil.rmtree(replacement)
+    yield replacement
+    with _locked(folder):
+        for pattern in (*SMALL_FILES, *WEIGHT_FILES, STATE):
+            for file in folder.glob(pattern):
+                file.unlink()
+        files = sorted(replacement.iterdir(), key=lambda file: file.name == CONFIG)
+        atomic.move_in({folder / file.name: file for file in files})
+        replacement.rmdir()
+
+
+def _is_taken(folder: Path, plan: Record, precision: str) -> bool:
+    try:
+        record = finished(folder, plan)
+    except PipelineError:
+        return True
+    return record is not None and precision not in ("auto", record.precision)
 
 
 @contextmanager

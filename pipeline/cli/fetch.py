@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import pipeline
-from pipeline.cli._options import Json
+from pipeline.cli._options import Json, Overwrite
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
 
@@ -15,11 +15,12 @@ def fetch(
     mirror: Annotated[
         str | None, Option(metavar="URL", help="A server to ask in place of raw.githubusercontent.com.")
     ] = None,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Download a public corpus from its publisher, pinned by commit and checksum."""
     with show_progress() as progress:
-        report = pipeline.fetch(name, out=out, mirror=mirror, progress=progress)
+        report = pipeline.fetch(name, out=out, mirror=mirror, overwrite=overwrite, progress=progress)
     if json:
         messages.result_json(report.to_json())
         return

@@ -208,6 +208,18 @@ def test_the_users_files_are_never_replaced(fetch, publish_mmar, tmp_path):
     assert (folder / "en_train/a.en.vtt").read_text() == "annot: whisk"
 
 
+def test_overwrite_restores_the_corpus_and_keeps_other_files(fetch, publish_mmar):
+    publish_mmar(MMAR)
+    folder = fetch("mmar").folder
+    recipe, notes = folder / "en_train/a.en.vtt", folder / "notes.md"
+    published = recipe.read_bytes()
+    recipe.write_text("annot: whisk")
+    notes.write_text("mine")
+    assert not fetch("mmar", overwrite=True).reused
+    assert (recipe.read_bytes(), notes.read_text()) == (published, "mine")
+    assert fetch("mmar").reused
+
+
 @pytest.mark.parametrize(
     ("name", "message"),
     [("YouCook2", "youcook2.eecs.umich.edu"), ("food-101", "vision.ee.ethz.ch"), ("mar", "Did you mean 'mmar'")],
