@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import pipeline
 from pipeline.cli._corpus import account_of_reading
-from pipeline.cli._options import CorpusFormat, CorpusPaths, Encoding, Exclude, Json, Log, Seed
+from pipeline.cli._options import CorpusFormat, CorpusPaths, Encoding, Exclude, Json, Log, Overwrite, Seed
 from pipeline.cli.event_log import event_log
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
@@ -59,6 +59,7 @@ def text(
     device: Device = "auto",
     precision: Precision = "auto",
     log: Log = None,
+    overwrite: Overwrite = False,
     format: CorpusFormat = None,
     encoding: Encoding = None,
     as_json: Json = False,
@@ -81,8 +82,9 @@ def text(
             seed=seed,
             device=device,
             precision=precision,
+            overwrite=overwrite,
             progress=progress,
-            on_event=event_log(log),
+            on_event=event_log(log, overwrite=overwrite, inputs=[*corpus, *(dev or ()), *(exclude or ())]),
         )
     _show(report, examples="documents", flag="--text-model", as_json=as_json, **account)
 
@@ -103,6 +105,7 @@ def vision(
     device: Device = "auto",
     precision: Precision = "auto",
     log: Log = None,
+    overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
     """Fine-tune a vision encoder to classify pictures."""
@@ -119,8 +122,9 @@ def vision(
             seed=seed,
             device=device,
             precision=precision,
+            overwrite=overwrite,
             progress=progress,
-            on_event=event_log(log),
+            on_event=event_log(log, overwrite=overwrite, inputs=[images]),
         )
     _show(report, examples="pictures", flag="--vision-model", as_json=as_json)
 

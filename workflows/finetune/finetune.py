@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from features.checkpoints import Checkpoint, resolve
-from features.finetuning.folder import Record, finished
+from features.finetuning.folder import Record, finished, place_to_train
 from features.finetuning.images import split_pictures
 from features.finetuning.settings import Settings
 from features.frames.spec import DEFAULT_VISION_MODEL, describe_vision
@@ -15,6 +15,7 @@ from heads.settings import Settings as HeadSettings
 from storage.cache.identity import Encoder
 from storage.digests import digest_file, digest_json
 from storage.errors import PipelineError, unknown
+from storage.outputs import OVERWRITE_ADVICE
 from storage.progress import OnEvent, Progress, silent
 from workflows.corpus.reading import Source
 from workflows.finetune.split import split_corpus
@@ -63,6 +64,7 @@ def finetune_text(
     seed: int = 0,
     device: str = "auto",
     precision: str = "auto",
+    overwrite: bool = False,
     progress: Progress = silent,
     on_event: OnEvent | None = None,
 ) -> FinetuneReport:
@@ -70,6 +72,7 @@ def finetune_text(
 
     The videos and documents of `exclude` are never seen. Those of `dev`, or else a share `held_out` of the corpus, are
     only scored. `batch_size` and `held_out` default to what suits the objective. The same call resumes a run.
+    `overwrite` replaces another encoder in `out`, once this one is finished.
     """
     if objective not in BATCH_SIZES:
         raise unknown("objective", objective, BATCH_SIZES)
@@ -104,7 +107,7 @@ def finetune_text(
         return MaskedLM(checkpoint, train, test, batch_size=settings.batch_size)
 
     how = {"device": device, "precision": precision, "progress": progress, "on_event": on_event}
-    return _finish(objective_of, Path(out), plan, split.excluded, **how)
+    return _finish(objective_of, Path(out), plan, split.excluded, overwrite, **how)
 
 
 def finetune_vision(
@@ -120,12 +123,14 @@ def finetune_vision(
     seed: int = 0,
     device: str = "auto",
     precision: str = "auto",
+    overwrite: bool = False,
     progress: Progress = silent,
     on_event: OnEvent | None = None,
 ) -> FinetuneReport:
     """Teach a vision encoder the classes of a Food-101 or class-per-folder set, and save it in its library's format.
 
     `held_out` applies to a set without a split of its own. The same call resumes an interrupted run.
+    `overwrite` replaces another encoder in `out`, once this one is finished.
     """
     settings = Settings(
         epochs=epochs,
@@ -156,7 +161,7 @@ def finetune_vision(
         return Classification(checkpoint, train, test, batch_size=batch_size)
 
     how = {"device": device, "precision": precision, "progress": progress, "on_event": on_event}
-    return _finish(objective_of, Path(out), plan, 0, **how)
+    return _finish(objective_of, Path(out), plan, 0, overwrite, **how)
 
 
 def _plan(
@@ -173,16 +178,19 @@ def _plan(
     )
 
 
-def _finish(objective: "Callable[[], Objective]", out: Path, plan: Record, excluded: int, **how: Any) -> FinetuneReport:
-    if not (record := (done := finished(out, plan))):
-        from features.finetuning.loop import finetune
+def _finish(
+    objective: "Callable[[], Objective]", out: Path, plan: Record, excluded: int, overwrite: bool, **how: Any
+) -> FinetuneReport:
+    with place_to_train(out, plan, precision=how["precision"], overwrite=overwrite) as folder:
+        done = finished(folder, plan)
+        if done is None:
+            from features.finetuning.loop import finetune
 
-        record = finetune(objective, out, plan, Settings(**plan.settings), **how)
-    elif how["precision"] not in ("auto", record.precision):
-        raise PipelineError(
-            f"{out} holds a model fine-tuned with precision {record.precision}. "
-            "Choose another folder, or delete this one."
-        )
+            record = finetune(objective, folder, plan, Settings(**plan.settings), **how)
+        elif how["precision"] in ("auto", done.precision):
+            record = done
+        else:
+            raise PipelineError(f"{out} holds a model fine-tuned with precision {done.precision}. {OVERWRITE_ADVICE}")
     return FinetuneReport(
         out=out,
         before=record.before,
