@@ -62,11 +62,10 @@ def read_thumbnails(documents: Sequence[Document], videos: Videos, progress: Pro
     def read(id: str) -> Thumbnails:
         if isinstance(video := located[id], str):
             return {segment: Failure.of(segment, video) for segment in wanted[id]}
-        times = [(segment.start_s, segment.end_s) for segment in wanted[id]]
         pictures: dict[Segment, Sequence[Thumbnail] | Failure] = {}
         with readers.borrow() as reader:
-            for result in reader.read(video, id, times, sampling=videos.sampling, geometry=_SHORTER_SIDE):
-                segment = Segment(id, *result.segment)
+            for result in reader.read(video, wanted[id], sampling=videos.sampling, geometry=_SHORTER_SIDE):
+                segment = result.segment
                 if isinstance(result, SegmentFailure):
                     pictures[segment] = Failure.of(segment, result.reason)
                 else:

@@ -16,9 +16,10 @@ import pipeline
 from benchmarks.extraction.bench import Bench
 from features.frames.spec import read_preprocessing
 from features.hardware import allowed_cpus
+from features.video.finding import Video
 from features.video.reader import ReaderPool, SegmentFrames
-from features.video.requests import Video
-from features.video.sampling import FRAMES_PER_SEGMENT, Sampling
+from features.video.sampling import Sampling
+from storage.cache.identity import FRAMES_PER_SEGMENT
 
 _CALL_S, _FRAME_S = 0.02, 0.0003
 _ROUNDS = 5

@@ -11,8 +11,9 @@ import pipeline
 from benchmarks.extraction.bench import Bench, Extraction
 from benchmarks.extraction.footage import documents_for, make_videos
 from benchmarks.extraction.processes import run_python
-from features.video.sampling import FRAMES_PER_SEGMENT, draw_times
+from features.video.sampling import draw_times
 from storage.atomic import atomic_folder
+from storage.cache.identity import FRAMES_PER_SEGMENT
 from storage.cache.items import segments_of
 from storage.cache.layout import create_cache
 from storage.cache.sets import create_set

@@ -10,7 +10,8 @@ import pipeline
 from benchmarks.extraction.bench import Bench, Extraction
 from benchmarks.extraction.processes import Run, run_python
 from features.hardware import allowed_cpus, choose_precision
-from features.video.sampling import FRAMES_PER_SEGMENT, draw_times
+from features.video.sampling import draw_times
+from storage.cache.identity import FRAMES_PER_SEGMENT
 
 _HERE = Path(__file__).parent
 _LEAST_COSINE = 0.995

@@ -67,12 +67,12 @@ class FrameExtractor:
                 decoded, copies, future = pending.popleft()
                 shards.add(decoded, vectors if isinstance(vectors := future.result(), str) else vectors[copies])
 
-            times = [(each.start_s, each.end_s) for each in part.subjects if isinstance(each, Segment)]
+            segments = [subject for subject in part.subjects if isinstance(subject, Segment)]
             with readers.borrow() as reader:
                 before_s = reader.cpu_s
-                for decoded in reader.read(content.video, content.id, times, sampling=sampling, geometry=geometry):
+                for decoded in reader.read(content.video, segments, sampling=sampling, geometry=geometry):
                     if isinstance(decoded, SegmentFailure):
-                        outcome.fail([Segment(content.id, *decoded.segment)], decoded.reason)
+                        outcome.fail([decoded.segment], decoded.reason)
                     else:
                         # A still, a short segment or a keyframe may be drawn several times, and is encoded once.
                         _, firsts, copies = np.unique(decoded.times_s, return_index=True, return_inverse=True)
@@ -106,7 +106,7 @@ class _Shards:
         self._last_commit = time.monotonic()
 
     def add(self, decoded: SegmentFrames, vectors: Vectors | str) -> None:
-        segment = Segment(self.content.id, *decoded.segment)
+        segment = decoded.segment
         if isinstance(vectors, str):
             self.outcome.fail([segment], vectors)
             return

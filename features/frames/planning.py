@@ -8,8 +8,8 @@ from functools import partial
 
 from features.extractor import Part, Plan
 from features.video.errors import RESTARTS, VideoError
+from features.video.finding import Video
 from features.video.reader import ReaderPool
-from features.video.requests import Video
 from features.video.videos import Videos, segments_by_video, video_digest, video_identity
 from storage.cache.failures import Failure
 from storage.cache.file_digests import FileDigests

@@ -7,9 +7,9 @@ from typing import Any, Protocol
 
 from features.imported.arrays import Array, Unusable
 from features.video.errors import VideoError
-from features.video.sampling import FRAMES_PER_SEGMENT, Sampling, draw_times
+from features.video.sampling import Sampling
 from features.video.timeline import Timeline
-from storage.cache.identity import Modality
+from storage.cache.identity import FRAMES_PER_SEGMENT, Modality
 from storage.cache.items import Segment, document_key, segments_of, step_keys
 from storage.cache.shards import Item
 from storage.cache.tables import storable
@@ -110,14 +110,13 @@ class Frames:
         times_s = [index / self.frame_rate for index in array.indexes]
         timeline = Timeline(times_s=times_s, duration_s=len(times_s) / self.frame_rate, keyframes=())
         for segment in self.subjects(document):
-            span = segment.start_s, segment.end_s
             try:
-                rows = list(timeline.choose(span, draw_times(segment.video, span, Sampling().seed), "exact"))
+                rows = Sampling().choose_frames(segment, timeline)
             except VideoError as error:
                 rate = f"{array.origin} has {len(times_s)} rows, at a --frame-rate of {self.frame_rate:g}"
                 yield segment, f"{error} ({rate})"
                 continue
-            if segment.end_s > timeline.duration_s + 1e-6:
+            if timeline.ends_before(segment.end_s):
                 self.clamped.add(segment)
             frames, shown_s = array.numbers[rows, 0], [times_s[row] for row in rows]
             yield segment, Item.of_segment(segment, digest, frames, frame_times_s=shown_s, decoder=_DECODER)

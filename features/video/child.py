@@ -9,17 +9,12 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable
-from enum import Enum
 from typing import Any
 
 from features.video.errors import VideoError
+from features.video.messages import Signal
 
 _HEARTBEAT_S = 0.1
-
-
-class Signal(Enum):
-    WORKING = "working"
-    DONE = "done"
 
 
 class Parent:
@@ -33,7 +28,7 @@ class Parent:
     def serve(self, answer: Callable[[Any], Iterable[object]]) -> None:
         """Send each request's answers one by one, then DONE or the error that ended them."""
         requests = self._socket.makefile("rb")
-        while requests.peek(1):
+        while requests.peek(1):  # It is empty once the parent has closed the socket.
             request = pickle.load(requests)
             self._send(Signal.WORKING)
             try:

@@ -1,75 +1,104 @@
-"""A video file read with PyAV, decoding no more than the wanted frames depend on."""
+"""A video file read with PyAV, decoding no more than the wanted frames depend on.
+
+A frame's number counts in the order of display. Its `pts` is its time of display, in ticks of the stream.
+"""
 
 import math
+import struct
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
 import av
 import av.logging
+from av.container import InputContainer
 from av.packet import Packet
+from av.sidedata.sidedata import SideDataContainer
 from av.stream import Disposition
 from av.video.frame import VideoFrame
+from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
+from PIL import Image
 
 from features.geometry import Geometry
-from features.video.colour import display_matrix, upright_rgb
 from features.video.errors import VideoError
 from features.video.packets import PacketTable, Row
 from features.video.pictures import MAX_PIXELS, Pixels, check_size, fit
 
 # Playlists are left out: whatever its suffix, a file must not make FFmpeg open other files or addresses.
 _CONTAINERS = {"format_whitelist": "mov,matroska,avi,flv,mpeg,mpegts,mpegvideo,ogg,asf", "protocol_whitelist": "file"}
+_SIZE_LIMIT = {"max_pixels": str(MAX_PIXELS)}
 # PyAV 18, the last for Python 3.11, refuses a file whose title is not UTF-8 unless it is told otherwise.
 _LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 _CODECS_THAT_SKIP = ("h264", "hevc")
 
+_reformatter = VideoReformatter()  # It keeps its conversion tables from frame to frame.
+
+
+@dataclass
+class _Pass:
+    """What came of decoding from a keyframe: the wanted `pictures` by pts, and the pts of all that came out whole."""
+
+    pictures: dict[int, Pixels] = field(default_factory=dict)
+    whole_pts: set[int] = field(default_factory=set)
+    had_trouble: bool = False
+
 
 class VideoFile:
+    """`on_progress` is called for every packet, to show that the work has not hung."""
+
     def __init__(self, path: Path, on_progress: Callable[[], None]) -> None:
         # FFmpeg tells of much damage only in its log.
         av.logging.set_level(av.logging.ERROR)
         av.logging.set_skip_repeated(False)
         self._on_progress = on_progress
-        limit = {"max_pixels": str(MAX_PIXELS)}
         try:
-            with av.logging.Capture() as log:
-                self._container = av.open(str(path), "r", options=_CONTAINERS | limit, **_LENIENT_TAGS)
-            self._stream = self._video_stream()
-            self._codec = self._stream.codec_context
-            check_size(self._codec.width, self._codec.height)
-            self._codec.options, self._codec.thread_count = limit, 1
-            self._codec.open()
-            if log and "matroska" in self._container.format.name:
-                self._container.seek(0)  # Opening read ahead and met damage; read that again to learn where it is.
-            self._table = PacketTable(self._container, self._stream, on_progress)
+            self._open(path)
         except av.FFmpegError as error:
             if isinstance(error, OSError):
                 raise
             raise VideoError(f"not a video, or cut short ({error.strerror}); fetch it again") from error
+
+        # After a seek, this tells which packet of the table has come.
         self._positions: dict[tuple[int | None, int], int] = {
             (row.pts, row.size): row.position for row in self._table.rows
         }
         self.timeline = self._table.timeline()
-        if self._stream is not self._pictured()[0]:
+        if self._stream is not _picture_streams(self._container)[0]:
             self.timeline = replace(self.timeline, is_revised=True)
+
+    def _open(self, path: Path) -> None:
+        with av.logging.Capture() as log:
+            self._container = av.open(str(path), "r", options=_CONTAINERS | _SIZE_LIMIT, **_LENIENT_TAGS)
+        self._stream = _shown_stream(self._container)
+        self._codec = self._stream.codec_context
+        check_size(self._codec.width, self._codec.height)
+        self._codec.options = dict(_SIZE_LIMIT)
+        self._codec.thread_count = 1
+        self._codec.open()
+        if log and "matroska" in self._container.format.name:
+            self._container.seek(0)  # Opening read ahead and met damage; read that again to learn where it is.
+        self._table = PacketTable(self._container, self._stream, self._on_progress)
+
+    def close(self) -> None:
+        self._container.close()
 
     def decode(self, frames: Sequence[int], geometry: Geometry | None) -> Iterator[tuple[int, Pixels | VideoError]]:
         """Frames that follow one keyframe are decoded in one pass, and all between two passes is jumped over."""
         table = self._table
         if table.is_packed:
-            yield from self._decode_all(frames, geometry)
+            yield from self._decode_from_start(frames, geometry)
             return
         for keyframe, group in groupby(frames, key=lambda frame: table.keyframe_before(table.shown[frame].pts)):
             rows = {frame: table.shown[frame] for frame in group}
             wanted = list(rows.values())
-            pictures = self._pass(keyframe, wanted, geometry, hasty=True)
+            pictures = self._hasty_pass(keyframe, wanted, geometry)
             if any(row.pts not in pictures for row in wanted):
-                pictures = self._pass(keyframe, wanted, geometry, hasty=False)
+                pictures = self._careful_pass(keyframe, wanted, geometry)
             for frame, row in rows.items():
                 yield frame, pictures.get(row.pts, self._damage(frame))
 
@@ -79,89 +108,82 @@ class VideoFile:
         It cannot open AV1, ignores edit lists and some display matrices, and rounds other pixel formats differently.
         """
         codec = self._codec
-        if not self._table.is_plain or len(self._container.streams.video) > 1 or codec.name not in ("h264", "vp9"):
+        if not self._table.is_plain or len(self._container.streams.video) > 1:
             return False
-        if codec.pix_fmt not in ("yuv420p", "yuvj420p") or codec.width % 2 or codec.height % 2:
+        if codec.name not in ("h264", "vp9") or codec.pix_fmt not in ("yuv420p", "yuvj420p"):
+            return False
+        if codec.width % 2 or codec.height % 2:
             return False
         keyframe = self._table.keyframes[0]
-        first = next(self._frames(keyframe, keyframe.position + 1, keyframe, only_pts=None), None)
-        return first is not None and display_matrix(first) is None
+        first_frame = next(self._frames(start=keyframe, keyframe=keyframe, last=keyframe), None)
+        return first_frame is not None and _display_matrix(first_frame) is None
 
-    def close(self) -> None:
-        self._container.close()
+    def _hasty_pass(self, keyframe: Row, wanted: Sequence[Row], geometry: Geometry | None) -> dict[int, Pixels]:
+        """The wanted pictures by pts, skipping frames that no other refers to. Any complaint leaves none."""
+        last = max(wanted, key=lambda row: row.position)
+        wanted_pts = {row.pts for row in wanted}
+        frames = self._frames(start=keyframe, keyframe=keyframe, last=last, only_pts=wanted_pts)
+        decoded = _collect(frames, wanted_pts, geometry)
+        return {} if decoded.had_trouble else decoded.pictures
 
-    def _pictured(self) -> list[VideoStream]:
-        streams = self._container.streams.video
-        return [each for each in streams if each.codec_context and not each.disposition & Disposition.attached_pic]
+    def _careful_pass(self, keyframe: Row, wanted: Sequence[Row], geometry: Geometry | None) -> dict[int, Pixels]:
+        """Tell damage from harmless complaints: a picture is sound if every frame decoded before it came out whole."""
+        last = max(wanted, key=lambda row: row.position)
+        # Some keyframes only begin a gradual refresh, so this starts a keyframe earlier.
+        earlier = self._table.keyframe_before(keyframe.pts - 1)
+        frames = self._frames(start=earlier, keyframe=keyframe, last=last)
+        decoded = _collect(frames, {row.pts for row in wanted}, geometry)
 
-    def _video_stream(self) -> VideoStream:
-        """The one that a player shows."""
-        if not (streams := self._pictured()):
-            raise VideoError("the file has no video stream that can be decoded; fetch it with its picture")
-        return next((each for each in streams if each.disposition & Disposition.default), streams[0])
+        first_damaged = last.position + 1
+        for row in self._table.rows[keyframe.position : last.position + 1]:
+            is_due = row.pts >= keyframe.pts and not row.is_hidden
+            if is_due and row.pts not in decoded.whole_pts:
+                first_damaged = row.position
+                break
+        sound_pts = {row.pts for row in wanted if row.position < first_damaged}
+        return {pts: picture for pts, picture in decoded.pictures.items() if pts in sound_pts}
 
-    def _damage(self, frame: int) -> VideoError:
-        return VideoError(f"the file is damaged at or before {self.timeline.times_s[frame]:.1f} s; fetch it again")
-
-    def _decode_all(
+    def _decode_from_start(
         self, frames: Sequence[int], geometry: Geometry | None
     ) -> Iterator[tuple[int, Pixels | VideoError]]:
         """A packed picture has another's time, but pictures come out in order, a fixed number of packets late."""
-        left, delay = deque(frames), None
+        left = deque(frames)
+        delay = None
+        packets = chain(self._packets_from(self._table.keyframes[0]), [None])  # None drains the decoder.
         with suppress(av.FFmpegError):
-            for fed, packet in enumerate(chain(self._packets_from(self._table.keyframes[0]), [None])):
+            for position, packet in enumerate(packets):
                 self._on_progress()
                 with av.logging.Capture() as log:
                     pictures = self._codec.decode(packet)
-                if not left or log or any(each.is_corrupt for each in pictures):
+                if not left or log or any(picture.is_corrupt for picture in pictures):
                     break
-                delay = fed if delay is None and pictures else delay
-                while left and pictures and delay is not None and left[0] <= fed - delay:
-                    frame = left.popleft()
-                    yield (
-                        frame,
-                        fit(upright_rgb(pictures[0]), geometry) if frame == fed - delay else self._damage(frame),
-                    )
-        yield from ((frame, self._damage(frame)) for frame in left)
-
-    def _pass(
-        self, keyframe: Row, wanted: Sequence[Row], geometry: Geometry | None, *, hasty: bool
-    ) -> dict[int, Pixels]:
-        """The wanted pictures that are sound, by pts.
-
-        A hasty pass skips the frames that no other refers to, and gives nothing if the decoder complains at all.
-        A careful pass tells damage from harmless complaints: it starts a keyframe earlier, since some keyframes only
-        begin a gradual refresh, and it trusts a picture if every frame decoded before it came out whole.
-        """
-        start = keyframe if hasty else self._table.keyframe_before(keyframe.pts - 1)
-        stop = max(row.position for row in wanted) + 1
-        wanted_pts = {row.pts for row in wanted}
-        pictures: dict[int, Pixels] = {}
-        whole: set[int] = set()
-        latest_pts, troubled = -math.inf, False
-        with av.logging.Capture() as log:
-            for frame in self._frames(start, stop, keyframe, only_pts=wanted_pts if hasty else None):
-                if frame is None or frame.is_corrupt or frame.pts is None or frame.pts < latest_pts:
-                    troubled = True
+                if not pictures:
                     continue
-                latest_pts = frame.pts
-                whole.add(frame.pts)
-                if frame.pts in wanted_pts:
-                    pictures[frame.pts] = fit(upright_rgb(frame), geometry)
-        if hasty:
-            return {} if troubled or log else pictures
-        due = (row for row in self._table.rows[keyframe.position : stop] if row.pts >= keyframe.pts)
-        first_bad = next((row.position for row in due if not row.is_hidden and row.pts not in whole), stop)
-        return {row.pts: pictures[row.pts] for row in wanted if row.position < first_bad and row.pts in pictures}
+                if delay is None:
+                    delay = position
+                current = position - delay
+                while left and left[0] < current:
+                    lost = left.popleft()
+                    yield lost, self._damage(lost)
+                if left and left[0] == current:
+                    yield left.popleft(), fit(_upright_rgb(pictures[0]), geometry)
+        for lost in left:
+            yield lost, self._damage(lost)
 
     def _frames(
-        self, start: Row, stop: int, keyframe: Row, *, only_pts: set[int] | None
+        self, *, start: Row, keyframe: Row, last: Row, only_pts: set[int] | None = None
     ) -> Iterator[VideoFrame | None]:
-        """Decode from `start` up to position `stop`. None marks a refused packet, the last if `keyframe` is reached."""
-        needed = only_pts if self._codec.name in _CODECS_THAT_SKIP else None
-        for position, packet in zip(range(start.position, stop), self._packets_from(start), strict=False):
+        """Decode the packets from `start` to `last`. With `only_pts`, other frames are skipped where that is safe.
+
+        None marks a packet that the decoder refused. From `keyframe` on, that is the end.
+        """
+        if self._codec.name not in _CODECS_THAT_SKIP:
+            only_pts = None
+        positions = range(start.position, last.position + 1)
+        for position, packet in zip(positions, self._packets_from(start), strict=False):
             self._on_progress()
-            self._codec.skip_frame = "DEFAULT" if needed is None or packet.pts in needed else "NONREF"
+            is_wanted = only_pts is None or packet.pts in only_pts
+            self._codec.skip_frame = "DEFAULT" if is_wanted else "NONREF"
             try:
                 yield from self._codec.decode(packet)
             except av.FFmpegError:
@@ -175,7 +197,8 @@ class VideoFile:
     def _packets_from(self, start: Row) -> Iterator["Packet[VideoStream]"]:
         """The table's packets from a keyframe on. A container that seeks past its mark is sent further back."""
         earlier = self._table.keyframe_before(start.pts - 1)
-        for ticks in (start.pts, start.dts, earlier.dts, min(self._table.rows[0].pts, 0) - 1):
+        before_all = min(self._table.rows[0].pts, 0) - 1
+        for ticks in (start.pts, start.dts, earlier.dts, before_all):
             if ticks is None:
                 continue
             try:
@@ -192,3 +215,72 @@ class VideoFile:
                 continue
             if expected > start.position:
                 return
+
+    def _damage(self, frame: int) -> VideoError:
+        return VideoError(f"the file is damaged at or before {self.timeline.times_s[frame]:.1f} s; fetch it again")
+
+
+def _picture_streams(container: InputContainer) -> list[VideoStream]:
+    """The video streams that can be decoded, without cover art."""
+    streams = container.streams.video
+    return [stream for stream in streams if stream.codec_context and not stream.disposition & Disposition.attached_pic]
+
+
+def _shown_stream(container: InputContainer) -> VideoStream:
+    """The one that a player shows."""
+    streams = _picture_streams(container)
+    if not streams:
+        raise VideoError("the file has no video stream that can be decoded; fetch it with its picture")
+    for stream in streams:
+        if stream.disposition & Disposition.default:
+            return stream
+    return streams[0]
+
+
+def _collect(frames: Iterator[VideoFrame | None], wanted_pts: set[int], geometry: Geometry | None) -> _Pass:
+    """Run a pass to its end. A frame is whole if it is not marked as corrupt, and comes in the order of display."""
+    decoded = _Pass()
+    latest_pts = -math.inf
+    with av.logging.Capture() as log:
+        for frame in frames:
+            if frame is None or frame.is_corrupt or frame.pts is None or frame.pts < latest_pts:
+                decoded.had_trouble = True
+                continue
+            latest_pts = frame.pts
+            decoded.whole_pts.add(frame.pts)
+            if frame.pts in wanted_pts:
+                decoded.pictures[frame.pts] = fit(_upright_rgb(frame), geometry)
+    if log:
+        decoded.had_trouble = True
+    return decoded
+
+
+def _upright_rgb(frame: VideoFrame) -> Image.Image:
+    """The picture as a player shows it, by the frame's colour matrix, range and display matrix."""
+    # Pillow keeps four bytes a pixel, so this layout is the cheapest for it to take over.
+    plane = _reformatter.reformat(frame, format="rgb0", threads=1).planes[0]
+    picture = Image.frombytes("RGB", (frame.width, frame.height), memoryview(plane), "raw", "RGBX", plane.line_size)
+    matrix = _display_matrix(frame)
+    if matrix is None:
+        return picture
+
+    a, b, c, d = matrix
+    if abs(b) > abs(a):  # A quarter turn swaps the axes.
+        picture = picture.transpose(Image.Transpose.TRANSPOSE)
+        x_direction, y_direction = c, b
+    else:
+        x_direction, y_direction = a, d
+    if x_direction < 0:
+        picture = picture.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
+    if y_direction < 0:
+        picture = picture.transpose(Image.Transpose.FLIP_TOP_BOTTOM)
+    return picture
+
+
+def _display_matrix(frame: VideoFrame) -> tuple[int, ...] | None:
+    """The (a, b, c, d) by which a player moves the point (x, y) to (a x + c y, b x + d y), if the frame has them."""
+    # `frame.side_data` would tie the frame into a cycle, and its pixels would wait for the garbage collector.
+    matrix = SideDataContainer(frame).get("DISPLAYMATRIX")  # type: ignore[call-arg]
+    if matrix is None:
+        return None
+    return struct.unpack_from("2i4x2i", bytes(matrix))  # the top left corner of 3 x 3 integers

@@ -1,5 +1,7 @@
 """Cut a decoded picture to the size that an encoder wants."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -22,14 +24,26 @@ def fit(picture: Image.Image, geometry: Geometry | None) -> Pixels:
     """Resize and crop as transformers and timm do, rounding included. Gives [height, width, 3]."""
     if geometry is None:
         return np.asarray(picture)
+    picture = _resize(picture, geometry)
+    if geometry.crop:
+        picture = _crop_centre(picture, geometry.crop, rounds_margin=geometry.rounds_margin)
+    return np.asarray(picture)
+
+
+def _resize(picture: Image.Image, geometry: Geometry) -> Image.Image:
     if isinstance(geometry.resize, int):
-        width, height = (int(geometry.resize * side / min(picture.size)) for side in picture.size)
-        check_size(width, height)
+        shorter_side = min(picture.size)
+        width = int(geometry.resize * picture.width / shorter_side)
+        height = int(geometry.resize * picture.height / shorter_side)
+        check_size(width, height)  # A long thin picture grows.
     else:
         height, width = geometry.resize
-    picture = picture.resize((width, height), Image.Resampling[geometry.interpolation.upper()])
-    if geometry.crop:
-        margins = height - geometry.crop[0], width - geometry.crop[1]
-        top, left = (round(margin / 2) if geometry.rounds_margin else margin // 2 for margin in margins)
-        picture = picture.crop((left, top, left + geometry.crop[1], top + geometry.crop[0]))
-    return np.asarray(picture)
+    return picture.resize((width, height), Image.Resampling[geometry.interpolation.upper()])
+
+
+def _crop_centre(picture: Image.Image, size: tuple[int, int], *, rounds_margin: bool) -> Image.Image:
+    height, width = size
+    to_whole_pixels = round if rounds_margin else math.floor
+    top = to_whole_pixels((picture.height - height) / 2)
+    left = to_whole_pixels((picture.width - width) / 2)
+    return picture.crop((left, top, left + width, top + height))

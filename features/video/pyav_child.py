@@ -1,37 +1,40 @@
 """The process in which PyAV reads video files, and Pillow reads folders of pictures."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from features.video.child import Parent
 from features.video.file import VideoFile
+from features.video.finding import Video
 from features.video.folder import FrameFolder
-from features.video.requests import Decode, SuitsDecord, Video
+from features.video.messages import Open, Request, SuitsDecord
 
 
-def main() -> None:
-    parent = Parent()
-    video: VideoFile | FrameFolder | None = None
+class _Decoder:
+    """Keeps the latest video open between requests."""
 
-    def open_video(request: Video) -> VideoFile | FrameFolder:
-        if request.path.is_dir():
-            return FrameFolder(request.path, request.frame_rate)
-        return VideoFile(request.path, parent.report_progress)
+    def __init__(self, on_progress: Callable[[], None]) -> None:
+        self._on_progress = on_progress
+        self._opened: VideoFile | FrameFolder | None = None
 
-    def answer(request: Video | SuitsDecord | Decode) -> Iterator[object]:
-        nonlocal video
-        if isinstance(request, Video):
-            if video is not None:
-                video.close()
-            video = open_video(request)
-            yield video.timeline
+    def answer(self, request: Request) -> Iterator[object]:
+        if isinstance(request, Open):
+            yield self._open(request.video).timeline
         elif isinstance(request, SuitsDecord):
-            yield isinstance(video, VideoFile) and video.suits_decord()
+            yield isinstance(self._opened, VideoFile) and self._opened.suits_decord()
         else:
-            video = video or open_video(request.video)  # This process may stand in for one that was lost.
-            yield from video.decode(request.frames, request.geometry)
+            opened = self._opened or self._open(request.video)  # This process may stand in for one that was lost.
+            yield from opened.decode(request.frames, request.geometry)
 
-    parent.serve(answer)
+    def _open(self, video: Video) -> VideoFile | FrameFolder:
+        if self._opened is not None:
+            self._opened.close()
+        if video.path.is_dir():
+            self._opened = FrameFolder(video.path, video.frame_rate)
+        else:
+            self._opened = VideoFile(video.path, self._on_progress)
+        return self._opened
 
 
 if __name__ == "__main__":
-    main()
+    parent = Parent()
+    parent.serve(_Decoder(parent.report_progress).answer)

@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
@@ -12,11 +12,13 @@ import numpy as np
 
 from features.geometry import Geometry
 from features.video.errors import DecoderLost, VideoError
+from features.video.finding import Video
+from features.video.messages import Decode, Open, SuitsDecord
 from features.video.pictures import Pixels
 from features.video.process import DecoderProcess
-from features.video.requests import Decode, SuitsDecord, Video
-from features.video.sampling import Sampling, Segment, draw_times
+from features.video.sampling import Sampling
 from features.video.timeline import Timeline
+from storage.cache.items import Segment
 from storage.errors import PipelineError, unknown
 
 Decoder = Literal["pyav", "decord"]
@@ -27,18 +29,17 @@ _LOSSES_PER_VIDEO = 2  # Then the video is given up, or it could cost a deadline
 
 @dataclass(frozen=True)
 class SegmentFrames:
-    """`frames` is uint8 [5, height, width, 3] and `times_s` says when each is first shown.
-
-    `decoder` names what really read them: pyav, decord or pillow. `clamped` marks a segment that ends past its video.
-    `is_revised` is the timeline's.
-    """
-
     segment: Segment
     frames: Pixels
+    """uint8 [5, height, width, 3]"""
     times_s: tuple[float, ...]
+    """When each frame is first shown."""
     decoder: str
+    """What really read them: pyav, decord or pillow."""
     clamped: bool
+    """The segment ends just past its video, whose last frame stands in for the rest."""
     is_revised: bool
+    """That of the video's `Timeline`."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class FrameReader:
 
     def __init__(self, *, decoder: Decoder = "pyav", deadline_s: float = DEADLINE_S) -> None:
         check_decoder(decoder)
+        # PyAV is always needed: it makes the timeline, and reads whatever decord cannot.
         self._pyav = DecoderProcess("pyav", deadline_s=deadline_s)
         self._decord = DecoderProcess("decord", deadline_s=deadline_s) if decoder == "decord" else None
 
@@ -76,53 +78,55 @@ class FrameReader:
     @property
     def cpu_s(self) -> float:
         """The CPU time of its decoders so far."""
-        return self._pyav.cpu_s + (self._decord.cpu_s if self._decord else 0.0)
+        if self._decord:
+            return self._pyav.cpu_s + self._decord.cpu_s
+        return self._pyav.cpu_s
 
     def timeline(self, video: Video) -> Timeline:
         """When a video's frames are shown, without decoding one. A bad video raises `VideoError`."""
-        answers: list[Timeline] = list(self._pyav.ask(video))
+        answers: list[Timeline] = list(self._pyav.ask(Open(video)))
         return answers[0]
 
     def read(
-        self,
-        video: Video,
-        video_id: str,
-        segments: Iterable[Segment],
-        *,
-        sampling: Sampling,
-        geometry: Geometry | None,
+        self, video: Video, segments: Iterable[Segment], *, sampling: Sampling, geometry: Geometry | None
     ) -> Iterator[SegmentFrames | SegmentFailure]:
         """One result for each segment, in the order in which they are finished. A bad video raises nothing.
 
         Without a `geometry` the frames keep their size.
         """
-        path = video.path
         try:
-            [timeline] = self._pyav.ask(video)
+            timeline = self.timeline(video)
         except VideoError as error:
-            yield from (SegmentFailure(segment, f"{path}: {error}") for segment in segments)
+            for segment in segments:
+                yield SegmentFailure(segment, f"{video.path}: {error}")
             return
-        chosen: list[tuple[Segment, tuple[int, ...]]] = []
+
+        chosen: list[tuple[Segment, list[int]]] = []
         for segment in segments:
-            drawn_s = draw_times(video_id, segment, sampling.seed)
             try:
-                chosen.append((segment, timeline.choose(segment, drawn_s, sampling.mode)))
+                chosen.append((segment, sampling.choose_frames(segment, timeline)))
             except VideoError as error:
-                yield SegmentFailure(segment, f"{path}: {error}")
-        waiting = deque(sorted(chosen, key=lambda choice: max(choice[1])))
-        uses = Counter(frame for _, frames in chosen for frame in frames)
+                yield SegmentFailure(segment, f"{video.path}: {error}")
+
+        # Frames come in rising order, so a segment is finished with its last one. A frame is held while it is needed.
+        chosen.sort(key=lambda choice: max(choice[1]))
+        uses_left = Counter(frame for _, frames in chosen for frame in frames)
+        request = Decode(video=video, frames=sorted(uses_left), geometry=geometry, times_s=timeline.times_s)
+        waiting = deque(chosen)
         held: dict[int, _Decoded] = {}
-        request = Decode(video=video, frames=sorted(uses), geometry=geometry, times_s=timeline.times_s)
         for decoded in self._decode(request):
             held[decoded.frame] = decoded
-            while waiting and max(waiting[0][1]) <= decoded.frame:
-                segment, frames = waiting.popleft()
+            while waiting:
+                segment, frames = waiting[0]
+                if max(frames) > decoded.frame:
+                    break
+                waiting.popleft()
                 try:
                     yield _assemble(segment, frames, held, timeline)
                 except VideoError as error:
-                    yield SegmentFailure(segment, f"{path}: {error}")
-                uses.subtract(frames)
-                held = {frame: kept for frame, kept in held.items() if uses[frame]}
+                    yield SegmentFailure(segment, f"{video.path}: {error}")
+                uses_left.subtract(frames)
+                held = {frame: kept for frame, kept in held.items() if uses_left[frame]}
 
     def _decode(self, request: Decode) -> Iterator[_Decoded]:
         """Each requested frame once and in order: from decord as far as it gets, and then from PyAV."""
@@ -130,18 +134,23 @@ class FrameReader:
         if left and self._decord:
             with suppress(VideoError):
                 [suits_decord] = self._pyav.ask(SuitsDecord())
-                for _, pixels in self._decord.ask(request) if suits_decord else ():
-                    yield _Decoded(left.popleft(), pixels, "decord")
-        name, losses = "pillow" if request.video.path.is_dir() else "pyav", 0
+                if suits_decord:
+                    for _, pixels in self._decord.ask(request):
+                        yield _Decoded(left.popleft(), pixels, "decord")
+
+        decoder = "pillow" if request.video.path.is_dir() else "pyav"
+        losses = 0
         while left:
             try:
                 for _, outcome in self._pyav.ask(replace(request, frames=list(left))):
-                    yield _Decoded(left.popleft(), outcome, name)
+                    yield _Decoded(left.popleft(), outcome, decoder)
             except VideoError as error:
                 losses += 1
-                go_on = isinstance(error, DecoderLost) and losses < _LOSSES_PER_VIDEO
-                for _ in range(min(len(left), 1) if go_on else len(left)):
-                    yield _Decoded(left.popleft(), error, name)
+                may_go_on = isinstance(error, DecoderLost) and losses < _LOSSES_PER_VIDEO
+                while left:
+                    yield _Decoded(left.popleft(), error, decoder)
+                    if may_go_on:
+                        break  # Only the frame in hand fails, and a new process tries the rest.
 
 
 class ReaderPool:
@@ -149,9 +158,11 @@ class ReaderPool:
 
     def __init__(self, *, decoder: Decoder = "pyav", deadline_s: float = DEADLINE_S) -> None:
         check_decoder(decoder)
-        self._decoder, self._deadline_s = decoder, deadline_s
+        self._decoder = decoder
+        self._deadline_s = deadline_s
         self._idle: list[FrameReader] = []
-        self._closed, self._lock = False, threading.Lock()
+        self._is_closed = False
+        self._lock = threading.Lock()
 
     @contextmanager
     def borrow(self) -> Iterator[FrameReader]:
@@ -161,12 +172,12 @@ class ReaderPool:
             yield reader
         finally:
             self._idle.append(reader)
-            if self._closed:
+            if self._is_closed:  # The pool was closed while this reader was out.
                 self.close()
 
     def close(self) -> None:
         with self._lock:
-            self._closed = True
+            self._is_closed = True
             while self._idle:
                 self._idle.pop().close()
 
@@ -180,7 +191,7 @@ def check_decoder(decoder: str) -> None:
 
 
 def _assemble(
-    segment: Segment, frames: tuple[int, ...], held: Mapping[int, _Decoded], timeline: Timeline
+    segment: Segment, frames: Sequence[int], held: Mapping[int, _Decoded], timeline: Timeline
 ) -> SegmentFrames:
     pictures = []
     for frame in frames:
@@ -195,6 +206,6 @@ def _assemble(
         frames=np.stack(pictures),
         times_s=tuple(timeline.times_s[frame] for frame in frames),
         decoder=held[frames[-1]].decoder,
-        clamped=segment[1] > timeline.duration_s + 1e-6,
+        clamped=timeline.ends_before(segment.end_s),
         is_revised=timeline.is_revised,
     )

@@ -1,16 +1,15 @@
-"""Which moments of a segment are looked at."""
+"""Which frames stand for a segment: it is cut into five equal clips, and a time is drawn from each."""
 
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
+from features.video.timeline import Timeline
+from storage.cache.identity import FRAMES_PER_SEGMENT
+from storage.cache.items import Segment
 from storage.digests import digest_json
 from storage.errors import unknown
 
 Mode = Literal["exact", "keyframes"]
-Segment = tuple[float, float]
-"""Start and end, in seconds from the start of the file."""
-
-FRAMES_PER_SEGMENT = 5
 
 _VERSION = 1  # Raise it when most videos would get other frames. For a few, see `Timeline.is_revised`.
 
@@ -30,15 +29,26 @@ class Sampling:
         """All that decides the frames, for the identity of a feature set."""
         return {"version": _VERSION, "mode": self.mode, "seed": self.seed, "frames": FRAMES_PER_SEGMENT}
 
+    def choose_frames(self, segment: Segment, timeline: Timeline) -> list[int]:
+        """The number of one frame for each clip. A segment that the video does not have raises `VideoError`."""
+        drawn_s = draw_times(segment, self.seed)
+        timeline.require_frames(segment.start_s, segment.end_s, drawn_s)
+        if self.mode == "keyframes":
+            return [timeline.nearest_keyframe(time_s) for time_s in drawn_s]
+        return [timeline.frame_at(time_s) for time_s in drawn_s]
 
-def draw_times(video_id: str, segment: Segment, seed: int) -> tuple[float, ...]:
-    """One time from each fifth of a segment.
+
+def draw_times(segment: Segment, seed: int) -> list[float]:
+    """One time from each clip.
 
     The draw is a digest, not a generator's stream, so no version of Python or NumPy can change it.
     """
-    start_s, end_s = map(float, segment)
+    start_s = float(segment.start_s)
+    end_s = float(segment.end_s)
     clip_s = (end_s - start_s) / FRAMES_PER_SEGMENT
-    return tuple(
-        start_s + clip_s * (clip + int(digest_json([seed, video_id, start_s, end_s, clip])[:12], 16) / 16**12)
-        for clip in range(FRAMES_PER_SEGMENT)
-    )
+    times_s = []
+    for clip in range(FRAMES_PER_SEGMENT):
+        digest = digest_json([seed, segment.video, start_s, end_s, clip])
+        share_of_clip = int(digest[:12], 16) / 16**12  # from 0 to just under 1
+        times_s.append(start_s + clip_s * (clip + share_of_clip))
+    return times_s

@@ -1,4 +1,4 @@
-"""When each frame of a video is shown, and so which frames a segment gets."""
+"""When each frame of a video is shown."""
 
 import math
 from bisect import bisect_right
@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from features.video.errors import VideoError
-from features.video.sampling import Mode, Segment
 
 MAX_OVERRUN_S = 1.0
 """Annotators round times to whole seconds, so a segment may end this far past its video."""
@@ -23,24 +22,39 @@ class Hole:
 
 @dataclass(frozen=True, kw_only=True)
 class Timeline:
-    """Frames are numbered in the order shown, and times count from the file's start, as in a player.
-
-    `is_revised` says that cache format 1 was first filled with other frames of this file: its times then counted from
-    the first picture, of the first video stream, and packed B-frames were not understood.
-    """
+    """Frames are numbered in the order shown, and times count from the file's start, as in a player."""
 
     times_s: Sequence[float]
     duration_s: float
     keyframes: Sequence[int]
     holes: Sequence[Hole] = ()
     is_revised: bool = False
+    """The picture starts late, is not the first video stream, or has packed B-frames.
 
-    def choose(self, segment: Segment, drawn_s: Sequence[float], mode: Mode) -> tuple[int, ...]:
-        """The frame for each drawn time of a segment. A time before the first or past the last gets that one."""
-        start_s, end_s = segment
+    A cache files such a video apart: see `storage.cache.revised_videos`.
+    """
+
+    def frame_at(self, time_s: float) -> int:
+        """The frame on the screen. A time before the first or past the last gets that one."""
+        shown_by_then = bisect_right(self.times_s, time_s)
+        return max(shown_by_then - 1, 0)
+
+    def nearest_keyframe(self, time_s: float) -> int:
+        after = bisect_right(self.keyframes, time_s, key=lambda frame: self.times_s[frame])
+        neighbours = self.keyframes[max(after - 1, 0) : after + 1]
+        return min(neighbours, key=lambda frame: abs(self.times_s[frame] - time_s))
+
+    def ends_before(self, time_s: float) -> bool:
+        """By more than an error of rounding."""
+        return time_s > self.duration_s + 1e-6
+
+    def require_frames(self, start_s: float, end_s: float, drawn_s: Sequence[float]) -> None:
+        """Refuse a segment that lies outside the video, or that has a drawn time whose frame is lost."""
         if not 0 <= start_s <= end_s < math.inf:
             raise VideoError(f"the segment runs from {start_s:g} s to {end_s:g} s; correct its times in the corpus")
-        self._refuse_holes(drawn_s)
+        for hole in self.holes:
+            if any(hole.start_s <= time_s < hole.end_s for time_s in drawn_s):
+                raise VideoError(hole.reason)
         if end_s > self.duration_s + MAX_OVERRUN_S:
             raise VideoError(
                 f"the segment ends at {end_s:g} s but the video at {self.duration_s:.1f} s; "
@@ -48,16 +62,3 @@ class Timeline:
             )
         if end_s < self.times_s[0] - MAX_OVERRUN_S:
             raise VideoError(f"the segment ends at {end_s:g} s but the picture starts at {self.times_s[0]:.1f} s")
-        if mode == "exact":
-            return tuple(max(bisect_right(self.times_s, time_s) - 1, 0) for time_s in drawn_s)
-        return tuple(self._nearest_keyframe(time_s) for time_s in drawn_s)
-
-    def _refuse_holes(self, drawn_s: Sequence[float]) -> None:
-        for hole in self.holes:
-            if any(hole.start_s <= time_s < hole.end_s for time_s in drawn_s):
-                raise VideoError(hole.reason)
-
-    def _nearest_keyframe(self, time_s: float) -> int:
-        after = bisect_right(self.keyframes, time_s, key=self.times_s.__getitem__)
-        around = self.keyframes[max(after - 1, 0) : after + 1]
-        return min(around, key=lambda frame: abs(self.times_s[frame] - time_s))

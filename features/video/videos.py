@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from features.video.finding import find_videos, numbered_pictures
+from features.video.finding import Video, find_videos, numbered_pictures
 from features.video.reader import Decoder, check_decoder
-from features.video.requests import Video
 from features.video.sampling import Sampling
 from storage.cache.file_digests import file_identity
 from storage.cache.items import Segment, segments_of
@@ -19,7 +18,7 @@ from storage.errors import PipelineError
 
 @dataclass(frozen=True)
 class Videos:
-    """`frame_rate` is for those that are folders of pictures."""
+    """A folder of videos, and how to read them. `frame_rate` is for those that are folders of pictures."""
 
     folder: str | Path
     frame_rate: float | None = None
@@ -36,16 +35,21 @@ class Videos:
         folder = Path(self.folder).expanduser().absolute()
         absent = f"no video has this id under {folder}; put it there and run again"
         found: dict[str, Video | str] = dict.fromkeys(ids, absent)
-        for id, path in find_videos(folder, found).items():
-            untimed = f"{path} is a folder of pictures; give its pictures a second with --frame-rate"
-            found[id] = untimed if self.frame_rate is None and path.is_dir() else Video(path, self.frame_rate)
+        for video_id, path in find_videos(folder, found).items():
+            if path.is_dir() and self.frame_rate is None:
+                found[video_id] = f"{path} is a folder of pictures; give its pictures a second with --frame-rate"
+            else:
+                found[video_id] = Video(path, self.frame_rate)
         return found
 
 
 def segments_by_video(documents: Sequence[Document]) -> dict[str, list[Segment]]:
-    """The distinct segments, in order."""
+    """The distinct segments of each video id, in order."""
+    segments: set[Segment] = set()
+    for document in documents:
+        segments.update(segment for segment in segments_of(document) if segment)
     by_video = defaultdict(list)
-    for segment in sorted({segment for document in documents for segment in segments_of(document) if segment}):
+    for segment in sorted(segments):
         by_video[segment.video].append(segment)
     return dict(by_video)
 

@@ -2,15 +2,17 @@
 
 import numpy as np
 
+from features.video.finding import Video
 from features.video.reader import SegmentFailure, SegmentFrames
-from features.video.requests import Video
 from features.video.sampling import Sampling, draw_times
+from storage.cache.items import Segment
 from tests.support.videos import shown_at
 
 
 def read(reader, path, segments, *, mode="exact", geometry=None, frame_rate=None):
-    """The results in the order of `segments`, having checked that each has exactly one."""
-    results = list(reader.read(Video(path, frame_rate), "id", segments, sampling=Sampling(mode), geometry=geometry))
+    """The results in the order of `segments`, which are pairs of times, having checked that each has exactly one."""
+    segments = [Segment("id", start_s, end_s) for start_s, end_s in segments]
+    results = list(reader.read(Video(path, frame_rate), segments, sampling=Sampling(mode), geometry=geometry))
     assert sorted(repr(result.segment) for result in results) == sorted(map(repr, segments))
     by_segment = {repr(result.segment): result for result in results}
     return [by_segment[repr(segment)] for segment in segments]
@@ -24,7 +26,7 @@ def assert_exact(results, reference):
     assert results
     for result in results:
         assert isinstance(result, SegmentFrames), result
-        times_s, pictures = zip(*(shown_at(reference, t) for t in draw_times("id", result.segment, 0)), strict=True)
+        times_s, pictures = zip(*(shown_at(reference, t) for t in draw_times(result.segment, 0)), strict=True)
         assert result.times_s == times_s
         assert np.array_equal(result.frames, pictures), result.segment
 

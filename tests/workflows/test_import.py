@@ -8,6 +8,7 @@ import pytest
 import pipeline
 from features.video.sampling import draw_times
 from pipeline import Cache, Document, PipelineError, PipelineWarning, Sentence
+from storage.cache.items import segments_of
 from tests.support.annotated import picture_recipes, recipes
 from tests.support.caches import file_states, fill_cache
 from tests.support.command import run, run_json
@@ -79,7 +80,7 @@ def test_a_segment_takes_five_frames_by_the_usual_sampling(load, tmp_path):
     assert load(arrays, frame_rate=10).visual.computed == 12
     cache = Cache(tmp_path / "cache")
     for document in DOCUMENTS:
-        rows = [[int(10 * time) for time in draw_times(document.video, each.time, 0)] for each in document.sentences]
+        rows = [[int(10 * time) for time in draw_times(segment, 0)] for segment in segments_of(document)]
         assert np.array_equal(cache.segments(document, "own")[0], arrays[document.video][rows].reshape(4, 15))
         assert cache.frame_times(document, "own") == (np.array(rows) / 10).tolist()
         assert (cache.segments(document, "vit")[0] == 1).all()

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from features.video.errors import VideoError
-from features.video.finding import find_videos
+from features.video.finding import Video, find_videos
 from features.video.reader import FrameReader
-from features.video.requests import Video
-from features.video.sampling import Sampling, Segment, draw_times
+from features.video.sampling import Sampling
 from features.video.timeline import Timeline
 from features.video.videos import Videos
-from storage.cache.items import segments_of
+from storage.cache.items import Segment, segments_of
 from storage.document import Document
 from storage.progress import Progress
 
@@ -43,7 +42,7 @@ def check_videos(documents: Sequence[Document], videos: Videos, progress: Progre
     steps: dict[str, Counter[Segment]] = defaultdict(Counter)
     for document in documents:
         for segment in filter(None, segments_of(document)):
-            steps[segment.video][segment.start_s, segment.end_s] += 1
+            steps[segment.video][segment] += 1
     paths = find_videos(Path(videos.folder).expanduser(), steps)
     short: list[VideoFault] = []
     unusable: list[VideoFault] = []
@@ -54,9 +53,9 @@ def check_videos(documents: Sequence[Document], videos: Videos, progress: Progre
             except VideoError as error:
                 unusable.append(VideoFault(video=video, path=str(path), steps=steps[video].total(), reason=str(error)))
             else:
-                for is_short, reasons in _refused(video, steps[video], timeline).items():
+                for is_short, reasons in _refused(steps[video], timeline).items():
                     lost = sum(steps[video][segment] for segment in reasons)
-                    reason = reasons[max(reasons, key=lambda segment: segment[1])]
+                    reason = reasons[max(reasons, key=lambda segment: segment.end_s)]
                     (short if is_short else unusable).append(
                         VideoFault(video=video, path=str(path), steps=lost, reason=reason)
                     )
@@ -71,14 +70,13 @@ def check_videos(documents: Sequence[Document], videos: Videos, progress: Progre
     )
 
 
-def _refused(video: str, segments: Iterable[Segment], timeline: Timeline) -> dict[bool, dict[Segment, str]]:
+def _refused(segments: Iterable[Segment], timeline: Timeline) -> dict[bool, dict[Segment, str]]:
     """The reason for each segment that gets no frames, apart for those that end after the video."""
     refused: dict[bool, dict[Segment, str]] = defaultdict(dict)
-    sampling = Sampling()
     for segment in segments:
         try:
-            timeline.choose(segment, draw_times(video, segment, sampling.seed), sampling.mode)
+            Sampling().choose_frames(segment, timeline)
         except VideoError as error:
-            start_s, end_s = segment
-            refused[start_s <= end_s and end_s > timeline.duration_s][segment] = str(error)
+            is_short = segment.start_s <= segment.end_s and segment.end_s > timeline.duration_s
+            refused[is_short][segment] = str(error)
     return refused

@@ -30,7 +30,7 @@ def test_a_truncated_file_keeps_its_start_and_is_never_clamped(reader, tmp_path,
     sound, failed = split(read(reader, truncate(path, keep=keep), every_frame(reference)))
     assert_exact(sound, reference)
     assert len(sound) >= 15
-    assert failed[-1].segment == (5.9, 5.9)
+    assert failed[-1].segment.start_s == 5.9
     assert all("cut short" in failure.reason for failure in failed)
 
 
@@ -52,7 +52,7 @@ def test_a_lost_frame_fails_those_that_depend_on_it(reader, tmp_path, name, posi
     sound, failed = split(read(reader, path, every_frame(reference)[::step]))
     assert_exact(sound, reference)
     assert failed
-    assert all("damaged" in failure.reason and 1.5 <= failure.segment[0] < 3 for failure in failed)
+    assert all("damaged" in failure.reason and 1.5 <= failure.segment.start_s < 3 for failure in failed)
 
 
 def test_damage_that_the_decoder_would_conceal(reader, tmp_path):
@@ -72,7 +72,7 @@ def test_frames_that_the_container_loses_are_not_replaced_by_the_one_before(read
     overwrite_packet(path, 50, before=8)
     sound, failed = split(read(reader, path, every_frame(reference)))
     assert_exact(sound, reference)
-    assert sound[-1].segment == (19.9, 19.9)
+    assert sound[-1].segment.start_s == 19.9
     assert "damaged" in failed[0].reason
 
 

@@ -8,9 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
+from features.video.finding import Video
 from features.video.reader import FrameReader
-from features.video.requests import Video
 from features.video.sampling import Sampling
+from storage.cache.items import Segment
 from tests.support.frames import assert_exact, read, split
 from tests.support.videos import decode_from_start, write_video
 
@@ -34,7 +35,8 @@ def decoders(name="", parent=None):
 
 
 def start(reader, clip):
-    return reader.read(Video(clip), "id", SEGMENTS, sampling=Sampling(), geometry=None)
+    segments = [Segment("id", *times) for times in SEGMENTS]
+    return reader.read(Video(clip), segments, sampling=Sampling(), geometry=None)
 
 
 @pytest.mark.parametrize(("fault", "reason"), FAULTS)
@@ -105,10 +107,11 @@ def test_an_abandoned_read_leaks_no_frame_into_the_next(clip, reference, decoder
 def test_decoders_keep_their_libraries_apart_and_die_with_a_killed_parent(clip, decoder, tmp_path):
     (tmp_path / "features.py").write_text("raise SystemExit('a file of the user was imported')")
     script = (
-        "import sys; from features.video.reader import FrameReader, Sampling\n"
+        "import sys; from features.video.reader import FrameReader, Sampling, Segment\n"
         f"reader = FrameReader(decoder={decoder!r})\n"
-        f"from pathlib import Path; from features.video.requests import Video; video = Video(Path({str(clip)!r}))\n"
-        f"results = reader.read(video, 'id', {SEGMENTS}, sampling=Sampling(), geometry=None)\n"
+        f"from pathlib import Path; from features.video.finding import Video; video = Video(Path({str(clip)!r}))\n"
+        f"segments = [Segment('id', *times) for times in {SEGMENTS}]\n"
+        "results = reader.read(video, segments, sampling=Sampling(), geometry=None)\n"
         "print(next(results).decoder, *{'av', 'decord', 'torch'} & set(sys.modules), flush=True); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}

@@ -9,7 +9,7 @@ from tests.support.videos import numbered_picture, picture_number, truncate, wri
 REFERENCE = [(number / 2, numbered_picture(number)) for number in range(12)]
 
 
-@pytest.mark.parametrize("naming", [{}, {"name": "{}.png", "first": 0}, {"name": "v2_{}0.png", "first": 5}])
+@pytest.mark.parametrize("naming", [{}, {"name": "{}.png", "first": 0}, {"name": "v2_{}0.png", "first": 1}])
 def test_pictures_are_shown_at_the_frame_rate(reader, tmp_path, naming):
     results = read(reader, write_frame_folder(tmp_path, **naming), [(0, 6), (4.5, 5.2), (5, 7)], frame_rate=2)
     assert_exact(results, REFERENCE)
@@ -28,8 +28,16 @@ def test_missing_and_broken_pictures_fail_only_their_own_time(pyav_reader, tmp_p
     truncate(tmp_path / "frame_00007.png")
     sound, (missing, broken) = split(read(pyav_reader, tmp_path, every_frame(REFERENCE), frame_rate=2))
     assert_exact(sound, REFERENCE)
-    assert missing.segment == (1.5, 1.5) and "after frame_00003.png is missing" in missing.reason
-    assert broken.segment == (3, 3) and "frame_00007.png is not a readable picture" in broken.reason
+    assert missing.segment.start_s == 1.5 and "after frame_00003.png is missing" in missing.reason
+    assert broken.segment.start_s == 3 and "frame_00007.png is not a readable picture" in broken.reason
+
+
+def test_a_folder_that_lacks_its_first_pictures_shifts_no_time(pyav_reader, tmp_path):
+    write_frame_folder(tmp_path)
+    for name in ("frame_00001.png", "frame_00002.png"):
+        (tmp_path / name).unlink()
+    [failure] = read(pyav_reader, tmp_path, [(2, 3)], frame_rate=2)
+    assert "the pictures start at frame_00003.png" in failure.reason
 
 
 def test_a_number_used_twice_is_refused(pyav_reader, tmp_path):

@@ -4,6 +4,7 @@ import pytest
 
 from features.video.reader import FrameReader
 from features.video.sampling import Sampling, draw_times
+from storage.cache.items import Segment
 from storage.errors import PipelineError
 from tests.support.frames import read
 from tests.support.videos import picture_number, write_video
@@ -15,20 +16,22 @@ def six_seconds(tmp_path_factory):
 
 
 def test_one_time_is_drawn_from_each_fifth():
-    draws = [draw_times(f"video{number}", (10, 20), 0) for number in range(200)]
+    draws = [draw_times(Segment(f"video{number}", 10, 20), 0) for number in range(200)]
     for clip, times_s in enumerate(zip(*draws, strict=True)):
         assert 10 + 2 * clip <= min(times_s) < 10.1 + 2 * clip
         assert 11.9 + 2 * clip < max(times_s) < 12 + 2 * clip
 
 
 def test_the_draw_depends_on_seed_id_and_segment_alone():
-    assert draw_times("a", (10, 20), 0) == draw_times("a", (10.0, 20.0), 0)
-    assert len({draw_times("a", (10, 20), 0), draw_times("b", (10, 20), 0), draw_times("a", (10, 20), 1)}) == 3
+    assert draw_times(Segment("a", 10, 20), 0) == draw_times(Segment("a", 10.0, 20.0), 0)
+    others = [draw_times(Segment("b", 10, 20), 0), draw_times(Segment("a", 10, 20), 1)]
+    assert draw_times(Segment("a", 10, 20), 0) not in others
+    assert others[0] != others[1]
 
 
 def test_the_draw_of_existing_caches_does_not_change():
     assert Sampling().settings()["version"] == 1
-    assert draw_times("toast", (17, 32), 0) == pytest.approx(
+    assert draw_times(Segment("toast", 17, 32), 0) == pytest.approx(
         [19.362063, 21.70197, 24.214784, 27.828362, 30.210717], abs=1e-6
     )
 

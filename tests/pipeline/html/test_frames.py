@@ -11,6 +11,7 @@ from PIL import Image
 
 import pipeline
 from features.video.sampling import draw_times
+from storage.cache.items import segments_of
 from tests.support.command import run
 from tests.support.pages import parse
 from tests.support.videos import picture_number, write_frame_folder, write_video
@@ -22,7 +23,7 @@ def frame_numbers(element):
 
 
 def drawn(recipe, *, seed=0, rate=10):
-    return [int(time_s * rate) for step in recipe.sentences for time_s in draw_times(recipe.video, step.time, seed)]
+    return [int(time_s * rate) for segment in segments_of(recipe) for time_s in draw_times(segment, seed)]
 
 
 @pytest.mark.parametrize("seed", [0, 3])

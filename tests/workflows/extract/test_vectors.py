@@ -11,6 +11,7 @@ import transformers
 import pipeline
 from features.video.sampling import draw_times
 from pipeline import Document, Sentence
+from storage.cache.items import Segment
 from tests.support.caches import assert_same_contents, contents
 from tests.support.videos import decode_from_start, shown_at, write_frame_folder
 
@@ -42,7 +43,7 @@ def assert_frames_are_live(cache, document, path, encode):
     vectors, mask = cache.segments(document)
     assert mask.all()
     for sentence, cached, times_s in zip(document.sentences, vectors, cache.frame_times(document), strict=True):
-        shown = [shown_at(frames, time_s) for time_s in draw_times(document.video, sentence.time, 0)]
+        shown = [shown_at(frames, time_s) for time_s in draw_times(Segment(document.video, *sentence.time), 0)]
         assert times_s == pytest.approx([time_s for time_s, _ in shown])
         live = encode(picture for _, picture in shown)
         cosines = torch.cosine_similarity(torch.from_numpy(cached).view(5, -1), torch.from_numpy(live))

@@ -1,22 +1,21 @@
-"""What a decoder process can be asked."""
+"""What a decoder process and its parent send each other, as pickles over a socket.
+
+The parent sends a request. The child sends its answers one by one, and ends with `Signal.DONE` or a `VideoError`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from enum import Enum
 
 from features.geometry import Geometry
+from features.video.finding import Video
 
 
 @dataclass(frozen=True)
-class Video:
-    """A file, or a folder of pictures and their rate. Answered with its `Timeline`."""
+class Open:
+    """Answered with the video's `Timeline`."""
 
-    path: Path
-    frame_rate: float | None = None
-
-    def __post_init__(self) -> None:
-        # FFmpeg would read the start of a relative name such as "concat:a.mp4" as a protocol.
-        object.__setattr__(self, "path", self.path.absolute())
+    video: Video
 
 
 @dataclass(frozen=True)
@@ -33,3 +32,12 @@ class Decode:
     geometry: Geometry | None
     times_s: Sequence[float]
     """The time of every frame, against which decord's own numbering is checked."""
+
+
+Request = Open | SuitsDecord | Decode
+
+
+class Signal(Enum):
+    WORKING = "working"
+    """No answer, but a sign of life, which puts off the parent's deadline."""
+    DONE = "done"
