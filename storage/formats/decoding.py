@@ -7,14 +7,6 @@ import chardet
 
 from storage.errors import PipelineError
 
-CODE_PAGES = ("cp1252", "cp1254")
-"""Nothing in a file's bytes proves one of these, so the user is told of the guess."""
-
-_ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
-    *CODE_PAGES,
-)
-
 
 def read_text(path: Path) -> str:
     """With composed accents, `\\n` line ends and no byte order mark."""
@@ -23,10 +15,16 @@ def read_text(path: Path) -> str:
 
 
 def encoding_of(data: bytes) -> str:
+    # Latin-9 has an œ where Windows has the ½ of English recipes, and chardet would prefer the letter.
     found = chardet.detect(
-        data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1, no_match_encoding=None, compat_names=False
+        data, max_bytes=len(data) + 1, exclude_encodings=["iso8859-15"], prefer_superset=False, compat_names=False
     )
     return found["encoding"] or "utf-8"
+
+
+def is_guess(encoding: str) -> bool:
+    """Nothing in a file's bytes proves a code page, so the user is told which one was taken."""
+    return not encoding.startswith(("ascii", "utf"))
 
 
 def check_encoding(encoding: str) -> None:

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from storage.document import Document, Sentence
+from storage.formats import provenance
 from storage.formats.cluster_lines import as_e2e, clusters_of
 from storage.formats.columns.markup import Markable, Markup
 from storage.formats.format import Format
@@ -18,7 +19,7 @@ from storage.formats.linking import LinkedMentions, mention_of, ranges, writable
 from storage.formats.textfile import TextFile
 
 _KEYS = ("doc_key", "id", "sentences", "speakers", "clusters", "predicted_clusters", "subtoken_map")
-_NO_LABELS = (*_KEYS, "words")  # `words` marks the native format
+_NO_LABELS = (*_KEYS, provenance.KEY, "words")  # `words` marks the native format
 _SIGN = re.compile(r'"sentences"\s*:\s*\[\s*\[|"doc_key"\s*:|"clusters"\s*:\s*\[\s*\[\s*\[|"tokens"\s*:\s*\[\s*"')
 _NATIVE = re.compile(r'"words":(?!\s*\[\s*\[)')
 _OTHER_KEYS = "other_keys"
@@ -32,6 +33,7 @@ def recognises(start: str) -> bool:
 def parse(file: TextFile) -> Iterator[Document]:
     for number, (line, written) in enumerate(json_objects(file), 1):
         record = as_e2e(file, line, written)
+        origin = record.pop(provenance.KEY, {})
         words, sentences = text_of(file, line, record)
         linked, others = LinkedMentions(file), {}
         for key, value in record.items():
@@ -51,6 +53,7 @@ def parse(file: TextFile) -> Iterator[Document]:
                 file.fault(line, f"'{key}' is no label with [anaphor, antecedent] lists of ranges, and is left out")
         name = str(record.get("doc_key", record.get("id", f"{file.stem}-{number}")))
         document = Document(name, words, sentences, meta={_OTHER_KEYS: others} if others else {})
+        document = provenance.with_record(document, file, line, origin)
         yield linked.annotate(_clusters(file, line, record, len(words)).annotate(document))
 
 
@@ -115,6 +118,8 @@ def text_record(document: Document) -> dict[str, Any]:
     record: dict[str, Any] = {"doc_key": document.id, "sentences": sentences}
     if any(each.speaker for each in document.sentences):
         record["speakers"] = [[each.speaker or "-"] * (each.end - each.start) for each in document.sentences]
+    if origin := provenance.record_of(document):
+        record[provenance.KEY] = origin
     return record
 
 

@@ -18,10 +18,9 @@ PARTS: dict[str, Callable[[Document], int]] = {
         sum(each.probability is not None for each in document.mentions)
         + sum(each.probability is not None for each in document.links)
     ),
-    "video ids and languages": lambda document: bool(document.video or document.language),
     "raw texts with their offsets": lambda document: bool(document.text),
     "ingredient lists and titles": lambda document: INGREDIENTS in document.meta or TITLE in document.meta,
-    "records of the predicting model": lambda document: bool(document.source or RELATIONS_ALONE in document.meta),
+    "verdicts of the relation head alone": lambda document: RELATIONS_ALONE in document.meta,
     "counts of links that faults left out": lambda document: UNRESOLVED_LINKS in document.meta,
     "speakers": lambda document: len({each.speaker for each in document.sentences} - {None}),
     _FOREIGN: lambda document: 1,

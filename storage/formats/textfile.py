@@ -64,6 +64,7 @@ class TextFile:
     beside: Mapping[str, "TextFile"] = field(default_factory=dict)
     left_out: Counter[str] = field(default_factory=Counter)
     skipped: list[Skip] = field(default_factory=list)
+    format_is_given: bool = False
 
     @cached_property
     def text(self) -> str:

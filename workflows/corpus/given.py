@@ -9,7 +9,7 @@ from typing import IO
 
 from storage.errors import PipelineError, name_some, warn
 from storage.formats import limits
-from storage.formats.decoding import CODE_PAGES, decode, encoding_of, tidy
+from storage.formats.decoding import decode, encoding_of, is_guess, tidy
 from storage.formats.textfile import Expected
 from workflows.corpus.corpus import Corpus, checked, join
 from workflows.corpus.formats import Reading
@@ -64,7 +64,7 @@ def read_stream(
     corpus = read_string(
         unicodedata.normalize("NFC", tidy(decode(data, name, used))), reading, stem=expected, name=name
     )
-    guessed = {name: used} if used in CODE_PAGES and not encoding else {}
+    guessed = {name: used} if is_guess(used) and not encoding else {}
     return _announced(replace(corpus, guessed_encodings=guessed), expected)
 
 

@@ -7,7 +7,7 @@ from itertools import islice
 
 from storage.errors import PipelineError
 from storage.formats import limits
-from storage.formats.decoding import CODE_PAGES, decode, encoding_of, tidy
+from storage.formats.decoding import decode, encoding_of, is_guess, tidy
 from storage.formats.files import Entry
 from storage.formats.format import Format
 from storage.formats.textfile import Fault, Skip, TextFile
@@ -54,7 +54,7 @@ def read_string(text: str, reading: Reading, *, stem: str, name: str = "the text
         raise PipelineError(f"{name.capitalize()} is {cause}. Give the text of a {reading.expected}.")
     if not (format := reading.choose(_start_of(raw), stem, "", alone=True)):
         raise PipelineError(f"{name.capitalize()} is in no known corpus format. {NAME_THE_FORMAT}")
-    file = TextFile(name, stem, raw, expected=reading.expected)
+    file = TextFile(name, stem, raw, expected=reading.expected, format_is_given=bool(reading.format))
     corpus = not_empty(_parse(file, format), name.capitalize())
     if format.name == "jsonl":
         return corpus
@@ -64,7 +64,9 @@ def read_string(text: str, reading: Reading, *, stem: str, name: str = "the text
 def not_empty(corpus: Corpus, name: str) -> Corpus:
     if not corpus:
         causes = [*corpus.faults, *corpus.unread]
-        raise PipelineError(f"{name} holds no documents. {f'{causes[0]}. ' if causes else ''}{NAME_THE_FORMAT}")
+        cause = f"{causes[0]}. " if causes else ""
+        advice = "" if "--format" in cause else NAME_THE_FORMAT
+        raise PipelineError(f"{name} holds no documents. {cause}{advice}".rstrip())
     return corpus
 
 
@@ -100,11 +102,17 @@ def _read_as(entry: Entry, format: Format, reading: Reading) -> Corpus:
 
     def load(each: Entry, *, verbatim: bool) -> str:
         text, encoding = _decoded(each, reading)
-        if encoding in CODE_PAGES and not reading.encoding:
+        if is_guess(encoding) and not reading.encoding:
             guessed[each.path] = encoding
         return text if verbatim else tidy(text)
 
-    file = TextFile(entry.path, entry.name.stem, load(entry, verbatim=False), expected=reading.expected)
+    file = TextFile(
+        entry.path,
+        entry.name.stem,
+        load(entry, verbatim=False),
+        expected=reading.expected,
+        format_is_given=bool(reading.format),
+    )
     saved = {x: (other.path, load(other, verbatim=True)) for x in format.companions if (other := entry.beside(x))}
     beside = {x: replace(file, path=path, raw=tidy(text), verbatim=text) for x, (path, text) in saved.items()}
     return replace(_parse(replace(file, beside=beside), format), guessed_encodings=guessed)

@@ -31,8 +31,8 @@ def parse(file: TextFile) -> Iterator[Document]:
     if not text or not text.raw.strip():
         file.fault(1, f"its text, {file.stem}.txt, is {'empty' if text else 'not beside it'}, so the file is left out")
         return
-    stated = words.stated(file.beside[".words"], text.text) if ".words" in file.beside else None
-    document = stated or words.cut(file.stem, text.text)
+    stated = file.beside.get(".words")
+    document = words.stated(stated, text.text) if stated else words.cut(file.stem, text.text)
     defined, relations = _lines(file)
     entities = _entities(file, text.verbatim or "", document, [line for line in defined.values() if line[1]["entity"]])
     linked = LinkedMentions(file)

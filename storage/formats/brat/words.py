@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import accumulate, pairwise
 
 from storage.document import Document, Range, Sentence
-from storage.formats import link_lines
+from storage.formats import link_lines, provenance
 from storage.formats.brat.offsets import visible
 from storage.formats.jsontext import json_objects
 from storage.formats.textfile import TextFile
@@ -34,14 +34,16 @@ def _sentence_starts(text: str, offsets: Sequence[Range]) -> Iterator[int]:
             yield from () if len(stop[1]) <= 3 and stop[1].isalpha() and stop[1].istitle() else (index,)
 
 
-def stated(file: TextFile, text: str) -> Document | None:
-    """What a `.words` file says in place of `cut`, unless the text has changed since."""
-    for line, record in json_objects(file):
-        words, sentences = link_lines.text_of(file, line, record)
-        if document := over(Document(str(record.get("doc_key", file.stem)), words, sentences), text):
-            return document
-    file.fault(1, "these are not the words of the .txt file, and are ignored")
-    return None
+def stated(file: TextFile, text: str) -> Document:
+    """The document as a `.words` file has it. If the text has changed since, only its provenance holds."""
+    line, record = next(json_objects(file), (1, {"sentences": []}))
+    words, sentences = link_lines.text_of(file, line, record)
+    id = str(record.get("doc_key", file.stem))
+    document = over(Document(id, words, sentences), text)
+    if not document:
+        file.fault(1, "these are not the words of the .txt file, and are ignored")
+        document = cut(file.stem, text)
+    return provenance.with_record(document, file, line, record.get(provenance.KEY, {}))
 
 
 def over(document: Document, text: str) -> Document | None:

@@ -21,6 +21,10 @@ class Block:
     comments: list[str] = field(default_factory=list)
     rows: list[tuple[int, list[str]]] = field(default_factory=list)
 
+    @property
+    def first_line(self) -> int:
+        return self.rows[0][0]
+
 
 def comment_parts(comment: str) -> tuple[str, str]:
     """`# Key = value` as its key in lower case, and its value."""

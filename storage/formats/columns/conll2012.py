@@ -6,9 +6,11 @@ OntoGUM has the word in column 2 of 3, no `|` between brackets, and entities suc
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import groupby
 
 from storage.document import ENTITY_TYPE, Document, Sentence
+from storage.formats import provenance
 from storage.formats.columns import brackets
 from storage.formats.columns.blocks import single_spaced
 from storage.formats.columns.carried import one_cell, one_line, own_names, strings
@@ -30,35 +32,61 @@ def recognises(start: str) -> bool:
     return first.lstrip().startswith("#") and bool(_BEGIN.search(start))
 
 
+@dataclass
+class _Part:
+    """The lines from `#begin document` to `#end document`, and the comment on provenance above them."""
+
+    first_line: int
+    name: str
+    provenance: _Line | None
+    lines: list[_Line] = field(default_factory=list)
+
+
 def parse(file: TextFile) -> Iterator[Document]:
-    for first_line, name, lines in _documents(file):
-        if words := sum(bool(line.strip()) for _, line in lines):
-            file.require_short(name, words)
-            yield _document(file, name, lines)
-        else:
-            file.fault(first_line, f"the document '{name}' has no words, and is left out")
+    for part in _parts(file):
+        words = sum(bool(line.strip()) for _, line in part.lines)
+        if not words:
+            file.fault(part.first_line, f"the document '{part.name}' has no words, and is left out")
+            continue
+        file.require_short(part.name, words)
+        document = _document(file, part.name, part.lines)
+        if not document.mentions:
+            _report_misplaced_brackets(file, part.lines)
+        yield provenance.with_comment(document, file, *part.provenance) if part.provenance else document
 
 
-def _documents(file: TextFile) -> Iterator[tuple[int, str, list[_Line]]]:
-    current: tuple[int, str, list[_Line]] | None = None
+def _parts(file: TextFile) -> Iterator[_Part]:
+    part: _Part | None = None
+    comment: _Line | None = None
     for number, line in single_spaced(file):
         begin = _BEGIN.match(line)
-        if current and (begin or _END.match(line.strip())):
+        if part and (begin or _END.match(line.strip())):
             if begin:
                 file.fault(number, "a document begins before the last one has ended")
-            yield current
-            current = None
+            yield part
+            part = None
         if begin:
-            current = number, begin[1].strip() or file.stem, []
+            part = _Part(number, begin[1].strip() or file.stem, comment)
+            comment = None
         elif line.lstrip().startswith("#"):
-            continue
-        elif current:
-            current[2].append((number, line))
+            if provenance.is_comment(line):
+                comment = number, line
+        elif part:
+            part.lines.append((number, line))
         elif line.strip():
             raise file.error(number, "the row is outside any document. Put '#begin document NAME' above it.")
-    if current:
-        file.fault(current[0], "the document has no '#end document', so the file may be cut short")
-        yield current
+    if part:
+        file.fault(part.first_line, "the document has no '#end document', so the file may be cut short")
+        yield part
+
+
+def _report_misplaced_brackets(file: TextFile, lines: Sequence[_Line]) -> None:
+    """For a document without mentions, which may have them in another column than the last."""
+    for number, line in lines:
+        for column, cell in enumerate(_cells(line)[_WORD + 1 : -1], _WORD + 2):
+            if re.fullmatch(rf"(?:\|?\({_ENTITY}\)?)+", cell):
+                file.fault(number, f"column {column} holds '{cell[:40]}', but mentions are read from the last column")
+                return
 
 
 def _document(file: TextFile, name: str, lines: Sequence[_Line]) -> Document:
@@ -147,6 +175,8 @@ def _lines(document: Document, lost: Counter[str]) -> Iterator[str]:
     speakers = {each.speaker for each in document.sentences if each.speaker}
     lost["spaces in words, which become _"] += sum(word != one_cell(word) for word in document.words)
     lost["spaces in speakers, which become _"] += sum(name != one_cell(name) for name in speakers)
+    # The reference scorer would count a comment inside a document as a word.
+    yield from provenance.comment_lines(provenance.record_of(document))
     yield f"#begin document {one_line(document.id)}"
     for sentence in document.sentences:
         for word, row in enumerate(_rows(document, sentence), sentence.start):

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from storage.document import Document
-from storage.formats.columns import brackets
+from storage.formats.columns import brackets, lookalikes
 from storage.formats.columns.blocks import WORD_ID, Block, comment_value, first_row, read_blocks
 from storage.formats.columns.carried import one_cell, own_names
 from storage.formats.columns.markup import Markable, Markup
@@ -29,11 +29,28 @@ def parse(file: TextFile) -> Iterator[Document]:
         declared = (comment_value(blocks[0].comments, "global.columns") or "IDENTITY").upper().split()
         if len(declared) > 1 and declared[10:11] != ["IDENTITY"]:
             raise file.error(blocks[0].rows[0][0], "global.columns must have IDENTITY as column 11. Move it there.")
+        lookalikes.refuse_documents_as_sentences(file, blocks)
+        _refuse_other_columns(file, blocks)
         layers = [
             {column: [(cells[at:] or "_")[0] for _, cells in block.rows] for at, column in enumerate(_LAYERS, 11)}
             for block in blocks
         ]
-        yield _markup(file, blocks).annotate(_DIALECT.document(name, blocks, layers))
+        yield _markup(file, blocks).annotate(_DIALECT.document(file, name, blocks, layers))
+
+
+def _refuse_other_columns(file: TextFile, blocks: Sequence[Block]) -> None:
+    """Other tables have eleven columns too, such as those of CoNLL-2009."""
+    filled = [(line, cells[10]) for block in blocks for line, cells in block.rows if cells[10] not in "_-"]
+    if any("(" in cell for _, cell in filled):
+        return
+    if filled and not file.format_is_given:
+        line, cell = filled[0]
+        raise file.error(
+            line,
+            f"column 11 holds '{cell[:40]}', where CONLLUA has markables such as (EntityID=1|MarkableID=m1). "
+            "Convert the file, or give --format conllua to read the words alone.",
+        )
+    lookalikes.refuse_tagged_spans(file, blocks, _DIALECT.format)
 
 
 def _markup(file: TextFile, blocks: Sequence[Block]) -> Markup:

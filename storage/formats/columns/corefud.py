@@ -3,10 +3,11 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import count
 
 from storage.document import Document, Mention
-from storage.formats.columns import brackets
+from storage.formats.columns import brackets, lookalikes
 from storage.formats.columns.blocks import Block, comment_parts, comment_value, first_row, read_blocks
 from storage.formats.columns.carried import one_line, own_names, strings
 from storage.formats.columns.markup import Markable, Markup
@@ -20,6 +21,7 @@ _DIALECT = Dialect("corefud", by_turn=False)
 _DECLARATION = "# global.Entity = eid-etype-head-other"
 _ANAPHORA_KEYS = ("entity", "splitante", "split", "bridge")
 _BRACKET = re.compile(r"\((?P<opens>[^()]+)(?P<single>\))?|(?P<closes>[^()]+)\)|[^()]+|.")
+_OTHER_COREFERENCE = re.compile(r"(?:^|\|)(\w*(?:coref|cluster|mention|chain)\w*)=", re.I)
 _PART = re.compile(r"(.*)\[(\d{1,4})/(\d{1,4})\]")
 _NAME = r"[^\s()|,<\[\]-]+"
 
@@ -30,10 +32,23 @@ def recognises(start: str) -> bool:
 
 def parse(file: TextFile) -> Iterator[Document]:
     for name, blocks in read_blocks(file, columns=10):
+        lookalikes.refuse_documents_as_sentences(file, blocks)
         anaphora = [[_take_anaphora(file, line, cells) for line, cells in block.rows] for block in blocks]
         layers = [{"Bridge": [row.get("bridge") or "_" for row in rows]} for rows in anaphora]
-        nodes = Nodes(_DIALECT.document(name, blocks, layers))
+        if not any(row.get("entity") for rows in anaphora for row in rows):
+            lookalikes.refuse_tagged_spans(file, blocks, _DIALECT.format)
+            _report_other_coreference(file, blocks)
+        nodes = Nodes(_DIALECT.document(file, name, blocks, layers))
         yield nodes.annotated_as(_markup(file, blocks, anaphora).annotate(nodes.as_words()))
+
+
+def _report_other_coreference(file: TextFile, blocks: Sequence[Block]) -> None:
+    """Stanza and early versions of CorefUD mark mentions by other attributes."""
+    for block in blocks:
+        for line, cells in block.rows:
+            if found := _OTHER_COREFERENCE.search(cells[9]):
+                file.fault(line, f"coreference is marked by {found[1]}=, which is not read. CorefUD has Entity=")
+                return
 
 
 def _take_anaphora(file: TextFile, line: int, cells: list[str]) -> dict[str, str]:
@@ -93,7 +108,7 @@ def _lines(document: Document, fresh: Iterator[str], lost: Counter[str]) -> Iter
         text, blocks = document, list(_DIALECT.blocks(document))
         details = {index: _attributes(document.mentions[index]) for index in entities}
     else:
-        text = without_labels(document)
+        text = replace(without_labels(document), source=document.source)
         blocks = list(_DIALECT.blocks(text))
         names = {entity: next(fresh) for entity in sorted(set(entities.values()))}
         details = {index: f"-{nodes.head(document.mentions[index]) + 1}" for index in entities}

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from storage.document import Document, Sentence
+from storage.formats import provenance
 from storage.formats.columns.blocks import WORD_ID, Block, comment_parts, comment_value
 from storage.formats.columns.carried import one_cell, one_line, strings
+from storage.formats.textfile import TextFile
 from storage.unlabelled import LAYERS
 
 STANDARD_COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
@@ -22,7 +24,9 @@ class Dialect:
     format: str
     by_turn: bool
 
-    def document(self, name: str, blocks: Sequence[Block], layers: Sequence[dict[str, list[str]]]) -> Document:
+    def document(
+        self, file: TextFile, name: str, blocks: Sequence[Block], layers: Sequence[dict[str, list[str]]]
+    ) -> Document:
         """The text of a document, without its mentions. `layers` holds each block's other anaphora columns."""
         words: list[str] = []
         sentences, speaker = [], None
@@ -32,12 +36,17 @@ class Dialect:
             speaker = self._speaker(block.comments, speaker)
             meta: dict[str, Any] = {
                 "id": comment_value(block.comments, "sent_id"),
-                "comments": [line for line in block.comments if comment_parts(line)[0] != "global.columns"],
+                "comments": [
+                    line for line in _without(block.comments, "global.columns") if not provenance.is_comment(line)
+                ],
                 "rows": rows != self._bare_rows(words[start:], start) and ["\t".join(cells) for cells in rows],
                 LAYERS: {column: cells for column, cells in columns.items() if set(cells) != {"_"}},
             }
             sentences.append(Sentence(start, len(words), speaker=speaker, meta={k: v for k, v in meta.items() if v}))
-        return Document(name, tuple(words), tuple(sentences), meta={"format": self.format})
+        document = Document(name, tuple(words), tuple(sentences), meta={"format": self.format})
+        for comment in filter(provenance.is_comment, blocks[0].comments):
+            document = provenance.with_comment(document, file, blocks[0].first_line, comment)
+        return document
 
     def blocks(self, document: Document) -> Iterator[tuple[list[str], list[Row]]]:
         """Each sentence's comments and rows: as they were read, if from this format, and otherwise made afresh."""
@@ -58,6 +67,8 @@ class Dialect:
             opening = [f"# newdoc id = {one_line(document.id)}"] if number == 1 else []
             if [line for line in comments if comment_parts(line)[0].startswith("newdoc")] != opening:
                 comments = [*opening, *_without(comments, "newdoc id", "newdoc")]
+            if number == 1:
+                comments += provenance.comment_lines(provenance.record_of(document))
             yield comments, self._rows(sentence, words, strings(sentence.meta, "rows") if own else [])
 
     def _speaker(self, comments: Sequence[str], previous: str | None) -> str | None:

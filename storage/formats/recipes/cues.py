@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from storage.formats import limits
+from storage.formats import limits, provenance
 from storage.formats.recipes.arguments import Argument, parse_arguments
 from storage.formats.recipes.times import parse_time
 from storage.formats.textfile import TextFile
@@ -33,7 +33,7 @@ def parse_cues(file: TextFile) -> list[Cue]:
     in_comment = False
     for index, (number, line) in enumerate(lines[:-1]):
         named = _FIELD.fullmatch(line)
-        if len(line) > limits.STEP_CHARACTERS:
+        if len(line) > limits.STEP_CHARACTERS and not provenance.is_comment(line):
             raise file.error(number, f"the line has over {limits.STEP_CHARACTERS:,} characters. Split the step.")
         if not line:
             in_comment = False

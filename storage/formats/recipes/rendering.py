@@ -8,7 +8,7 @@ from itertools import accumulate, groupby
 
 from storage.document import Document, Link, Mention, Range
 from storage.errors import PipelineError
-from storage.formats import limits
+from storage.formats import limits, provenance
 from storage.formats.naming import Name, header_lines
 from storage.formats.recipes.arguments import CODE, RELATIONS, parse_arguments
 from storage.formats.recipes.placing import occurrences, overlaps
@@ -31,6 +31,8 @@ def render(document: Document, stem: str, lost: Counter[str]) -> dict[str, str]:
             f"'{document.id}' needs a line of over {limits.STEP_CHARACTERS:,} characters, which a recipe file cannot "
             "hold. Split its longest step, or write .jsonl."
         )
+    if document.source:
+        blocks.insert(1, provenance.comment_lines({"source": dict(document.source)}, mark="NOTE"))
     text = "\n".join("".join(f"{line}\n" for line in block) for block in blocks)
     return {".vtt": text}
 

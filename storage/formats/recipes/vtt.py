@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from storage.document import Document, Link, Mention, Sentence
+from storage.formats import provenance
 from storage.formats.format import Format
 from storage.formats.naming import name_of, read_name
 from storage.formats.recipes import rendering
@@ -26,7 +27,7 @@ def parse(file: TextFile) -> Iterator[Document]:
     if not recipe.sentences:
         return
     name = read_name(file, name_of(file.stem))
-    yield Document(
+    document = Document(
         name.id,
         tuple(recipe.words),
         tuple(recipe.sentences),
@@ -36,6 +37,10 @@ def parse(file: TextFile) -> Iterator[Document]:
         language=name.language,
         meta={UNRESOLVED_LINKS: recipe.unresolved} if recipe.unresolved else {},
     )
+    for number, line in file.lines():
+        if provenance.is_comment(line):
+            document = provenance.with_comment(document, file, number, line)
+    yield document
 
 
 class _Recipe:
@@ -128,6 +133,6 @@ FORMAT = Format(
     rank=70,
     single=True,
     render_one=rendering.render,
-    holds=("links", "link subtypes", "step and null mentions", "segment times", "video ids and languages", "verb"),
+    holds=("links", "link subtypes", "step and null mentions", "segment times", "verb"),
     default_for=lambda documents: True,
 )
