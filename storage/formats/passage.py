@@ -9,7 +9,7 @@ class Passage:
     """One list item, paragraph or turn, without its line breaks and markup."""
 
     def __init__(self, speaker: str | None = None) -> None:
-        self.speaker = speaker
+        self.speaker = speaker and " ".join(speaker.split())  # A no-break space makes no second speaker.
         self._pieces: list[str] = []
         self._starts, self._ends = array("q"), array("q")
 

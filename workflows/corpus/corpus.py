@@ -68,12 +68,19 @@ def checked(corpus: Corpus, *, strict: bool = False) -> Corpus:
         listing = "`pipeline check` lists every fault."
         if strict:
             raise PipelineError(f"{faults[0]}.\nStrict reading found {count}; {listing}")
-        warn(f"{count}; all that is sound was kept. The first is {faults[0]}. {listing}")
+        warn(f"{count}{_what_remains(corpus)}. The first is {faults[0]}. {listing}")
     for doubt in doubts(corpus):
         warn(doubt)
     if tell := _ON_SKIPS.get():
         tell(corpus.skipped)
     return corpus
+
+
+def _what_remains(corpus: Corpus) -> str:
+    if any(document.links or document.clusters for document in corpus):
+        return "; the other annotation was kept"
+    is_raw_text = all(document.text and "format" not in document.meta for document in corpus)
+    return "" if is_raw_text else ", and not one link or cluster was read"
 
 
 @contextmanager

@@ -141,6 +141,7 @@ def _said(plain: Passage, start: int, end: int, speaker: str | None, labels: _La
     at = dash.end() if (dash := _DASH.match(text)) else 0
     if label := _LABEL.match(text, at):
         name = _ASIDE.sub("", label["name"]).strip() if label["name"] else label["bracketed"][1:-1]
+        name = " ".join(name.split())
         is_plain = _PLAIN_NAME.fullmatch(name) and (name.isupper() or name.istitle() or _is_capitalised(name))
         if labels == "none":  # The file has said who speaks, so `Sorry: I was late` is speech.
             at = label.end() if name == speaker else at

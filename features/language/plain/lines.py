@@ -39,6 +39,7 @@ _ASIDE = re.compile(
     r"|(?:(?:originally )?(?:published|adapted|taken) (?:at|on|from):?\s+)?(?:https?://|www\.)\S+$",
     re.I,
 )
+_YIELD = re.compile(r"(?:serves|makes|yields?|ready in)\b.{1,100}?[.!;] +(?=[^\W\d])", re.I)
 _PART = re.compile(
     r"(?:(?:for|to) \w[^:.,]{0,30}|assembly|base|batter|crust|dough|dressing|filling|frosting|glaze|icing|marinade"
     r"|salad|sauce|topping|first|second|third|next|then|finally|lastly)\s*:\s*",
@@ -133,7 +134,10 @@ def _classified(content: str, start: int) -> Iterator[Line]:
         number = bare
     at = number.end() if number else at
     if _ASIDE.match(content, at) and not (number and _goes_on(content[at:])):
-        yield Line("aside", content, start)
+        steps_start = _steps_after_yield(content, at)
+        yield Line("aside", content[:steps_start].rstrip(), start)
+        if steps_start is not None:
+            yield Line("text", content[steps_start:], start + steps_start, marked=bool(bullet))
         return
     if (section := _SECTION.match(content, at)) and not (number and section.end() == len(content)):
         kind, rest = next(kind for kind in _SECTIONS if section[kind]), content[section.end() :]
@@ -154,6 +158,12 @@ def _classified(content: str, start: int) -> Iterator[Line]:
         yield Line("heading", content, start)
     else:
         yield Line("text", rest, start + at, marked=bool(bullet or number), step=bool(number))
+
+
+def _steps_after_yield(content: str, at: int) -> int | None:
+    """Where the instructions start in `Makes 2 cups. Spoon it into a jar.`"""
+    remark = _YIELD.match(content, at)
+    return remark.end() if remark and _goes_on(content[at:]) else None
 
 
 def _goes_on(aside: str) -> bool:

@@ -10,17 +10,20 @@ from features.language.plain.layout import instructions
 from features.language.plain.lines import read_lines
 from features.language.plain.markup import is_page
 from features.language.plain.steps import recipe_document
-from features.language.plain.title import title_of
+from features.language.plain.title import recipe_titles, title_of
 from storage.document import TITLE, Document
+from storage.errors import name_some
 from storage.formats.brat.words import cut
 from storage.formats.format import Format
 from storage.formats.naming import everyday_name
 from storage.formats.textfile import Expected, TextFile
 
+_TAGGED_ROW = re.compile(r"\S+(?:\t\S+){2,}|(?:\S+\s+){1,12}(?:O|[BI]-\S+)")
+
 
 def recognises(start: str) -> bool:
     """English instructions, or a recipe's headings. A licence or a read-me has too few kitchen verbs."""
-    if "\0" in start or start.lstrip().startswith("{") or is_page(start):
+    if "\0" in start or _is_table_of_words(start) or start.lstrip().startswith("{") or is_page(start):
         return False
     kinds = {line.kind for line in read_lines(start)}
     sentences = [
@@ -35,7 +38,15 @@ def guesses(start: str, stem: str, expected: Expected | None) -> bool:
     if "\0" in start or start.lstrip().startswith("{") or not start.strip():
         return False
     is_text = not re.search(r"[\x01-\x08\x0e-\x19]", start) and not is_page(start)
+    if _is_table_of_words(start):
+        return False
     return bool(expected or (is_text and unless_english(everyday_name(stem).language, re.findall(r"\w+", start))))
+
+
+def _is_table_of_words(start: str) -> bool:
+    """A tagged corpus in columns, whose every row would become a step."""
+    rows = [line for line in start.split("\n") if line.strip() and not line.startswith("#")]
+    return sum(bool(_TAGGED_ROW.fullmatch(row.strip())) for row in rows) > max(2, 0.8 * len(rows))
 
 
 def parse(file: TextFile) -> Iterator[Document]:
@@ -45,6 +56,13 @@ def parse(file: TextFile) -> Iterator[Document]:
     text = file.text
     if file.expected == "document":
         yield cut(file.stem, text)
+        return
+    if len(titles := recipe_titles(text)) > 1 and not file.format_is_given:
+        file.skip(
+            None,
+            f"it holds {len(titles)} recipes ({name_some(titles)}), whose steps would be linked together. Save each "
+            "in a file of its own, or give --format recipe to read them as one",
+        )
         return
     passages, lines, ingredients = instructions(text)
     if document := recipe_document(everyday_name(file.stem)._replace(video=None), text, passages, ingredients):

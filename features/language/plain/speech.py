@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from statistics import median
 
 from features.language.plain import wording
 from features.language.plain.cues import Cue, Shown, new_speech
@@ -45,6 +46,14 @@ def listed_document(file: TextFile, name: Name, entries: Iterable[Entry]) -> Ite
         position += len(lines[-1])
     file.require_short(name.id, sum(line.count(" ") + 1 for line in lines))
     return timed_document(file, name, "".join(lines), shown)
+
+
+def seconds_per_word(entries: Iterable[Entry]) -> float | None:
+    """The usual pace of the speech, which shows whether its times were read in the right unit."""
+    timed = ((time, said) for time, _, said in entries if time and time[1] > time[0] and said.strip())
+    # A script without spaces has a word in every few characters.
+    paces = [(time[1] - time[0]) / max(len(said.split()), len(said) / 6) for time, said in timed]
+    return median(paces) if paces else None
 
 
 def _passages(cues: Sequence[Cue]) -> Iterator[Passage]:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from features.language.plain.speech import Entry, listed_document
+from features.language.plain.speech import Entry, listed_document, seconds_per_word
 from storage.document import Document
 from storage.formats.format import Format
 from storage.formats.jsontext import json_objects
@@ -14,6 +14,8 @@ from storage.formats.naming import Name, caption_name
 from storage.formats.textfile import TextFile
 
 _LISTS = ("segments", "transcription", "chunks", "snippets", "events")
+_ASSEMBLY_AI_KEYS = {"text", "start", "end", "confidence"}
+_SLOWEST_WORD_S = 50
 _SIGN = re.compile(
     r'"(?:segments|transcription|chunks|snippets)"\s*:\s*\[\s*\{|"wireMagic"|"tStartMs"'
     r'|\A\{[^\[\]{}]{0,300}?"text"\s*:\s*"(?:[^"\\]|\\.)*+\\?\Z'  # Whisper's whole text may be long.
@@ -42,9 +44,25 @@ def parse(file: TextFile) -> Iterator[Document]:
         own = name if len(records) == 1 else Name(f"{file.stem}-{number}", None, name.language)
         if not own.language and re.fullmatch(r"[a-z]{2,3}", str(record.get("language"))):
             own = own._replace(language=record["language"])
-        yield from listed_document(file, own, [_entry(file, line, *each) for each in enumerate(listed, 1)])
+        entries = [_entry(file, line, *each) for each in enumerate(listed, 1)]
+        yield from listed_document(file, own, _in_seconds(file, line, entries, listed))
     if loose:
-        yield from listed_document(file, name, loose)
+        yield from listed_document(file, name, _in_seconds(file, 1, loose, [record for _, record in records]))
+
+
+def _in_seconds(file: TextFile, line: int, entries: list[Entry], records: list[Any]) -> list[Entry]:
+    """Most tools give `start` and `end` in seconds, but some give whole milliseconds under the same keys."""
+    are_whole = all(float(second).is_integer() for time, _, _ in entries for second in time or ())
+    pace = seconds_per_word(entries)
+    if not are_whole or pace is None or pace < _SLOWEST_WORD_S:
+        return entries
+    if not all(isinstance(record, dict) and record.keys() >= _ASSEMBLY_AI_KEYS for record in records):
+        raise file.error(
+            line,
+            f"read as seconds, the times give a word {pace:.0f} s, so they must be in another unit, such as "
+            "milliseconds. Save the transcript as SRT, or give its times in seconds.",
+        )
+    return [(time and (time[0] / 1000, time[1] / 1000), speaker, said) for time, speaker, said in entries]
 
 
 def _entry(file: TextFile, line: int, number: int, entry: Any) -> Entry:

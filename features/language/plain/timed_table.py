@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from features.language.plain.speech import Entry, listed_document
+from features.language.plain.speech import Entry, listed_document, seconds_per_word
 from storage.document import Document
 from storage.errors import name_some
 from storage.formats.format import Format
 from storage.formats.naming import caption_name
 from storage.formats.textfile import TextFile
 
+_FASTEST_WORD_S = 0.02
 _MILLISECONDS = re.compile(r"\d{1,12}(?:\.0*)?")
 
 
@@ -34,6 +35,13 @@ def parse(file: TextFile) -> Iterator[Document]:
         elif line.strip():
             file.fault(number, "the row has no start and end in milliseconds, so it has no video segment")
             entries.append((None, None, line.strip()))
+    pace = seconds_per_word(entries)
+    if pace is not None and pace < _FASTEST_WORD_S:
+        raise file.error(
+            1,
+            f"read as milliseconds, the times give a word {pace * 1000:.1f} ms, so they must be in another unit, such "
+            "as seconds. Save the transcript as SRT, or give its times in milliseconds.",
+        )
     return listed_document(file, caption_name(file.stem), entries)
 
 

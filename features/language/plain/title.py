@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Collection
+from itertools import pairwise
 
 from features.language.plain.ingredient_list import tidied
-from features.language.plain.lines import read_lines
+from features.language.plain.lines import Line, read_lines
 
 TITLE_WORDS = 10
+_STATED = re.compile(r"^[^\S\n]*title[^\S\n]*:(.+)", re.I | re.M)
 _FRONT_MATTER = re.compile(r"""\A\s*(?:---|\+\+\+)\n(?:.*\n){0,30}?title *[:=] *(["']?)(.{1,200}?)\1 *\n""")
 
 
@@ -20,3 +22,30 @@ def title_of(above_steps: str, ingredients: Collection[str]) -> str:
         return ""
     title = "".join(tidied([first.text.strip("# ")]))
     return "" if title in ingredients or title.endswith((".", ":")) or len(title.split()) > TITLE_WORDS else title
+
+
+def recipe_titles(text: str) -> list[str]:
+    """The titles in a file of several recipes. The parts of one recipe, which may repeat its headings, give none."""
+    stated = [match[1].strip() for match in _STATED.finditer(text)]
+    if len(set(stated)) > 1:
+        return stated
+    lines = [line for line in read_lines(text) if line.kind != "blank" and line.kind != "aside"]
+    titles: list[str] = []
+    section = None
+    for above, line in pairwise(lines):
+        # The first title is the file's first line, and each later one follows the steps of the recipe before it.
+        may_start = section in ("steps", "notes", "tip") if titles else above is lines[0]
+        if line.kind == "ingredients" and may_start and _may_be_title(above):
+            titles.append(above.text.strip("# "))
+        if line.kind in ("ingredients", "steps", "notes", "tip"):
+            section = line.kind
+        elif line.step:
+            section = "steps"
+    return titles
+
+
+def _may_be_title(line: Line) -> bool:
+    words = line.text.strip("# ")
+    is_short = 0 < len(words.split()) <= TITLE_WORDS and not words.endswith((".", ":", "!"))
+    is_part = words.lower().startswith(("for ", "to "))
+    return line.kind in ("heading", "text") and not line.marked and is_short and words[0].isupper() and not is_part

@@ -20,6 +20,9 @@ _TURN = re.compile(
     rf"(?:[-*] )?(?:{_TIME}(?: -)?\s+)?[*\[]{{0,2}}(?P<speaker>{_NAME})[*\]]{{0,2}}(?:{_ASIDE})?\s*"
     r"[:：](?!(?<=\d:)\d\d|//)(?:\*\*)?\s*"
 )
+_HEADER = re.compile(
+    r"(?:meeting )?(?:attendees|date|duration|location|participants|present|speakers|subject|time|title|topic)", re.I
+)
 _LONE_TIME = re.compile(_TIME)
 _CUE = re.compile(r"\d\s*-->")
 
@@ -91,6 +94,9 @@ def _turns(file: TextFile) -> list[Passage]:
     lines = [(number, end, line, _turn(line)) for number, end, line in rows if not _LONE_TIME.fullmatch(line)]
     names = Counter(turn.speaker for *_, turn in lines if turn)
     for number, end, line, turn in lines:
+        if turn and _is_header(turn.speaker, names) and not any(earlier.speaker for earlier in turns):
+            file.skip(number, "a header of the transcript")
+            continue
         if turn and turns and _is_prose(turn.speaker, names):
             file.fault(number, f"'{turn.speaker}' is read as part of the turn above; capitalise a speaker")
             turn = None
@@ -103,6 +109,10 @@ def _turns(file: TextFile) -> list[Passage]:
             written.add(said, end - len(said))
             turns[-1].add_line(written)
     return turns
+
+
+def _is_header(label: str, names: Counter[str]) -> bool:
+    return names[label] == 1 and len(names) > 1 and bool(_HEADER.fullmatch(label))
 
 
 def _is_prose(name: str, names: Counter[str]) -> bool:

@@ -55,7 +55,10 @@ def test_every_format_however_it_is_saved(tmp_path, how):
     for name, text in SAMPLES.items():
         if name == "chat.txt":  # Raw text keeps its own spacing, and has the next test.
             continue
-        assert read(save(tmp_path / how, name, SAVED[how](text)), strict=True) == read(save(tmp_path, name)), name
+        # These columns hold too little language for chardet to tell their code page by.
+        encoding = "cp1252" if (how, name) == ("windows-1252", "chat.conll") else None
+        saved = read(save(tmp_path / how, name, SAVED[how](text)), strict=True, encoding=encoding)
+        assert saved == read(save(tmp_path, name)), name
 
 
 @pytest.mark.parametrize("how", SAVED)
@@ -123,7 +126,7 @@ def test_an_unreadable_corpus_file_in_a_folder_is_a_fault(tmp_path):
         (b"Some prose.\nMore of it.\n", "in no known corpus format"),
         (b"\x89PNG\r\n\x1a\n\0\0", "in no known corpus format"),
         (b"PK\3\4 cut short", "damaged zip"),
-        (RECIPE.encode() + b"\x81", r"a\.vtt:23: these bytes are not utf-8"),
+        (RECIPE.encode() + "é".encode()[:1], r"a\.vtt:23: these bytes are not utf-8"),
     ],
 )
 def test_a_file_that_is_no_corpus_is_named(tmp_path, content, cause):

@@ -81,7 +81,7 @@ def cues(*texts):
         (cues("Ann: Okay.", "Okay.", "Bo (he/him) - Sales: No."), "Ann>Okay . Okay .|Bo - Sales>No ."),
         (cues("<v Ann>Okay: go.", "<v Cy>Note: no."), "Ann>Okay : go .|Cy>Note : no ."),
         (cues("jo: Yes.", "jo: Yes.", "So.", "Go.", "Bo: No.", "Oh."), "jo>Yes . Yes . So . Go .|Bo>No . Oh ."),
-        ("start\tend\tspeaker\ttext\n0\t9\tA\tHi.\n9\t20\tB\tOh.\n", "A>Hi .|B>Oh ."),
+        ("start\tend\tspeaker\ttext\n0\t900\tA\tHi.\n900\t2000\tB\tOh.\n", "A>Hi .|B>Oh ."),
         (cues("[Ann] Where?", "[Bo] Here."), "Ann>Where ?|Bo>Here ."),
         (cues("Where?", ">>", "Here."), "Speaker 1>Where ?|Speaker 2>Here ."),
         (cues("you need: a pan", "my advice: no oil"), "None>you need : a pan my advice : no oil"),

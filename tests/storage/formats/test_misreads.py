@@ -1,0 +1,138 @@
+"""A file that resembles another kind is read rightly, or refused with its cause."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import pipeline
+from pipeline import PipelineError, PipelineWarning
+from tests.support.corpora import CONLL2012, RECIPE, read_quietly, save, sentence_texts
+from workflows.corpus.given import read_given
+
+FILES = Path(__file__).parents[2] / "fixtures" / "misread"
+
+
+def block(words, tags=None, more=()):
+    words = words.split()
+    rows = zip(words, tags or "_" * len(words), strict=True)
+    lines = ["\t".join([str(n), word, "_", "_", tag, *"_____", *more]) for n, (word, tag) in enumerate(rows, 1)]
+    return "\n".join(lines) + "\n\n"
+
+
+def test_the_recipe_flow_graphs_are_refused_by_name(data):
+    with pytest.raises(PipelineError, match=r"dev\.conllu:1: .* look like whole documents"):
+        pipeline.check(data / "recipe-flow-graphs" / "dev.conllu")
+
+
+@pytest.mark.parametrize("more", [(), ("_",)])
+def test_blocks_that_are_whole_documents_are_not_joined(tmp_path, more):
+    recipe = block("Chop it . Fry it . Serve it .", more=more)
+    with pytest.raises(PipelineError, match="2 of 2 blocks of rows hold several sentences"):
+        pipeline.read(save(tmp_path, "a.conllu", recipe * 2))
+    assert len(pipeline.read(save(tmp_path, "a.conllu", f"# newdoc\n{recipe}" * 2))) == 2
+
+
+def test_a_column_of_tags_is_not_ignored_in_silence(tmp_path):
+    path = save(tmp_path, "a.conllu", block("Chop the leek", ["B-Ac", "O", "B-F"]))
+    with pytest.raises(PipelineError, match=r"column 5 holds tags such as B-Ac.*--format corefud"):
+        pipeline.read(path)
+    assert sentence_texts(pipeline.read(path, format="corefud")[0]) == ["Chop the leek"]
+
+
+def test_eleven_columns_of_another_kind_are_refused(tmp_path):
+    with pytest.raises(PipelineError, match="column 11 holds 'SBJ'"):
+        pipeline.read(save(tmp_path, "a.conll", block("Ann sings", more=["SBJ"])))
+
+
+def test_coreference_in_another_attribute_or_column_is_a_fault(tmp_path):
+    with pytest.warns(PipelineWarning, match="not one link or cluster was read.*coref_chains=, which is not read"):
+        pipeline.read(FILES / "stanza-chains.conllu")
+    shifted = "".join(f"{line} O\n" if line.startswith("café") else f"{line}\n" for line in CONLL2012.splitlines())
+    with pytest.raises(PipelineError, match=r"column 12 holds '\(4\|\(7\)'"):
+        pipeline.read(save(tmp_path, "a.conll", shifted), strict=True)
+
+
+@pytest.mark.parametrize("row", ["{} VB B-Ac", "1\t{}\t_\tVB\t0"])
+def test_a_tagged_corpus_is_not_taken_for_a_recipe(tmp_path, row):
+    path = save(tmp_path, "a.txt", "".join(row.format(word) + "\n" for word in ("Chop", "Fry", "Stir", "Serve")))
+    with pytest.raises(PipelineError, match="no known corpus format"):
+        read_given(path, "recipe")
+
+
+def test_a_warning_says_whether_any_annotation_is_left(tmp_path):
+    with pytest.warns(PipelineWarning, match="the other annotation was kept"):
+        pipeline.read(save(tmp_path, "a.vtt", RECIPE.replace("S1||", "S9||")))
+    with pytest.warns(PipelineWarning, match="not one link or cluster was read"):
+        pipeline.read(save(tmp_path, "a.vtt", RECIPE.replace("S1||", "S9||").replace("E1,E2", "E9")))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "step"),
+    [
+        ("cp1251", "Нашинкуйте капусту и лук"),
+        ("iso8859-2", "Pokrój cebulę i smaż ją na maśle aż się zeszkli"),
+        ("cp1254", "Soğanları doğrayın ve yağda pişirin"),
+        ("cp1252", "Add ½ cup of milk and stir-fry"),
+    ],
+)
+def test_any_code_page_is_read_and_the_guess_is_told(tmp_path, encoding, step):
+    path = save(tmp_path, "a.txt", f"{step}.\n".encode(encoding))
+    with pytest.warns(PipelineWarning, match="read by a guess"):
+        assert " ".join(pipeline.read(path, format="transcript")[0].words).replace(" - ", "-") == f"{step} ."
+
+
+def test_a_recipe_from_russian_windows():
+    [recipe] = read_quietly(FILES / "legacy-encoding.ru.txt")
+    assert sentence_texts(recipe)[:2] == ["Нашинкуйте капусту и лук", "Обжарьте их в масле"]
+
+
+def test_milliseconds_are_not_read_as_seconds(tmp_path):
+    [talk] = pipeline.read(FILES / "assemblyai-utterances.json")
+    assert [sentence.time for sentence in talk.sentences] == [(0.24, 1.84), (2.1, 4.1)]
+    entry = {"text": "Is the hall free?", "start": 240, "end": 1840}
+    with pytest.raises(PipelineError, match="another unit, such as milliseconds"):
+        pipeline.read(save(tmp_path, "a.json", json.dumps({"segments": [entry]})))
+    [talk] = pipeline.read(save(tmp_path, "a.json", json.dumps([entry | {"end": 244}])))
+    assert talk.sentences[0].time == (240, 244)
+
+
+def test_seconds_are_not_read_as_milliseconds(tmp_path):
+    with pytest.raises(PipelineError, match="another unit, such as seconds"):
+        pipeline.read(save(tmp_path, "a.tsv", "start\tend\ttext\n0.0\t4.0\tRinse the leeks.\n"))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{}\n\nIngredients\n2 leeks\n\nMethod\nChop the leeks.\nFry them.\n\n",
+        "# {}\nServes 2\n## Ingredients\n- 2 leeks\n\n1. Chop the leeks.\n2. Fry them.\n\n",
+    ],
+)
+def test_several_recipes_in_one_file_are_not_read_as_one(tmp_path, form):
+    path = save(tmp_path, "a.md", form.format("Leek Soup") + form.format("Leek Pie"))
+    with pytest.raises(PipelineError, match=r"holds 2 recipes \(Leek Soup, Leek Pie\)"):
+        pipeline.read(path)
+    assert len(pipeline.read(path, format="recipe")) == 1
+    assert len(pipeline.read(save(tmp_path, "a.md", form.format("Leek Pie") + form.format("For the topping")))) == 1
+
+
+def test_an_export_of_several_recipes_is_refused_by_name():
+    with pytest.raises(PipelineError, match=r"holds 2 recipes \(Minted Peas, Honey Toast\)"):
+        pipeline.read(FILES / "mealmaster.mmf")
+
+
+def test_the_steps_after_a_yield_are_kept():
+    [recipe] = pipeline.read(FILES / "yield-starts-a-line.txt")
+    assert sentence_texts(recipe)[2:] == ["Spoon the spread into a jar", "Chill it for an hour"]
+
+
+def test_a_no_break_space_makes_no_second_speaker():
+    [talk] = pipeline.read(FILES / "nbsp-in-name.vtt")
+    assert [sentence.speaker for sentence in talk.sentences] == ["Nadia Frey", "Felix Oduya", "Nadia Frey"]
+
+
+def test_a_transcripts_header_is_no_turn(tmp_path):
+    corpus = pipeline.read(save(tmp_path, "a.txt", "Date: 3 May\nAttendees: Ann, Bo\n\nAnn: Hello.\nBo: Hi.\n"))
+    assert [sentence.speaker for sentence in corpus[0].sentences] == ["Ann", "Bo"]
+    assert [skip.line for skip in corpus.skipped] == [1, 2]
