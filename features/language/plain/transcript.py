@@ -94,7 +94,7 @@ def _turns(file: TextFile) -> list[Passage]:
     lines = [(number, end, line, _turn(line)) for number, end, line in rows if not _LONE_TIME.fullmatch(line)]
     names = Counter(turn.speaker for *_, turn in lines if turn)
     for number, end, line, turn in lines:
-        if turn and _is_header(turn.speaker, names) and not any(earlier.speaker for earlier in turns):
+        if turn and _is_header(turn.speaker, names) and all(map(_is_title, turns)):
             file.skip(number, "a header of the transcript")
             continue
         if turn and turns and _is_prose(turn.speaker, names):
@@ -109,6 +109,10 @@ def _turns(file: TextFile) -> list[Passage]:
             written.add(said, end - len(said))
             turns[-1].add_line(written)
     return turns
+
+
+def _is_title(passage: Passage) -> bool:
+    return passage.speaker is None and passage.text[:1].isalnum()
 
 
 def _is_header(label: str, names: Counter[str]) -> bool:
