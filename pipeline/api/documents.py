@@ -1,6 +1,10 @@
 """Documents, and how to read, write and view them. These names load no numerical library."""
 
 from features.language.actions import split_actions as split_actions
+from pipeline.render.views.formats import write as write
+from pipeline.render.views.graph import FlowGraph as FlowGraph
+from pipeline.render.views.graph import flow_graph as flow_graph
+from pipeline.render.views.text import resolved_text as resolved_text
 from storage.document import Document as Document
 from storage.document import Link as Link
 from storage.document import Mention as Mention
@@ -9,7 +13,3 @@ from storage.errors import PipelineError as PipelineError
 from storage.errors import PipelineWarning as PipelineWarning
 from workflows.corpus.corpus import Corpus as Corpus
 from workflows.corpus.reading import read as read
-from workflows.corpus.writing import write as write
-from workflows.flow.graph import FlowGraph as FlowGraph
-from workflows.flow.tracing import flow_graph as flow_graph
-from workflows.flow.views import resolved_text as resolved_text

@@ -30,17 +30,23 @@ def convert(
     json: Json = False,
 ) -> None:
     """Write a corpus in another format. Lists its faults, and says what the target cannot hold."""
+    from pipeline.render.views.formats import OUTPUT_FORMATS
     from workflows.corpus.corpus import doubts
     from workflows.corpus.writing import are_predictions, choose_destination, target_format
 
-    target = target_format(out.expanduser(), to)
+    target = target_format(out.expanduser(), to, OUTPUT_FORMATS)
     with warnings.catch_warnings(action="ignore", category=pipeline.PipelineWarning):  # each fault is listed instead
         documents = pipeline.read(corpus, format=format, encoding=encoding)
     for doubt in (*map(str, documents.faults), *doubts(documents)):
         messages.warning(doubt)
     show_skipped(documents.skipped)
     destination = choose_destination(
-        out, target.name, predictions=are_predictions(documents), overwrite=overwrite, inputs=[corpus]
+        out,
+        target.name,
+        predictions=are_predictions(documents),
+        overwrite=overwrite,
+        inputs=[corpus],
+        formats=OUTPUT_FORMATS,
     )
     destination.write(pipeline.read(documents, strict=strict))
     if json:

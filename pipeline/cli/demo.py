@@ -30,7 +30,14 @@ def demo(
     with show_progress() as progress:
         result = run_demo(out, text_model=text_model, vision_model=vision_model, overwrite=overwrite, progress=progress)
         folder = result.folder
-        pipeline.report(folder.predicted, folder.report, gold=folder.test, videos=folder.videos, progress=progress)
+        pipeline.report(
+            folder.predicted,
+            folder.report,
+            gold=folder.test,
+            videos=folder.videos,
+            overwrite=overwrite,
+            progress=progress,
+        )
     text, visual = result.extraction.text, result.extraction.visual
     messages.result(
         f"Encoded {text.computed} recipes and {visual.computed} video segments; "

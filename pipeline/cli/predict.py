@@ -1,14 +1,9 @@
 import sys
-from collections.abc import Callable
-from functools import cache
-from io import BytesIO
-from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-import pipeline
 from pipeline.cli import _options as shared
 from pipeline.cli._corpus import skipped_json
 from pipeline.render.terminal import messages
@@ -16,7 +11,7 @@ from pipeline.render.terminal.progress import show_progress
 from pipeline.render.terminal.skipped import show_skipped
 
 if TYPE_CHECKING:
-    from storage.formats.textfile import Expected
+    from workflows.predict import Prediction
 
 
 def predict(
@@ -77,37 +72,27 @@ def predict(
     scheduler: shared.Scheduler = None,
     format: shared.CorpusFormat = None,
     encoding: shared.Encoding = None,
+    overwrite: shared.Overwrite = False,
     as_json: shared.Json = False,
 ) -> None:
     """Resolve a recipe, a dialogue or a corpus, encoding whatever the cache lacks."""
-    from heads.tasks import TASKS
-    from workflows.corpus import writing
-    from workflows.corpus.writing import check_count, folder_format, target_format, write_as_they_come
-    from workflows.predict.choosing import choose_bundled
+    from pipeline.render.views.formats import OUTPUT_FORMATS
+    from workflows.predict import predict_files
 
-    printed = writing.printed_format(to) if to and not out else None
-    if printed and as_json:
+    if to and as_json and not out:
         raise typer.BadParameter("it cannot print beside --json. Give --out.", param_hint="--to")
-    if out:  # A place that cannot be written is refused before the work, not after it.
-        _check_target(corpus, out, to or folder_format(out, ()))
-    asked = target_format(out, to or folder_format(out, ())) if out else printed
-    read = _reader(corpus, format, encoding)
     with show_progress() as progress:
-        chosen = None
-        if model is None and (not asked or asked.holds is None or "clusters" in asked.holds):
-            model, chosen = choose_bundled(read)
-            if model.name == "dialogue":
-                messages.note("The input has speakers or clusters, so the bundled dialogue model is used. See --model.")
-        loaded = pipeline.load(model, preset=preset, device=device)
-        task = TASKS[loaded.record.origin.task]
-        documents = chosen or read(task.plain_text(loaded.record.origin.scheme))
-        if target := target_format(out, to or folder_format(out, documents)) if out else printed:
-            check_count(out, target, len(documents))
-            if (target.render_one or target.is_view) and task.annotation not in (target.holds or [task.annotation]):
-                files = f"{out}: {target.extensions[0]} files" if out and not target.is_view else f"--to {target.name}"
-                raise pipeline.PipelineError(f"{files} cannot hold {task.annotation}. Give a .jsonl file.")
-        predicted = loaded.stream(
-            documents,
+        prediction = predict_files(
+            corpus,
+            out=out,
+            to=to,
+            formats=OUTPUT_FORMATS,
+            overwrite=overwrite,
+            model=model,
+            preset=preset,
+            device=device,
+            format=format,
+            encoding=encoding,
             cache=cache,
             videos=videos,
             gold_mentions=gold_mentions,
@@ -121,69 +106,36 @@ def predict(
             scheduler=scheduler,
             progress=progress,
         )
-        from workflows.resolving.batches import lacks_video
 
-        lacking: list[str] = []
-
-        def noted(document: pipeline.Document) -> pipeline.Document:
-            if visual_features != "none" and lacks_video(document):
-                lacking.append(document.id)
-            return document
-
-        if out and target and (to or not folder_format(out, ())):
-            write_as_they_come(map(noted, predicted), out, target)
-        else:
-            kept = list(map(noted, predicted))
-            if out:
-                pipeline.write(kept, out, format=folder_format(out, kept))
-    show_skipped(documents.skipped)
-    account = {"lacking_video": lacking} | skipped_json(documents)
-    if out and as_json:
-        messages.result_json({"out": str(out), "documents": len(documents)} | account)
-    elif out:
-        messages.result(f"Wrote {len(documents)} resolved document{'s' * (len(documents) != 1)} to {out}.")
-    elif printed:
-        sys.stdout.buffer.write(writing.as_text(kept, printed).encode())
+    if prediction.chose_dialogue_model:
+        messages.note("The input has speakers or clusters, so the bundled dialogue model is used. See --model.")
+    show_skipped(prediction.corpus.skipped)
+    if as_json:
+        _show_json(prediction, out)
     else:
-        _show(kept, account, as_json=as_json)
-    if lacking or documents.unread:
+        _show(prediction, out)
+    if prediction.lacking_video or prediction.corpus.unread:
         raise typer.Exit(shared.SOME_ITEMS_FAILED)
 
 
-def _reader(paths: list[Path], format: str | None, encoding: str | None) -> "Callable[[Expected], pipeline.Corpus]":
-    """It may be called twice, although standard input can be read only once."""
-    from storage.formats.limits import FILE_BYTES
-    from workflows.corpus.corpus import join
-    from workflows.corpus.given import read_paths, read_stream
+def _show(prediction: "Prediction", out: Path | None) -> None:
+    from pipeline.render.terminal.resolved import show_documents
 
-    piped = cache(lambda: sys.stdin.buffer.read(FILE_BYTES + 1))
-    return lambda expected: join(
-        read_stream(BytesIO(piped()), expected, format, encoding)
-        if is_stream
-        else read_paths(list(run), expected, format, encoding)
-        for is_stream, run in groupby(dict.fromkeys(paths), key=lambda path: str(path) == "-")
-    )
+    if out:
+        count = len(prediction.corpus)
+        messages.result(f"Wrote {count} resolved {'document' if count == 1 else 'documents'} to {out}.")
+    elif prediction.text is not None:
+        sys.stdout.buffer.write(prediction.text.encode())  # As a file would hold it, whatever the terminal's encoding.
+    else:
+        show_documents(prediction.documents)
 
 
-def _check_target(corpus: list[Path], out: Path, to: str | None) -> None:
-    from storage.atomic import require_writable
-    from workflows.corpus.writing import refuse_overwriting, target_format
-
-    target_format(out, to)
-    require_writable(out / "document" if out.is_dir() else out)
-    for path in corpus:
-        refuse_overwriting(path, out)
-
-
-def _show(predicted: "list[pipeline.Document]", account: dict[str, Any], *, as_json: bool) -> None:
-    from pipeline.render.terminal.resolved import show_entities, show_resolved
+def _show_json(prediction: "Prediction", out: Path | None) -> None:
     from storage.formats.jsonl import to_json
 
-    if as_json:
-        messages.result_json({"documents": list(map(to_json, predicted))} | account)
-        return
-    for index, document in enumerate(predicted):
-        if index:
-            messages.result("")
-        show_resolved(document)
-        show_entities(document)
+    result: dict[str, object]
+    if out:
+        result = {"out": str(out), "documents": len(prediction.corpus)}
+    else:
+        result = {"documents": [to_json(document) for document in prediction.documents]}
+    messages.result_json({**result, "lacking_video": prediction.lacking_video, **skipped_json(prediction.corpus)})

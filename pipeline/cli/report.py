@@ -12,6 +12,7 @@ from pipeline.cli._options import (
     Encoding,
     FrameRate,
     Json,
+    Overwrite,
     Strict,
     Videos,
     VisualFeatures,
@@ -41,6 +42,7 @@ def report(
     format: CorpusFormat = None,
     encoding: Encoding = None,
     strict: Strict = False,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Write one HTML page that shows links, clusters and frames, and needs no network."""
@@ -60,6 +62,7 @@ def report(
             format=format,
             encoding=encoding,
             strict=strict,
+            overwrite=overwrite,
             progress=progress,
         )
     if json:

@@ -120,3 +120,22 @@ def test_a_threshold_holds_for_one_call(folder):
 def test_a_bad_target_is_refused_before_any_model_is_loaded(tmp_path):
     assert "Use one of" in run("predict", "a.txt", "--out", "a.xlsx", status=1, cwd=tmp_path).stderr
     assert "Give a folder" in run("predict", "a.txt", "--to", "brat", status=1, cwd=tmp_path).stderr
+
+
+@pytest.mark.parametrize("command", [("predict", "leek.txt", "--model", "model"), ("report", "leek.txt")])
+def test_only_an_unedited_output_is_replaced(folder, tmp_path, command):
+    out = tmp_path / ("gold.jsonl" if command[0] == "predict" else "notes.html")
+    pipeline.write(recipes(3), out, format="jsonl")
+    gold = out.read_bytes()
+    assert "--overwrite" in run(*command, "--out", out, cwd=folder, status=1).stderr
+    assert out.read_bytes() == gold
+    run(*command, "--out", out, "--overwrite", cwd=folder)
+    run(*command, "--out", out, cwd=folder)
+    out.write_text(out.read_text() + "\n")
+    assert "has changed" in run(*command, "--out", out, cwd=folder, status=1).stderr
+
+
+def test_a_format_that_would_drop_every_prediction_is_refused(folder, tmp_path):
+    done = run("predict", "leek.txt", "--model", "model", "--out", tmp_path / "a.conllua", cwd=folder, status=1)
+    assert "cannot hold links" in done.stderr
+    assert not list(tmp_path.iterdir())

@@ -6,8 +6,8 @@ from tests.support.written import SRT
 from workflows.corpus.given import read_texts
 
 
-def lines(capsys, document, **options):
-    show_resolved(document, **options)
+def lines(capsys, document):
+    show_resolved(document)
     return [line.strip() for line in capsys.readouterr().out.splitlines()]
 
 
@@ -26,7 +26,6 @@ def test_links_are_written_in_place(capsys):
         "3. rest [∅ ← flour (1), water (1)]  (near-identity)",
         "4. bake [it ← ∅ (3) = flour (1) + water (1)]  (coreference)",
     ]
-    assert lines(capsys, recipe, max_sentences=1) == ["bread", "1. mix flour water", "... and 3 more"]
 
 
 def test_clusters_point_to_their_first_mention_and_nest(capsys):

@@ -274,3 +274,36 @@ def test_a_plural_is_spelled_out_through_other_plurals_and_speakers():
     parts = {"clusters": [[at] for at in range(5)], "split_antecedents": [(4, 2), (4, 3), (2, 0), (2, 1)]}
     talk = Document("a", words, [Sentence(0, 8, speaker="Ada")], mentions, **parts)
     assert pipeline.resolved_text(talk) == "1. Ada: I met Bo we [Ada, Bo] saw Cy we [Ada, Bo, Cy] left\n"
+
+
+def additions(count):
+    """`add X to it` again and again, where each `it` is the whole step before."""
+    words, mentions, links = [], [], []
+    for step in range(count):
+        start = len(words)
+        words += ["add", "food" + "".join("bcdfghjklm"[int(digit)] for digit in f"{step:04}"), "to", "it"]
+        mentions += [Mention(start, start + 4, "step"), Mention(start + 1, start + 2), Mention(start + 3, start + 4)]
+        if step:
+            links.append(Link(3 * step + 2, 3 * step - 3, "bridging"))
+    return Document("long", words, [Sentence(at, at + 4) for at in range(0, len(words), 4)], mentions, links)
+
+
+@pytest.mark.parametrize("view", ["text", "csv", "history", "dot", "svg", "html"])
+def test_a_view_grows_in_step_with_its_recipe(view, tmp_path):
+    def size(document):
+        if view == "html":
+            return len(pipeline.report(document).html)
+        return len(written(document, tmp_path / f"a.{view}", format=view))
+
+    assert size(additions(800)) < 2.2 * size(additions(400))
+
+
+def test_a_long_recipe_says_what_its_views_leave_out_and_its_graph_keeps_all(tmp_path):
+    document = additions(301)
+    foods = document.words[1::4]
+    lines = pipeline.resolved_text(document).splitlines()
+    assert lines[50].endswith(f"it [{', '.join(foods[:50])}]")
+    assert lines[300].endswith(f"it […, {', '.join(foods[250:300])}]")
+    history = written(document, tmp_path / "a.txt", format="history").splitlines()
+    assert history[21:24] == [f"   20. add {foods[19]} to it", "       … and more, from step 21 on", foods[1]]
+    assert len(pipeline.flow_graph(document).ingredients[0].history) == 301

@@ -15,26 +15,29 @@ from storage.formats.naming import file_stems
 from storage.outputs import Output, claim_file, claim_folder, refuse_input
 from workflows.corpus.formats import FORMATS
 from workflows.corpus.reading import Source, main_file, read
-from workflows.flow.views import VIEWS
 
-WRITERS = tuple(format for format in (*FORMATS, *VIEWS) if format.render or format.render_one)
+WRITERS = tuple(format for format in FORMATS if format.render or format.render_one)
 
 
-def write(documents: Source, path: str | Path, *, format: str | None = None, overwrite: bool = False) -> None:
-    """Write a format, such as `jsonl` or `conllua`; by default, the one that the extension stands for.
-
-    A file appears whole or not at all. Only `jsonl` holds everything; the others warn of what they leave out.
-    For a format with one document a file, a path that lacks its extension is a folder.
-    `text`, `csv`, `dot`, `svg` and `history` are for people, and are not read back.
-
-    An earlier output that nobody has changed is replaced, but a corpus and predictions never replace each other.
-    Any other file needs `overwrite`.
-    """
+def write(
+    documents: Source,
+    path: str | Path,
+    *,
+    format: str | None = None,
+    overwrite: bool = False,
+    formats: Sequence[Format] = WRITERS,
+) -> None:
+    """Write the one of `formats` that is named, or else the one that the path's extension stands for."""
     path = Path(path).expanduser()
-    target = target_format(path, format)
+    target = target_format(path, format, formats)
     corpus = read(documents)
     destination = choose_destination(
-        path, target.name, predictions=are_predictions(corpus), overwrite=overwrite, inputs=paths_in(documents)
+        path,
+        target.name,
+        predictions=are_predictions(corpus),
+        overwrite=overwrite,
+        inputs=paths_in(documents),
+        formats=formats,
     )
     destination.write(corpus)
 
@@ -51,7 +54,7 @@ class Destination:
 
     def require_room(self, documents: Sequence[Document]) -> None:
         """Refuse now what `write` would refuse for documents with these ids."""
-        self._claim(documents, self._format_for(documents))
+        self._claim(documents, self.format_for(documents))
 
     def write(self, documents: Iterable[Document]) -> None:
         """Holds one document at a time, if the format allows it."""
@@ -68,7 +71,7 @@ class Destination:
                 file.write(target.render([document], Counter()).encode())
 
     def _write_at_once(self, documents: Sequence[Document]) -> None:
-        target = self._format_for(documents)
+        target = self.format_for(documents)
         kept = [document for document in documents if document.words or target.holds is None]
         lost = losses.beyond(target, kept)
         lost["documents without words"] = len(documents) - len(kept)
@@ -88,7 +91,7 @@ class Destination:
                 files[self._file_name(stem, extension, target)] = text.encode()
         return files
 
-    def _format_for(self, documents: Sequence[Document]) -> Format:
+    def format_for(self, documents: Sequence[Document]) -> Format:
         return self.format or next(format for format in WRITERS if format.default_for(documents))
 
     def _claim(self, documents: Sequence[Document], target: Format) -> Output:
@@ -102,7 +105,7 @@ class Destination:
             names = [self._file_name(stems[0], extension, target) for extension in extensions]
             return claim_folder(self.path.parent, kind, names, overwrite=self.overwrite, inputs=self.inputs)
         if not target.is_view:  # A folder is read as one corpus, whatever the formats of its files.
-            extensions += [format.extensions[0] for format in WRITERS if format.render_one and not format.is_view]
+            extensions += [format.extensions[0] for format in WRITERS if format.render_one]
         names = [f"{stem}{extension}" for stem in stems for extension in extensions]
         patterns = [f"*{extension}" for extension in extensions]
         return claim_folder(self.path, kind, names, patterns=patterns, overwrite=self.overwrite, inputs=self.inputs)
@@ -243,17 +246,3 @@ def _explained(path: Path) -> Iterator[None]:
         raise PipelineError(f"{path} was not written: a document holds broken Unicode ({error.reason}).") from None
     except OSError as error:
         raise PipelineError(f"{path} was not written: {error.strerror}. Check the folder and its free space.") from None
-
-
-def folder_format(path: Path, documents: Sequence[Document]) -> str | None:
-    is_folder = path.is_dir() or not path.suffix
-    return next(format.name for format in WRITERS if format.default_for(documents)) if is_folder else None
-
-
-def write_as_they_come(documents: Iterable[Document], path: Path, target: Format) -> None:
-    choose_destination(path, target.name, predictions=True, overwrite=False).write(documents)
-
-
-def refuse_overwriting(corpus: Path, out: Path) -> None:
-    if out.exists():
-        refuse_input(out, _with_companions([corpus]))

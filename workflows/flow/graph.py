@@ -1,15 +1,15 @@
-"""A recipe's flow graph: its ingredients go through its actions to the dish."""
+"""A recipe's flow: its ingredients go through its actions to the dish."""
 
 from dataclasses import dataclass
+from itertools import islice
 
-
-@dataclass(frozen=True)
-class State:
-    """An ingredient in a step, counted from 0: what the step calls it or the mixture that holds it, if anything."""
-
-    step: int
-    action: str
-    called: str | None
+from storage.document import TITLE, Document
+from storage.errors import PipelineError
+from storage.spelling import Spelling
+from workflows.flow.edges import Edge, find_edges
+from workflows.flow.histories import Histories, State
+from workflows.flow.references import References
+from workflows.flow.sources import find_sources
 
 
 @dataclass(frozen=True)
@@ -28,17 +28,7 @@ class Ingredient:
 
 
 @dataclass(frozen=True)
-class Edge:
-    """Step `target` takes something from step `source`, and calls it `label`. An `assumed` edge has no link."""
-
-    source: int
-    target: int
-    label: str = ""
-    assumed: bool = False
-
-
-@dataclass(frozen=True)
-class FlowGraph:
+class Flow:
     """`actions` has the text of each step. An edge to `len(actions)` ends at the `dish`."""
 
     dish: str
@@ -46,14 +36,33 @@ class FlowGraph:
     actions: tuple[str, ...]
     edges: tuple[Edge, ...]
 
-    def to_dot(self) -> str:
-        from workflows.flow.dot import to_dot
 
-        return to_dot(self)
+def trace_flow(document: Document, *, longest_history: int | None) -> Flow:
+    """The flow of a recipe with links, predicted or gold.
 
-    def to_svg(self) -> str:
-        from workflows.flow.svg import to_svg
+    Whole histories grow with the ingredients times the steps, so a caller asks only for as many steps as it shows.
+    """
+    if document.clusters and not document.links:
+        raise PipelineError(f"'{document.id}' has clusters, and a flow graph needs a recipe's links. Use text or csv.")
+    spelling = Spelling(document)
+    actions = tuple(spelling.phrase(step.start, step.end) for step in document.sentences)
+    references = References(document)
+    sources = find_sources(references)
+    edges = find_edges(references, sources)
+    histories = Histories(references, sources, edges, actions)
 
-        return to_svg(self)
+    ingredients = []
+    for source in sources:
+        ingredient = Ingredient(
+            name=source.name,
+            listed=source.listed,
+            steps=tuple(sorted(source.entering_steps(references))),
+            mentions=tuple(source.mentions),
+            history=tuple(islice(histories.of(source), longest_history)),
+        )
+        ingredients.append(ingredient)
+    return Flow(title_of(document), tuple(ingredients), actions, tuple(edges))
 
-    _repr_svg_ = to_svg
+
+def title_of(document: Document) -> str:
+    return str(document.meta.get(TITLE) or document.id)

@@ -1,11 +1,9 @@
 """Where each ingredient enters a recipe."""
 
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import chain, islice
 
 from features.language import ingredients
-from storage.document import INGREDIENTS
+from storage.document import INGREDIENTS, Document
 from workflows.flow.references import References
 
 
@@ -18,53 +16,97 @@ class Source:
     mentions: list[int] = field(default_factory=list)
     steps: list[int] = field(default_factory=list)
 
+    def entering_steps(self, references: References) -> set[int]:
+        return {*self.steps, *(references.steps[index] for index in self.mentions)}
+
 
 def find_sources(references: References) -> list[Source]:
     """The lines of the ingredient list, and then the foods that it lacks."""
-    written = references.document.meta.get(INGREDIENTS)
-    lines = list(map(str, written)) if isinstance(written, list | tuple) else []
-    lines = [line for line in lines if not ingredients.is_equipment(line)]
-    listed, others = [Source(line, listed=True) for line in lines], dict[tuple[str, ...], Source]()
-    used: set[int] = set()
-    for index in (index for step in references.in_step for index in step if references.is_spoken(index)):
+    lines = _ingredient_lines(references.document)
+    listed = [Source(line, listed=True) for line in lines]
+    unlisted: dict[tuple[str, ...], Source] = {}
+    used_lines: set[int] = set()
+
+    for index in filter(references.is_spoken, references.in_order):
         text = references.texts[index]
-        line = ingredients.matching_line(text, lines, used)
-        if references.links[index] and (line is None or line in used or not _is_new(references, index)):
-            continue
+        line = ingredients.matching_line(text, lines, used_lines)
+        if references.links[index]:
+            # An anaphor brings an ingredient in only if it is the first to name a line of the list.
+            names_unused_line = line is not None and line not in used_lines
+            if not (names_unused_line and _is_new(references, index)):
+                continue
         if line is not None:
             listed[line].mentions.append(index)
-            used.add(line)
-        elif ingredients.may_be_ingredient(text) and not ingredients.is_result(references.before(index), text):
-            others.setdefault(tuple(ingredients.food_words(text)), Source(text, listed=False)).mentions.append(index)
-    _place_unmentioned([each for each in listed if not each.mentions], references)
-    placed = {step for each in listed for step in each.steps}
-    classes = [each for each in others.values() if ingredients.may_include(each.name, "a pinch")]
-    explained = [each for each in classes if placed.issuperset(references.steps[at] for at in each.mentions)]
-    return [*listed, *(each for each in others.values() if each not in explained)]
+            used_lines.add(line)
+        elif ingredients.may_be_ingredient(text) and not ingredients.is_result(references.words_before(index), text):
+            food = tuple(ingredients.food_words(text))
+            unlisted.setdefault(food, Source(text, listed=False)).mentions.append(index)
+
+    _place_unmentioned([source for source in listed if not source.mentions], references)
+    placed_steps = {step for source in listed for step in source.steps}
+    return listed + [source for source in unlisted.values() if not _stands_for_lines(source, placed_steps, references)]
+
+
+def _ingredient_lines(document: Document) -> list[str]:
+    written = document.meta.get(INGREDIENTS)
+    if not isinstance(written, list | tuple):
+        return []
+    return [line for line in map(str, written) if not ingredients.is_equipment(line)]
 
 
 def _is_new(references: References, index: int) -> bool:
     """Whether an anaphor shares no word with what it stands for, as `the rice` does after `rinse`."""
-    earlier = (ingredients.food_words(references.texts[at]) for at in references.meant(index))
-    return set(ingredients.food_words(references.texts[index])).isdisjoint(word for each in earlier for word in each)
+    own_words = set(ingredients.food_words(references.texts[index]))
+    earlier_texts = [references.texts[earlier] for earlier in references.meant(index)]
+    return all(own_words.isdisjoint(ingredients.food_words(text)) for text in earlier_texts)
 
 
-def _place_unmentioned(waiting: list[Source], references: References) -> None:
-    """In the first step that has its word, or else that takes `the spices`, or else `the ingredients`."""
-    document, first = references.document, dict[str, int]()
-    covered = {at for each in document.mentions if each.kind == "phrase" for at in range(each.start, each.end)}
-    for at, word in enumerate(document.words):
-        for stem in () if at in covered else ingredients.stems(word):
-            first.setdefault(stem, document.sentence_index(at))
-    mentions = [index for step in references.in_step for index in step]
-    for source in waiting:
-        head = "".join(ingredients.food_words(source.name)[-1:])
-        within = (index for index in mentions if head in ingredients.stems(references.texts[index]))
-        spices = (at for at in mentions if ingredients.may_season(ingredients.stems(references.texts[at]), source.name))
-        general = (index for index in mentions if ingredients.may_include(references.texts[index], source.name))
-        if head in first:
-            source.steps.append(first[head])
-        else:
-            loose = (step for stem, step in first.items() if ingredients.may_season([stem], source.name))
-            step_of = partial(map, references.steps.__getitem__)
-            source.steps += islice(chain(step_of(within), step_of(spices), loose, step_of(general)), 1)
+def _stands_for_lines(source: Source, placed_steps: set[int], references: References) -> bool:
+    """`the spices` is no ingredient of its own where spices of the list were placed in its steps."""
+    is_general = ingredients.may_include(source.name, "a pinch")
+    return is_general and source.entering_steps(references) <= placed_steps
+
+
+def _place_unmentioned(sources: list[Source], references: References) -> None:
+    loose_words = _words_outside_mentions(references.document)
+    for source in sources:
+        step = _likeliest_step(source.name, loose_words, references)
+        if step is not None:
+            source.steps.append(step)
+
+
+def _words_outside_mentions(document: Document) -> dict[str, int]:
+    """The stem of each such word, with the first step that has it."""
+    in_mentions: set[int] = set()
+    for mention in document.mentions:
+        if mention.kind == "phrase":
+            in_mentions.update(range(mention.start, mention.end))
+    first_steps: dict[str, int] = {}
+    for position, word in enumerate(document.words):
+        if position not in in_mentions:
+            for stem in ingredients.stems(word):
+                first_steps.setdefault(stem, document.sentence_index(position))
+    return first_steps
+
+
+def _likeliest_step(line: str, loose_words: dict[str, int], references: References) -> int | None:
+    """The first step that has the line's word, or else that takes `the spices`, or else `the ingredients`."""
+    food_words = ingredients.food_words(line)
+    head = food_words[-1] if food_words else ""
+    if head in loose_words:
+        return loose_words[head]
+
+    mentions = [(references.texts[index], references.steps[index]) for index in references.in_order]
+    for text, step in mentions:
+        if head in ingredients.stems(text):
+            return step
+    for text, step in mentions:
+        if ingredients.may_season(ingredients.stems(text), line):
+            return step
+    for stem, step in loose_words.items():
+        if ingredients.may_season([stem], line):
+            return step
+    for text, step in mentions:
+        if ingredients.may_include(text, line):
+            return step
+    return None

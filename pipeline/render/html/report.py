@@ -13,14 +13,14 @@ from heads.metrics.pairing import pair_documents
 from heads.tasks import LINKS, task_of
 from pipeline.render.html.rendering import render_page
 from pipeline.render.html.sheet import Sheet, unjudged
-from storage.atomic import require_writable, write_text
 from storage.cache.failures import Failure
 from storage.cache.reader import Cache
 from storage.errors import PipelineError, PipelineWarning, warn
+from storage.outputs import Output, claim_file
 from storage.progress import Progress, silent
 from workflows.corpus.corpus import Corpus
 from workflows.corpus.reading import Source, read
-from workflows.corpus.writing import refuse_overwriting
+from workflows.corpus.writing import paths_in
 from workflows.extract.report import describe_failures
 from workflows.score import ScoreReport, score
 from workflows.thumbnails import Thumbnails, read_thumbnails, sampling_of
@@ -68,6 +68,7 @@ def report(
     format: str | None = None,
     encoding: str | None = None,
     strict: bool = False,
+    overwrite: bool = False,
     progress: Progress = silent,
 ) -> Report:
     """Show documents on one page, and write it to `out` if that is given.
@@ -76,7 +77,8 @@ def report(
     those that the visual set of `cache` holds, or else those of `sampling` and `sampling_seed`. `format` and
     `encoding` describe `gold`, or without it `predicted`.
     """
-    path = None if out is None else _checked(Path(out).expanduser(), predicted, gold)
+    path = None if out is None else Path(out).expanduser()
+    output = _claim(path, paths_in(predicted) + paths_in(gold or ()), overwrite=overwrite) if path else None
     if cache is not None and videos is None:
         raise PipelineError("A cache holds no pictures, only the times of its frames. Give --videos too.")
     sampled = sampling_of(cache, visual_features, Sampling(sampling, sampling_seed))
@@ -110,21 +112,18 @@ def report(
         warnings=doubts,
         failures=describe_failures(failures),
     )
-    if path:
-        write_text(path, page)
+    if output:
+        output.write_text(page)
     return Report(path, len(sheets), len(thumbnails) - len(failures), failures, scores, page)
 
 
-def _checked(path: Path, *sources: Source | None) -> Path:
+def _claim(path: Path, sources: list[Path], *, overwrite: bool) -> Output:
     if path.is_dir():
         raise PipelineError(f"{path} is a folder. Give the name of a file, such as {path / 'report.html'}.")
     if path.suffix.lower() not in (".html", ".htm"):
         raise PipelineError(f"{path} does not end in .html, so a browser would not open it. Give another --out.")
-    for source in sources:
-        if isinstance(source, str | Path) and (file := Path(source).expanduser()).is_file():
-            refuse_overwriting(file, path)
-    require_writable(path)
-    return path
+    files = [source for source in sources if source.expanduser().is_file()]  # A report may lie in a corpus's folder.
+    return claim_file(path, "a report", overwrite=overwrite, inputs=files)
 
 
 def _score(gold: Corpus, predicted: Corpus) -> tuple[ScoreReport, list[str]]:

@@ -10,10 +10,10 @@ from markupsafe import Markup
 from heads.metrics.breakdown import Classed
 from heads.metrics.verdicts import End, Verdict, end_at
 from heads.tasks import CLUSTERS, Task, task_of
+from pipeline.render.views.svg import to_svg
 from storage.document import Document
+from workflows.flow.graph import trace_flow
 from workflows.flow.references import shown_links
-from workflows.flow.svg import to_svg
-from workflows.flow.tracing import flow_graph
 
 UNSPOKEN = "∅"
 
@@ -75,7 +75,11 @@ class Sheet:
     def flow(self) -> Markup | None:
         """The flow graph as SVG, if the links are a recipe's."""
         has_steps = any(mention.kind == "step" for mention in self.predicted.mentions)
-        return Markup(to_svg(flow_graph(self.predicted), inline=True)) if has_steps and self.predicted.links else None
+        return (
+            Markup(to_svg(trace_flow(self.predicted, longest_history=0), inline=True))
+            if has_steps and self.predicted.links
+            else None
+        )
 
     @property
     def errors(self) -> int:

@@ -1,7 +1,8 @@
 """A document with each anaphor's antecedents written in place: `bake [the dough ← step 3]`."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from rich.text import Text
 
@@ -13,94 +14,155 @@ from workflows.flow.references import shown_links
 
 _UNSPOKEN = "∅"
 _MOST_EXPLAINED = 4
-
-_Antecedents = Mapping[Mention, Sequence[tuple[Mention, str]]]
-"""For each anaphor, its antecedents with their relations."""
+_BRACKETS = "cyan"
 
 
-def show_resolved(document: Document, *, max_sentences: int | None = None) -> None:
+@dataclass(frozen=True)
+class _Part:
+    """A range of a phrase's words. A discontinuous phrase has several."""
+
+    start: int
+    end: int
+    anaphor: Mention
+    is_first: bool
+    is_last: bool
+
+
+def show_documents(documents: Sequence[Document]) -> None:
+    for index, document in enumerate(documents):
+        if index > 0:
+            messages.result("")
+        show_resolved(document)
+        _show_entities(document)
+
+
+def show_resolved(document: Document) -> None:
     messages.stdout.print(messages.plain(document.id, "bold"))
-    antecedents = _antecedents(document)
-    shown = range(len(document.sentences))[:max_sentences]
-    for index in shown:
-        messages.stdout.print(Text(f"{index + 1:3}. ") + Text().join(_sentence(document, index, antecedents)))
-    if left_out := len(document.sentences) - len(shown):
-        messages.result(f"     ... and {left_out} more")
+    lines = _Lines(document)
+    for index in range(len(document.sentences)):
+        messages.stdout.print(lines.sentence(index))
 
 
-def show_entities(document: Document) -> None:
+def _show_entities(document: Document) -> None:
     """Each cluster of several mentions: its wordings, each with its sentences."""
-    clusters = [sorted(each, key=lambda at: document.mentions[at].start) for each in document.clusters if len(each) > 1]
+    clusters = [_members(document, cluster) for cluster in document.clusters if len(cluster) > 1]
     if clusters:
         messages.stdout.print(messages.plain("\nEntities", "bold"))
-    for cluster in sorted(clusters, key=lambda each: document.mentions[each[0]].start):
-        places = defaultdict(list)
-        for mention in (document.mentions[index] for index in cluster):
-            wording = _UNSPOKEN if mention.kind == "null" else Spelling(document).mention(mention)
-            places[wording].append(str(document.sentence_index(mention.start) + 1))
-        messages.result("  - " + "; ".join(f"{wording} ({', '.join(numbers)})" for wording, numbers in places.items()))
+    for members in sorted(clusters, key=lambda members: members[0].start):
+        sentences = defaultdict(list)
+        for mention in members:
+            sentences[_wording(document, mention)].append(str(document.sentence_index(mention.start) + 1))
+        entries = [f"{wording} ({', '.join(numbers)})" for wording, numbers in sentences.items()]
+        messages.result("  - " + "; ".join(entries))
 
 
-def _antecedents(document: Document) -> _Antecedents:
-    """A member of a cluster that has no link points to the cluster's first mention."""
-    mentions = document.mentions
-    antecedents = defaultdict(list)
+class _Lines:
+    """Writes a document's sentences, with brackets around each anaphor."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._antecedents = _antecedents(document)
+
+        self._anaphors_in: defaultdict[int, list[Mention]] = defaultdict(list)
+        for anaphor in self._antecedents:
+            for index in range(document.sentence_index(anaphor.start), document.sentence_index(anaphor.end - 1) + 1):
+                self._anaphors_in[index].append(anaphor)
+
+        self._behind_nulls: dict[Mention, list[Mention]] = {}
+        nulls = [anaphor for anaphor in self._antecedents if anaphor.kind == "null"]
+        for null in sorted(nulls, key=lambda null: null.start):  # Each one builds on those before it.
+            self._behind_nulls[null] = self._follow_null(null)
+
+    def sentence(self, index: int) -> Text:
+        sentence, spelling = self._document.sentences[index], Spelling(self._document)
+        anaphors = self._anaphors_in[index]
+        opening, closing = _parts_by_word([anaphor for anaphor in anaphors if anaphor.kind == "phrase"])
+
+        line = Text(f"{index + 1:3}. ")
+        if sentence.speaker:
+            line.append(messages.plain(f"{sentence.speaker}: ", "bold"))
+        closed = []
+        for word in range(sentence.start, sentence.end):
+            line.append(messages.plain(spelling.before(word)))
+            for part in reversed(opening[word]):
+                line.append("[" if part.is_first else "[… ", _BRACKETS)
+            line.append(messages.plain(spelling.word(word)))
+            for part in closing[word]:
+                if part.is_last:
+                    line.append(self._closing_bracket(part.anaphor))
+                    closed.append(part.anaphor)
+                else:
+                    line.append(" …]", _BRACKETS)
+        for anaphor in anaphors:
+            if anaphor.kind != "phrase":
+                line.append(Text.assemble(" ", ("[", _BRACKETS), _UNSPOKEN, self._closing_bracket(anaphor)))
+                closed.append(anaphor)
+        line.append(messages.plain(spelling.after(sentence.end - 1)))
+
+        relations = [self._relation(anaphor) for anaphor in closed]
+        if any(relations):
+            line.append(messages.plain(f"  ({', '.join(relations)})", "dim"))
+        return line
+
+    def _closing_bracket(self, anaphor: Mention) -> Text:
+        names = ", ".join(self._explained(antecedent) for antecedent, _ in self._antecedents[anaphor])
+        return messages.plain(f" ← {names}]", _BRACKETS)
+
+    def _relation(self, anaphor: Mention) -> str:
+        labels = [label for _, label in self._antecedents[anaphor]]
+        return "/".join(labels) if len(set(labels)) > 1 else labels[0]
+
+    def _explained(self, antecedent: Mention) -> str:
+        """A null tells the reader nothing, so the phrases and steps that it stands for are named too."""
+        own_name = _name(self._document, antecedent)
+        names = [_name(self._document, mention) for mention in self._behind_nulls.get(antecedent, ())]
+        if len(names) > _MOST_EXPLAINED:
+            names = ["...", *names[-(_MOST_EXPLAINED - 1) :]]
+        return f"{own_name} = {' + '.join(names)}" if names else own_name
+
+    def _follow_null(self, null: Mention) -> list[Mention]:
+        """The latest phrases and steps behind a null: one more than is named, to tell that some are left out."""
+        found: set[Mention] = set()
+        for antecedent, _ in self._antecedents[null]:
+            found.update(self._behind_nulls.get(antecedent, ()) if antecedent.kind == "null" else [antecedent])
+        return sorted(found, key=lambda mention: (mention.start, mention.end))[-(_MOST_EXPLAINED + 1) :]
+
+
+def _antecedents(document: Document) -> Mapping[Mention, Sequence[tuple[Mention, str]]]:
+    """For each anaphor, its antecedents and relations. One that has only a cluster points to its first mention."""
+    antecedents: dict[Mention, list[tuple[Mention, str]]] = {}
     for link in shown_links(document):
-        antecedents[mentions[link.anaphor]].append((mentions[link.antecedent], link.relation))
+        anaphor, antecedent = document.mentions[link.anaphor], document.mentions[link.antecedent]
+        antecedents.setdefault(anaphor, []).append((antecedent, link.relation))
     for cluster in document.clusters:
-        first, *later = sorted((mentions[member] for member in cluster), key=lambda mention: mention.start)
+        first, *later = _members(document, cluster)
         for mention in later:
             antecedents.setdefault(mention, [(first, "")])
     return antecedents
 
 
-def _sentence(document: Document, index: int, antecedents: _Antecedents) -> Iterator[Text]:
-    sentence = document.sentences[index]
-    here = [anaphor for anaphor in antecedents if anaphor.start < sentence.end and sentence.start < anaphor.end]
-    # Inner brackets close first.
-    parts = [(start, end, anaphor) for anaphor in here if anaphor.kind == "phrase" for start, end in span(anaphor)]
-    parts.sort(key=lambda part: (part[1], -part[0]))
-    unspoken = [anaphor for anaphor in here if anaphor.kind != "phrase"]
-
-    relations = []
-
-    def closing(anaphor: Mention) -> Text:
-        labels = [label for _, label in antecedents[anaphor]]
-        relations.append("/".join(labels) if len(set(labels)) > 1 else labels[0])
-        names = ", ".join(_explained(document, antecedent, antecedents) for antecedent, _ in antecedents[anaphor])
-        return messages.plain(f" ← {names}]", "cyan")
-
-    spelling = Spelling(document)
-    if sentence.speaker:
-        yield messages.plain(f"{sentence.speaker}: ", "bold")
-    for word in range(sentence.start, sentence.end):
-        yield messages.plain(spelling.before(word))
-        yield from (Text("[" if word == span(x)[0][0] else "[… ", "cyan") for at, _, x in parts[::-1] if at == word)
-        yield messages.plain(spelling.word(word))
-        for part in (part for part in parts if part[1] == word + 1):
-            yield closing(part[2]) if part[:2] == span(part[2])[-1] else Text(" …]", "cyan")
-    for anaphor in unspoken:
-        yield Text.assemble(" ", ("[", "cyan"), _UNSPOKEN, closing(anaphor))
-    yield messages.plain(spelling.after(sentence.end - 1))
-    if any(relations):
-        yield messages.plain(f"  ({', '.join(relations)})", "dim")
+def _parts_by_word(phrases: Sequence[Mention]) -> tuple[Mapping[int, list[_Part]], Mapping[int, list[_Part]]]:
+    """The parts that begin with each word, and those that end with it. Inner ones come first."""
+    parts = []
+    for phrase in phrases:
+        ranges = span(phrase)
+        for position, (start, end) in enumerate(ranges):
+            parts.append(_Part(start, end, phrase, is_first=position == 0, is_last=position == len(ranges) - 1))
+    opening, closing = defaultdict(list), defaultdict(list)
+    for part in sorted(parts, key=lambda part: (part.end, -part.start)):
+        opening[part.start].append(part)
+        closing[part.end - 1].append(part)
+    return opening, closing
 
 
-def _explained(document: Document, mention: Mention, antecedents: _Antecedents) -> str:
-    """A null tells the reader nothing, so it is followed back to the phrases and steps that it stands for."""
-    met, waiting = {mention}, [mention]
-    while waiting:
-        if (current := waiting.pop()).kind == "null":
-            waiting += (earlier := [each for each, _ in antecedents.get(current, ()) if each not in met])
-            met.update(earlier)
-    spoken = sorted((each for each in met - {mention} if each.kind != "null"), key=lambda each: (each.start, each.end))
-    names = [_name(document, each) for each in spoken]
-    shown = names if len(names) <= _MOST_EXPLAINED else ["...", *names[1 - _MOST_EXPLAINED :]]
-    return _name(document, mention) + (f" = {' + '.join(shown)}" if shown else "")
+def _members(document: Document, cluster: Sequence[int]) -> list[Mention]:
+    return sorted((document.mentions[index] for index in cluster), key=lambda mention: mention.start)
 
 
 def _name(document: Document, mention: Mention) -> str:
     number = document.sentence_index(mention.start) + 1
-    if mention.kind == "step":
-        return f"step {number}"
-    return f"{_UNSPOKEN if mention.kind == 'null' else Spelling(document).mention(mention)} ({number})"
+    return f"step {number}" if mention.kind == "step" else f"{_wording(document, mention)} ({number})"
+
+
+def _wording(document: Document, mention: Mention) -> str:
+    return _UNSPOKEN if mention.kind == "null" else Spelling(document).mention(mention)

@@ -1,0 +1,1 @@
+"""What is written for people and never read back: resolved text, a table of links, flow graphs and histories."""
