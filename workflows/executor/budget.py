@@ -27,24 +27,34 @@ class ClusterSize:
 def size_embedded(workload: Workload, workers: int | None, device: str) -> ClusterSize:
     """Unless `workers` says otherwise: one for each GPU, or one for each CPU as far as the free memory goes."""
     gpus = 0 if device == "cpu" else len(visible_gpus())
+    if not workers:
+        workers = gpus or _workers_on_cpus(workload)
+    if workload.jobs:
+        workers = min(workers, workload.jobs)
+    threads = threads_each(workers)
+    cpus = allowed_cpus() // workers if gpus else threads
+    return ClusterSize(workers=workers, threads=threads, slots=jobs_at_once(workload, cpus, on_gpu=gpus > 0))
+
+
+def _workers_on_cpus(workload: Workload) -> int:
     free_bytes = min(psutil.virtual_memory().available, memory_limit())
     fitting = int(0.8 * free_bytes) // (_BYTES_OF_A_BARE_WORKER + workload.bytes_each)
-    workers = workers or gpus or max(1, min(allowed_cpus(), _MOST_WORKERS, fitting))
-    workers = min(workers, workload.jobs or workers)
-    cpus = allowed_cpus() // workers if gpus else threads_each(workers)
-    slots = jobs_at_once(workload, cpus, on_gpu=bool(gpus))
-    return ClusterSize(workers=workers, threads=threads_each(workers), slots=slots)
+    return max(1, min(allowed_cpus(), _MOST_WORKERS, fitting))
 
 
 def jobs_at_once(workload: Workload, cpus: int, *, on_gpu: bool) -> int:
     """How many keep a worker fed. A GPU leaves all the CPUs to the decoders."""
     if not workload.streaming:
         return 1
-    return max(2, min(cpus, _MOST_JOBS_PER_GPU)) if on_gpu else 1 + cpus // 2
+    if on_gpu:
+        return max(2, min(cpus, _MOST_JOBS_PER_GPU))
+    return 1 + cpus // 2
 
 
 def threads_each(workers: int) -> int:
     """An equal share of the CPUs, but no more than the user's own OMP_NUM_THREADS."""
     share = max(1, allowed_cpus() // workers)
-    cap = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return min(share, int(cap)) if cap.isdecimal() and int(cap) > 0 else share
+    cap = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()  # It may list one for each nested level.
+    if cap.isdecimal() and int(cap) > 0:
+        return min(share, int(cap))
+    return share

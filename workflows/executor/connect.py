@@ -55,13 +55,14 @@ def _remote_client(scheduler: str | Cluster) -> Client:
 @contextmanager
 def _quiet_dask() -> Iterator[None]:
     """Dask logs to standard error, but the library never prints. Whoever asks Dask for debug logs still gets them."""
-    loggers = [logging.getLogger(name) for name in ("distributed", "tornado")]
-    handlers = {handler: handler.level for logger in loggers for handler in logger.handlers}
-    if loggers[0].level != logging.DEBUG:
+    dask_logger = logging.getLogger("distributed")
+    handlers = [*dask_logger.handlers, *logging.getLogger("tornado").handlers]
+    former_levels = {handler: handler.level for handler in handlers}
+    if dask_logger.level != logging.DEBUG:
         for handler in handlers:
             handler.setLevel(logging.CRITICAL + 1)
     try:
         yield
     finally:
-        for handler, level in handlers.items():
+        for handler, level in former_levels.items():
             handler.setLevel(level)

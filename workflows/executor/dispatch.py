@@ -19,11 +19,14 @@ from workflows.executor.executor import Device, Job, Key, Result, WorkerDied, Wo
 from workflows.executor.pool import Answer, PoolWorker, WorkerPool
 from workflows.executor.stalls import StallWatch
 
-_INSPECT, _SET_UP = "inspect", "set up"
+# A worker is first inspected, then set up, and then gets jobs. These tag the calls of the first two steps.
+_INSPECT = "inspect"
+_SET_UP = "set up"
+
 _ATTEMPTS = 2  # A worker may die of something other than its job, but hardly twice.
 _SLOW_INSPECTION_S = 60.0  # How long fit workers wait for a slow one.
 _DEATHS_BEFORE_READY = 3
-_UNCOUNTED_JOBS = 8
+_UNCOUNTED_JOBS = 8  # The backlog that an adaptive cluster is shown, if the jobs cannot be counted ahead.
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class _Attempt:
 
 @dataclass(kw_only=True)
 class _Admitted:
+    """A worker that has passed its inspection. It runs up to `slots` jobs at once, when it is set up and ready."""
+
     device: Device
     assignment: remote.Assignment
     slots: int
@@ -47,14 +52,20 @@ class _Admitted:
 class DaskExecutor:
     """`threads` is given for an embedded cluster, whose workers are all alike and share this machine's CPUs."""
 
-    def __init__(self, client: Client, workload: Workload, *, device: str, threads: int | None) -> None:
-        self._pool, self._workload, self._device, self._threads = WorkerPool(client), workload, device, threads
-        self._stalls = StallWatch(self._pool.address, expects_answers=workload.streaming)
+    def __init__(
+        self, client: Client, workload: Workload, *, device: str, threads: int | None, patience_s: float
+    ) -> None:
+        self._pool = WorkerPool(client)
+        self._workload = workload
+        self._device = device
+        self._threads = threads
+        self._is_embedded = threads is not None
+        self._stalls = StallWatch(self._pool.address, expects_answers=workload.streaming, patience_s=patience_s)
         self._admitted: dict[PoolWorker, _Admitted] = {}
         self._refused: set[PoolWorker] = set()
         self._dead: set[PoolWorker] = set()
         self._setup: Job | None = None
-        self._started = 0
+        self._jobs_started = 0
 
     def __enter__(self) -> Self:
         self._show_backlog(waiting=1)
@@ -64,8 +75,8 @@ class DaskExecutor:
         self._pool.show_backlog(0)
         for worker in self._pool.workers.values():
             self._pool.withdraw(worker)
-        if not self._threads:
-            self._pool.tell(self._fit, partial(remote.end, self._ids), wait_s=3)
+        if not self._is_embedded:
+            self._pool.tell(self._fit, partial(remote.end, self._assignment_ids), wait_s=3)
         if self._dead and not error:
             warn(f"{len(self._dead)} of the workers died, perhaps for lack of memory. Their tasks were run again.")
 
@@ -73,56 +84,83 @@ class DaskExecutor:
         deadline = None
         while True:
             self._listen()
-            if fit := self._fit:
-                deadline = deadline or time.monotonic() + _SLOW_INSPECTION_S
-                if all(each in fit or each.paused_since for each in self._usable) or time.monotonic() > deadline:
-                    return [self._admitted[worker].device for worker in fit]
+            fit = self._fit
+            if not fit:
+                continue
+            if deadline is None:
+                deadline = time.monotonic() + _SLOW_INSPECTION_S
+            all_have_answered = all(worker in fit or worker.paused_since for worker in self._usable)
+            if all_have_answered or time.monotonic() > deadline:
+                return [self._admitted[worker].device for worker in fit]
 
     def prepare(self, setup: Job) -> None:
         self._setup = setup
 
     def run(self, jobs: Iterable[tuple[Key, Job]]) -> Iterator[Result[Key]]:
         upcoming = (_Attempt(key, job) for key, job in jobs)
-        waiting = deque(islice(upcoming, 1))
+        waiting = deque(islice(upcoming, 1))  # the next job, and those that must run again
         while waiting or self._busy:
-            for worker in self._fit:
-                if not worker.calls and not self._admitted[worker].is_ready:
-                    self._call(worker, None, _SET_UP)
-            while waiting and (free := [worker for worker in self._fit if self._has_room(worker, waiting[0])]):
-                attempt = replace(waiting.popleft(), started_at=time.monotonic())
-                self._call(min(free, key=lambda worker: len(worker.calls)), attempt.job, attempt)
-                self._started += not attempt.losses
-                waiting = waiting or deque(islice(upcoming, 1))
+            self._set_up_new_workers()
+            self._hand_out(waiting, upcoming)
             self._show_backlog(len(waiting))
             if not waiting:
                 self._share_cpus()
+
             for answer in self._listen():
-                attempt, died = answer.tag, isinstance(answer.error, WorkerDied)
-                if died and attempt.losses + 1 < _ATTEMPTS:
+                attempt = answer.tag
+                if isinstance(answer.error, WorkerDied) and attempt.losses + 1 < _ATTEMPTS:
                     waiting.appendleft(replace(attempt, losses=attempt.losses + 1))
-                else:
-                    facts = {"worker": str(answer.worker), "value": answer.value, "error": answer.error}
-                    yield Result(key=attempt.key, started_at=attempt.started_at, **facts)
+                    continue
+                yield Result(
+                    key=attempt.key,
+                    worker=str(answer.worker),
+                    started_at=attempt.started_at,
+                    value=answer.value,
+                    error=answer.error,
+                )
+
             for worker in self._busy:
                 if self._stalls.is_stuck(worker):
                     waiting.extendleft(self._pool.withdraw(worker))
 
+    def _set_up_new_workers(self) -> None:
+        for worker in self._fit:
+            if not worker.calls and not self._admitted[worker].is_ready:
+                self._call(worker, None, _SET_UP)
+
+    def _hand_out(self, waiting: deque[_Attempt], upcoming: Iterator[_Attempt]) -> None:
+        """Give the first waiting job to the least busy worker, until no worker has room."""
+        while waiting:
+            free = [worker for worker in self._fit if self._has_room(worker, waiting[0])]
+            if not free:
+                return
+            attempt = replace(waiting.popleft(), started_at=time.monotonic())
+            least_busy = min(free, key=lambda worker: len(worker.calls))
+            self._call(least_busy, attempt.job, attempt)
+            if attempt.losses == 0:
+                self._jobs_started += 1
+            if not waiting:
+                waiting.extend(islice(upcoming, 1))
+
     @property
     def _usable(self) -> list[PoolWorker]:
+        """The workers that are present and not refused, inspected or not."""
         return [worker for worker in self._pool.workers.values() if worker not in self._refused]
 
     @property
     def _fit(self) -> list[PoolWorker]:
+        """The usable workers that have passed their inspection."""
         return [worker for worker in self._usable if worker in self._admitted]
 
     @property
     def _busy(self) -> list[PoolWorker]:
+        """The workers that run a job."""
         workers = self._pool.workers.values()
         return [worker for worker in workers if any(isinstance(tag, _Attempt) for tag in worker.calls.values())]
 
     @property
-    def _ids(self) -> list[str]:
-        return [each.assignment.id for each in self._admitted.values()]
+    def _assignment_ids(self) -> list[str]:
+        return [admitted.assignment.id for admitted in self._admitted.values()]
 
     def _call(self, worker: PoolWorker, job: Job | None, tag: object) -> None:
         assignment = replace(self._admitted[worker].assignment, setup=self._setup)
@@ -132,19 +170,31 @@ class DaskExecutor:
         admitted = self._admitted[worker]
         if not admitted.is_ready or worker.paused_since:
             return False
-        alone = attempt.losses or any(other.losses for other in worker.calls.values())
-        return len(worker.calls) < (1 if alone else admitted.slots)
+        must_run_alone = attempt.losses > 0 or any(running.losses > 0 for running in worker.calls.values())
+        slots = 1 if must_run_alone else admitted.slots
+        return len(worker.calls) < slots
 
     def _show_backlog(self, waiting: int) -> None:
-        if not self._threads:
-            uncalled = _UNCOUNTED_JOBS if self._workload.jobs is None else self._workload.jobs - self._started
-            self._pool.show_backlog(waiting and max(waiting, uncalled))
+        """Tell a cluster that may grow how many jobs are left."""
+        if self._is_embedded:
+            return
+        if waiting == 0:
+            backlog = 0
+        elif self._workload.jobs is None:
+            backlog = max(waiting, _UNCOUNTED_JOBS)
+        else:
+            backlog = max(waiting, self._workload.jobs - self._jobs_started)
+        self._pool.show_backlog(backlog)
 
     def _share_cpus(self) -> None:
         """The embedded workers that are still busy take the threads of the idle ones."""
-        if self._threads and (busy := self._busy) and threads_each(len(busy)) > self._threads:
-            self._threads = threads_each(len(busy))
-            self._pool.tell(busy, partial(remote.set_threads, self._ids, self._threads))
+        busy = self._busy
+        if self._threads is None or not busy:
+            return
+        share = threads_each(len(busy))
+        if share > self._threads:
+            self._threads = share
+            self._pool.tell(busy, partial(remote.set_threads, self._assignment_ids, share))
 
     def _listen(self) -> list[Answer]:
         """Wait a moment, move new workers along, and return the answers of jobs."""
@@ -164,41 +214,51 @@ class DaskExecutor:
     def _count_death(self, worker: PoolWorker) -> None:
         self._dead.add(worker)
         self._refused.add(worker)  # It may still be listed while it closes.
-        if not self._started and len(self._dead) >= _DEATHS_BEFORE_READY * max(1, len(self._pool.workers)):
+        most_deaths = _DEATHS_BEFORE_READY * max(1, len(self._pool.workers))
+        if self._jobs_started == 0 and len(self._dead) >= most_deaths:
             raise PipelineError(
                 f"{len(self._dead)} workers died while they loaded the models, most likely for lack of memory. "
                 "Use fewer workers or a smaller model."
             )
 
     def _admit(self, answer: Answer) -> None:
-        worker, error, found = answer.worker, answer.error, answer.value
-        if error:
-            self._refuse(worker, str(error) if isinstance(error, PipelineError) else f"{type(error).__name__}: {error}")
+        """Act on a worker's answer to its inspection or its set-up."""
+        worker = answer.worker
+        if isinstance(answer.error, PipelineError):
+            self._refuse(worker, str(answer.error))
+        elif answer.error:
+            self._refuse(worker, f"{type(answer.error).__name__}: {answer.error}")
         elif answer.tag == _SET_UP:
             self._admitted[worker].is_ready = True
-        elif found.probe and not _remove(found.probe):
-            self._refuse(worker, f"its {found.probe.parent} is another folder than this machine's")
         else:
-            if found.fallback:
-                self._stalls.say(found.fallback)
-            name, threads = found.device.name, self._threads or min(worker.nthreads, found.cpus)
-            self._admitted[worker] = _Admitted(
-                device=found.device,
-                assignment=remote.Assignment(id=uuid.uuid4().hex, device=name, threads=threads, setup=None),
-                slots=min(worker.nthreads, jobs_at_once(self._workload, threads, on_gpu=name != "cpu")),
-            )
+            self._admit_inspected(worker, answer.value)
+
+    def _admit_inspected(self, worker: PoolWorker, inspection: remote.Inspection) -> None:
+        if inspection.probe and not _remove(inspection.probe):
+            self._refuse(worker, f"its {inspection.probe.parent} is another folder than this machine's")
+            return
+        if inspection.fallback:
+            self._stalls.warn_once(inspection.fallback)
+        device = inspection.device
+        threads = self._threads or min(worker.nthreads, inspection.cpus)
+        self._admitted[worker] = _Admitted(
+            device=device,
+            assignment=remote.Assignment(id=uuid.uuid4().hex, device=device.name, threads=threads, setup=None),
+            slots=min(worker.nthreads, jobs_at_once(self._workload, threads, on_gpu=device.name != "cpu")),
+        )
 
     def _refuse(self, worker: PoolWorker, reason: str) -> None:
         self._refused.add(worker)
-        if self._threads:  # The embedded workers are all alike, so the fault is not this one's.
+        if self._is_embedded:  # The embedded workers are all alike, so the fault is not this one's.
             raise PipelineError(reason)
         problem = f"Worker {worker} cannot take part: {reason.rstrip('.')}."
-        if not self._usable and not self._started:
+        if not self._usable and self._jobs_started == 0:
             raise PipelineError(f"{problem}\nNo worker is left. Each needs this package, the models and the files.")
         warn(f"{problem} It gets no work.")
 
 
 def _remove(file: Location) -> bool:
+    """False if there is no such file."""
     try:
         file.unlink()
     except FileNotFoundError:

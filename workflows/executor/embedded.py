@@ -24,15 +24,20 @@ from workflows.executor.budget import ClusterSize
 from workflows.executor.worker import LOOPBACK, SETTINGS, Orders
 
 _START_TIMEOUT_S = 300  # A first import from a network disk is slow.
-_THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS")
+_MOST_DEATHS_AT_START = 3
 
 
 @contextmanager
 def embedded_cluster(size: ClusterSize) -> Iterator[Client]:
     # Whoever reaches a scheduler can run code as its owner, and every user of a machine reaches its loopback ports.
     security = Security.temporary()
-    options = {"protocol": "tls", "host": LOOPBACK, "security": security}
-    options |= {"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"}
+    options = {
+        "protocol": "tls",
+        "host": LOOPBACK,
+        "security": security,
+        "dashboard": False,
+        "dashboard_address": f"{LOOPBACK}:0",
+    }
     with ExitStack() as stack:
         with dask.config.set(SETTINGS):
             cluster = SpecCluster(scheduler={"cls": Scheduler, "options": options}, security=security)
@@ -48,13 +53,16 @@ def embedded_cluster(size: ClusterSize) -> Iterator[Client]:
 class _WorkerProcess:
     def __init__(self, orders: Orders, threads: int) -> None:
         self._orders = pickle.dumps(orders)
-        home = str(Path(__file__).resolve().parents[2])
+        import_path = [str(Path(__file__).resolve().parents[2])]  # Workers run this very copy of the package.
+        if os.environ.get("PYTHONPATH"):
+            import_path.append(os.environ["PYTHONPATH"])
         self._environment = {
             **os.environ,
-            **dict.fromkeys(_THREAD_VARIABLES, str(threads)),
+            "OMP_NUM_THREADS": str(threads),
+            "MKL_NUM_THREADS": str(threads),
             "OPENBLAS_NUM_THREADS": "1",
             "TOKENIZERS_PARALLELISM": "false",
-            "PYTHONPATH": os.pathsep.join(filter(None, [home, os.environ.get("PYTHONPATH")])),
+            "PYTHONPATH": os.pathsep.join(import_path),
         }
         self.deaths = 0
         self.last_words = ""
@@ -73,13 +81,15 @@ class _WorkerProcess:
             self._process.stdin.write(self._orders)
 
     def restart_if_dead(self) -> None:
-        if (status := self._process.poll()) is not None:
-            self._log.seek(0)
-            line = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
-            self.last_words = line or f"exit status {status}"
-            self.deaths += 1
-            self.stop()
-            self.start()
+        status = self._process.poll()
+        if status is None:
+            return
+        self._log.seek(0)
+        lines = self._log.read().decode(errors="replace").strip().splitlines()
+        self.last_words = lines[-1] if lines else f"exit status {status}"
+        self.deaths += 1
+        self.stop()
+        self.start()
 
     def stop(self) -> None:
         """A worker holds nothing that is worth a slow and polite end: what it finished is committed."""
@@ -97,7 +107,8 @@ class _WorkerProcess:
 
 @contextmanager
 def _kept_running(orders: Orders, threads: int) -> Iterator[_WorkerProcess]:
-    process, stopping = _WorkerProcess(orders, threads), threading.Event()
+    process = _WorkerProcess(orders, threads)
+    stopping = threading.Event()
 
     def watch() -> None:
         while not stopping.wait(0.25):
@@ -117,7 +128,7 @@ def _wait_until_joined(client: Client, processes: list[_WorkerProcess]) -> None:
     deadline = time.monotonic() + _START_TIMEOUT_S
     while len(client.nthreads()) < len(processes):
         worst = max(processes, key=lambda process: process.deaths)
-        if worst.deaths >= 3 or time.monotonic() > deadline:
+        if worst.deaths >= _MOST_DEATHS_AT_START or time.monotonic() > deadline:
             raise PipelineError(
                 f"The embedded cluster's workers do not start ({worst.last_words or 'no answer'}). "
                 "Check the installation and the free memory."

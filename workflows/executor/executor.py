@@ -89,9 +89,10 @@ class Executor(Protocol):
 
 def in_order(executor: Executor, jobs: Iterable[Job]) -> Iterator[Any]:
     """The jobs' values, each as soon as all before it are there. The first error is raised."""
-    early, due = {}, 0
+    finished = {}
+    due = 0
     for result in executor.run(enumerate(jobs)):
-        early[result.key] = result.get()
-        while due in early:
-            yield early.pop(due)
+        finished[result.key] = result.get()
+        while due in finished:
+            yield finished.pop(due)
             due += 1

@@ -27,7 +27,8 @@ class _InProcess:
 
     def run(self, jobs: Iterable[tuple[Key, Job]]) -> Iterator[Result[Key]]:
         for key, job in jobs:
-            value, error, started_at = None, None, time.monotonic()
+            started_at = time.monotonic()
+            value = error = None
             try:
                 value = job(self._worker)
             except Exception as raised:

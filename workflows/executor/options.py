@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 Scheduler: TypeAlias = "str | Client | Cluster | None"
 
+_PATIENCE_S = 600.0
+
 
 def check_cluster(workers: int | None, scheduler: object) -> None:
     refuse_secrets(scheduler)
@@ -33,7 +35,11 @@ def on_dask(
 
     cluster = budget.size_embedded(workload, workers, device) if scheduler is None else scheduler
     threads = cluster.threads if isinstance(cluster, budget.ClusterSize) else None
-    with connect(cluster) as client, DaskExecutor(client, workload, device=device, threads=threads) as executor:
+    patience_s = configured_s("patience", _PATIENCE_S)
+    with (
+        connect(cluster) as client,
+        DaskExecutor(client, workload, device=device, threads=threads, patience_s=patience_s) as executor,
+    ):
         yield executor
 
 

@@ -37,6 +37,7 @@ class PoolWorker:
     nthreads: int
     paused_since: float | None = None
     calls: dict[Future[Any], Any] = field(default_factory=dict)
+    """The calls that it has not answered yet, each with the tag by which its caller knows it."""
 
     def __str__(self) -> str:
         return self.address if self.name == self.address else f"{self.name} ({self.address})"
@@ -72,14 +73,18 @@ class WorkerPool:
     def show_backlog(self, jobs: int) -> None:
         """An adaptive cluster grows with the tasks that wait, so jobs that we hold back get tasks that never run."""
         wanted = _PLACEHOLDERS_PER_JOB * min(jobs, _MOST_SHOWN)
-        if keys := [f"waiting-{uuid.uuid4().hex}" for _ in range(wanted - len(self._placeholders))]:
+        lacking = wanted - len(self._placeholders)
+        if lacking > 0:
+            keys = [f"waiting-{uuid.uuid4().hex}" for _ in range(lacking)]
+            # No worker has this resource.
             self._placeholders += self._client.map(str, keys, key=keys, resources={"pipeline-placeholder": 1})
         while len(self._placeholders) > wanted:
             self._placeholders.pop().release()
 
     def withdraw(self, worker: PoolWorker) -> list[Any]:
         """Give up a worker's calls, and return their tags."""
-        calls, worker.calls = worker.calls, {}
+        calls = worker.calls
+        worker.calls = {}
         for future in calls:
             future.release()
         return list(calls.values())
@@ -102,13 +107,15 @@ class WorkerPool:
         self._news.clear()
         self._require_scheduler()
         answers = [answer for worker in self.workers.values() for answer in self._collect(worker)]
-        if time.monotonic() >= self._next_roll_call or any(isinstance(answer.error, WorkerDied) for answer in answers):
+        a_worker_died = any(isinstance(answer.error, WorkerDied) for answer in answers)
+        if a_worker_died or time.monotonic() >= self._next_roll_call:
             answers += self._roll_call()
             self._next_roll_call = time.monotonic() + _ROLL_CALL_S
         return answers
 
     def _collect(self, worker: PoolWorker) -> Iterator[Answer]:
-        for future in [future for future in worker.calls if future.done()]:
+        finished = [future for future in worker.calls if future.done()]
+        for future in finished:
             try:
                 answer = Answer(worker, worker.calls[future], future.result(_ANSWER_TIMEOUT_S))
             except (KilledWorker, CancelledError):
@@ -121,20 +128,35 @@ class WorkerPool:
             yield answer
 
     def _roll_call(self) -> list[Answer]:
+        """Ask the scheduler which workers it has. The calls of those that are gone are answered as lost."""
         present = self._client.scheduler_info(n_workers=-1).get("workers")
         if present is None:
             return []
         gone = [self.workers.pop(address) for address in list(self.workers) if address not in present]
         for address, facts in present.items():
             if address not in self.workers:
-                taken = {worker.rank for worker in self.workers.values() if worker.host == facts["host"]}
-                rank = next(rank for rank in count() if rank not in taken)
-                self.workers[address] = PoolWorker(
-                    address=address, name=str(facts["name"]), host=facts["host"], rank=rank, nthreads=facts["nthreads"]
-                )
+                self._add_worker(address, facts)
             worker = self.workers[address]
-            worker.paused_since = (worker.paused_since or time.monotonic()) if facts["status"] == "paused" else None
-        return [Answer(worker, tag, error=WorkerDied(_DIED)) for worker in gone for tag in self.withdraw(worker)]
+            if facts["status"] != "paused":
+                worker.paused_since = None
+            elif worker.paused_since is None:
+                worker.paused_since = time.monotonic()
+
+        lost = []
+        for worker in gone:
+            lost += [Answer(worker, tag, error=WorkerDied(_DIED)) for tag in self.withdraw(worker)]
+        return lost
+
+    def _add_worker(self, address: str, facts: dict[str, Any]) -> None:
+        taken = {worker.rank for worker in self.workers.values() if worker.host == facts["host"]}
+        lowest_free_rank = next(rank for rank in count() if rank not in taken)
+        self.workers[address] = PoolWorker(
+            address=address,
+            name=str(facts["name"]),
+            host=facts["host"],
+            rank=lowest_free_rank,
+            nthreads=facts["nthreads"],
+        )
 
     def _require_scheduler(self) -> None:
         if self._client.status != "running":

@@ -29,19 +29,31 @@ class Inspection:
 
 
 def inspect(workload: Workload, device: str, rank: int) -> Inspection:
-    folder, probe = workload.writes_to, None
+    """Check that this worker can do the work, and choose its device. The error says why it cannot."""
+    folder = workload.writes_to
     if folder and not folder.is_dir():
         raise PipelineError(f"it cannot see the folder {folder}")
-    if unseen := [str(path) for path in workload.reads if not path.exists()]:
+    unseen = [str(path) for path in workload.reads if not path.exists()]
+    if unseen:
         raise PipelineError(f"it cannot see {len(unseen)} of the input files ({name_some(unseen, 1)})")
     name, fallback = hardware.try_device(device, rank=rank)
-    if folder:
-        try:
-            (probe := folder / f"probe-{uuid.uuid4().hex}{TEMPORARY}").touch()
-        except OSError as error:
-            raise PipelineError(f"it cannot write to {folder} ({error.strerror or error})") from error
-    found = Device(name, hardware.supports_bf16(name))
-    return Inspection(device=found, fallback=fallback, cpus=hardware.allowed_cpus(), probe=probe)
+    probe = _write_probe(folder) if folder else None
+    return Inspection(
+        device=Device(name, hardware.supports_bf16(name)), fallback=fallback, cpus=hardware.allowed_cpus(), probe=probe
+    )
+
+
+def _write_probe(folder: Location) -> Location:
+    probe = folder / f"probe-{uuid.uuid4().hex}{TEMPORARY}"
+    try:
+        probe.touch()
+    except OSError as error:
+        raise PipelineError(f"it cannot write to {folder} ({error.strerror or error})") from error
+    return probe
+
+
+def process_name() -> str:
+    return f"{platform.node()}:{os.getpid()}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,11 +64,13 @@ class Assignment:
     device: str
     threads: int
     setup: Job | None
-    driver: str = field(default_factory=lambda: process_name())
+    driver: str = field(default_factory=process_name)
 
 
 @dataclass
 class _Kept:
+    """What this process holds for one assignment, and how many of its jobs are running."""
+
     worker: Worker
     running: int = 0
     idle_since: float = 0.0
@@ -67,18 +81,19 @@ _lock = threading.Lock()
 
 
 def call(assignment: Assignment, job: Job | None) -> Any:
-    """Run a job, after the set-up if that has not been done here."""
+    """Run a job, after the set-up if that has not been done here. With no job, only set up."""
     with _lock:
         kept = _kept.get(assignment.id) or _set_up(assignment)
         kept.running += 1
     try:
-        return job and job(kept.worker)
+        return job(kept.worker) if job else None
     except Exception:
         _end_if_device_is_lost(assignment)
         raise
     finally:
         with _lock:
-            kept.running, kept.idle_since = kept.running - 1, time.monotonic()
+            kept.running -= 1
+            kept.idle_since = time.monotonic()
 
 
 def _end_if_device_is_lost(assignment: Assignment) -> None:
@@ -91,24 +106,26 @@ def _end_if_device_is_lost(assignment: Assignment) -> None:
         raise
 
 
-def process_name() -> str:
-    return f"{platform.node()}:{os.getpid()}"
+def set_threads(assignment_ids: list[str], threads: int) -> None:
+    for assignment_id in assignment_ids:
+        kept = _kept.get(assignment_id)
+        if kept:
+            kept.worker.threads = threads
 
 
-def set_threads(ids: list[str], threads: int) -> None:
-    for kept in filter(None, map(_kept.get, ids)):
-        kept.worker.threads = threads
-
-
-def end(ids: list[str]) -> None:
-    for id in ids:
-        if kept := _kept.pop(id, None):
+def end(assignment_ids: list[str]) -> None:
+    for assignment_id in assignment_ids:
+        kept = _kept.pop(assignment_id, None)
+        if kept:
             kept.worker.cleanup.close()
 
 
 def _set_up(assignment: Assignment) -> _Kept:
     long_ago = time.monotonic() - _ABANDONED_AFTER_S
-    end([id for id, kept in list(_kept.items()) if not kept.running and kept.idle_since < long_ago])
+    abandoned = [key for key, kept in list(_kept.items()) if not kept.running and kept.idle_since < long_ago]
+    end(abandoned)
+
     worker = Worker(device=assignment.device, threads=assignment.threads)
-    worker.state = assignment.setup and assignment.setup(worker)
+    if assignment.setup:
+        worker.state = assignment.setup(worker)
     return _kept.setdefault(assignment.id, _Kept(worker))
