@@ -12,38 +12,48 @@ from storage.digests import digest_json
 from storage.document import Document
 
 _RATE = 8
-_WIDTH, _HEIGHT = 192, 144
+_WIDTH = 192
+_HEIGHT = 144
 
 
 def write_video(recipe: Document, path: Path) -> None:
     """Each phrase of the recipe is a piece, which enters the pan when its step begins."""
-    pieces = [
-        (time[0], " ".join(recipe.words[mention.start : mention.end]))
-        for mention in recipe.mentions
-        if mention.kind == "phrase" and (time := recipe.sentences[recipe.sentence_index(mention.start)].time)
-    ]
-    duration_s = 1 + max((step.time[1] for step in recipe.sentences if step.time), default=0)
+    pieces = _timed_phrases(recipe)
+    last_end_s = max((step.time[1] for step in recipe.sentences if step.time), default=0)
+    frame_count = math.ceil((last_end_s + 1) * _RATE)
     with atomic_file(path) as temporary, av.open(temporary, "w", format="mp4") as container:
         stream = container.add_stream("libx264", _RATE, options={"preset": "veryfast"})
         stream.codec_context.width = _WIDTH
         stream.codec_context.height = _HEIGHT
         stream.codec_context.thread_count = 1
-        for frame in range(math.ceil(duration_s * _RATE)):
+        for frame in range(frame_count):
             time_s = frame / _RATE
-            picture = _draw(recipe.id, [name for start_s, name in pieces if start_s <= time_s], time_s)
+            in_pan = [phrase for start_s, phrase in pieces if start_s <= time_s]
+            picture = _draw(recipe.id, in_pan, time_s)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.asarray(picture), format="rgb24")))
         container.mux(stream.encode())
 
 
-def _draw(table: str, pieces: list[str], time_s: float) -> Image.Image:
-    pale = tuple(176 + channel // 4 for channel in ImageColor.getrgb(_colour(table)))
-    picture = Image.new("RGB", (_WIDTH, _HEIGHT), pale)
+def _timed_phrases(recipe: Document) -> list[tuple[float, str]]:
+    """Each phrase, with the time at which its step begins."""
+    phrases = []
+    for mention in recipe.mentions:
+        step = recipe.sentences[recipe.sentence_index(mention.start)]
+        if mention.kind == "phrase" and step.time:
+            phrases.append((step.time[0], " ".join(recipe.words[mention.start : mention.end])))
+    return phrases
+
+
+def _draw(recipe_id: str, pieces: list[str], time_s: float) -> Image.Image:
+    pale_table = tuple(176 + channel // 4 for channel in ImageColor.getrgb(_colour(recipe_id)))
+    picture = Image.new("RGB", (_WIDTH, _HEIGHT), pale_table)
     pen = ImageDraw.Draw(picture)
     x, y = _WIDTH / 2, _HEIGHT / 2
-    pen.line((x, y, _WIDTH, y), fill="black", width=12)
+    pen.line((x, y, _WIDTH, y), fill="black", width=12)  # the handle
     pen.circle((x, y), 64, fill="dimgray", outline="black", width=4)
-    for place, name in enumerate(pieces):
-        angle, distance = time_s + 2.4 * place, 12 + 9 * (place % 5)
+    for number, name in enumerate(pieces):
+        angle = time_s + 2.4 * number
+        distance = 12 + 9 * (number % 5)
         pen.circle((x + distance * math.cos(angle), y + distance * math.sin(angle)), 10, fill=_colour(name))
     return picture
 

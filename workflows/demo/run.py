@@ -5,6 +5,7 @@ from pathlib import Path
 
 from features.frames.spec import DEFAULT_VISION_MODEL
 from features.text.spec import DEFAULT_TEXT_MODEL
+from storage.atomic import refuse_url, write_text
 from storage.document import Document
 from storage.errors import PipelineError
 from storage.model_folder import claim_model_folder
@@ -12,11 +13,25 @@ from storage.progress import Progress, silent
 from workflows.bundled import DEMO_RECIPES
 from workflows.corpus.reading import read
 from workflows.corpus.writing import choose_destination
-from workflows.demo.folder import DemoFolder, prepare_folder
 from workflows.demo.footage import write_video
 from workflows.extract.extract import extract
 from workflows.extract.report import ExtractReport
 from workflows.score import ScoreReport, score
+
+_MARKER = ".pipeline-demo"
+
+
+class DemoFolder:
+    """Where the demo keeps its inputs and results."""
+
+    def __init__(self, out: Path) -> None:
+        self.train = out / "recipes" / "train"
+        self.test = out / "recipes" / "test"
+        self.videos = out / "videos"
+        self.cache = out / "cache"
+        self.model = out / "model"
+        self.predicted = out / "predicted.jsonl"
+        self.report = out / "report.html"
 
 
 @dataclass(frozen=True)
@@ -35,17 +50,14 @@ def run_demo(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Demo:
-    folder = prepare_folder(out.expanduser(), overwrite=overwrite)
+    folder = _prepare_folder(out.expanduser(), overwrite=overwrite)
     claim_model_folder(folder.model, overwrite=overwrite)
     predictions = choose_destination(folder.predicted, "jsonl", predictions=True, overwrite=overwrite)
-    training, test = read(folder.train), read(folder.test)
+    training = read(folder.train)
+    test = read(folder.test)
     recipes = [*training, *test]
-    bundled = {recipe.video for recipe in read(DEMO_RECIPES)}  # Only our own ids may become file names.
-    for done, recipe in enumerate(recipes, 1):
-        video = folder.videos / f"{recipe.video}.mp4"
-        if recipe.video in bundled and not video.exists():
-            write_video(recipe, video)
-        progress("generating videos", done, len(recipes))
+    _generate_videos(recipes, folder.videos, progress)
+
     extraction = extract(
         recipes,
         cache=folder.cache,
@@ -73,3 +85,32 @@ def run_demo(
     predicted = model.predict(test, cache=folder.cache, gold_mentions=True, progress=progress)
     predictions.write(predicted)
     return Demo(folder, extraction, predicted, score(test, predicted))
+
+
+def _prepare_folder(out: Path, *, overwrite: bool) -> DemoFolder:
+    """Take a new, empty or former demo folder, and copy in the recipes that it lacks; edited ones stay as they are."""
+    refuse_url(out)
+    if out.exists() and not out.is_dir():
+        raise PipelineError(f"{out} is a file. Give --out a new or empty folder.")
+    holds_other_files = out.exists() and any(out.iterdir()) and not (out / _MARKER).is_file()
+    if holds_other_files and not overwrite:
+        raise PipelineError(
+            f"{out} holds files that are not the demo's. Give --out a new or empty folder, or give --overwrite."
+        )
+
+    out.mkdir(parents=True, exist_ok=True)
+    (out / _MARKER).touch()
+    for recipe in DEMO_RECIPES.glob("*/*.vtt"):
+        copy = out / "recipes" / recipe.relative_to(DEMO_RECIPES)
+        if not copy.exists():
+            write_text(copy, recipe.read_text(encoding="utf-8"))
+    return DemoFolder(out)
+
+
+def _generate_videos(recipes: list[Document], folder: Path, progress: Progress) -> None:
+    bundled_ids = {recipe.video for recipe in read(DEMO_RECIPES)}  # Only our own ids may become file names.
+    for done, recipe in enumerate(recipes, 1):
+        video = folder / f"{recipe.video}.mp4"
+        if recipe.video in bundled_ids and not video.exists():
+            write_video(recipe, video)
+        progress("generating videos", done, len(recipes))
