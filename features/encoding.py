@@ -22,13 +22,28 @@ _NOT_FINITE = "the encoder gave numbers that are not finite; try --precision fp3
 Submit = Callable[[Sequence[Any], Outcome], Future[Vectors | str]]
 
 
+@contextmanager
+def _torch_threads(threads: int | None) -> Iterator[None]:
+    """Set around each call, since OpenMP keeps the number for each calling thread. An encoder may have no torch."""
+    torch = sys.modules.get("torch")
+    if torch is None or threads is None or threads == torch.get_num_threads():
+        yield
+        return
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
 class SharedEncoder:
     def __init__(self, network: Network, context: Context) -> None:
         self._network, self._context, self._lock = network, context, threading.Lock()
 
     def encode(self, requests: Sequence[Sequence[Any]], outcome: Outcome) -> list[Vectors | str]:
         """For the inputs of each request their vectors, or why they have none."""
-        with self._lock, outcome.timing("encode"):
+        with self._lock, outcome.timing("encode"), _torch_threads(self._context.threads()):
             return self._encode(requests)
 
     @contextmanager
@@ -64,9 +79,6 @@ class SharedEncoder:
             thread.join()
 
     def _encode(self, requests: Sequence[Sequence[Any]]) -> list[Vectors | str]:
-        # Set here since OpenMP keeps the number for each calling thread.
-        if (torch := sys.modules.get("torch")) and (threads := self._context.threads()):
-            torch.set_num_threads(threads)
         try:
             vectors = self._network.encode(list(chain.from_iterable(requests)))
         except PipelineError:

@@ -1,7 +1,9 @@
 """What this process may compute on. Torch is imported only to ask about a GPU."""
 
+import ctypes
 import math
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -9,6 +11,9 @@ from pathlib import Path
 
 from storage.cache.identity import Precision
 from storage.errors import PipelineError, unknown, warn
+
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
 
 
 class DeviceLost(PipelineError):
@@ -23,6 +28,18 @@ def allowed_cpus(*, cgroup: Path = Path("/sys/fs/cgroup")) -> int:
         if len(quota) == 2 and all(part.isdigit() for part in quota):
             return max(1, min(cpus, math.ceil(int(quota[0]) / int(quota[1]))))
     return cpus
+
+
+def keep_freed_memory() -> None:
+    """Let the C allocator reuse a layer's activations for the next layer.
+
+    Otherwise it returns them to the kernel, which must zero them again. This holds for the whole process and cannot be
+    undone, so only our own processes call it: the command, and the workers that we start.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # the most that glibc allows
+        mallopt(_M_TRIM_THRESHOLD, 256 << 20)
 
 
 def visible_gpus() -> list[str]:
@@ -66,8 +83,6 @@ def try_device(device: str, *, rank: int | None = None) -> tuple[str, str | None
 
     gpu = device if ":" in device else "cuda" if rank is None else f"cuda:{rank % (torch.cuda.device_count() or 1)}"
     if not (trouble := _trouble(gpu)):
-        # Otherwise convolutions and LSTMs in fp32 keep only 10 bits of their inputs, and differ from the CPU's.
-        torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
         return gpu, None
     if device == "auto":
         return "cpu", f"The CPU is used, since torch cannot compute on the GPU ({trouble})."

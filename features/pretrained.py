@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import torch
 import transformers
+from huggingface_hub import utils as hub_utils
 from transformers.utils import logging
 
 from features.checkpoints import Checkpoint
@@ -113,14 +114,19 @@ def _is_unused(name: str) -> bool:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
+    """Silence transformers for a while. Its switch for progress bars also throws that of the hub library."""
     with _LOADING:
-        verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+        verbosity = logging.get_verbosity()
+        had_bars = logging.is_progress_bar_enabled()
+        hub_had_bars = not hub_utils.are_progress_bars_disabled()
         logging.set_verbosity_error()
-        if bars:
+        if had_bars:
             logging.disable_progress_bar()
         try:
             yield
         finally:
             logging.set_verbosity(verbosity)
-            if bars:
+            if had_bars:
                 logging.enable_progress_bar()
+                if not hub_had_bars:
+                    hub_utils.disable_progress_bars()

@@ -17,6 +17,7 @@ from features.finetuning.objective import Objective, Outcome
 from features.finetuning.settings import Settings
 from features.finetuning.state import load_state, save_state
 from features.hardware import choose_device, choose_precision
+from features.torch_state import exact_fp32, own_random_state, seed_device
 from storage.errors import PipelineError
 from storage.progress import OnEvent, Progress
 
@@ -43,8 +44,8 @@ def finetune(
     """Train what `build` gives into the folder `out`, going on from the state there if there is one."""
     device = choose_device(device)
     precision = choose_precision(precision, device)
-    with claim(out, plan), torch.random.fork_rng([] if device == "cpu" else [torch.device(device)]):
-        torch.manual_seed(settings.seed_for("new weights"))
+    with claim(out, plan), own_random_state(device), exact_fp32(device), torch.enable_grad():
+        seed_device(settings.seed_for("new weights"), device)
         objective = build()
         run = _Run(objective, settings, device=device, bf16=precision == "bf16", progress=progress)
         try:
@@ -65,6 +66,7 @@ def finetune(
 class _Run:
     def __init__(self, objective: Objective, settings: Settings, *, device: str, bf16: bool, progress: Progress):
         self.objective, self.settings, self.progress = objective, settings, progress
+        self.device = device
         self.model: nn.Module = objective.model.to(device)
         self.autocast = torch.autocast(torch.device(device).type, torch.bfloat16, enabled=bf16)
         self.frozen = _freeze_below(self.model, objective.blocks, settings.top_layers)
@@ -107,7 +109,7 @@ class _Run:
         self.model.eval()
         outcomes = []
         for index, batch in enumerate(self.objective.held_out):
-            torch.manual_seed(_HELD_OUT_SEED + index)
+            seed_device(_HELD_OUT_SEED + index, self.device)
             with self.autocast:
                 outcomes.append(self.objective.attempt(batch, training=False))
             self.progress(stage, index + 1, len(self.objective.held_out))
@@ -122,7 +124,7 @@ class _Run:
         warm_up = max(1, round(_WARM_UP * steps))
         for group in self.optimizer.param_groups:
             group["lr"] = group["peak"] * min((step + 1) / warm_up, (steps - step) / (steps - warm_up + 1))
-        torch.manual_seed(self.settings.seed_for("step", step))
+        seed_device(self.settings.seed_for("step", step), self.device)
         with self.autocast:
             outcome = self.objective.attempt(batch, training=True)
         (outcome.loss / outcome.size).backward()

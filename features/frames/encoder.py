@@ -14,7 +14,7 @@ from features.checkpoints import Checkpoint
 from features.frames.pixels import normalise
 from features.frames.spec import describe_vision, is_timm, read_preprocessing
 from features.hardware import choose_device
-from features.inference import DTYPES, prepare
+from features.torch_state import DTYPES, exact_inference, own_random_state
 from features.video.pictures import Pixels
 from storage.cache.identity import Precision
 from storage.errors import PipelineError
@@ -36,14 +36,16 @@ class VisionEncoder:
         if is_timm(checkpoint):
             from features.frames import timm_models
 
-            self._model = timm_models.load_model(checkpoint).to(self._dtype)
+            with own_random_state():
+                self._model = timm_models.load_model(checkpoint).to(self._dtype)
             last_block = timm_models.cls_block(self._model)
         else:
-            self._model = pretrained.load_model(checkpoint, dtype=self._dtype)
+            with own_random_state():
+                self._model = pretrained.load_model(checkpoint, dtype=self._dtype)
             blocks = pretrained.find_blocks(self._model, encoder.depth)
             last_block = blocks[-1] if blocks else None
         self._is_clip = str(checkpoint.settings().get("model_type")).startswith("clip")
-        prepare(self._model, self._device)
+        self._model.requires_grad_(False).to(self._device)
         if last_block is not None:
             _finish_cls_only(last_block)
         self.batch_frames = _CPU_BATCH_FRAMES if self._device == "cpu" else _GPU_BATCH_FRAMES
@@ -61,7 +63,7 @@ class VisionEncoder:
             pixels = normalise(torch.from_numpy(frames[batch].copy()).to(self._device), self._preprocessing)
             vectors[batch] = self._forward(pixels.to(self._dtype)).cpu().float().numpy()
 
-        with self._lock, torch.inference_mode():
+        with self._lock, exact_inference(self._device):
             self._batcher.run([1] * len(frames), work)
         return vectors
 

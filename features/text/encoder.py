@@ -15,11 +15,11 @@ from features import pretrained
 from features.batching import Batcher
 from features.checkpoints import Checkpoint
 from features.hardware import choose_device
-from features.inference import DTYPES, prepare
 from features.text.packing import enable_packing, pack
 from features.text.prepacked import prepack
 from features.text.spec import describe_text
 from features.text.tokens import Passage, WordTokenizer
+from features.torch_state import DTYPES, exact_inference, own_random_state
 from storage.cache.identity import Precision
 from storage.errors import PipelineError
 
@@ -44,11 +44,12 @@ class TextEncoder:
             )
         self.layers, self.width = tuple(layers), encoder.width
         self._device = choose_device(device)
-        self._model = pretrained.load_model(checkpoint, dtype=DTYPES[precision])
+        with own_random_state():
+            self._model = pretrained.load_model(checkpoint, dtype=DTYPES[precision])
         self._tokenizer = WordTokenizer(checkpoint, self._model)
         self._blocks = pretrained.find_blocks(self._model, encoder.depth)
         self._depth = encoder.depth
-        prepare(self._model, self._device)
+        self._model.requires_grad_(False).to(self._device)
         # A GPU would lose more on an attention call for each passage than it does on padding.
         self._packs = self._device == "cpu" and enable_packing(self._model)
         if self._packs:
@@ -59,7 +60,7 @@ class TextEncoder:
     def encode(self, documents: Sequence[Sequence[str]]) -> list[NDArray[np.float32]]:
         """An array [words, layers, width] for each document's words."""
         vectors = [np.empty((len(words), len(self.layers), self.width), np.float32) for words in documents]
-        with self._lock, torch.inference_mode():
+        with self._lock, exact_inference(self._device):
             jobs = [
                 (passage, array[passage.kept.start : passage.kept.stop])
                 for words, array in zip(documents, vectors, strict=True)

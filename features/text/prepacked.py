@@ -1,9 +1,11 @@
-"""Linear layers whose weights are laid out once for the CPU's library, and not again for every product."""
+"""Linear layers whose weights are laid out once for oneDNN, the CPU's library, and not again for every product."""
 
 import torch
 from torch import Tensor, nn
 
-_ONEDNN = torch.ops.mkldnn
+TESTED_TORCH_VERSIONS = ("2.9.0", "2.14.1", "2.16.0")
+"""The operators are private to torch. To add a version, run test_prepacked.py and test_text_encoder.py on it."""
+
 _MOST_FP32_WEIGHTS = 100_000_000
 """They stay mapped from their file, so prepacked ones are a second copy. BERT-base has 85 million, and large 302."""
 
@@ -11,19 +13,30 @@ _MOST_FP32_WEIGHTS = 100_000_000
 class PrepackedLinear(nn.Module):
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
-        self._weight, self._bias = _ONEDNN._reorder_linear_weight(linear.weight), linear.bias
+        self._weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight)
+        self._bias = linear.bias
 
     def forward(self, rows: Tensor) -> Tensor:
-        products: Tensor = _ONEDNN._linear_pointwise(rows, self._weight, self._bias, "none", [], "")
+        products: Tensor = torch.ops.mkldnn._linear_pointwise(rows, self._weight, self._bias, "none", [], "")
         return products
 
 
+def can_prepack() -> bool:
+    version = torch.__version__.partition("+")[0]
+    is_x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    return version in TESTED_TORCH_VERSIONS and is_x86 and bool(torch.backends.mkldnn.is_available())
+
+
 def prepack(model: nn.Module, dtype: torch.dtype) -> None:
-    """For a frozen model that only calls its linear layers, and never reads their weights."""
-    if not (torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")):
+    """Replace the linear layers of a frozen model, where that is possible. The model must never read their weights."""
+    if not can_prepack():
         return
     layers = {name: module for name, module in model.named_modules() if type(module) is nn.Linear}
-    is_small = sum(layer.weight.numel() for layer in layers.values()) <= _MOST_FP32_WEIGHTS
-    if is_small if dtype == torch.float32 else _ONEDNN._is_mkldnn_bf16_supported():
-        for name in list(layers):
-            model.set_submodule(name, PrepackedLinear(layers.pop(name)))
+    weights = sum(layer.weight.numel() for layer in layers.values())
+    if dtype == torch.float32 and weights > _MOST_FP32_WEIGHTS:
+        return
+    if dtype == torch.bfloat16 and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+        return
+    while layers:  # Each is dropped as it is replaced, so that memory never holds all of them twice.
+        name, layer = layers.popitem()
+        model.set_submodule(name, PrepackedLinear(layer))

@@ -13,6 +13,7 @@ from typing import Annotated
 
 import typer
 
+from features.hardware import keep_freed_memory
 from pipeline.cli.ablate import ablate
 from pipeline.cli.cache import cache_commands
 from pipeline.cli.check import check
@@ -73,6 +74,7 @@ def main() -> None:
         for name, value in _QUIET_LIBRARIES.items():
             os.environ.setdefault(name, value)
         warnings.showwarning = messages.show_warning
+    keep_freed_memory()
     atexit.register(gc.freeze)  # Collecting the objects of torch and transformers at exit takes a second.
     try:
         with _sigterm_as_interrupt():

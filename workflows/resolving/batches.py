@@ -9,7 +9,7 @@ import torch
 
 from features.backbones import Networks
 from features.extractor import Outcome
-from features.inference import keep_freed_memory
+from features.torch_state import exact_fp32
 from heads.batches import FeatureSource, InMemory, batches, whole
 from heads.resolver import Resolver
 from storage.cache.selection import how_to_fill
@@ -110,7 +110,6 @@ def _warn_of_missing_video(ids: Sequence[str], total: int, origin: Origin) -> No
 def _prepare_worker(
     heads: TrainedHeads, supply: Supply, threshold: float | None, worker: Worker
 ) -> tuple[Resolver, Supply]:
-    keep_freed_memory()
     resolver = heads.resolver
     if resolver.standard_words.mean.device != torch.device(worker.device):  # Even a move to nowhere takes 5 ms.
         resolver.to(worker.device)
@@ -130,7 +129,7 @@ def _resolve_batch(
 
     outcome = Outcome()
     features = InMemory(resolver.standardised(supply(unlabelled, worker, outcome)), unlabelled, _KEPT_BYTES)
-    with torch.no_grad():
+    with torch.no_grad(), exact_fp32(worker.device):
         resolved = resolver.resolve(unlabelled, features, given)
     answers = iter(zip(unlabelled, resolved, strict=True))
 

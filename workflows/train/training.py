@@ -10,7 +10,7 @@ import psutil
 import torch
 
 from features.hardware import supports_bf16
-from features.inference import keep_freed_memory
+from features.torch_state import exact_fp32
 from heads.batches import InMemory
 from heads.threads import on_one_thread
 from heads.trainer import Stage, StageRecord, train_stages
@@ -33,7 +33,6 @@ class Training:
     def __init__(self, plan: TrainingPlan, cache: Cache, device: str) -> None:
         self.plan, self.device, origin = plan, device, plan.origin
         self._gpus = [torch.device(device)] if device.startswith("cuda") else []
-        keep_freed_memory()
         raw = CachedVectors(cache, origin.text, origin.layers, origin.visual)
         with self._seeded():
             self.resolver = plan.preset.build(origin.settings, inputs_of(origin))
@@ -67,7 +66,7 @@ class Training:
             records += [asdict(record) for record in train_group(group)]
         if plan.leaked_dev:  # Beside each dev F1, so that whoever shows one can say that it is inflated.
             records = [record | {"leaked_dev": plan.leaked_dev} for record in records]
-        with torch.no_grad():
+        with torch.no_grad(), exact_fp32(self.device):
             resolver.thresholds = resolver.eval().choose_thresholds(plan.dev, self._features)
         beyond = dict(resolver.beyond(plan.documents))
         record = ModelRecord(origin=plan.origin, thresholds=resolver.thresholds, stages=tuple(records), beyond=beyond)
@@ -81,7 +80,7 @@ class Training:
 
     @contextmanager
     def _seeded(self) -> Iterator[None]:
-        with _RANDOM_STATE, torch.random.fork_rng(devices=self._gpus), torch.enable_grad():
+        with _RANDOM_STATE, torch.random.fork_rng(devices=self._gpus), torch.enable_grad(), exact_fp32(self.device):
             torch.default_generator.manual_seed(self.plan.origin.seed)
             for gpu in self._gpus:
                 with torch.cuda.device(gpu):

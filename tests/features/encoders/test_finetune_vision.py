@@ -183,3 +183,12 @@ def test_the_command_has_the_library_s_defaults(tiny, images, tmp_path):
     report = pipeline.finetune_vision(images, out=tmp_path / "out", model=tiny("vit"))
     printed = run_json("finetune", "vision", images, "--out", tmp_path / "out", "--model", tiny("vit"))
     assert printed == report.to_json() | {"reused": True}
+
+
+def test_a_copy_of_a_held_out_picture_is_not_trained_on(finetune, tmp_path):
+    draw_set(tmp_path / "set" / "train", count=3)
+    draw_set(tmp_path / "set" / "val", count=1, seed=1)
+    copy = tmp_path / "set" / "train" / "rice" / "copy.jpg"
+    copy.write_bytes((tmp_path / "set" / "val" / "rice" / "0.jpg").read_bytes())
+    report = finetune(tmp_path / "set")
+    assert (report.trained_on, report.held_out, report.excluded) == (9, 3, 1)

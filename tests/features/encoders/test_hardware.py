@@ -6,6 +6,7 @@ import torch
 from features import hardware
 from features.batching import Batcher
 from features.hardware import allowed_cpus, choose_device, choose_precision, supports_bf16, visible_gpus
+from features.torch_state import exact_fp32
 from storage.errors import PipelineError, PipelineWarning
 from tests.support.encoders import needs_gpu
 
@@ -73,18 +74,17 @@ def test_auto_says_why_it_passes_over_a_gpu_that_the_driver_lists(monkeypatch):
         hardware.require_working("cuda:0")
 
 
-def test_workers_take_the_gpus_in_turn_with_tf32_off(monkeypatch):
+def test_workers_take_the_gpus_in_turn(monkeypatch):
     monkeypatch.setattr(hardware, "_trouble", lambda gpu: None)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", True)
     assert [hardware.try_device("cuda", rank=rank)[0] for rank in range(3)] == ["cuda:0", "cuda:1", "cuda:0"]
-    assert not torch.backends.cudnn.allow_tf32
 
 
 @needs_gpu()
 def test_an_fp32_convolution_on_a_gpu_is_as_exact_as_on_the_cpu():
     pictures, kernels, gpu = torch.randn(8, 64, 32, 32), torch.randn(64, 64, 3, 3), choose_device("cuda")
-    on_gpu = torch.conv2d(pictures.to(gpu), kernels.to(gpu)).cpu()
+    with exact_fp32(gpu):
+        on_gpu = torch.conv2d(pictures.to(gpu), kernels.to(gpu)).cpu()
     torch.testing.assert_close(on_gpu, torch.conv2d(pictures, kernels), rtol=0, atol=2e-3)
 
 

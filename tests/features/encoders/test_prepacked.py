@@ -4,9 +4,9 @@ import pytest
 import torch
 from torch import nn
 
-from features.text.prepacked import PrepackedLinear, prepack
+from features.text.prepacked import PrepackedLinear, can_prepack, prepack
 
-pytestmark = pytest.mark.skipif(not torch.backends.cpu.get_cpu_capability().startswith("AVX"), reason="needs x86")
+pytestmark = pytest.mark.skipif(not can_prepack(), reason="needs x86 and a tested version of torch")
 
 
 @pytest.mark.parametrize("rows", [1, 75, 1024])
@@ -20,4 +20,10 @@ def test_the_products_are_those_of_the_plain_layers(rows):
 
 def test_large_fp32_weights_are_not_copied():
     prepack(model := nn.Sequential(nn.Linear(20_000, 10_000, device="meta")), torch.float32)
+    assert type(model[0]) is nn.Linear
+
+
+def test_an_untested_torch_gets_the_plain_layers(monkeypatch):
+    monkeypatch.setattr(torch, "__version__", "2.99.0+cpu")
+    prepack(model := nn.Sequential(nn.Linear(48, 100).requires_grad_(False)), torch.float32)
     assert type(model[0]) is nn.Linear
