@@ -1,9 +1,9 @@
 """Which predicted mention stands for which gold one, as the CorefUD scorer decides it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from heads.metrics.counts import match
 from heads.metrics.entities import span
@@ -12,93 +12,144 @@ from storage.document import Document, Mention
 from storage.formats.columns.nodes import Nodes
 
 Match = Literal["exact", "head", "partial"]
-_Node = tuple[int, int, str]
-"""The words before a node, 0 for an empty node or else 1, and an empty node's sentence and id."""
+MentionKey = Callable[[Mention], Hashable]
+"""Gives what identifies a mention, so that equal keys are an exact match."""
 
+_TIE_BREAK = 1e-6
 _LABELLED_WEIGHT = 10
 """Of a zero's dependencies with their relations, against its parents alone."""
 
 
+class _Place(NamedTuple):
+    """Names a word or an empty node alike in two documents that have the same words but other empty nodes."""
+
+    words_before: int
+    is_word: bool
+    empty_id: str = ""
+
+
+class _Zero(NamedTuple):
+    """An empty node's sentence, and each of its dependencies as `parent:relation`."""
+
+    sentence: int
+    dependencies: frozenset[str]
+
+    @property
+    def parents(self) -> set[str]:
+        return {dependency.partition(":")[0] for dependency in self.dependencies}
+
+
 @dataclass(frozen=True)
-class Marked:
+class _Marked:
     """A mention's nodes. Under head match, two of the same nodes are the same only if they have one `identity` too."""
 
-    nodes: tuple[_Node, ...]
-    identity: _Node | None
-    head: _Node = field(compare=False)
-    zero: tuple[int, frozenset[str]] | None = field(compare=False)
-    """If its head is an empty node: the sentence, and each `parent:relation`."""
+    nodes: tuple[_Place, ...]
+    identity: _Place | None
+    head: _Place = field(compare=False)
+    zero: _Zero | None = field(compare=False)
+    """Set if its head is an empty node."""
 
 
-def keys_of(documents: Iterable[Document], how: Match) -> Iterator[Callable[[Mention], Hashable]]:
-    """For each document, what identifies a mention of it."""
-    all_nodes = list(map(Nodes, documents))
-    is_plain = how == "exact" and all(len(nodes.all) == len(nodes.document.words) for nodes in all_nodes)
-    return (span if is_plain else _marker(nodes, how) for nodes in all_nodes)
+def mention_keys(gold: Document, predicted: Document, how: Match) -> tuple[MentionKey, MentionKey]:
+    """What identifies a mention in each of two documents. Its ranges do, unless heads or empty nodes matter."""
+    gold_nodes = Nodes(gold)
+    predicted_nodes = Nodes(predicted)
+    has_empty_nodes = len(gold_nodes.all) != len(gold.words) or len(predicted_nodes.all) != len(predicted.words)
+    if how == "exact" and not has_empty_nodes:
+        return span, span
+    return _marker(gold_nodes, how), _marker(predicted_nodes, how)
 
 
-def _marker(nodes: Nodes, how: Match) -> Callable[[Mention], Hashable]:
-    names, words = list[_Node](), 0
+def _marker(nodes: Nodes, how: Match) -> MentionKey:
+    places = []
+    words_before = 0
     for node in nodes.all:
-        names.append((words, 0, f"{node.sentence}:{node.id}") if node.word is None else (words, 1, ""))
-        words += node.word is not None
+        if node.word is None:
+            places.append(_Place(words_before, is_word=False, empty_id=f"{node.sentence}:{node.id}"))
+        else:
+            places.append(_Place(words_before, is_word=True))
+            words_before += 1
 
-    def marked(mention: Mention) -> Hashable:
-        if not (places := nodes.places(mention)):
+    def mark(mention: Mention) -> Hashable:
+        indices = nodes.places(mention)
+        if not indices:
             return span(mention)
-        node = nodes.all[head := places[nodes.head(mention)]]
-        zero = (node.sentence, frozenset(node.dependencies.split("|")) - {"_"}) if node.word is None else None
-        return Marked(
-            tuple(names[place] for place in places), names[head] if how == "head" else None, names[head], zero
+        head_index = indices[nodes.head(mention)]
+        head = nodes.all[head_index]
+        zero = None
+        if head.word is None:
+            zero = _Zero(head.sentence, frozenset(head.dependencies.split("|")) - {"_"})
+        return _Marked(
+            nodes=tuple(places[index] for index in indices),
+            identity=places[head_index] if how == "head" else None,
+            head=places[head_index],
+            zero=zero,
         )
 
-    return marked
+    return mark
 
 
 def align(gold: Collection[Hashable], predicted: Collection[Hashable], how: Match) -> dict[Hashable, Hashable]:
     """Each gold mention's predicted one, if any: zeros by their dependencies, then the same, then the like."""
-    pairs = _best(gold, predicted, _zero_likeness, lambda each: [each.zero[0]] if each.zero else [])
+    pairs = _best_pairs(gold, predicted, _zero_likeness, near=_sentence_of_zero)
     free = set(predicted) - set(pairs.values())
-    pairs |= {each: each for each in gold if each not in pairs and each in free}
+    for mention in gold:
+        if mention not in pairs and mention in free:
+            pairs[mention] = mention
+            free.remove(mention)
     if how != "exact":
-        left = [each for each in gold if each not in pairs], free - set(pairs.values())
-        pairs |= _best(*left, _head_likeness if how == "head" else _partial_likeness, lambda each: each.nodes)
+        unpaired = [mention for mention in gold if mention not in pairs]
+        likeness = _head_likeness if how == "head" else _partial_likeness
+        pairs |= _best_pairs(unpaired, free, likeness, near=lambda mention: mention.nodes)
     return pairs
 
 
-def _best(
+def _best_pairs(
     gold: Iterable[Hashable],
     predicted: Iterable[Hashable],
-    likeness: Callable[[Marked, Marked], float],
-    places: Callable[[Marked], Iterable[Hashable]],
+    likeness: Callable[[_Marked, _Marked], float],
+    near: Callable[[_Marked], Iterable[Hashable]],
 ) -> dict[Hashable, Hashable]:
-    """Only mentions that share one of their `places` are compared. A tie goes to the earlier ones."""
-    ours, theirs = (
-        sorted((x for x in side if isinstance(x, Marked)), key=lambda x: x.nodes) for side in (gold, predicted)
-    )
-    at: defaultdict[Hashable, list[int]] = defaultdict(list)
-    for column, each in enumerate(theirs):
-        for place in places(each):
-            at[place].append(column)
-    weights = {
-        (row, column): weight - 1e-6 * (row + column) / (len(ours) + len(theirs))
-        for row, each in enumerate(ours)
-        for column in {column for place in places(each) for column in at[place]}
-        if (weight := likeness(each, theirs[column]))
-    }
-    return {ours[row]: theirs[column] for row, column in best_matching(weights)}
+    """Only mentions that are `near` the same thing are compared. A tie goes to the earlier ones."""
+    rows = _marked_in_order(gold)
+    columns = _marked_in_order(predicted)
+    columns_near: defaultdict[Hashable, list[int]] = defaultdict(list)
+    for column, mention in enumerate(columns):
+        for place in near(mention):
+            columns_near[place].append(column)
+
+    weights = {}
+    for row, mention in enumerate(rows):
+        candidates = {column for place in near(mention) for column in columns_near[place]}
+        for column in candidates:
+            weight = likeness(mention, columns[column])
+            if weight:
+                weights[row, column] = weight - _TIE_BREAK * (row + column) / (len(rows) + len(columns))
+    return {rows[row]: columns[column] for row, column in best_matching(weights)}
 
 
-def _zero_likeness(gold: Marked, predicted: Marked) -> float:
+def _marked_in_order(mentions: Iterable[Hashable]) -> list[_Marked]:
+    marked = [mention for mention in mentions if isinstance(mention, _Marked)]
+    return sorted(marked, key=lambda mention: mention.nodes)
+
+
+def _sentence_of_zero(mention: _Marked) -> list[int]:
+    return [mention.zero.sentence] if mention.zero else []
+
+
+def _zero_likeness(gold: _Marked, predicted: _Marked) -> float:
     assert gold.zero and predicted.zero
-    parents = ({each.partition(":")[0] for each in side} for side in (gold.zero[1], predicted.zero[1]))
-    return _LABELLED_WEIGHT * match(gold.zero[1], predicted.zero[1]).f1 + match(*parents).f1
+    labelled = match(gold.zero.dependencies, predicted.zero.dependencies)
+    unlabelled = match(gold.zero.parents, predicted.zero.parents)
+    return _LABELLED_WEIGHT * labelled.f1 + unlabelled.f1
 
 
-def _head_likeness(gold: Marked, predicted: Marked) -> float:
-    return len({*gold.nodes} & {*predicted.nodes}) / len(gold.nodes) if gold.head == predicted.head else 0
+def _head_likeness(gold: _Marked, predicted: _Marked) -> float:
+    if gold.head != predicted.head:
+        return 0
+    return len(set(gold.nodes) & set(predicted.nodes)) / len(gold.nodes)
 
 
-def _partial_likeness(gold: Marked, predicted: Marked) -> float:
-    is_inside = gold.head in predicted.nodes and {*predicted.nodes} <= {*gold.nodes}
+def _partial_likeness(gold: _Marked, predicted: _Marked) -> float:
+    is_inside = gold.head in predicted.nodes and set(predicted.nodes) <= set(gold.nodes)
     return len(predicted.nodes) / len(gold.nodes) if is_inside else 0

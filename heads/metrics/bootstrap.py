@@ -11,6 +11,9 @@ from storage.errors import PipelineError
 
 _Floats = NDArray[np.float64]
 
+_DRAWS_AT_ONCE = 1_000_000
+"""Bounds the memory of the draws."""
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -35,22 +38,35 @@ def paired_bootstrap(
     if not runs or not against or not runs[0] or any(run.keys() != runs[0].keys() for run in (*runs, *against)):
         raise PipelineError("A paired bootstrap needs runs that were all scored on the same videos or documents.")
     groups = sorted(runs[0])
-    ours, theirs = (np.array([[run[group] for run in side] for group in groups], float) for side in (runs, against))
-    random = np.random.default_rng(seed)
+    ours = _counts(runs, groups)
+    theirs = _counts(against, groups)
+    differences = _sample_differences(ours, theirs, samples, np.random.default_rng(seed))
+    low, high = np.quantile(differences, [0.025, 0.975])
+    rarer_side = int(min(np.count_nonzero(differences <= 0), np.count_nonzero(differences >= 0)))
+    p_value = min(1.0, 2 * (rarer_side + 1) / (samples + 1))
+    f1 = float(_f1(ours.sum(axis=0)).mean())
+    against_f1 = float(_f1(theirs.sum(axis=0)).mean())
+    return Comparison(f1, against_f1, f1 - against_f1, float(low), float(high), p_value)
+
+
+def _counts(runs: Sequence[Tally], groups: Sequence[str]) -> _Floats:
+    """[groups, runs, parts, 4], where the parts are the `Counts` whose F1s a metric averages."""
+    return np.array([[run[group] for run in runs] for group in groups], float)
+
+
+def _sample_differences(ours: _Floats, theirs: _Floats, samples: int, random: np.random.Generator) -> _Floats:
+    """The difference in F1 between two systems in each sample: [samples]."""
+    groups, our_runs = ours.shape[:2]
+    their_runs = theirs.shape[1]
+    batch = max(1, _DRAWS_AT_ONCE // groups)
     differences = []
-    batch = max(1, 1_000_000 // len(groups))  # bounds the memory of the draws
     for done in range(0, samples, batch):
         size = min(batch, samples - done)
-        drawn = _draw(random, len(groups), size)
-        our_runs = _draw(random, len(runs), size)
-        their_runs = our_runs if len(against) == len(runs) else _draw(random, len(against), size)
-        differences.append(_mean_f1(ours, drawn, our_runs) - _mean_f1(theirs, drawn, their_runs))
-    sampled = np.concatenate(differences).round(12)  # so that ties are ties, whatever the order of the sums
-    low, high = np.quantile(sampled, [0.025, 0.975])
-    rarer_side = min(np.count_nonzero(sampled <= 0), np.count_nonzero(sampled >= 0))
-    f1, against_f1 = (float(_f1(side.sum(0)).mean()) for side in (ours, theirs))
-    p_value = min(1.0, 2 * (int(rarer_side) + 1) / (samples + 1))
-    return Comparison(f1, against_f1, f1 - against_f1, float(low), float(high), p_value)
+        group_draws = _draw(random, groups, size)
+        our_draws = _draw(random, our_runs, size)
+        their_draws = our_draws if their_runs == our_runs else _draw(random, their_runs, size)
+        differences.append(_mean_f1(ours, group_draws, our_draws) - _mean_f1(theirs, group_draws, their_draws))
+    return np.concatenate(differences).round(12)  # so that ties are ties, whatever the order of the sums
 
 
 def _draw(random: np.random.Generator, count: int, samples: int) -> _Floats:
@@ -60,11 +76,13 @@ def _draw(random: np.random.Generator, count: int, samples: int) -> _Floats:
 
 def _mean_f1(counts: _Floats, groups: _Floats, runs: _Floats) -> _Floats:
     """counts [groups, runs, parts, 4], groups [samples, groups], runs [samples, runs] -> [samples]."""
-    by_run = _f1(np.tensordot(groups, counts, 1)).mean(-1)
+    pooled = np.tensordot(groups, counts, 1)  # [samples, runs, parts, 4]
+    by_run = _f1(pooled).mean(-1)  # [samples, runs]
     return np.asarray(np.average(by_run, axis=1, weights=runs))
 
 
 def _f1(counts: _Floats) -> _Floats:
+    """[..., 4] -> [...]"""
     correct, predicted, found, gold = np.moveaxis(counts, -1, 0)
     denominator = correct * gold + found * predicted
     return np.asarray(2 * correct * found / np.where(denominator > 0, denominator, 1))

@@ -1,20 +1,22 @@
 """Link scores by class of link, for error analysis. Each link is in one class of a facet, so the classes add up."""
 
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from heads.metrics.counts import Counts, as_json
-from heads.metrics.labels import UNLINKED, apart_from, listed
-from heads.metrics.pairing import pair_documents
+from heads.metrics.catalogue import UNLINKED, apart_from, listed
+from heads.metrics.counts import Counts, as_json, pair_documents
 from heads.metrics.verdicts import End, Judged, judge_clusters, judge_links
 from storage.document import Document
 from storage.lexicon import PRONOUNS, language_of
 
+Classed = tuple[Judged, Mapping[str, str]]
+"""A link, and its class in each facet but `relation`."""
+
 _DISTANCES = {0: "0", 1: "1", 2: "2", 3: "3", 4: "4-7", 8: "8+"}
+"""The classes of distance in sentences, each under its least."""
 _ANTECEDENT_COUNTS = ("0", "1", "2", "3+")
 _LINK_FACETS = {
     "anaphor": ("phrase", "pronoun", "null"),
@@ -42,40 +44,32 @@ class Breakdown:
     confusion: Mapping[str, Mapping[str, int]]
 
     def to_json(self) -> dict[str, Any]:
-        result: dict[str, Any] = {
-            facet: {
-                name: as_json(counts) | {"right": counts.correct, "gold": counts.gold, "predicted": counts.predicted}
-                for name, counts in classes.items()
-            }
-            for facet, classes in self.facets.items()
-        }
-        return result | ({"confusion": self.confusion} if self.confusion else {})
+        result: dict[str, Any] = {}
+        for facet, classes in self.facets.items():
+            result[facet] = {name: _class_json(counts) for name, counts in classes.items()}
+        if self.confusion:
+            result["confusion"] = self.confusion
+        return result
 
 
 def break_down_links(gold: Iterable[Document], predicted: Iterable[Document]) -> Breakdown:
-    classed = [each for pair in pair_documents(gold, predicted) for each in class_links(*pair)]
+    classed: list[Classed] = []
+    for truth, answer in pair_documents(gold, predicted):
+        classed += class_links(truth, answer)
     links = [link for link, _ in classed]
-    truth = Counter(label for link in links for label in link.gold)
-    answer = Counter(label for link in links for label in link.predicted)
-    right = Counter(label for link in links for label in link.gold if label in link.predicted)
-    labels = listed(truth, answer)
-    facets = {"relation": {x: Counts(right[x], answer[x], right[x], truth[x]) for x in labels}}
-    facets |= _count(classed, _LINK_FACETS)
+    by_relation = _count_relations(links)
+    facets = {"relation": by_relation} | _count_facets(classed, _LINK_FACETS)
     if facets["direction"]["forward"] == Counts():
         del facets["direction"]
-    keys = {label: apart_from(UNLINKED, label) for label in labels} | {"": UNLINKED}
-    pairs = Counter(pair for link in links for pair in product(link.gold or [""], link.predicted or [""]))
-    return Breakdown(facets, {keys[row]: {keys[column]: pairs[row, column] for column in keys} for row in keys})
+    return Breakdown(facets, _confusion(links, list(by_relation)))
 
 
 def break_down_clusters(gold: Iterable[Document], predicted: Iterable[Document]) -> Breakdown:
     """The classes of a facet add up to MUC without split antecedents."""
-    classed = [each for pair in pair_documents(gold, predicted) for each in class_clusters(*pair)]
-    return Breakdown(_count(classed, _CLUSTER_FACETS), {})
-
-
-Classed = tuple[Judged, Mapping[str, str]]
-"""A link, and its class in each facet but `relation`."""
+    classed: list[Classed] = []
+    for truth, answer in pair_documents(gold, predicted):
+        classed += class_clusters(truth, answer)
+    return Breakdown(_count_facets(classed, _CLUSTER_FACETS), {})
 
 
 def class_links(gold: Document, predicted: Document) -> Iterator[Classed]:
@@ -95,19 +89,19 @@ def class_links(gold: Document, predicted: Document) -> Iterator[Classed]:
 
 def class_clusters(gold: Document, predicted: Document) -> Iterator[Classed]:
     for link in judge_clusters(gold, predicted):
-        speakers = {gold.sentences[gold.sentence_index(end.start)].speaker for end in (link.anaphor, link.antecedent)}
         classes = {
             "anaphor": _form(gold, link.anaphor),
             "antecedent": _form(gold, link.antecedent),
             "distance": _distance(gold, link),
-            "speaker": "unknown" if not all(speakers) else "same" if len(speakers) == 1 else "other",
+            "speaker": _speaker(gold, link),
         }
         yield link, classes
 
 
 def is_pronoun(words: Sequence[str], language: str | None) -> bool:
     """One word that is a personal, possessive or demonstrative pronoun. Text of no stated language is English."""
-    return len(words) == 1 and words[0].lower().replace("’", "'") in PRONOUNS.get(language_of(language) or "en", ())
+    pronouns = PRONOUNS.get(language_of(language) or "en", ())
+    return len(words) == 1 and words[0].lower().replace("’", "'") in pronouns
 
 
 def _form(document: Document, end: End) -> str:
@@ -119,17 +113,52 @@ def _form(document: Document, end: End) -> str:
 
 def _distance(document: Document, link: Judged) -> str:
     sentences = abs(document.sentence_index(link.anaphor.start) - document.sentence_index(link.antecedent.start))
-    least = list(_DISTANCES)
-    return _DISTANCES[least[bisect_right(least, sentences) - 1]]
+    return _DISTANCES[max(least for least in _DISTANCES if least <= sentences)]
 
 
-def _count(classed: Sequence[Classed], facets: Mapping[str, Sequence[str]]) -> dict[str, dict[str, Counts]]:
-    return {
-        facet: {name: _counts([link for link, classes in classed if classes[facet] == name]) for name in names}
-        for facet, names in facets.items()
-    }
+def _speaker(document: Document, link: Judged) -> str:
+    of_anaphor = document.sentences[document.sentence_index(link.anaphor.start)].speaker
+    of_antecedent = document.sentences[document.sentence_index(link.antecedent.start)].speaker
+    if not of_anaphor or not of_antecedent:
+        return "unknown"
+    return "same" if of_anaphor == of_antecedent else "other"
 
 
-def _counts(links: Sequence[Judged]) -> Counts:
-    right = sum(bool(link.gold and link.predicted) for link in links)
-    return Counts(right, sum(bool(link.predicted) for link in links), right, sum(bool(link.gold) for link in links))
+def _count_relations(links: Sequence[Judged]) -> dict[str, Counts]:
+    gold = Counter(label for link in links for label in link.gold)
+    predicted = Counter(label for link in links for label in link.predicted)
+    right = Counter(label for link in links for label in link.gold if label in link.predicted)
+    labels = listed(gold, predicted)
+    return {label: Counts(right[label], predicted[label], right[label], gold[label]) for label in labels}
+
+
+def _confusion(links: Sequence[Judged], labels: Sequence[str]) -> dict[str, dict[str, int]]:
+    keys = {label: apart_from(UNLINKED, label) for label in labels}
+    all_keys = [*keys.values(), UNLINKED]
+    confusion = {gold: dict.fromkeys(all_keys, 0) for gold in all_keys}
+    for link in links:
+        gold_keys = [keys[label] for label in link.gold] or [UNLINKED]
+        predicted_keys = [keys[label] for label in link.predicted] or [UNLINKED]
+        for gold, predicted in product(gold_keys, predicted_keys):
+            confusion[gold][predicted] += 1
+    return confusion
+
+
+def _count_facets(classed: Sequence[Classed], facets: Mapping[str, Sequence[str]]) -> dict[str, dict[str, Counts]]:
+    counts: dict[str, dict[str, Counts]] = {}
+    for facet, names in facets.items():
+        counts[facet] = {}
+        for name in names:
+            counts[facet][name] = _count_links([link for link, classes in classed if classes[facet] == name])
+    return counts
+
+
+def _count_links(links: Sequence[Judged]) -> Counts:
+    gold = [link for link in links if link.gold]
+    predicted = [link for link in links if link.predicted]
+    right = [link for link in gold if link.predicted]
+    return Counts(len(right), len(predicted), len(right), len(gold))
+
+
+def _class_json(counts: Counts) -> dict[str, float]:
+    return as_json(counts) | {"right": counts.correct, "gold": counts.gold, "predicted": counts.predicted}

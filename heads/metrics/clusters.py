@@ -7,10 +7,10 @@ from statistics import fmean
 from typing import Any, Literal, get_args
 
 from heads.metrics import overlap
-from heads.metrics.alignment import Match, align, keys_of
-from heads.metrics.counts import Counted, Counts, Figures, Mean, Pooled, Tally, as_json, match
+from heads.metrics.alignment import Match, align, mention_keys
+from heads.metrics.catalogue import CLUSTER_METRICS
+from heads.metrics.counts import Counted, Counts, Figures, Mean, Tally, as_json, match, pair_documents
 from heads.metrics.entities import Span, entities, span
-from heads.metrics.pairing import pair_documents
 from heads.metrics.plurals import compare_plurals, credit_plurals
 from storage.document import Document
 from storage.errors import unknown
@@ -19,17 +19,8 @@ BlancRule = Literal["ua", "conll"]
 """When half of BLANC is left out of its mean, on which the two official scorers differ: Universal Anaphora's if
 neither side has such pairs, CoNLL's if the gold side has none."""
 
-_METRICS: dict[str, overlap.Metric] = {
-    "muc": overlap.muc,
-    "bcub": overlap.b_cubed,
-    "ceafe": overlap.ceaf_e,
-    "ceafm": overlap.ceaf_m,
-    "lea": overlap.lea,
-    "blanc.together": overlap.blanc_together,
-    "blanc.apart": overlap.blanc_apart,
-}
+_BLANC_HALVES = {"blanc.together": overlap.blanc_together, "blanc.apart": overlap.blanc_apart}
 _CONLL = ("muc", "bcub", "ceafe")
-_REPORTED = ("mentions", "markables", "muc", "bcub", "ceafe", "ceafm", "lea", "blanc")
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,38 +32,83 @@ class ClusterScores(Counted):
     blanc_rule: BlancRule
     match: Match = "exact"
 
-    mentions = Pooled()
-    """The mentions of the clusters that are scored."""
-    markables = Pooled()
-    """All phrases, singletons and non-referring ones included."""
-    muc, bcub, ceafe, ceafm, lea = Pooled(), Pooled(), Pooled(), Pooled(), Pooled()
+    @property
+    def mentions(self) -> Counts:
+        """The mentions of the clusters that are scored."""
+        return self.pooled("mentions")
+
+    @property
+    def markables(self) -> Counts:
+        """All phrases, singletons and non-referring ones included."""
+        return self.pooled("markables")
+
+    @property
+    def muc(self) -> Counts:
+        return self.pooled("muc")
+
+    @property
+    def bcub(self) -> Counts:
+        return self.pooled("bcub")
+
+    @property
+    def ceafe(self) -> Counts:
+        return self.pooled("ceafe")
+
+    @property
+    def ceafm(self) -> Counts:
+        return self.pooled("ceafm")
+
+    @property
+    def lea(self) -> Counts:
+        return self.pooled("lea")
 
     @property
     def blanc(self) -> Mean:
-        halves = [self._pooled(name) for name in self._blanc_halves()]
-        return Mean(*map(fmean, zip(*((half.precision, half.recall, half.f1) for half in halves), strict=True)))
+        halves = [self.pooled(name) for name in self._blanc_halves()]
+        return Mean(
+            precision=fmean(half.precision for half in halves),
+            recall=fmean(half.recall for half in halves),
+            f1=fmean(half.f1 for half in halves),
+        )
 
     @property
     def conll_f1(self) -> float:
-        return fmean(self._pooled(name).f1 for name in _CONLL)
+        """The mean F1 of MUC, B-cubed and CEAF-e."""
+        return fmean(self.pooled(name).f1 for name in _CONLL)
 
     def tally(self, metric: str = "conll") -> Tally:
         """Counts by document, for the bootstrap. `metric` is a key of the JSON."""
-        if metric not in (*_REPORTED, "conll"):
-            raise unknown("metric", metric, (*_REPORTED, "conll"))
-        return self._tally(_CONLL if metric == "conll" else self._blanc_halves() if metric == "blanc" else [metric])
+        if metric == "conll":
+            return self._tally(_CONLL)
+        if metric == "blanc":
+            return self._tally(self._blanc_halves())
+        if metric not in self.figures():
+            raise unknown("metric", metric, self.figures())
+        return self._tally([metric])
 
     def figures(self) -> dict[str, Figures]:
-        return {name: as_json(getattr(self, name)) for name in _REPORTED} | {"conll": {"f1": self.conll_f1}}
+        figures = {name: as_json(self.pooled(name)) for name in ("mentions", "markables", *CLUSTER_METRICS)}
+        figures["blanc"] = as_json(self.blanc)
+        figures["conll"] = {"f1": self.conll_f1}
+        return figures
 
-    to_json = figures
+    def to_json(self) -> dict[str, Figures]:
+        return self.figures()
 
     def basis(self) -> dict[str, Any]:
-        policy = {name: getattr(self, name) for name in ("singletons", "split_antecedents", "blanc_rule")}
-        return {"policy": policy | {"non_referring": False} | ({} if self.match == "exact" else {"match": self.match})}
+        policy: dict[str, Any] = {
+            "singletons": self.singletons,
+            "split_antecedents": self.split_antecedents,
+            "blanc_rule": self.blanc_rule,
+            "non_referring": False,
+        }
+        if self.match != "exact":
+            policy["match"] = self.match
+        return {"policy": policy}
 
     def notes(self) -> list[str]:
-        singletons, plurals = ("kept" if kept else "dropped" for kept in (self.singletons, self.split_antecedents))
+        singletons = "kept" if self.singletons else "dropped"
+        plurals = "kept" if self.split_antecedents else "dropped"
         return [
             f"Singletons {singletons}; split antecedents {plurals}; non-referring markables only in 'all markables'.",
         ]
@@ -81,9 +117,13 @@ class ClusterScores(Counted):
         return f"<ClusterScores: CoNLL F1 {self.conll_f1:.4f} over {len(self.documents)} documents>"
 
     def _blanc_halves(self) -> list[str]:
-        halves = {name: self._pooled(name) for name in ("blanc.together", "blanc.apart")}
-        counted = [name for name, half in halves.items() if half.gold or (half.predicted and self.blanc_rule == "ua")]
-        return counted or list(halves)
+        """The halves that count in the mean, by `blanc_rule`."""
+        counted = []
+        for name in _BLANC_HALVES:
+            half = self.pooled(name)
+            if half.gold or (half.predicted and self.blanc_rule == "ua"):
+                counted.append(name)
+        return counted or list(_BLANC_HALVES)
 
 
 def score_clusters(
@@ -103,7 +143,7 @@ def score_clusters(
         raise unknown("BLANC rule", blanc, get_args(BlancRule))
     if match not in get_args(Match):
         raise unknown("match", match, get_args(Match))
-    split_antecedents &= singletons and match == "exact"
+    split_antecedents = split_antecedents and singletons and match == "exact"
     counts = tuple(
         (truth.group, _count(truth, answer, singletons, split_antecedents, match))
         for truth, answer in pair_documents(gold, predicted)
@@ -114,20 +154,26 @@ def score_clusters(
 def _count(
     truth: Document, answer: Document, singletons: bool, split_antecedents: bool, how: Match
 ) -> dict[str, Counts]:
-    gold, predicted = (
-        entities(document, singletons=singletons, split_antecedents=split_antecedents, key=key)
-        for document, key in zip((truth, answer), keys_of((truth, answer), how), strict=True)
-    )
-    pairs = align(gold.of, predicted.of, how)
-    shared = Counter((gold.of[ours], predicted.of[theirs]) for ours, theirs in pairs.items())
+    """Every metric of one document."""
+    gold_key, predicted_key = mention_keys(truth, answer, how)
+    gold = entities(truth, singletons=singletons, split_antecedents=split_antecedents, key=gold_key)
+    predicted = entities(answer, singletons=singletons, split_antecedents=split_antecedents, key=predicted_key)
+    aligned = align(gold.of, predicted.of, how)
+    shared = Counter((gold.of[gold_mention], predicted.of[its_match]) for gold_mention, its_match in aligned.items())
     plurals = compare_plurals(gold, predicted, shared)
+
+    def count(metric: overlap.Metric, count_members: overlap.Metric) -> Counts:
+        credit = credit_plurals(plurals, count_members)
+        return metric(overlap.Overlap(gold.sizes, predicted.sizes, shared, credit))
+
     counts = {
-        "mentions": Counts(len(pairs), len(predicted.of), len(pairs), len(gold.of)),
+        "mentions": Counts(len(aligned), len(predicted.of), len(aligned), len(gold.of)),
         "markables": match(_markables(truth), _markables(answer)),
     }
-    for name, metric in _METRICS.items():
-        credit = credit_plurals(plurals, overlap.muc_with_singletons if metric is overlap.muc else metric)
-        counts[name] = metric(overlap.Overlap(gold.sizes, predicted.sizes, shared, credit))
+    for name, metric in CLUSTER_METRICS.items():
+        counts[name] = count(metric.count, metric.count_members or metric.count)
+    for name, half in _BLANC_HALVES.items():
+        counts[name] = count(half, half)
     return counts
 
 

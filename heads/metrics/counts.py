@@ -5,6 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from storage.document import Document
+from storage.unlabelled import without_labels
+
 
 class Counts(NamedTuple):
     """Precision is `correct / predicted` and recall `found / gold`. Cluster metrics give part credit, so floats."""
@@ -44,16 +47,31 @@ Figures = dict[str, float]
 
 
 def match(gold: Set[object], predicted: Set[object]) -> Counts:
+    """The counts for two sets, whose members are right if both have them."""
     shared = len(gold & predicted)
     return Counts(shared, len(predicted), shared, len(gold))
 
 
 def pool(counts: Iterable[Counts]) -> Counts:
-    return Counts(*map(sum, zip(*counts, strict=True)))
+    """The sum of each of the four counts."""
+    columns = zip(*counts, strict=True)
+    return Counts(*(sum(column) for column in columns))
 
 
 def as_json(score: Counts | Mean) -> Figures:
     return {"precision": score.precision, "recall": score.recall, "f1": score.f1}
+
+
+def pair_documents(gold: Iterable[Document], predicted: Iterable[Document]) -> list[tuple[Document, Document]]:
+    """Pair by id, and in order where an id repeats. A gold document with no prediction gets an empty one."""
+    waiting: dict[str, list[Document]] = {}
+    for document in predicted:
+        waiting.setdefault(document.id, []).append(document)
+    pairs = []
+    for document in gold:
+        answers = waiting.get(document.id)
+        pairs.append((document, answers.pop(0) if answers else without_labels(document)))
+    return pairs
 
 
 @dataclass(frozen=True, repr=False)
@@ -74,21 +92,15 @@ class Counted(ABC):
     def notes(self) -> list[str]:
         """The same, in sentences."""
 
-    def _pooled(self, name: str) -> Counts:
+    def pooled(self, name: str) -> Counts:
+        """The sum of all documents' counts of this name."""
         return pool(counts[name] for _, counts in self.documents)
 
     def _tally(self, names: Sequence[str]) -> Tally:
-        groups: dict[str, list[Mapping[str, Counts]]] = {}
+        by_group: dict[str, list[Mapping[str, Counts]]] = {}
         for group, counts in self.documents:
-            groups.setdefault(group, []).append(counts)
-        return {group: [pool(each[name] for each in members) for name in names] for group, members in groups.items()}
-
-
-class Pooled:
-    """An attribute of a `Counted`: the sum of its documents' counts of that name."""
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    def __get__(self, scores: Counted, owner: type) -> Counts:
-        return scores._pooled(self._name)
+            by_group.setdefault(group, []).append(counts)
+        tally = {}
+        for group, documents in by_group.items():
+            tally[group] = [pool(counts[name] for counts in documents) for name in names]
+        return tally

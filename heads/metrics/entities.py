@@ -20,6 +20,7 @@ class Entities:
 
 
 def span(mention: Mention) -> Span:
+    """The ranges of a mention's words: one, unless it is discontinuous."""
     return tuple(sorted(mention.parts)) or ((mention.start, mention.end),)
 
 
@@ -27,38 +28,43 @@ def entities(
     document: Document, *, singletons: bool, split_antecedents: bool, key: Callable[[Mention], Hashable] = span
 ) -> Entities:
     """A span that is repeated stays in the first cluster that has it. A referring phrase in none is a singleton."""
-    of: dict[Hashable, int] = {}
+    entity_of: dict[Hashable, int] = {}
     for entity, cluster in enumerate(document.clusters):
         for index in cluster:
-            of.setdefault(key(document.mentions[index]), entity)
-    for entity, mention in enumerate(document.mentions, len(document.clusters)):
+            entity_of.setdefault(key(document.mentions[index]), entity)
+    for entity, mention in enumerate(document.mentions, start=len(document.clusters)):
         if mention.referring and mention.kind == "phrase":
-            of.setdefault(key(mention), entity)
-    members = _members(document, set(of.values())) if split_antecedents else {}
+            entity_of.setdefault(key(mention), entity)
+
     # Plurals that stand for the same entities are one entity, whether or not the annotation says so.
-    first = {parts: plural for plural, parts in reversed(members.items())}
-    of = {each: first[members[entity]] if entity in members else entity for each, entity in of.items()}
-    sizes = Counter([*of.values(), *first.values()])
-    return Entities(
-        {each: entity for each, entity in of.items() if singletons or sizes[entity] > 1},
-        {plural: parts for parts, plural in first.items()},
-        {entity: size for entity, size in sizes.items() if singletons or size > 1},
-    )
+    members = _members(document, set(entity_of.values())) if split_antecedents else {}
+    first_plural = {parts: plural for plural, parts in reversed(members.items())}
+    for mention_key, entity in entity_of.items():
+        if entity in members:
+            entity_of[mention_key] = first_plural[members[entity]]
+
+    sizes: dict[int, int] = Counter([*entity_of.values(), *first_plural.values()])
+    if not singletons:
+        sizes = {entity: size for entity, size in sizes.items() if size > 1}
+        entity_of = {mention_key: entity for mention_key, entity in entity_of.items() if entity in sizes}
+    return Entities(entity_of, {plural: parts for parts, plural in first_plural.items()}, sizes)
 
 
 def _members(document: Document, present: set[int]) -> dict[int, frozenset[int]]:
-    """A member that is itself a plural is replaced by its own members."""
+    """The entities that each plural stands for. A member that is itself a plural is replaced by its own members."""
     direct = defaultdict(set)
     for plural, member in document.split_antecedents:
         if plural != member and {plural, member} <= present:
             direct[plural].add(member)
     members = {}
     for plural in sorted(direct):
-        reached, waiting = set[int](), [plural]
+        reached: set[int] = set()
+        waiting = [plural]
         while waiting:
             fresh = direct.get(waiting.pop(), set()) - reached
             reached |= fresh
             waiting += fresh
-        if singular := reached - direct.keys():
+        singular = reached - direct.keys()
+        if singular:
             members[plural] = frozenset(singular)
     return members

@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from heads.metrics.counts import Counted, Counts, Figures, Pooled, Tally, as_json, match
-from heads.metrics.labels import OVERALL, apart_from, listed
-from heads.metrics.pairing import pair_documents
+from heads.metrics.catalogue import LINK_METRICS, OVERALL, apart_from, listed
+from heads.metrics.counts import Counted, Counts, Figures, Tally, as_json, match, pair_documents
 from heads.metrics.verdicts import End, Labelled, end_at, labelled_links
 from storage.document import KINDS, Document
 from storage.errors import PipelineError, unknown
@@ -22,9 +21,15 @@ class LinkScores(Counted):
     labels: tuple[str, ...]
     unresolved_links: int
 
-    mentions = Pooled()
-    """Phrases and nulls. Steps are given, so they are not scored."""
-    links = Pooled()
+    @property
+    def mentions(self) -> Counts:
+        """Phrases and nulls. Steps are given, so they are not scored."""
+        return self.pooled("mentions")
+
+    @property
+    def links(self) -> Counts:
+        """Links with the right ends, whatever their label."""
+        return self.pooled("links")
 
     @property
     def relations(self) -> dict[str, Counts]:
@@ -38,87 +43,108 @@ class LinkScores(Counted):
 
     def tally(self, metric: str = "links") -> Tally:
         """Counts by video, for the bootstrap. `metric` is a path into the JSON, such as `relations.overall`."""
-        if metric not in (metrics := self._paths("relations", "relations_alone")):
-            raise unknown("metric", metric, metrics)
+        paths = self._paths(["relations", "relations_alone"])
+        if metric not in paths:
+            raise unknown("metric", metric, paths)
         return self._tally([metric])
 
     def figures(self) -> dict[str, Figures]:
-        pooled = {path: self._pooled(path) for path in self._paths(*self._kinds())}
-        return {path: as_json(x) | {"gold": x.gold, "predicted": x.predicted} for path, x in pooled.items()}
+        figures = {}
+        for path in self._paths(self._labelled_metrics()):
+            counts = self.pooled(path)
+            figures[path] = as_json(counts) | {"gold": counts.gold, "predicted": counts.predicted}
+        return figures
 
     def basis(self) -> dict[str, Any]:
         return {"unresolved_links": self.unresolved_links}
 
     def notes(self) -> list[str]:
-        note = f"Gold links left out because their file's faults leave them unresolvable: {self.unresolved_links}."
-        return [note] if self.unresolved_links else []
+        if not self.unresolved_links:
+            return []
+        return [f"Gold links left out because their file's faults leave them unresolvable: {self.unresolved_links}."]
 
     def to_json(self) -> dict[str, Any]:
-        by_label = {kind: {label: as_json(x) for label, x in self._by_label(kind).items()} for kind in self._kinds()}
-        return {"mentions": as_json(self.mentions), "links": as_json(self.links), **by_label}
+        result: dict[str, Any] = {name: as_json(self.pooled(name)) for name in LINK_METRICS}
+        for name in self._labelled_metrics():
+            result[name] = {label: as_json(counts) for label, counts in self._by_label(name).items()}
+        return result
 
     def __repr__(self) -> str:
         return f"<LinkScores: link F1 {self.links.f1:.4f} over {len(self.documents)} documents>"
 
-    def _kinds(self) -> list[str]:
+    def _labelled_metrics(self) -> list[str]:
         return ["relations", "relations_alone"] if self.has_relations_alone else ["relations"]
 
-    def _paths(self, *kinds: str) -> list[str]:
-        return ["mentions", "links", *(f"{kind}.{label}" for kind in kinds for label in (OVERALL, *self.labels))]
+    def _paths(self, labelled_metrics: Iterable[str]) -> list[str]:
+        paths = list(LINK_METRICS)
+        for name in labelled_metrics:
+            paths += [f"{name}.{label}" for label in (OVERALL, *self.labels)]
+        return paths
 
-    def _by_label(self, kind: str) -> dict[str, Counts]:
-        return {label: self._pooled(f"{kind}.{label}") for label in (OVERALL, *self.labels)}
+    def _by_label(self, name: str) -> dict[str, Counts]:
+        return {label: self.pooled(f"{name}.{label}") for label in (OVERALL, *self.labels)}
 
 
 def score_links(gold: Iterable[Document], predicted: Iterable[Document]) -> LinkScores:
     pairs = pair_documents(gold, predicted)
-    sides = [(labelled_links(truth), labelled_links(answer), _verdicts(answer)) for truth, answer in pairs]
-    labels = listed(
-        (link.relation for truth, _, _ in sides for link in truth),
-        (link.relation for _, answer, alone in sides for link in answer | alone),
-    )
-    keys = {label: apart_from(OVERALL, label) for label in labels}
-    counts = [
-        (truth.group, {"mentions": match(_mentions(truth), _mentions(answer)), **_count(*links, keys)})
-        for (truth, answer), links in zip(pairs, sides, strict=True)
-    ]
+    gold_labels: set[str] = set()
+    predicted_labels: set[str] = set()
+    for truth, answer in pairs:
+        gold_labels.update(link.relation for link in truth.links)
+        predicted_labels.update(link.relation for link in answer.links)
+        predicted_labels.update(link.relation for link in _relations_alone(answer))
+    label_keys = {label: apart_from(OVERALL, label) for label in listed(gold_labels, predicted_labels)}
     return LinkScores(
-        tuple(counts),
+        tuple((truth.group, _count(truth, answer, label_keys)) for truth, answer in pairs),
         has_relations_alone=any(RELATIONS_ALONE in answer.meta for _, answer in pairs),
-        labels=tuple(keys.values()),
+        labels=tuple(label_keys.values()),
         unresolved_links=count_unresolved(truth for truth, _ in pairs),
     )
 
 
 def count_unresolved(documents: Iterable[Document]) -> int:
-    return sum(count for each in documents if isinstance(count := each.meta.get(UNRESOLVED_LINKS), int))
+    """The links that were lost to faults when the documents were read."""
+    counts = (document.meta.get(UNRESOLVED_LINKS) for document in documents)
+    return sum(count for count in counts if isinstance(count, int))
 
 
-def _count(
-    truth: set[Labelled], answer: set[Labelled], alone: set[Labelled], keys: dict[str, str]
-) -> dict[str, Counts]:
-    counts = {"links": match({link[:2] for link in truth}, {link[:2] for link in answer})}
-    for kind, given in (("relations", answer), ("relations_alone", alone)):
-        counts[f"{kind}.{OVERALL}"] = match(truth, given)
-        right, predicted, gold = (Counter(link.relation for link in links) for links in (truth & given, given, truth))
-        counts |= {f"{kind}.{key}": Counts(right[x], predicted[x], right[x], gold[x]) for x, key in keys.items()}
+def _count(truth: Document, answer: Document, label_keys: dict[str, str]) -> dict[str, Counts]:
+    """Every metric of one document, by its path."""
+    counts = {name: metric.count(truth, answer) for name, metric in LINK_METRICS.items()}
+    gold = labelled_links(truth)
+    for name, predicted in (("relations", labelled_links(answer)), ("relations_alone", _relations_alone(answer))):
+        counts[f"{name}.{OVERALL}"] = match(gold, predicted)
+        for label, label_counts in _count_by_label(gold, predicted, label_keys).items():
+            counts[f"{name}.{label_keys[label]}"] = label_counts
     return counts
 
 
-def _mentions(document: Document) -> set[End]:
-    return {end_at(mention) for mention in document.mentions if mention.kind != "step"}
+def _count_by_label(gold: set[Labelled], predicted: set[Labelled], labels: Iterable[str]) -> dict[str, Counts]:
+    right = Counter(link.relation for link in gold & predicted)
+    in_gold = Counter(link.relation for link in gold)
+    in_predicted = Counter(link.relation for link in predicted)
+    return {label: Counts(right[label], in_predicted[label], right[label], in_gold[label]) for label in labels}
 
 
-def _verdicts(document: Document) -> set[Labelled]:
+def _relations_alone(document: Document) -> set[Labelled]:
+    """The relation head's verdicts, which a prediction may carry as rows in its `meta`."""
+    malformed = (
+        f"Document '{document.id}': each row of meta.{RELATIONS_ALONE} must hold the start, end and kind of an "
+        "anaphor, the same of an antecedent, and a relation. Correct or remove it."
+    )
     try:
-        rows = set(map(tuple, document.meta.get(RELATIONS_ALONE, ())))
+        rows = {tuple(row) for row in document.meta.get(RELATIONS_ALONE, ())}
     except TypeError:
-        rows = {()}
-    if not all(len(row) == 7 and row[2] in KINDS and row[5] in KINDS and isinstance(row[6], str) for row in rows):
-        raise PipelineError(
-            f"Document '{document.id}': each row of meta.{RELATIONS_ALONE} must hold the start, end and kind of an "
-            "anaphor, the same of an antecedent, and a relation. Correct or remove it."
-        )
+        raise PipelineError(malformed) from None
     # A row has no room for parts, so it means the document's own mention with those ends.
-    own: dict[tuple[Any, ...], End] = {(x.start, x.end, x.kind): end_at(x) for x in document.mentions if x.parts}
-    return {Labelled(own.get(row[:3]) or End(*row[:3]), own.get(row[3:6]) or End(*row[3:6]), row[6]) for row in rows}
+    discontinuous: dict[tuple[Any, ...], End] = {
+        (mention.start, mention.end, mention.kind): end_at(mention) for mention in document.mentions if mention.parts
+    }
+    links = set()
+    for row in rows:
+        if len(row) != 7 or row[2] not in KINDS or row[5] not in KINDS or not isinstance(row[6], str):
+            raise PipelineError(malformed)
+        anaphor = discontinuous.get(row[:3]) or End(*row[:3])
+        antecedent = discontinuous.get(row[3:6]) or End(*row[3:6])
+        links.add(Labelled(anaphor, antecedent, row[6]))
+    return links

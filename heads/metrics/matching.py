@@ -3,38 +3,58 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 Pair = tuple[int, int]
+_Numbers = NDArray[Any]
 
 _DENSE_CELLS = 250_000
 
 
 def best_matching(weights: Mapping[Pair, float]) -> list[Pair]:
     """The pairs, no two sharing a row or a column, whose weights have the greatest sum."""
-    rows, columns = ({key: index for index, key in enumerate({pair[side] for pair in weights})} for side in (0, 1))
     pairs = list(weights)
-    if len(rows) == len(columns) == len(pairs):
+    rows = _numbered({row for row, _ in pairs})
+    columns = _numbered({column for _, column in pairs})
+    if len(rows) == len(columns) == len(pairs):  # No two pairs compete.
         return pairs
-    if 1 in (len(rows), len(columns)):
-        return [max(pairs, key=weights.__getitem__)]
+    if len(rows) == 1 or len(columns) == 1:
+        return [max(pairs, key=lambda pair: weights[pair])]
 
-    # SciPy takes half a second to load, which scoring links should not pay.
-    import numpy as np
+    cells = np.array([(rows[row], columns[column]) for row, column in pairs])  # [pairs, 2]
+    solve = _solve_as_table if len(rows) * len(columns) <= _DENSE_CELLS else _solve_as_linear_programme
+    chosen = solve(cells[:, 0], cells[:, 1], np.array(list(weights.values())), (len(rows), len(columns)))
+    return [pairs[index] for index in np.flatnonzero(chosen)]
+
+
+def _numbered(keys: set[int]) -> dict[int, int]:
+    return {key: number for number, key in enumerate(keys)}
+
+
+def _solve_as_table(row: _Numbers, column: _Numbers, weight: _Numbers, shape: Pair) -> NDArray[np.bool_]:
+    """Whether each pair is chosen. `row`, `column` and `weight` are [pairs]."""
+    from scipy import optimize  # It takes half a second to load, which scoring links should not pay.
+
+    table = np.zeros(shape)
+    table[row, column] = weight
+    matched_rows, matched_columns = optimize.linear_sum_assignment(table, maximize=True)
+    partner = np.full(shape[0], -1)
+    partner[matched_rows] = matched_columns
+    return np.asarray(partner[row] == column)
+
+
+def _solve_as_linear_programme(row: _Numbers, column: _Numbers, weight: _Numbers, shape: Pair) -> NDArray[np.bool_]:
+    """A noisy prediction joins most clusters into one connected component, too large for a table.
+
+    As a linear programme the problem is as small as its pairs, and every vertex that the simplex visits is a matching.
+    """
     from scipy import optimize, sparse
 
-    row, column = np.array([(rows[first], columns[second]) for first, second in pairs]).T
-    weight = np.array(list(weights.values()))
-    if len(rows) * len(columns) <= _DENSE_CELLS:
-        table = np.zeros((len(rows), len(columns)))
-        table[row, column] = weight
-        partner = np.full(len(rows), -1)
-        matched_rows, matched_columns = optimize.linear_sum_assignment(table, maximize=True)
-        partner[matched_rows] = matched_columns
-        chosen = partner[row] == column
-    else:
-        # A noisy prediction joins most clusters into one connected component, too large for a table. As a linear
-        # programme the problem is as small as its pairs, and every vertex that the simplex visits is a matching.
-        ends = np.concatenate([row, len(rows) + column]), np.tile(np.arange(len(pairs)), 2)
-        incidence: Any = sparse.csr_array((np.ones(2 * len(pairs)), ends))  # linprog's stubs omit sparse input
-        solution = optimize.linprog(-weight, A_ub=incidence, b_ub=np.ones(len(rows) + len(columns)), method="highs-ds")
-        chosen = np.asarray(solution.x) > 0.5
-    return [pairs[index] for index in np.flatnonzero(chosen)]
+    rows, columns = shape
+    # One constraint for each row and each column: at most one of its pairs is chosen.
+    constraint = np.concatenate([row, rows + column])  # [2 * pairs]
+    pair = np.tile(np.arange(len(weight)), 2)  # [2 * pairs]
+    incidence: Any = sparse.csr_array((np.ones(len(pair)), (constraint, pair)))  # linprog's stubs omit sparse input
+    solution = optimize.linprog(-weight, A_ub=incidence, b_ub=np.ones(rows + columns), method="highs-ds")
+    return np.asarray(solution.x) > 0.5

@@ -21,6 +21,7 @@ class Overlap:
     plurals: Mapping[Pair, Counts] = field(default_factory=dict)
 
     def cells(self) -> Iterator[tuple[Pair, int, Counts]]:
+        """Each gold and predicted cluster that agree at all, with their shared mentions and plurals' credit."""
         for pair, mentions in self.shared.items():
             yield pair, mentions, self.plurals.get(pair, _NO_CREDIT)
         for pair, credit in self.plurals.items():
@@ -35,33 +36,48 @@ _NO_CREDIT = Counts()
 
 def muc(overlap: Overlap) -> Counts:
     """Vilain et al. (1995): the fewest links that hold each cluster together."""
-    correct, found = _both_ways(overlap, lambda shared, credit, size, other: shared - 1 + credit if shared else 0)
-    predicted, gold = (sum(sizes.values()) - len(sizes) for sizes in (overlap.predicted, overlap.gold))
+
+    def kept_links(shared: int, credit: float, size: int, other_size: int) -> float:
+        return shared - 1 + credit if shared else 0
+
+    correct, found = _both_ways(overlap, kept_links)
+    predicted = sum(size - 1 for size in overlap.predicted.values())
+    gold = sum(size - 1 for size in overlap.gold.values())
     return Counts(correct, predicted, found, gold)
 
 
 def muc_with_singletons(overlap: Overlap) -> Counts:
     """MUC in which a singleton has a link to itself; a split antecedent often consists of singletons."""
-    alone = sum(overlap.gold[gold] == overlap.predicted[predicted] == 1 for gold, predicted in overlap.shared)
-    predicted, gold = (list(sizes.values()).count(1) for sizes in (overlap.predicted, overlap.gold))
+    alone_in_both = [pair for pair in overlap.shared if overlap.gold[pair[0]] == overlap.predicted[pair[1]] == 1]
     links = muc(overlap)
-    return Counts(links.correct + alone, links.predicted + predicted, links.found + alone, links.gold + gold)
+    return Counts(
+        correct=links.correct + len(alone_in_both),
+        predicted=links.predicted + list(overlap.predicted.values()).count(1),
+        found=links.found + len(alone_in_both),
+        gold=links.gold + list(overlap.gold.values()).count(1),
+    )
 
 
 def b_cubed(overlap: Overlap) -> Counts:
     """Bagga and Baldwin (1998): for each mention, the share of its cluster that the other side has with it."""
-    return _per_mention(
-        overlap, *_both_ways(overlap, lambda shared, credit, size, other: (shared + credit) ** 2 / size)
-    )
+
+    def shares(shared: int, credit: float, size: int, other_size: int) -> float:
+        return (shared + credit) ** 2 / size
+
+    correct, found = _both_ways(overlap, shares)
+    return _per_mention(overlap, correct, found)
 
 
 def lea(overlap: Overlap) -> Counts:
     """Moosavi and Strube (2016): the share of each cluster's links that is resolved, weighted by its size."""
 
-    def resolved(shared: int, credit: float, size: int, other: int) -> float:
-        return float(other == 1) if size == 1 else size * (_links(shared) + shared * credit) / _links(size)
+    def resolved(shared: int, credit: float, size: int, other_size: int) -> float:
+        if size == 1:  # A singleton's one link, to itself, is resolved if it is a singleton on the other side too.
+            return 1.0 if other_size == 1 else 0.0
+        return size * (_links(shared) + shared * credit) / _links(size)
 
-    return _per_mention(overlap, *_both_ways(overlap, resolved))
+    correct, found = _both_ways(overlap, resolved)
+    return _per_mention(overlap, correct, found)
 
 
 def ceaf_m(overlap: Overlap) -> Counts:
@@ -83,7 +99,8 @@ def ceaf_e(overlap: Overlap) -> Counts:
 def blanc_together(overlap: Overlap) -> Counts:
     """Half of BLANC (Luo et al., 2014): the pairs of mentions that are in one cluster."""
     right = sum(_links(shared) + shared * credit.f1 for _, shared, credit in overlap.cells())
-    predicted, gold = (sum(map(_links, sizes.values())) for sizes in (overlap.predicted, overlap.gold))
+    predicted = sum(_links(size) for size in overlap.predicted.values())
+    gold = sum(_links(size) for size in overlap.gold.values())
     return Counts(right, predicted, right, gold)
 
 
@@ -122,9 +139,11 @@ def _best_sum(weights: Mapping[Pair, float]) -> float:
 
 
 def _links(size: int) -> int:
+    """The pairs within a cluster of this size."""
     return size * (size - 1) // 2
 
 
 def _pairs_across(sizes: Iterable[float]) -> float:
+    """The pairs whose two members are in different groups of these sizes."""
     sizes = list(sizes)
     return (sum(sizes) ** 2 - sum(size**2 for size in sizes)) / 2

@@ -6,6 +6,7 @@ computed. They are then paired one to one by that F1, and each pair counts as th
 
 from collections import defaultdict
 from collections.abc import Mapping
+from itertools import product
 
 from heads.metrics.counts import Counts
 from heads.metrics.entities import Entities
@@ -17,22 +18,26 @@ _FULL_CREDIT = Counts(1, 1, 1, 1)
 
 def compare_plurals(gold: Entities, predicted: Entities, shared: Mapping[Pair, int]) -> dict[Pair, Overlap]:
     """The overlap of the members of each gold and each predicted plural, where there is any."""
-    gold_plurals, predicted_plurals = _plurals_by_member(gold), _plurals_by_member(predicted)
-    cells: defaultdict[Pair, dict[Pair, int]] = defaultdict(dict)
+    gold_plurals = _plurals_by_member(gold)
+    predicted_plurals = _plurals_by_member(predicted)
+    shared_by_plurals: defaultdict[Pair, dict[Pair, int]] = defaultdict(dict)
     for (gold_member, predicted_member), mentions in shared.items():
-        for ours in gold_plurals.get(gold_member, ()):
-            for theirs in predicted_plurals.get(predicted_member, ()):
-                cells[ours, theirs][gold_member, predicted_member] = mentions
-    return {
-        (ours, theirs): Overlap(_member_sizes(gold, ours), _member_sizes(predicted, theirs), within)
-        for (ours, theirs), within in sorted(cells.items())
-    }
+        for plurals in product(gold_plurals.get(gold_member, ()), predicted_plurals.get(predicted_member, ())):
+            shared_by_plurals[plurals][gold_member, predicted_member] = mentions
+    overlaps = {}
+    for (gold_plural, predicted_plural), within in sorted(shared_by_plurals.items()):
+        gold_sizes = _member_sizes(gold, gold_plural)
+        predicted_sizes = _member_sizes(predicted, predicted_plural)
+        overlaps[gold_plural, predicted_plural] = Overlap(gold_sizes, predicted_sizes, within)
+    return overlaps
 
 
 def credit_plurals(overlaps: Mapping[Pair, Overlap], metric: Metric) -> dict[Pair, Counts]:
+    """How well the plurals of the best pairing agree."""
     # Equal sets are right even for a metric that finds nothing to count in them, as BLANC may in singletons.
     scores = {pair: _FULL_CREDIT if _is_exact(overlap) else metric(overlap) for pair, overlap in overlaps.items()}
-    return {pair: scores[pair] for pair in best_matching({pair: x.f1 for pair, x in scores.items() if x.f1 > 0})}
+    weights = {pair: score.f1 for pair, score in scores.items() if score.f1 > 0}
+    return {pair: scores[pair] for pair in best_matching(weights)}
 
 
 def _plurals_by_member(entities: Entities) -> dict[int, list[int]]:
@@ -48,7 +53,9 @@ def _member_sizes(entities: Entities, plural: int) -> dict[int, int]:
 
 
 def _is_exact(overlap: Overlap) -> bool:
-    return len(overlap.gold) == len(overlap.predicted) == len(overlap.shared) and all(
+    if not len(overlap.gold) == len(overlap.predicted) == len(overlap.shared):
+        return False
+    return all(
         overlap.gold[gold] == overlap.predicted[predicted] == mentions
         for (gold, predicted), mentions in overlap.shared.items()
     )

@@ -42,14 +42,17 @@ class Judged:
 
     @property
     def verdict(self) -> Verdict:
-        if self.gold and self.predicted:
-            return "right" if self.gold == self.predicted else "mislabelled"
-        return "missed" if self.gold else "wrong"
+        if not self.predicted:
+            return "missed"
+        if not self.gold:
+            return "wrong"
+        return "right" if self.gold == self.predicted else "mislabelled"
 
 
 def judge_links(gold: Document, predicted: Document) -> list[Judged]:
     """Every pair that either document links, in the order of the text."""
-    truth, answer = _relations(gold), _relations(predicted)
+    truth = _relations(gold)
+    answer = _relations(predicted)
     return [Judged(*pair, truth.get(pair, ()), answer.get(pair, ())) for pair in sorted(truth.keys() | answer.keys())]
 
 
@@ -59,28 +62,38 @@ def judge_clusters(gold: Document, predicted: Document) -> list[Judged]:
     A mention is rightly linked to the nearest earlier one that shares its cluster on both sides. Failing that, each
     side links it to the one before it in its own cluster. Split antecedents are left out.
     """
-    truth, answer = cluster_of(gold), cluster_of(predicted)
-    right = dict(_chains({end: (cluster, answer[end]) for end, cluster in truth.items() if end in answer}))
-    same: tuple[Relation, ...] = ("coreference",)
-    judged = [Judged(*pair, same, same) for pair in right.items()]
-    judged += [Judged(*pair, (), same) for pair in _chains(answer) if pair[0] not in right]
-    judged += [Judged(*pair, same, ()) for pair in _chains(truth) if pair[0] not in right]
+    truth = cluster_of(gold)
+    answer = cluster_of(predicted)
+    both_clusters = {end: (cluster, answer[end]) for end, cluster in truth.items() if end in answer}
+    right = dict(_chains(both_clusters))
+    linked: tuple[Relation, ...] = ("coreference",)
+    judged = [Judged(anaphor, antecedent, gold=linked, predicted=linked) for anaphor, antecedent in right.items()]
+    for anaphor, antecedent in _chains(answer):
+        if anaphor not in right:
+            judged.append(Judged(anaphor, antecedent, gold=(), predicted=linked))
+    for anaphor, antecedent in _chains(truth):
+        if anaphor not in right:
+            judged.append(Judged(anaphor, antecedent, gold=linked, predicted=()))
     return sorted(judged, key=lambda link: link.anaphor)
 
 
 def cluster_of(document: Document) -> dict[End, int]:
     """Each referring mention's cluster. A singleton that is in none gets a number past those of the clusters."""
-    of = entities(document, singletons=True, split_antecedents=False).of
-    return {end_of(span): cluster for span, cluster in of.items()}
+    entity_of = entities(document, singletons=True, split_antecedents=False).of
+    return {end_of(ranges): cluster for ranges, cluster in entity_of.items()}
 
 
 def end_of(span: Span) -> End:
-    return End(span[0][0], max(end for _, end in span), "phrase", span if len(span) > 1 else ())
+    """The phrase that has these ranges."""
+    start = span[0][0]
+    end = max(end for _, end in span)
+    return End(start, end, "phrase", span if len(span) > 1 else ())
 
 
 def end_at(mention: Mention) -> End:
-    is_broken = mention.parts and mention.kind == "phrase"
-    return end_of(span(mention)) if is_broken else End(mention.start, mention.end, mention.kind)
+    if mention.parts and mention.kind == "phrase":
+        return end_of(span(mention))
+    return End(mention.start, mention.end, mention.kind)
 
 
 def labelled_links(document: Document) -> set[Labelled]:
@@ -96,6 +109,7 @@ def _relations(document: Document) -> dict[tuple[End, End], tuple[Relation, ...]
 
 
 def _chains(groups: Mapping[End, object]) -> Iterator[tuple[End, End]]:
+    """Each mention, with the one before it in its group."""
     latest: dict[object, End] = {}
     for end in sorted(groups):
         if groups[end] in latest:

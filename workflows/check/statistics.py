@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from heads.metrics.labels import listed
+from heads.metrics.catalogue import listed
 from heads.metrics.links import count_unresolved
 from heads.tasks import CLUSTERS, LINKS, Task, task_of
 from storage.document import Document, Relation
