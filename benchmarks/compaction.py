@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.extraction import machine
 from benchmarks.extraction.processes import run_python
-from storage.cache.identity import Encoder, FeatureSet
+from storage.cache.identity import EncoderIdentity, FeatureSet
 from storage.cache.layout import create_cache
 from storage.cache.sets import create_set
 from storage.cache.shards import SHARD_BYTES, Item, write_shard
@@ -37,7 +37,7 @@ def main() -> None:
     parser.add_argument("--shards", type=int, default=10_000)
     count = parser.parse_args().shards
     print(machine.describe(), flush=True)
-    encoder = Encoder(modality="text", width=768, depth=1, settings={}, model="made-up")
+    encoder = EncoderIdentity(modality="text", width=768, depth=1, settings={}, model="made-up")
     features, vectors = FeatureSet(encoder=encoder, precision="fp32", layers=(1,)), np.ones((8, 1, 768), np.float32)
     items = [Item.of_words(str(number), [f"word{number}"] * 8, vectors) for number in range(count)]
     with tempfile.TemporaryDirectory() as scratch:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from storage.cache.file_digests import FileDigests
-from storage.cache.identity import Encoder, FeatureSet, Modality
+from storage.cache.identity import EncoderIdentity, FeatureSet, Modality
 from storage.cache.remote import Location
 from storage.errors import PipelineError
 
@@ -32,7 +32,7 @@ class Network(Protocol):
 class Backbone:
     """`load` takes the set to fill and the device. It is None where only the identity is known, as from a model."""
 
-    encoder: Encoder
+    encoder: EncoderIdentity
     load: Callable[[FeatureSet, str], Network] | None = None
     folder: Path | None = None
     weights_bytes: int = 0
@@ -65,7 +65,7 @@ class Networks:
     """Loads each network once. Its files are compared with the backbone's identity only then."""
 
     def __init__(self) -> None:
-        self._found: dict[Encoder, Backbone] = {}
+        self._found: dict[EncoderIdentity, Backbone] = {}
         self._loaded: dict[tuple[FeatureSet, str], Network] = {}
 
     def find(self, backbone: Backbone, digests: FileDigests) -> Backbone:
@@ -85,6 +85,6 @@ class Networks:
         return Networks, ()
 
 
-def with_sampling(encoder: Encoder, sampling: object) -> Encoder:
+def with_sampling(encoder: EncoderIdentity, sampling: object) -> EncoderIdentity:
     """Which frames are looked at is part of the vectors' identity, but is the extractor's choice."""
     return replace(encoder, settings={**encoder.settings, "sampling": sampling})

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from features.language.identification import unless_english
-from storage.cache.identity import Encoder
+from storage.cache.identity import EncoderIdentity
 from storage.document import Document
 from storage.errors import name_some, warn
 
@@ -15,7 +15,7 @@ _ENGLISH_MODELS = re.compile(r"([\w-]+/)?((distil)?bert-(base|large)-(un)?cased|
 """For caches and models that were written without the verdict on their encoder."""
 
 
-def warn_of_other_languages(documents: Iterable[Document], encoder: Encoder) -> None:
+def warn_of_other_languages(documents: Iterable[Document], encoder: EncoderIdentity) -> None:
     english_only = encoder.english_only
     if not (_ENGLISH_MODELS.fullmatch(encoder.model) if english_only is None else english_only):
         return

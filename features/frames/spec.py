@@ -11,7 +11,7 @@ from features.backbones import Backbone, Network
 from features.checkpoints import Checkpoint, resolve
 from features.frames.preprocessing import Preprocessing, timm_preprocessing, transformers_preprocessing
 from features.model_files import WEIGHTS
-from storage.cache.identity import Encoder, FeatureSet
+from storage.cache.identity import EncoderIdentity, FeatureSet
 from storage.digests import digest_json
 from storage.errors import PipelineError
 
@@ -63,7 +63,7 @@ def read_preprocessing(checkpoint: Checkpoint) -> Preprocessing:
         ) from error
 
 
-def describe_vision(checkpoint: Checkpoint, sampling: Mapping[str, Any]) -> Encoder:
+def describe_vision(checkpoint: Checkpoint, sampling: Mapping[str, Any]) -> EncoderIdentity:
     preprocessing = read_preprocessing(checkpoint)
     config = checkpoint.settings()
     if is_timm(checkpoint):
@@ -81,7 +81,7 @@ def describe_vision(checkpoint: Checkpoint, sampling: Mapping[str, Any]) -> Enco
         "sampling": dict(sampling),
         "version": _VERSION,
     }
-    return Encoder(
+    return EncoderIdentity(
         modality="visual",
         width=width,
         depth=depth,

@@ -10,7 +10,7 @@ from features.checkpoints import Checkpoint, resolve
 from features.finetuning.folder import labelled_ids, seen_ids
 from features.model_files import TOKENIZER_SETTINGS
 from features.text.vocabulary import case_options, is_english_only
-from storage.cache.identity import Encoder, FeatureSet
+from storage.cache.identity import EncoderIdentity, FeatureSet
 from storage.digests import digest_json
 from storage.errors import PipelineError
 
@@ -33,7 +33,7 @@ def _load(checkpoint: Checkpoint, features: FeatureSet, device: str) -> Network:
     return TextEncoder(checkpoint, layers=features.layers, precision=features.precision, device=device)
 
 
-def describe_text(checkpoint: Checkpoint) -> Encoder:
+def describe_text(checkpoint: Checkpoint) -> EncoderIdentity:
     config = checkpoint.settings()
     width = config.get("hidden_size") or config.get("dim") or config.get("d_model")
     depth = config.get("num_hidden_layers") or config.get("n_layers") or config.get("num_layers")
@@ -54,7 +54,7 @@ def describe_text(checkpoint: Checkpoint) -> Encoder:
         "pooling": "first sub-token",
         "version": _VERSION,
     } | case_options(checkpoint)
-    return Encoder(
+    return EncoderIdentity(
         modality="text",
         width=width,
         depth=depth,

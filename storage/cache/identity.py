@@ -15,7 +15,7 @@ FRAMES_PER_SEGMENT = 5
 
 
 @dataclass(frozen=True, kw_only=True)
-class Encoder:
+class EncoderIdentity:
     """The computation that a trained model asks for: a feature set without its precision and stored layers.
 
     `settings` is JSON: digests of the weights and tokenizer, pooling, preprocessing, sampling, a version of the
@@ -64,7 +64,7 @@ class FeatureSet:
     One with `parts` is not stored, and stands for those sets side by side.
     """
 
-    encoder: Encoder
+    encoder: EncoderIdentity
     precision: Precision
     layers: tuple[int, ...] = ()
     parts: tuple["FeatureSet", ...] = ()
@@ -83,3 +83,6 @@ class FeatureSet:
         if self.parts:
             return "+".join(part.digest for part in self.parts)
         return digest_json([self.encoder.digest, self.precision, list(self.layers)])[:16]
+
+
+Encoder = EncoderIdentity

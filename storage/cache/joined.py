@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from storage.cache.identity import Encoder, FeatureSet
+from storage.cache.identity import EncoderIdentity, FeatureSet
 from storage.cache.shards import Vectors
 
 
@@ -19,7 +19,7 @@ def join(parts: Sequence[FeatureSet]) -> FeatureSet:
     widths = [encoder.width for encoder in encoders]
     if len(rows) > 1:
         rows, widths = {1}, [part.rows_per_step * part.encoder.width for part in parts]
-    encoder = Encoder(
+    encoder = EncoderIdentity(
         modality=encoders[0].modality,
         width=sum(widths),
         depth=max(each.depth for each in encoders),

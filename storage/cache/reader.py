@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from storage.cache.dataset import CacheDataset
-from storage.cache.identity import Encoder, FeatureSet, Modality
+from storage.cache.identity import EncoderIdentity, FeatureSet, Modality
 from storage.cache.index import Place, SetIndex
 from storage.cache.joined import join_segments, layers_by_part
 from storage.cache.layout import require_cache
@@ -48,7 +48,7 @@ class Cache:
         modality: Modality,
         features: Features = None,
         *,
-        encoder: Encoder | None = None,
+        encoder: EncoderIdentity | None = None,
         layers: Sequence[int] = (),
     ) -> FeatureSet:
         """The set so named, or else the only one. It must come from `encoder`, if given, and hold `layers`."""

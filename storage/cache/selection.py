@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from storage.cache.identity import Encoder, FeatureSet, Modality
+from storage.cache.identity import EncoderIdentity, FeatureSet, Modality
 from storage.cache.joined import join
 from storage.cache.remote import Location
 from storage.cache.sets import SHARDS, StoredSet, stored_sets
@@ -24,7 +24,7 @@ def select_set(
     modality: Modality,
     features: str | FeatureSet | None = None,
     *,
-    encoder: Encoder | None = None,
+    encoder: EncoderIdentity | None = None,
     layers: Sequence[int] = (),
     documents: Sequence[Document] | None = None,
     hints: Sequence[str | None] = (),
@@ -81,7 +81,7 @@ def count_held(cache: "Cache", documents: Sequence[Document], features: FeatureS
     return sum(int(cache.segment_mask(document, features).sum()) for document in documents)
 
 
-def how_to_fill(root: Location | str, encoder: Encoder) -> str:
+def how_to_fill(root: Location | str, encoder: EncoderIdentity) -> str:
     if encoder.imported:
         return f"Run `pipeline import CORPUS --vectors PATH --cache {root} --name N` with the {encoder.model}."
     return f"Run `pipeline extract CORPUS --cache {root}` with the model {encoder.model}."
@@ -114,7 +114,11 @@ def _named(root: Location, modality: Modality, label: str | None) -> list[Stored
 
 
 def _fitting(
-    root: Location, named: Sequence[StoredSet], modality: Modality, encoder: Encoder | None, layers: Sequence[int]
+    root: Location,
+    named: Sequence[StoredSet],
+    modality: Modality,
+    encoder: EncoderIdentity | None,
+    layers: Sequence[int],
 ) -> list[StoredSet]:
     same = [each for each in named if encoder is None or each.features.encoder.digest == encoder.digest]
     if encoder and not same:

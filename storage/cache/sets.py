@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from storage.cache.identity import Encoder, FeatureSet, Modality
+from storage.cache.identity import EncoderIdentity, FeatureSet, Modality
 from storage.cache.layout import SETS
 from storage.cache.publishing import publish
 from storage.cache.remote import Location
@@ -53,7 +53,7 @@ def read_record(folder: Location) -> FeatureSet | None:
     try:
         record = json.loads((folder / RECORD).read_bytes())
         ids: dict[str, Any] = {key: tuple(map(str, record.get(key, ()))) for key in _IDS}
-        encoder = Encoder(**record["encoder"], **ids, english_only=record.get("english_only"))
+        encoder = EncoderIdentity(**record["encoder"], **ids, english_only=record.get("english_only"))
         features = FeatureSet(encoder=encoder, precision=record["precision"], layers=tuple(record["layers"]))
     except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
         return None

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from storage.cache.identity import FRAMES_PER_SEGMENT, Encoder, FeatureSet
+from storage.cache.identity import FRAMES_PER_SEGMENT, EncoderIdentity, FeatureSet
 from storage.cache.index import SetIndex
 from storage.cache.items import segments_of
 from storage.cache.layout import create_cache
@@ -105,7 +105,9 @@ def _word_type_vector(word, shape, seed):
 
 def _write(root, modality, items, width, depth, layers, name, seed):
     width = items[0].vectors.shape[-1] if items else width
-    encoder = Encoder(modality=modality, width=width, depth=depth, settings={"seed": seed}, model=f"made-up-{modality}")
+    encoder = EncoderIdentity(
+        modality=modality, width=width, depth=depth, settings={"seed": seed}, model=f"made-up-{modality}"
+    )
     features = FeatureSet(encoder=encoder, precision="fp32", layers=layers)
     create_set(root, features)
     if name:

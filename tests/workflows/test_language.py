@@ -7,7 +7,7 @@ import pytest
 import pipeline
 from features.checkpoints import Checkpoint
 from features.text.vocabulary import is_english_only
-from storage.cache.identity import Encoder
+from storage.cache.identity import EncoderIdentity
 from storage.formats.tokenizer import split_words
 from workflows.language import other_language, warn_of_other_languages
 
@@ -98,7 +98,7 @@ def test_the_vocabulary_tells_an_english_encoder(tmp_path, form, entries, verdic
     ],
 )
 def test_one_counted_warning_for_english_encoders_alone(model, english_only, warned):
-    encoder = Encoder(modality="text", width=1, depth=1, settings={}, model=model, english_only=english_only)
+    encoder = EncoderIdentity(modality="text", width=1, depth=1, settings={}, model=model, english_only=english_only)
     documents = [document("a", "de"), document("b", "de"), document("c", "tr"), document("d", "en")]
     with warnings.catch_warnings(record=True, action="always") as caught:
         warn_of_other_languages(documents, encoder)

@@ -7,7 +7,7 @@ from features.extractor import Plan
 from features.hardware import supports_bf16
 from features.precision import bears_bf16
 from features.text.spec import default_layers
-from storage.cache.identity import Encoder, FeatureSet, Precision
+from storage.cache.identity import EncoderIdentity, FeatureSet, Precision
 from storage.cache.remote import Location
 from storage.cache.sets import SHARDS, name_taken, stored_sets
 from storage.cache.tables import list_tables
@@ -22,7 +22,7 @@ class Target:
     chosen by its `name`.
     """
 
-    encoder: Encoder
+    encoder: EncoderIdentity
     layers: tuple[int, ...]
     precision: Precision | None
     is_inherited: bool = False
@@ -62,7 +62,7 @@ def plan_target(target: Target, plan_for: Callable[[FeatureSet], Plan]) -> tuple
 
 
 def choose_target(
-    root: Location, encoder: Encoder, layers: tuple[int, ...], *, precision: Precision | None, name: str | None
+    root: Location, encoder: EncoderIdentity, layers: tuple[int, ...], *, precision: Precision | None, name: str | None
 ) -> Target:
     """With no precision given, continue the set of that name, or else the fullest of this encoder and these layers."""
     stored = [each for each in stored_sets(root) if each.features.encoder.modality == encoder.modality]
@@ -83,7 +83,7 @@ def choose_target(
     return Target(encoder, layers, precision)
 
 
-def choose_layers(encoder: Encoder, layers: Sequence[int] | None) -> tuple[int, ...]:
+def choose_layers(encoder: EncoderIdentity, layers: Sequence[int] | None) -> tuple[int, ...]:
     if layers is None:
         return default_layers(encoder.depth)
     if not layers or not all(layer in range(1, encoder.depth + 1) for layer in layers):

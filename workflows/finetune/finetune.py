@@ -12,7 +12,7 @@ from features.finetuning.settings import Settings
 from features.frames.spec import DEFAULT_VISION_MODEL, describe_vision
 from features.text.spec import DEFAULT_TEXT_MODEL, describe_text
 from heads.settings import Settings as HeadSettings
-from storage.cache.identity import Encoder
+from storage.cache.identity import EncoderIdentity
 from storage.digests import digest_file, digest_json
 from storage.errors import PipelineError, unknown
 from storage.outputs import OVERWRITE_ADVICE
@@ -165,7 +165,12 @@ def finetune_vision(
 
 
 def _plan(
-    objective: str, checkpoint: Checkpoint, encoder: Encoder, settings: Settings, data: Mapping[str, Any], contents: Any
+    objective: str,
+    checkpoint: Checkpoint,
+    encoder: EncoderIdentity,
+    settings: Settings,
+    data: Mapping[str, Any],
+    contents: Any,
 ) -> Record:
     earlier = {"earlier_ids": list(encoder.seen), "earlier_labelled_ids": list(encoder.labels_seen)}
     return Record(

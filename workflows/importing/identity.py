@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from features.imported.arrays import Array, VectorFiles
 from features.imported.fitting import Fitting
-from storage.cache.identity import Encoder, FeatureSet, ImportedRows
+from storage.cache.identity import EncoderIdentity, FeatureSet, ImportedRows
 from storage.cache.index import SetIndex, imported_checksums
 from storage.cache.remote import Location
 from storage.cache.sets import name_taken, stored_sets
@@ -58,7 +58,7 @@ def choose_set(
     shapes = Counter(each.row_shape for id, each in sorted(summaries.items()) if id in wanted or storable(id) in held)
     [(shape, _)] = shapes.most_common(1)
     layers = (1,) if fitting.modality == "text" else ()
-    encoder = Encoder(
+    encoder = EncoderIdentity(
         modality=fitting.modality,
         width=shape[-1],
         depth=len(layers),

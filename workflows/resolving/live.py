@@ -15,7 +15,7 @@ from features.hardware import supports_bf16
 from features.video.reader import DEADLINE_S
 from heads.batches import FeatureSource, Vectors, whole
 from storage.cache.file_digests import FileDigests
-from storage.cache.identity import Encoder, FeatureSet
+from storage.cache.identity import EncoderIdentity, FeatureSet
 from storage.cache.index import SetIndex
 from storage.cache.items import Segment, segments_of, words_key
 from storage.cache.joined import join_segments, layers_by_part
@@ -38,7 +38,7 @@ class LiveVectors:
     networks: Networks
 
     def of(self, documents: Sequence[Document], worker: Worker, outcome: Outcome) -> FeatureSource:
-        held: dict[Encoder, dict[Segment | str | None, NDArray[np.float32]]] = defaultdict(dict)
+        held: dict[EncoderIdentity, dict[Segment | str | None, NDArray[np.float32]]] = defaultdict(dict)
         for extractor, target in self.extractors:
             items: list[Item] = []
             features = target.settle(on_bf16_cpus=worker.device == "cpu" and supports_bf16())
