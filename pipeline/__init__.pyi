@@ -12,8 +12,9 @@ from .api.documents import read as read
 from .api.documents import resolved_text as resolved_text
 from .api.documents import split_actions as split_actions
 from .api.documents import write as write
+from .api.experiments import ablate as ablate
+from .api.experiments import run as run
 from .api.jobs import Cache as Cache
-from .api.jobs import ablate as ablate
 from .api.jobs import check as check
 from .api.jobs import export as export
 from .api.jobs import extract as extract
@@ -22,7 +23,6 @@ from .api.jobs import finetune_text as finetune_text
 from .api.jobs import finetune_vision as finetune_vision
 from .api.jobs import import_vectors as import_vectors
 from .api.jobs import report as report
-from .api.jobs import run as run
 from .api.jobs import score as score
 from .api.models import Batch as Batch
 from .api.models import Head as Head

@@ -48,11 +48,15 @@ class Seen:
 
     def __init__(self, record: Iterable[str]) -> None:
         self._keys = frozenset(record)
+        self._has_fingerprints = any(key.startswith(WORDS_PREFIX) for key in self._keys)
 
     def __contains__(self, document: Document) -> bool:
         if not self._keys:
             return False
-        return document.id in self._keys or not self._keys.isdisjoint(keys_of(document))
+        # An id may name the video of a document that has none, and is all that a list of names has to go by.
+        if document.id in self._keys and not (document.video and self._has_fingerprints):
+            return True
+        return not self._keys.isdisjoint(keys_of(document))
 
 
 def families(documents: Sequence[Document]) -> list[str]:

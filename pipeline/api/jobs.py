@@ -2,7 +2,6 @@
 
 from pipeline.render.html.report import report as report
 from storage.cache.reader import Cache as Cache
-from workflows.ablate.ablate import ablate as ablate
 from workflows.check.check import check as check
 from workflows.export import export as export
 from workflows.extract.extract import extract as extract
@@ -10,5 +9,4 @@ from workflows.fetch.fetch import fetch as fetch
 from workflows.finetune.finetune import finetune_text as finetune_text
 from workflows.finetune.finetune import finetune_vision as finetune_vision
 from workflows.importing.importing import import_vectors as import_vectors
-from workflows.run.run import run as run
 from workflows.score import score as score

@@ -13,12 +13,12 @@ from pipeline.cli._options import (
     GridPreset,
     Json,
     Log,
+    Overwrite,
     Scheduler,
     Workers,
 )
 from pipeline.cli.event_log import event_log
 from pipeline.render.terminal import messages
-from pipeline.render.terminal.ablation import show_ablation, show_failed_cells
 from pipeline.render.terminal.progress import show_progress
 
 
@@ -36,10 +36,13 @@ def ablate(
     scheduler: Scheduler = None,
     format: CorpusFormat = None,
     encoding: Encoding = None,
+    overwrite: Overwrite = False,
     log: Log = None,
     as_json: Json = False,
 ) -> None:
     """Train and score a grid of settings and seeds over one cache. Run again to resume."""
+    from pipeline.render.terminal.ablation import show_ablation, show_failed_cells
+
     with account_of_reading() as account, show_progress() as progress:
         report = pipeline.ablate(
             grid,
@@ -51,8 +54,9 @@ def ablate(
             scheduler=scheduler,
             format=format,
             encoding=encoding,
+            overwrite=overwrite,
             progress=progress,
-            on_event=event_log(log),
+            on_event=event_log(log, overwrite=overwrite, inputs=[grid]),
         )
     messages.report(report, show_ablation, as_json=as_json, **account)
     show_failed_cells(report)

@@ -14,6 +14,7 @@ from pipeline.cli._options import (
     GridPreset,
     Json,
     Log,
+    Overwrite,
     Scheduler,
     TextFeatures,
     Videos,
@@ -22,7 +23,6 @@ from pipeline.cli._options import (
 )
 from pipeline.cli.event_log import event_log
 from pipeline.render.terminal import messages
-from pipeline.render.terminal.ablation import show_failures, show_run
 from pipeline.render.terminal.progress import show_progress
 
 Stage = Literal["finetune", "extract", "train", "predict", "score"]
@@ -57,10 +57,13 @@ def run(
     scheduler: Scheduler = None,
     format: CorpusFormat = None,
     encoding: Encoding = None,
+    overwrite: Overwrite = False,
     log: Log = None,
     as_json: Json = False,
 ) -> None:
     """Fine-tune, extract, train, predict and score, skipping what is current."""
+    from pipeline.render.terminal.ablation import show_failures, show_run
+
     with account_of_reading() as account, show_progress() as progress:
         report = pipeline.run(
             workflow,
@@ -80,8 +83,9 @@ def run(
             scheduler=scheduler,
             format=format,
             encoding=encoding,
+            overwrite=overwrite,
             progress=progress,
-            on_event=event_log(log),
+            on_event=event_log(log, overwrite=overwrite, inputs=[Path(workflow)]),
         )
     messages.report(report, show_run, as_json=as_json, **account)
     show_failures(report)

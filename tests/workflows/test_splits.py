@@ -49,6 +49,7 @@ LONG = "peel the onions and cut them into thin rings before you heat the"
         (text("a", f"{LONG} oli"), text("a", f"{LONG} oil"), True),
         (text("a", f"{LONG} butter"), text("b", f"{LONG} oil"), False),
         (text("1", "chop it"), text("1", "boil it"), False),
+        (text("1", "chop it", video="2"), text("2", "boil it", video="3"), False),
         (text("a", "?"), text("b", "!"), False),
     ],
 )

@@ -77,7 +77,10 @@ def learnable(offered: Sequence[Document], excluded: Seen, role: str) -> list[Do
         warn(f"{len(repeated)} {role} ids occur more than once ({name_some(repeated)}), and every copy is used.")
     predicted = [document.id for document in annotated if _is_predicted(document)]
     if predicted:
-        warn(f"{len(predicted)} {role} documents ({name_some(predicted)}) hold a model's predictions, not gold labels.")
+        warn(
+            f"{len(predicted)} {role} documents ({name_some(predicted)}) began as a model's predictions. "
+            "Make sure that they were corrected."
+        )
     return sorted(annotated, key=lambda document: document.id)
 
 

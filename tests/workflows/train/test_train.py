@@ -175,7 +175,7 @@ def test_repeated_and_predicted_training_documents_are_pointed_out(cache):
     documents = recipes(4)
     with pytest.warns(PipelineWarning, match="1 training ids occur more than once"):
         plan_training([*documents, documents[0]], cache=Cache(cache))
-    with pytest.warns(PipelineWarning, match="1 training documents .* hold a model's predictions"):
+    with pytest.warns(PipelineWarning, match="1 training documents .* began as a model's predictions"):
         plan_training([*documents[1:], replace(documents[0], source={"model": "x"})], cache=Cache(cache))
 
 

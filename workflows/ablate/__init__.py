@@ -1,1 +1,0 @@
-"""A grid of settings and seeds over one cache: its file, its cells, and the tables made from them."""

@@ -1,0 +1,132 @@
+"""The `[extract]` stage: each distinct encoder and choice of layers once, over the corpora of the rows that read it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from features.backbones import find_backbone
+from storage.cache.file_digests import FileDigests
+from storage.cache.identity import FeatureSet
+from storage.cache.layout import is_cache
+from storage.cache.remote import cache_root
+from storage.cache.sets import set_folder, stored_sets, write_notes
+from workflows.experiments.grid.corpora import Corpora
+from workflows.experiments.grid.jobs import Execution
+from workflows.experiments.grid.keys import MODEL_KEYS
+from workflows.experiments.grid.rows import Row
+from workflows.experiments.workflow.changes import Facts
+from workflows.experiments.workflow.encoders import EncoderChoice, EncodersByRow
+from workflows.experiments.workflow.keys import Workflow
+from workflows.experiments.workflow.places import Places
+from workflows.experiments.workflow.tuning import Tuning
+from workflows.extract.extract import extract
+from workflows.extract.report import Counts, ExtractReport
+
+
+@dataclass(frozen=True, kw_only=True)
+class Extraction:
+    """`name` is for the sets of the encoders at the top of the file."""
+
+    file: Workflow
+    places: Places
+    corpora: Corpora
+    tuning: Tuning | None
+    name: str | None
+    execution: Execution
+
+    def run(
+        self, rows: Sequence[Row], encoders: EncodersByRow
+    ) -> tuple[dict[EncoderChoice, FeatureSet], list[ExtractReport]]:
+        """Returns the set that was filled for each encoder, and a report for each call of `extract`."""
+        wanted = list(dict.fromkeys(encoder for row in rows for encoder in encoders[row.name]))
+        if not self.places.videos:
+            wanted = [encoder for encoder in wanted if encoder.modality == "text"]
+        # A tuned encoder that is missing or out of date is refused here, before any work.
+        tuned = {encoder.tuned: self.tuning.made(encoder) for encoder in wanted if self.tuning and encoder.tuned}
+        stored_as = {encoder: self._stored_as(encoder) for encoder in wanted}
+
+        # The text and the vision encoder at the top of the file share one extraction. Each other has its own.
+        distinct = list(dict.fromkeys(stored_as.values()))
+        main = [encoder for encoder in distinct if encoder.is_main and not encoder.layers]
+        groups = [main] if main else []
+        groups += [[encoder] for encoder in distinct if encoder not in main]
+
+        filled = {}
+        reports = []
+        for group in groups:
+            readers = [row for row in rows if any(stored_as.get(encoder) in group for encoder in encoders[row.name])]
+            report = self._extract(group, readers, name=self.name if group is main else None)
+            reports.append(report)
+            for encoder in group:
+                features = report.text_set if encoder.modality == "text" else report.visual_set
+                if features:
+                    filled[encoder] = features
+                    self._leave_notes(features, encoder, tuned[encoder.tuned] if encoder.tuned else {})
+        sets = {encoder: filled[stored] for encoder, stored in stored_as.items() if stored in filled}
+        return sets, reports
+
+    def _stored_as(self, encoder: EncoderChoice) -> EncoderChoice:
+        """With the layers of the set that will serve it, or without any if that is the set of `[extract]`."""
+        if not encoder.layers:
+            return encoder
+        root = cache_root(self.places.cache)
+        identity = find_backbone("text", encoder.extracted, FileDigests(root)).encoder
+        layers = encoder.stored_layers(self.file, identity.depth)
+        existing = [stored.features for stored in stored_sets(root)] if is_cache(root) else []
+        own = [features.layers for features in existing if features.encoder == identity]
+        sufficient = [stored for stored in own if set(encoder.layers) <= set(stored)]
+        if sufficient and layers not in sufficient:
+            return replace(encoder, layers=min(sufficient, key=len))
+        usual = replace(encoder, layers=())
+        if layers == usual.stored_layers(self.file, identity.depth):
+            return usual
+        return replace(encoder, layers=layers)
+
+    def _extract(self, group: Sequence[EncoderChoice], readers: Sequence[Row], name: str | None) -> ExtractReport:
+        options = self.file.extract.model_dump(exclude_none=True) | {"name": name, "text_model": None}
+        for encoder in group:
+            if encoder.modality == "visual":
+                options |= {"videos": self.places.videos, "vision_model": encoder.model}
+            else:
+                options["text_model"] = encoder.extracted
+                if encoder.layers:
+                    options["layers"] = encoder.layers
+        return extract(
+            self.corpora.documents(path for row in readers for path in row.choices.corpora),
+            cache=self.places.cache,
+            workers=self.execution.workers,
+            scheduler=self.execution.scheduler,
+            progress=self.execution.progress,
+            **options,
+        )
+
+    def _leave_notes(self, features: FeatureSet, encoder: EncoderChoice, tuned: Mapping[str, Any]) -> None:
+        """What a set's identity does not tell a later run that starts after this stage."""
+        notes: Facts = {MODEL_KEYS[encoder.modality]: encoder.written, "given": encoder.given}
+        if encoder.modality == "text":
+            notes |= {"[finetune]": bool(tuned), **tuned}
+        else:
+            notes |= {"extract.frame_rate": self.file.extract.frame_rate, "videos": bool(self.file.videos)}
+        write_notes(set_folder(cache_root(self.places.cache), features), notes)
+
+
+def total(reports: Sequence[ExtractReport]) -> ExtractReport:
+    """With the sets and rates of the first."""
+    first = reports[0]
+    return replace(
+        first,
+        text=_summed([report.text for report in reports]),
+        visual=_summed([report.visual for report in reports]),
+        failures=tuple(failure for report in reports for failure in report.failures),
+        elapsed_s=sum(report.elapsed_s for report in reports),
+        start_s=sum(report.start_s for report in reports),
+        spent_s={stage: sum(report.spent_s.get(stage, 0) for report in reports) for stage in first.spent_s},
+    )
+
+
+def _summed(counts: Sequence[Counts]) -> Counts:
+    return Counts(
+        computed=sum(part.computed for part in counts),
+        cached=sum(part.cached for part in counts),
+        failed=sum(part.failed for part in counts),
+    )

@@ -1,1 +1,0 @@
-"""A workflow: fine-tuning and extraction, followed by a grid."""
