@@ -42,6 +42,11 @@ def name_some(names: Collection[str], limit: int = 3) -> str:
     return shown if len(names) <= limit else f"{shown} and {len(names) - limit} more"
 
 
+def plural(count: int, noun: str) -> str:
+    """`1 file`, `2 files`."""
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
 def counted(counts: Mapping[str, int]) -> str:
     """`events (3), notes (1)`, without what did not occur."""
     return ", ".join(f"{name} ({count})" for name, count in counts.items() if count)

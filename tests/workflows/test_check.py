@@ -108,6 +108,16 @@ def test_a_document_is_shared_by_video_id_or_words():
     assert (report.repeated_ids, report.problems) == (("tart",), 4)
 
 
+def test_the_shared_documents_are_those_that_exclude_leaves_out():
+    soup = build_recipe("soup", ["cook [the soup] ."], [])
+    translation = build_recipe("soup.de", ["koche [die Suppe] ."], [], video="soup")
+    copy = replace(translation, id="copy", video=None)
+    first_here = replace(build_recipe("1", ["bake [the pie] ."], []), video=None)
+    first_there = replace(build_recipe("1", ["toss [the salad] ."], []), video=None)
+    report = pipeline.check([soup, translation, first_here], against=[copy, first_there])
+    assert [(shared.id, shared.by) for shared in report.shared] == [("soup", "family"), ("soup.de", "words")]
+
+
 def test_videos_that_are_missing_short_or_broken(tmp_path):
     documents = recipes(5)  # four steps of one second
     whole, within_a_second, short, broken, missing = (document.video for document in documents)

@@ -1,19 +1,33 @@
 """Look a corpus over before any time is spent on it. Loads no torch."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from features.video.videos import Videos
+from storage.document import Document
 from storage.errors import PipelineError
 from storage.formats.textfile import Fault, Skip
 from storage.progress import Progress, silent
-from workflows.check.overlap import Shared, shared_documents
+from storage.sameness import families, keys_of
 from workflows.check.statistics import Statistics, count
 from workflows.check.videos import VideoCheck, check_videos
 from workflows.corpus.formats import Reading
 from workflows.corpus.reading import Source, read_unchecked
+
+Likeness = Literal["video", "id", "words", "family"]
+"""What two documents have in common. With `family`, each is the same as a third, such as a translation's copy."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shared:
+    """`others` are ids in the other corpus, and `by` says what they have in common with the document `id`."""
+
+    id: str
+    others: tuple[str, ...]
+    by: Likeness
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,8 +46,11 @@ class CheckReport:
 
     @property
     def problems(self) -> int:
-        videos = (*self.videos.missing, *self.videos.short, *self.videos.unusable) if self.videos else ()
-        return len(self.faults) + len(self.repeated_ids) + len(videos) + len(self.shared or ())
+        """How many findings `--strict` would fail on."""
+        problems = len(self.faults) + len(self.repeated_ids) + len(self.shared or ())
+        if self.videos:
+            problems += len(self.videos.missing) + len(self.videos.short) + len(self.videos.unusable)
+        return problems
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"problems": self.problems}
@@ -52,6 +69,7 @@ def check(
     """Statistics and annotation faults; with `videos`, their coverage; with `against`, the documents that it has too.
 
     What is found is returned, and neither raised nor warned of. `frame_rate` is for videos kept as folders of pictures.
+    The documents in `CheckReport.shared` are those that `exclude` would leave out of training.
     """
     if frame_rate is not None and videos is None:
         raise PipelineError("--frame-rate describes folders of pictures under --videos. Give that too.")
@@ -60,13 +78,38 @@ def check(
     coverage = None
     if videos is not None:
         coverage = check_videos(documents, Videos(videos, frame_rate), progress)
+    id_counts = Counter(document.id for document in documents)
+    skipped = documents.skipped + (others.skipped if others else ())
     return CheckReport(
         statistics=count(documents),
         faults=documents.faults,
-        repeated_ids=tuple(name for name, times in Counter(each.id for each in documents).items() if times > 1),
+        repeated_ids=tuple(name for name, times in id_counts.items() if times > 1),
         left_out=dict(documents.left_out),
-        skipped=tuple(dict.fromkeys((*documents.skipped, *(others.skipped if others else ())))),
+        skipped=tuple(dict.fromkeys(skipped)),
         guessed_encodings=dict(documents.guessed_encodings),
         videos=coverage,
-        shared=None if others is None else shared_documents(documents, others),
+        shared=None if others is None else _shared_documents(documents, others),
     )
+
+
+def _shared_documents(documents: Sequence[Document], others: Sequence[Document]) -> tuple[Shared, ...]:
+    names = families([*documents, *others])
+    others_by_family = defaultdict(list)
+    for other, family in zip(others, names[len(documents) :], strict=True):
+        others_by_family[family].append(other)
+    shared = []
+    for document, family in zip(documents, names[: len(documents)], strict=True):
+        relatives = others_by_family.get(family)
+        if relatives:
+            ids = tuple(dict.fromkeys(other.id for other in relatives))
+            shared.append(Shared(id=document.id, others=ids, by=_likeness(document, relatives)))
+    return tuple(shared)
+
+
+def _likeness(document: Document, relatives: Sequence[Document]) -> Likeness:
+    if any(document.group == other.group for other in relatives):
+        return "video" if document.video else "id"
+    keys = set(keys_of(document))
+    if any(keys.intersection(keys_of(other)) for other in relatives):
+        return "words"
+    return "family"

@@ -39,44 +39,59 @@ class VideoCheck:
 
 
 def check_videos(documents: Sequence[Document], videos: Videos, progress: Progress) -> VideoCheck:
-    steps: dict[str, Counter[Segment]] = defaultdict(Counter)
+    steps_by_video: dict[str, Counter[Segment]] = defaultdict(Counter)
     for document in documents:
-        for segment in filter(None, segments_of(document)):
-            steps[segment.video][segment] += 1
-    paths = find_videos(Path(videos.folder).expanduser(), steps)
+        for segment in segments_of(document):
+            if segment:
+                steps_by_video[segment.video][segment] += 1
+    paths = find_videos(Path(videos.folder).expanduser(), steps_by_video)
+
     short: list[VideoFault] = []
     unusable: list[VideoFault] = []
     with FrameReader() as reader:
         for done, (video, path) in enumerate(sorted(paths.items()), 1):
+            steps = steps_by_video[video]
             try:
                 timeline = reader.timeline(Video(path.absolute(), videos.frame_rate))
             except VideoError as error:
-                unusable.append(VideoFault(video=video, path=str(path), steps=steps[video].total(), reason=str(error)))
+                unusable.append(VideoFault(video=video, path=str(path), steps=steps.total(), reason=str(error)))
             else:
-                for is_short, reasons in _refused(steps[video], timeline).items():
-                    lost = sum(steps[video][segment] for segment in reasons)
-                    reason = reasons[max(reasons, key=lambda segment: segment.end_s)]
-                    (short if is_short else unusable).append(
-                        VideoFault(video=video, path=str(path), steps=lost, reason=reason)
-                    )
+                past_the_end, others = _refused_segments(steps, timeline)
+                if past_the_end:
+                    short.append(_fault(path, past_the_end, steps))
+                if others:
+                    unusable.append(_fault(path, others, steps))
             progress("checking videos", done, len(paths))
+
+    steps_of_found = sum(steps_by_video[video].total() for video in paths)
+    steps_lost = sum(fault.steps for fault in short + unusable)
     return VideoCheck(
         found=len(paths),
         steps=sum(len(document.sentences) for document in documents),
-        steps_with_video=sum(steps[video].total() for video in paths) - sum(each.steps for each in (*short, *unusable)),
-        missing=tuple(sorted(steps.keys() - paths.keys())),
+        steps_with_video=steps_of_found - steps_lost,
+        missing=tuple(sorted(steps_by_video.keys() - paths.keys())),
         short=tuple(short),
         unusable=tuple(unusable),
     )
 
 
-def _refused(segments: Iterable[Segment], timeline: Timeline) -> dict[bool, dict[Segment, str]]:
-    """The reason for each segment that gets no frames, apart for those that end after the video."""
-    refused: dict[bool, dict[Segment, str]] = defaultdict(dict)
+def _refused_segments(segments: Iterable[Segment], timeline: Timeline) -> tuple[dict[Segment, str], dict[Segment, str]]:
+    """Why segments get no frames: first for those that end after the video, then for all others."""
+    past_the_end = {}
+    others = {}
     for segment in segments:
         try:
             Sampling().choose_frames(segment, timeline)
         except VideoError as error:
-            is_short = segment.start_s <= segment.end_s and segment.end_s > timeline.duration_s
-            refused[is_short][segment] = str(error)
-    return refused
+            if segment.start_s <= segment.end_s and segment.end_s > timeline.duration_s:
+                past_the_end[segment] = str(error)
+            else:
+                others[segment] = str(error)
+    return past_the_end, others
+
+
+def _fault(path: Path, reasons: dict[Segment, str], steps: Counter[Segment]) -> VideoFault:
+    """One fault for several segments of a video, with the reason of the last."""
+    last = max(reasons, key=lambda segment: segment.end_s)
+    lost = sum(steps[segment] for segment in reasons)
+    return VideoFault(video=last.video, path=str(path), steps=lost, reason=reasons[last])

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from storage.cache.compaction import Compaction
     from storage.cache.copying import Copy
     from storage.cache.garbage import Garbage
+    from storage.cache.identity import FeatureSet
     from storage.cache.summary import SetSummary
     from storage.cache.verification import Verification
 
@@ -19,24 +20,37 @@ def show_sets(summaries: Sequence["SetSummary"]) -> None:
     if not summaries:
         messages.result("The cache holds no feature sets.")
     for summary in summaries:
-        features, encoder = summary.features, summary.features.encoder
-        if encoder.modality == "text":
-            settings = f"layers {','.join(map(str, features.layers))} of {encoder.depth}"
-            contents = f"{summary.items:,} documents, {summary.rows:,} words"
-        else:
-            sampling = encoder.settings.get("sampling", {})
-            settings = f"{sampling.get('mode')} frames, seed {sampling.get('seed')}"
-            contents = f"{summary.items:,} segments of {summary.videos:,} videos"
-        if encoder.imported:
-            rate = encoder.settings.get("frame_rate")
-            settings = f"rows for {encoder.imported}" + (f", {rate:g} a second" if rate else "")
-        problems = {"failed": summary.failed, "damaged shards": summary.damaged}
+        features = summary.features
+        encoder = features.encoder
         messages.result("  ".join([features.digest, encoder.modality, *summary.names]))
-        messages.result(f"  {encoder.model}, {features.precision}, width {encoder.width}, {settings}")
-        messages.result(
-            f"  {contents}, {decimal(summary.size_bytes)} in {summary.shards:,} shards"
-            + "".join(f"; {count:,} {problem}" for problem, count in problems.items() if count)
-        )
+        messages.result(f"  {encoder.model}, {features.precision}, width {encoder.width}, {_settings(features)}")
+        messages.result(f"  {_contents(summary)}")
+
+
+def _settings(features: "FeatureSet") -> str:
+    encoder = features.encoder
+    if encoder.imported:
+        rate = encoder.settings.get("frame_rate")
+        per_second = f", {rate:g} a second" if rate else ""
+        return f"rows for {encoder.imported}{per_second}"
+    if encoder.modality == "text":
+        layers = ",".join(str(layer) for layer in features.layers)
+        return f"layers {layers} of {encoder.depth}"
+    sampling = encoder.settings.get("sampling", {})
+    return f"{sampling.get('mode')} frames, seed {sampling.get('seed')}"
+
+
+def _contents(summary: "SetSummary") -> str:
+    if summary.features.encoder.modality == "text":
+        line = f"{summary.items:,} documents, {summary.rows:,} words"
+    else:
+        line = f"{summary.items:,} segments of {summary.videos:,} videos"
+    line += f", {decimal(summary.size_bytes)} in {summary.shards:,} shards"
+    if summary.failed:
+        line += f"; {summary.failed:,} failed"
+    if summary.damaged:
+        line += f"; {summary.damaged:,} damaged shards"
+    return line
 
 
 def show_verification(verification: "Verification") -> None:
@@ -51,18 +65,19 @@ def show_collection(garbage: "Garbage") -> None:
         messages.result(f"{verb} {path}")
     for stored in garbage.sets:
         messages.result(f"{verb} the {stored.features.encoder.modality} set {stored}")
-    messages.result(
-        f"{verb} {decimal(garbage.size_bytes)}" if garbage.leftovers or garbage.sets else "nothing to remove"
-    )
+    if garbage.leftovers or garbage.sets:
+        messages.result(f"{verb} {decimal(garbage.size_bytes)}")
+    else:
+        messages.result("nothing to remove")
 
 
 def show_copy(copy: "Copy") -> None:
     if not copy.sets:
         messages.result("The cache holds no feature sets.")
-    for each in copy.sets:
-        absent = f", {each.absent:,} of the corpus are not in the source" if each.absent else ""
-        name = " ".join([each.digest, each.modality, *each.names])
-        messages.result(f"{name}: {each.copied:,} items copied, {each.present:,} were there{absent}")
+    for result in copy.sets:
+        absent = f", {result.absent:,} of the corpus are not in the source" if result.absent else ""
+        name = " ".join([result.digest, result.modality, *result.names])
+        messages.result(f"{name}: {result.copied:,} items copied, {result.present:,} were there{absent}")
 
 
 def show_compaction(compaction: "Compaction") -> None:

@@ -3,22 +3,25 @@
 from typing import TYPE_CHECKING
 
 from pipeline.render.terminal import messages
+from storage.errors import plural
 
 if TYPE_CHECKING:
-    from workflows.extract.report import ExtractReport, FillReport
-
-_FAILURES_SHOWN = 20
+    from storage.cache.identity import FeatureSet
+    from workflows.extract.report import Counts, ExtractReport, FillReport
 
 
 def show_counts(report: "FillReport", verb: str = "imported") -> None:
-    for unit, counts, features in (
-        ("text: {} documents", report.text, report.text_set),
-        ("visual: {} segments", report.visual, report.visual_set),
-    ):
-        if features or counts.failed:
-            made = f" (set {features.digest}: {features.encoder.model}, {features.precision})" if features else ""
-            rest = f"{counts.cached} cached, {counts.failed} failed"
-            messages.result(f"{unit.format(counts.computed)} {verb}, {rest}{made}")
+    if report.text_set or report.text.failed:
+        messages.result(f"text: {report.text.computed} documents {verb}, {_rest(report.text, report.text_set)}")
+    if report.visual_set or report.visual.failed:
+        messages.result(f"visual: {report.visual.computed} segments {verb}, {_rest(report.visual, report.visual_set)}")
+
+
+def _rest(counts: "Counts", features: "FeatureSet | None") -> str:
+    line = f"{counts.cached} cached, {counts.failed} failed"
+    if features:
+        line += f" (set {features.digest}: {features.encoder.model}, {features.precision})"
+    return line
 
 
 def show_extraction(report: "ExtractReport") -> None:
@@ -28,7 +31,7 @@ def show_extraction(report: "ExtractReport") -> None:
         return
     stages = ", ".join(f"{stage} {seconds:.1f} s" for stage, seconds in report.spent_s.items())
     messages.result(f"time: {report.elapsed_s:.1f} s, of which {report.start_s:.1f} s to start")
-    messages.result(f"over {report.workers} worker{'s' * (report.workers > 1)}: {stages}")
+    messages.result(f"over {plural(report.workers, 'worker')}: {stages}")
     rates = {"words": report.words_per_s, "frames": report.frames_per_s}
     if any(rates.values()):
         messages.result("throughput: " + ", ".join(f"{rate:,.1f} {unit}/s" for unit, rate in rates.items() if rate))
@@ -37,9 +40,8 @@ def show_extraction(report: "ExtractReport") -> None:
 def show_failures(report: "FillReport") -> None:
     from workflows.extract.report import describe_failures
 
-    lines = describe_failures(report.failures)
-    for line in lines[:_FAILURES_SHOWN]:
-        messages.warning(line)
-    more = f" --json lists them, with {len(lines) - _FAILURES_SHOWN} more." if len(lines) > _FAILURES_SHOWN else ""
-    count = len(report.failures)
-    messages.warning(f"{count} item{'s' * (count > 1)} failed. The rest is kept, and the next run tries again.{more}")
+    not_shown = messages.warn_of_some(describe_failures(report.failures))
+    summary = f"{plural(len(report.failures), 'item')} failed. The rest is kept, and the next run tries again."
+    if not_shown:
+        summary += f" --json lists them, with {not_shown} more."
+    messages.warning(summary)

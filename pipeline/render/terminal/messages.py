@@ -15,12 +15,14 @@ from storage.errors import PipelineWarning
 stdout = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 stderr = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
+_WARNINGS_SHOWN = 20
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def plain(text: str, style: str = "") -> Text:
     """Text with its control characters spelt out, since a corpus or a file name may hold escape codes."""
-    return Text(_CONTROL.sub(lambda match: ascii(match[0])[1:-1], text), style=style)
+    escaped = _CONTROL.sub(lambda match: ascii(match[0]).strip("'"), text)
+    return Text(escaped, style=style)
 
 
 def result(text: str) -> None:
@@ -32,7 +34,11 @@ def result_json(value: object) -> None:
 
 
 def report(report: Any, show: Callable[[Any], None], *, as_json: bool, **more_json: object) -> None:
-    result_json(report.to_json() | more_json) if as_json else show(report)
+    """Print a job's report with `show`, or as JSON with any further keys."""
+    if as_json:
+        result_json(report.to_json() | more_json)
+    else:
+        show(report)
 
 
 def result_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: int = 1) -> None:
@@ -42,7 +48,8 @@ def result_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, text_c
         table.add_column(plain(title), justify="left" if index < text_columns else "right", overflow="fold")
     for row in rows:
         table.add_row(*map(plain, row))
-    (stdout if stdout.is_terminal else Console(width=1000)).print(table)  # A pipe or a file has no edge to fold at.
+    console = stdout if stdout.is_terminal else Console(width=1000)  # A pipe or a file has no edge to fold at.
+    console.print(table)
 
 
 def note(text: str) -> None:
@@ -51,6 +58,13 @@ def note(text: str) -> None:
 
 def warning(text: str) -> None:
     stderr.print(Text("warning: ", style="yellow") + plain(text))
+
+
+def warn_of_some(lines: Sequence[str]) -> int:
+    """Warn of the first few, and return how many were not shown."""
+    for line in lines[:_WARNINGS_SHOWN]:
+        warning(line)
+    return len(lines[_WARNINGS_SHOWN:])
 
 
 def error(text: str) -> None:

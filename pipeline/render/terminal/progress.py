@@ -35,13 +35,17 @@ def show_progress() -> Iterator[Progress]:
 
 
 def _log_lines() -> Progress:
-    last: dict[str, tuple[float, int]] = {}
+    shown_at: dict[str, float] = {}
+    shown_done: dict[str, int] = {}
 
     def update(stage: str, done: int, total: int) -> None:
+        if shown_done.get(stage) == done:
+            return
         now = time.monotonic()
-        when, shown = last.get(stage, (now - _LOG_EVERY_S, -1))
-        if done != shown and (done == total or now - when >= _LOG_EVERY_S):
-            last[stage] = now, done
+        is_due = stage not in shown_at or now - shown_at[stage] >= _LOG_EVERY_S
+        if is_due or done == total:
+            shown_at[stage] = now
+            shown_done[stage] = done
             messages.note(f"{stage}: {done}/{total}")
 
     return update

@@ -1,5 +1,6 @@
 """What `train` says about the model that it made."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
 
 
 def summary(record: "ModelRecord", folder: Path) -> dict[str, Any]:
+    """The result of `--json`."""
     return {
         "model": str(folder),
         "preset": record.origin.preset,
@@ -27,21 +29,21 @@ def labels_of(record: "ModelRecord") -> list[str]:
 
 
 def show_model(record: "ModelRecord", folder: Path) -> None:
-    rows = [
-        (
-            stage["name"],
-            f"{100 * (stage.get('start_f1'), *stage['dev_f1'])[stage['best_epoch']]:.1f}",
-            f"{stage['best_epoch']} of {len(stage['dev_f1'])}",
-            f"{stage['epoch_s']:.1f}",
-        )
-        for stage in record.stages
-    ]
+    rows = [_stage_row(stage) for stage in record.stages]
     messages.result_table(("", "dev F1", "best epoch", "s/epoch"), rows)
     leaked = max((stage.get("leaked_dev", 0) for stage in record.stages), default=0)
     if leaked:
         messages.result(f"Not held out: the encoder learnt the labels of {leaked} dev documents in fine-tuning.")
-    if labels := labels_of(record):
+    labels = labels_of(record)
+    if labels:
         messages.result(f"Relation labels: {', '.join(labels)}.")
     coverage = record.origin.video_coverage
     video = f"video for {coverage[0]} of {coverage[1]} steps" if coverage else "text only"
     messages.result(f"Saved the {record.origin.preset} model ({video}) to {folder}.")
+
+
+def _stage_row(stage: Mapping[str, Any]) -> tuple[str, ...]:
+    best_epoch = stage["best_epoch"]
+    # Epoch 0 is the weights that the stage began with, which it keeps if no epoch does better.
+    dev_f1 = stage["start_f1"] if best_epoch == 0 else stage["dev_f1"][best_epoch - 1]
+    return stage["name"], f"{100 * dev_f1:.1f}", f"{best_epoch} of {len(stage['dev_f1'])}", f"{stage['epoch_s']:.1f}"
