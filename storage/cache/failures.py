@@ -19,12 +19,16 @@ _SCHEMA = pa.schema([("id", pa.string()), ("start_s", pa.float64()), ("end_s", p
 
 @dataclass(frozen=True, kw_only=True)
 class Failure:
-    """`id` is a document's, or a video's if the item is the segment from `start_s` to `end_s`."""
+    """An item that was tried and has no vector."""
 
     id: str
+    """The id of the document, or for a segment that of its video."""
     start_s: float | None = None
+    """Where the segment starts, in seconds. None for a document."""
     end_s: float | None = None
+    """Where it ends."""
     reason: str
+    """The cause, and what to do about it."""
 
     @classmethod
     def of(cls, subject: Subject, reason: str) -> "Failure":
@@ -34,7 +38,9 @@ class Failure:
 
     @property
     def subject(self) -> Subject:
-        return self.id if self.start_s is None or self.end_s is None else Segment(self.id, self.start_s, self.end_s)
+        if self.start_s is None or self.end_s is None:
+            return self.id
+        return Segment(self.id, self.start_s, self.end_s)
 
 
 def read_failures(root: Location, features: FeatureSet) -> list[Failure]:
@@ -48,14 +54,20 @@ def update_failures(
     folder = set_folder(root, features) / FAILURES
     tables = list_tables(folder)
     before = _read(tables)
-    after = [failure for failure in before if failure.subject not in tried] + list(failures)
-    if set(after) != set(before):
-        if after:
-            write_table(folder, map(asdict, after), _SCHEMA)
-        for table in tables:
-            table.unlink(missing_ok=True)
+    untried = [failure for failure in before if failure.subject not in tried]
+    after = [*untried, *failures]
+    if set(after) == set(before):
+        return
+    if after:
+        write_table(folder, [asdict(failure) for failure in after], _SCHEMA)
+    for table in tables:
+        table.unlink(missing_ok=True)
 
 
 def _read(tables: Sequence[Location]) -> list[Failure]:
-    failures = (Failure(**row) for row in read_rows(tables))
-    return list({failure.subject: failure for failure in failures}.values())
+    """The newest failure of each subject."""
+    newest = {}
+    for row in read_rows(tables):
+        failure = Failure(**row)
+        newest[failure.subject] = failure
+    return list(newest.values())

@@ -31,13 +31,17 @@ def _digest(path: Path, identity: str) -> str:
 
 
 class FileDigests:
-    """Only a short cut: to lose these tables costs one more reading of each file."""
+    """The digest of each file identity that a cache has met. To lose them costs one more reading of each file.
+
+    Without a `root` nothing is known at first, and nothing is saved.
+    """
 
     def __init__(self, root: Location | None) -> None:
-        self._folder = root and root / FILE_DIGESTS
-        rows = read_rows(current_tables(self._folder)) if self._folder else ()
-        self._known: dict[str, str] = {row["identity"]: row["digest"] for row in rows}
+        self._folder = None if root is None else root / FILE_DIGESTS
+        self._known: dict[str, str] = {}
         self._unsaved: dict[str, str] = {}
+        if self._folder is not None:
+            self._known = {row["identity"]: row["digest"] for row in read_rows(current_tables(self._folder))}
 
     def recall(self, identity: str) -> str | None:
         return self._known.get(identity)
@@ -50,6 +54,7 @@ class FileDigests:
                 self._unsaved[identity] = digest
 
     def digest(self, path: Path) -> str:
+        """Of a file's bytes, which are read only if its identity is new."""
         identity = file_identity(path)
         digest = self.recall(identity) or _digest(path, identity)
         self.remember({identity: digest})

@@ -18,27 +18,37 @@ FRAMES_PER_SEGMENT = 5
 class EncoderIdentity:
     """The computation that a trained model asks for: a feature set without its precision and stored layers.
 
-    `settings` is JSON: digests of the weights and tokenizer, pooling, preprocessing, sampling, a version of the
-    computation. `width` counts the numbers of one word in one layer, or of one frame; `depth` counts the layers.
-    `model` and `revision` say where the weights were found, so that they can be found again, and decide nothing.
-    Nor do `seen`, the videos and documents that fine-tuning read, `labels_seen`, those whose labels it learnt, and
-    `english_only`, which is None if not recorded.
+    The first four fields decide the numbers, and make the `digest`. The others only describe the encoder.
     """
 
     modality: Modality
+    """Whether it encodes words ("text") or frames ("visual")."""
     width: int
+    """The numbers of one word in one layer, or of one frame."""
     depth: int
+    """The layers of the encoder."""
     settings: Mapping[str, Any] = field(hash=False)
+    """As JSON: digests of the weights and tokenizer, pooling, preprocessing, sampling, a version of the computation."""
     model: str = field(compare=False)
+    """The name or folder at which the weights were found, so that they can be found again."""
     revision: str | None = field(default=None, compare=False)
+    """The commit of a model on the hub."""
     seen: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    """The documents that fine-tuning read, as `storage.sameness` records them."""
     labels_seen: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    """Those of them whose labels it learnt."""
     english_only: bool | None = field(default=None, compare=False)
+    """Whether a text encoder knows only English."""
 
     @property
     def imported(self) -> ImportedRows | None:
         """For vectors computed elsewhere, what a row of the user's arrays stood for."""
         return self.settings.get("imported")
+
+    @property
+    def command(self) -> Literal["extract", "import"]:
+        """The command that adds to its sets."""
+        return "import" if self.imported else "extract"
 
     @property
     def decodes_videos(self) -> bool:
@@ -59,18 +69,20 @@ class EncoderIdentity:
 
 @dataclass(frozen=True, kw_only=True)
 class FeatureSet:
-    """Vectors of one encoder at one precision. `layers` count from 1, ascending; a visual set has none.
-
-    One with `parts` is not stored, and stands for those sets side by side.
-    """
+    """The vectors of one encoder, at one precision and for one choice of layers."""
 
     encoder: EncoderIdentity
+    """What computed them."""
     precision: Precision
+    """That of the computation. The vectors are stored as float32 either way."""
     layers: tuple[int, ...] = ()
+    """The stored layers, ascending and counted from 1. A visual set has none."""
     parts: tuple["FeatureSet", ...] = ()
+    """If there are any, this set is not stored itself, and stands for these side by side."""
 
     @property
     def stored(self) -> tuple["FeatureSet", ...]:
+        """The sets in the cache that this one reads: its parts, or else itself."""
         return self.parts or (self,)
 
     @property
@@ -80,6 +92,7 @@ class FeatureSet:
 
     @cached_property
     def digest(self) -> str:
+        """The name of its folder in a cache, by which it can always be called."""
         if self.parts:
             return "+".join(part.digest for part in self.parts)
         return digest_json([self.encoder.digest, self.precision, list(self.layers)])[:16]

@@ -18,17 +18,19 @@ class Segment:
 
 def segments_of(document: Document) -> list[Segment | None]:
     """Each sentence's segment, or None where it has none."""
-    video = document.video
-    return [
-        # Adding 0.0 makes 17 and 17.0, and -0.0 and 0.0, one key.
-        Segment(video, float(sentence.time[0]) + 0.0, float(sentence.time[1]) + 0.0)
-        if video and sentence.time
-        else None
-        for sentence in document.sentences
-    ]
+    segments: list[Segment | None] = []
+    for sentence in document.sentences:
+        if document.video and sentence.time:
+            start_s, end_s = sentence.time
+            # Adding 0.0 makes 17 and 17.0, and -0.0 and 0.0, one key.
+            segments.append(Segment(document.video, float(start_s) + 0.0, float(end_s) + 0.0))
+        else:
+            segments.append(None)
+    return segments
 
 
 def words_key(words: Sequence[str]) -> str:
+    """Documents of the same words share their vectors, whatever their ids."""
     return digest_json(list(words))
 
 

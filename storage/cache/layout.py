@@ -21,19 +21,24 @@ def is_cache(root: Location) -> bool:
     marker = root / MARKER
     if not marker.is_file():
         return False
-    try:
-        record = json.loads(marker.read_bytes())
-        ours, newer = record["format"] == FORMAT, record["version"] > VERSION
-    except (ValueError, KeyError, TypeError):
-        ours = newer = False
-    if not ours:
+    version = _version_in(marker)
+    if version is None:
         raise PipelineError(f"{marker} is damaged, or belongs to another program. Restore it, or use another folder.")
-    if newer:
+    if version > VERSION:
         raise PipelineError(
-            f"{root} has cache format {record['version']}, which is newer than the format {VERSION} that this "
-            "version reads. Upgrade anaphora-pipeline."
+            f"{root} has cache format {version}, which is newer than the format {VERSION} that this version reads. "
+            "Upgrade anaphora-pipeline."
         )
     return True
+
+
+def _version_in(marker: Location) -> int | None:
+    """None if the file is not the marker of a cache."""
+    try:
+        record = json.loads(marker.read_bytes())
+        return int(record["version"]) if record["format"] == FORMAT else None
+    except (ValueError, KeyError, TypeError):
+        return None
 
 
 def require_cache(root: Location) -> None:

@@ -3,9 +3,12 @@
 import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from pathlib import Path
 
 from storage.atomic import atomic_files
 from storage.cache.remote import Location, RemotePath
+
+Files = Mapping[Location, bytes | memoryview]
 
 _ATTEMPTS = 5
 
@@ -15,25 +18,24 @@ def publish(path: Location, content: bytes) -> None:
     publish_together(lambda: {path: content})
 
 
-def publish_together(
-    files: Callable[[], Mapping[Location, bytes | memoryview]], *, modified_ns: int | None = None
-) -> None:
-    """The last file is the commit. `files` is asked again whenever `gc` has spoilt an attempt."""
-
-    def attempt() -> None:
-        contents = {}
-        for path, content in files().items():
-            if isinstance(path, RemotePath):  # A store has no rename, but each object appears whole.
-                path.write_bytes(content)
-            else:
-                contents[path] = content
-        with atomic_files(*contents) as temporaries:
-            for path, content in contents.items():
-                temporaries[path].write_bytes(content)
-                if modified_ns is not None:
-                    os.utime(temporaries[path], ns=(modified_ns, modified_ns))
-
+def publish_together(make_files: Callable[[], Files], *, modified_ns: int | None = None) -> None:
+    """The last file is the commit. `make_files` is called again whenever `gc` has spoilt an attempt."""
     for _ in range(_ATTEMPTS - 1):
         with suppress(FileNotFoundError):
-            return attempt()
-    return attempt()
+            _write(make_files(), modified_ns)
+            return
+    _write(make_files(), modified_ns)
+
+
+def _write(files: Files, modified_ns: int | None) -> None:
+    local: dict[Path, bytes | memoryview] = {}
+    for path, content in files.items():
+        if isinstance(path, RemotePath):  # A store has no rename, but each object appears whole.
+            path.write_bytes(content)
+        else:
+            local[path] = content
+    with atomic_files(*local) as temporaries:
+        for path, content in local.items():
+            temporaries[path].write_bytes(content)
+            if modified_ns is not None:
+                os.utime(temporaries[path], ns=(modified_ns, modified_ns))

@@ -1,28 +1,36 @@
-"""A cache in an object store, through fsspec: the few operations of a path that a cache needs.
+"""Where a cache lies: in a folder, or in an object store.
 
-fsspec's own `exists` and `glob` take any error for absence, which would make a store's bad moment look like lost data.
+`RemotePath` has the few operations of a `Path` that a cache needs, so the other modules serve both. It does not use
+fsspec's own `exists` and `glob`, which take any error for absence and would make a bad moment look like lost data.
 """
 
 import fnmatch
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
-from storage.errors import PipelineError, refuse_secrets
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from storage.atomic import atomic_file
+from storage.errors import DamageError, PipelineError, refuse_secrets
 from storage.urls import split_url
 
 # Amazon's, Google's and Azure's object stores. There a write appears whole or not at all, every machine then sees it,
 # and an error can be told from absence. SFTP, FTP and HTTP promise none of this.
 _STORES = ("s3", "s3a", "gs", "gcs", "abfs", "az")
+_ERROR_CODE = re.compile(r"[A-Z][a-z][A-Za-z]{1,40}|\d{3}")
 _TIME_KEYS = ("LastModified", "last_modified", "mtime", "created")
+
+Result = TypeVar("Result")
 
 
 class Status(NamedTuple):
-    """A store that tells no time gives infinity, so that nothing in it is taken for old."""
+    """As `os.stat_result`. A store that tells no time gives infinity, so that nothing in it is taken for old."""
 
     st_size: int
     st_ctime: float
@@ -39,6 +47,8 @@ _LISTINGS: dict["RemotePath", dict[str, Status]] = {}
 
 @dataclass(frozen=True, order=True)
 class RemotePath:
+    """An object, or a folder of them. `key` begins with the bucket."""
+
     protocol: str
     key: PurePosixPath
 
@@ -68,20 +78,26 @@ class RemotePath:
         return type(self)(self.protocol, self.key.with_suffix(suffix))
 
     def listing(self) -> dict[str, Status]:
+        """What lies directly in this folder, by name."""
         entries = []
         with suppress(FileNotFoundError), self._store() as (store, key):
-            entries = [each for each in store.ls(key, detail=True) if each["name"].strip("/") != key.strip("/")]
-        found = _LISTINGS[self] = {PurePosixPath(each["name"]).name: _status(each) for each in entries}
-        return found
+            # Some stores list the folder itself too.
+            entries = [entry for entry in store.ls(key, detail=True) if entry["name"].strip("/") != key.strip("/")]
+        listing = {PurePosixPath(entry["name"]).name: _status(entry) for entry in entries}
+        _LISTINGS[self] = listing
+        return listing
 
     def glob(self, pattern: str) -> list[Self]:
         return [self / name for name in fnmatch.filter(self.listing(), pattern)]
 
     def files(self) -> dict[Self, Status]:
-        """At any depth."""
+        """The objects in this folder, at any depth."""
         found: dict[Self, Status] = {}
         for name, status in self.listing().items():
-            found |= (self / name).files() if status.is_dir else {self / name: status}
+            if status.is_dir:
+                found |= (self / name).files()
+            else:
+                found[self / name] = status
         return found
 
     def stat(self) -> Status:
@@ -129,6 +145,7 @@ class RemotePath:
 
     @contextmanager
     def _store(self, *, writing: bool = False) -> Iterator[tuple[Any, str]]:
+        """Yields fsspec's file system and this path in it, and turns the store's errors into ours."""
         import fsspec
 
         try:
@@ -140,10 +157,10 @@ class RemotePath:
             if isinstance(error, FileNotFoundError) and not writing:
                 raise FileNotFoundError(str(self)) from None
             # A store's own words may quote a key or a signature, so only the kind of error is passed on.
-            raise (WriteRefused if writing else PipelineError)(
-                f"{self} could not be {'written' if writing else 'read'} ({_kind(error)}). Finished work is kept: "
-                "check the bucket, the endpoint and the credentials, then run again."
-            ) from None
+            advice = "Finished work is kept: check the bucket, the endpoint and the credentials, then run again."
+            if writing:
+                raise WriteRefused(f"{self} could not be written ({_kind(error)}). {advice}") from None
+            raise PipelineError(f"{self} could not be read ({_kind(error)}). {advice}") from None
 
 
 Location = Path | RemotePath
@@ -172,13 +189,41 @@ def cache_root(place: "str | Location") -> Location:
     return RemotePath(protocol, PurePosixPath(key))
 
 
+def with_local(path: Location, read: Callable[[Path], Result]) -> Result:
+    """Call `read` with the file, or with this machine's copy of an object. That is fetched once, as it never changes.
+
+    `read` raises `DamageError` for a damaged file. That may be the copy alone, which is then fetched anew.
+    """
+    if isinstance(path, Path):
+        return read(path)
+    copy = user_cache_path("anaphora-pipeline") / "shards" / path.name  # The name is unique in all caches.
+    if copy.exists():
+        try:
+            return read(copy)
+        except (DamageError, FileNotFoundError):
+            copy.unlink(missing_ok=True)
+    copy.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    with FileLock(copy.with_name(f"{copy.name}.lock")):
+        if not copy.exists():
+            with atomic_file(copy) as temporary:
+                temporary.write_bytes(path.read_bytes())
+    return read(copy)
+
+
 def _status(entry: dict[str, Any]) -> Status:
+    """From what fsspec tells of a file. Each store has its own key for the time."""
     time = next((entry[key] for key in _TIME_KEYS if entry.get(key)), None)
-    seconds = time.timestamp() if isinstance(time, datetime) else time if isinstance(time, float) else float("inf")
+    if isinstance(time, datetime):
+        time = time.timestamp()
+    seconds = time if isinstance(time, float) else float("inf")
     return Status(entry.get("size") or 0, seconds, entry["type"] == "directory")
 
 
 def _kind(error: BaseException) -> str:
-    answer = getattr(error.__cause__ or error, "response", None)
-    code = str(answer.get("Error", {}).get("Code", "")) if isinstance(answer, dict) else ""
-    return code if re.fullmatch(r"[A-Z][a-z][A-Za-z]{1,40}|\d{3}", code) else type(error).__name__
+    """S3's code for an error, such as AccessDenied or 503, or else the name of its class."""
+    response = getattr(error.__cause__ or error, "response", None)
+    if isinstance(response, dict):
+        code = str(response.get("Error", {}).get("Code", ""))
+        if _ERROR_CODE.fullmatch(code):
+            return code
+    return type(error).__name__

@@ -1,7 +1,10 @@
 """The one rule by which every job chooses a feature set, or says why there is none."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
 
 from storage.cache.identity import EncoderIdentity, FeatureSet, Modality
 from storage.cache.joined import join
@@ -11,8 +14,16 @@ from storage.cache.tables import list_tables
 from storage.document import Document
 from storage.errors import PipelineError
 
-if TYPE_CHECKING:
-    from storage.cache.reader import Cache
+
+class Holdings(Protocol):
+    """What the choice needs to know of a `Cache`."""
+
+    @property
+    def path(self) -> Location: ...
+
+    def has_words(self, document: Document, features: FeatureSet) -> bool: ...
+
+    def segment_mask(self, document: Document, features: FeatureSet) -> NDArray[np.bool_]: ...
 
 
 class _NoneFits(PipelineError):
@@ -20,7 +31,7 @@ class _NoneFits(PipelineError):
 
 
 def select_set(
-    cache: "Cache",
+    cache: Holdings,
     modality: Modality,
     features: str | FeatureSet | None = None,
     *,
@@ -36,45 +47,60 @@ def select_set(
     holds none, and of one encoder's sets the fullest goes first. Then `hints` decide in turn, each a set's name, digest
     or model. Where that leaves several encoders, the user must choose. `among` narrows the cache to those sets.
     """
+    root = cache.path
     label = features.digest if isinstance(features, FeatureSet) else features
-    if label and "+" in label and not any(each.answers_to(label) for each in _stored(cache.path, modality)):
+    if label and _names_several(root, modality, label):
         joined = join([select_set(cache, modality, part.strip()) for part in label.split("+")])
-        return _fitting(cache.path, [StoredSet(joined, (label,), cache.path)], modality, encoder, layers)[0].features
-    fitting = _fitting(cache.path, among or _named(cache.path, modality, label), modality, encoder, layers)
+        candidates: Sequence[StoredSet] = [StoredSet(joined, (label,), root)]
+    else:
+        candidates = among or _named(root, modality, label)
+    fitting = _fitting(root, candidates, encoder, layers)
+    if len(fitting) == 1:
+        return fitting[0].features
 
-    def rank(each: StoredSet) -> tuple[int, ...]:
-        # A run that was stopped before its first shard leaves an empty set, which should not force a choice.
-        held = count_held(cache, documents, each.features) if documents else len(list_tables(each.folder / SHARDS))
-        hinted = (hint in (*each.names, each.features.digest, each.features.encoder.model) for hint in hints)
-        return held if encoder and documents else held > 0, *hinted
+    ranks = []
+    for stored in fitting:
+        held = _size(cache, stored, documents)
+        fullness = held if encoder and documents else min(held, 1)
+        ranks.append((fullness, [_is_hinted(stored, hint) for hint in hints]))
+    best_rank = max(ranks)
+    best = [stored for stored, rank in zip(fitting, ranks, strict=True) if rank == best_rank]
+    if documents:
+        best = _one_precision_each(cache, documents, best)
 
-    if len(fitting) > 1:
-        ranks = [rank(each) for each in fitting]
-        fitting = [each for each, own in zip(fitting, ranks, strict=True) if own == max(ranks)]
-        if documents:
-            fitting = _one_precision_each(cache, documents, fitting)
-        is_a_choice = documents is None or (encoder is None and max(ranks)[0])
-        if len(fitting) > 1 and is_a_choice:
-            raise PipelineError(
-                f"{cache.path} has {len(fitting)} {modality} feature sets: {_list(fitting)}. "
-                f"Choose one with --{modality}-features NAME."
-            )
-    return fitting[0].features
+    # The choice matters little among the sets of one encoder, or among sets that hold none of the documents.
+    best_fullness, _ = best_rank
+    is_the_users_choice = documents is None or (encoder is None and best_fullness > 0)
+    if len(best) > 1 and is_the_users_choice:
+        raise PipelineError(
+            f"{root} has {len(best)} {modality} feature sets: {_list(best)}. "
+            f"Choose one with --{modality}-features NAME."
+        )
+    return best[0].features
 
 
 def find_set(
-    cache: "Cache", modality: Modality, features: str | FeatureSet | None = None, **wanted: Any
+    cache: Holdings,
+    modality: Modality,
+    features: str | FeatureSet | None = None,
+    *,
+    encoder: EncoderIdentity | None = None,
+    layers: Sequence[int] = (),
+    documents: Sequence[Document] | None = None,
+    hints: Sequence[str | None] = (),
 ) -> FeatureSet | None:
     """As `select_set`, for a job that can do without: None for "none", or if no set is named and none fits."""
+    if features == "none":
+        return None
     try:
-        return None if features == "none" else select_set(cache, modality, features, **wanted)
+        return select_set(cache, modality, features, encoder=encoder, layers=layers, documents=documents, hints=hints)
     except _NoneFits:
         if features is None:
             return None
         raise
 
 
-def count_held(cache: "Cache", documents: Sequence[Document], features: FeatureSet) -> int:
+def count_held(cache: Holdings, documents: Sequence[Document], features: FeatureSet) -> int:
     """How many of the documents a text set holds, or how many of their steps a visual one."""
     if features.encoder.modality == "text":
         return sum(cache.has_words(document, features) for document in documents)
@@ -82,12 +108,58 @@ def count_held(cache: "Cache", documents: Sequence[Document], features: FeatureS
 
 
 def how_to_fill(root: Location | str, encoder: EncoderIdentity) -> str:
+    """The next step for a user whose cache lacks vectors of this encoder."""
     if encoder.imported:
         return f"Run `pipeline import CORPUS --vectors PATH --cache {root} --name N` with the {encoder.model}."
     return f"Run `pipeline extract CORPUS --cache {root}` with the model {encoder.model}."
 
 
-def _one_precision_each(cache: "Cache", documents: Sequence[Document], sets: Sequence[StoredSet]) -> list[StoredSet]:
+def _names_several(root: Location, modality: Modality, label: str) -> bool:
+    return "+" in label and not any(stored.answers_to(label) for stored in stored_sets(root, modality))
+
+
+def _named(root: Location, modality: Modality, label: str | None) -> list[StoredSet]:
+    """The sets of that name or digest, or without a label all of the modality."""
+    sets = stored_sets(root, modality)
+    if not sets:
+        videos = " --videos DIR" if modality == "visual" else ""
+        raise _NoneFits(f"{root} has no {modality} features. Run `pipeline extract CORPUS --cache {root}{videos}`.")
+    named = [stored for stored in sets if label is None or stored.answers_to(label)]
+    if not named:
+        raise _NoneFits(f"{root} has no {modality} feature set '{label}'. Choose from: {_list(sets)}.")
+    return named
+
+
+def _fitting(
+    root: Location, sets: Sequence[StoredSet], encoder: EncoderIdentity | None, layers: Sequence[int]
+) -> list[StoredSet]:
+    of_encoder = [stored for stored in sets if encoder is None or stored.features.encoder.digest == encoder.digest]
+    if encoder and not of_encoder:
+        raise _NoneFits(
+            f"The {encoder.modality} features of {encoder.model} are needed, but {_list(sets)} in {root} came from "
+            f"another encoder (other weights, settings or numbers). Name the right set. {how_to_fill(root, encoder)}"
+        )
+    fitting = [stored for stored in of_encoder if set(layers) <= set(stored.features.layers)]
+    if not fitting:
+        wanted = ",".join(map(str, layers))
+        raise _NoneFits(
+            f"{root} lacks layers {wanted}; it has {_list(of_encoder)}. Run `pipeline extract` with --layers {wanted}."
+        )
+    return fitting
+
+
+def _size(cache: Holdings, stored: StoredSet, documents: Sequence[Document] | None) -> int:
+    """Without documents its shards count: a run that was stopped at once leaves an empty set, which is no rival."""
+    if documents:
+        return count_held(cache, documents, stored.features)
+    return len(list_tables(stored.folder / SHARDS))
+
+
+def _is_hinted(stored: StoredSet, hint: str | None) -> bool:
+    return hint in (*stored.names, stored.features.digest, stored.features.encoder.model)
+
+
+def _one_precision_each(cache: Holdings, documents: Sequence[Document], sets: Sequence[StoredSet]) -> list[StoredSet]:
     """Of sets that differ in nothing but precision, the one that holds more of the documents, or else the fp32 one."""
     twins: dict[tuple[str, tuple[int, ...]], list[StoredSet]] = {}
     for stored in sets:
@@ -97,43 +169,6 @@ def _one_precision_each(cache: "Cache", documents: Sequence[Document], sets: Seq
         return count_held(cache, documents, stored.features), stored.features.precision == "fp32"
 
     return [max(group, key=merit) for group in twins.values()]
-
-
-def _stored(root: Location, modality: Modality) -> list[StoredSet]:
-    return [each for each in stored_sets(root) if each.features.encoder.modality == modality]
-
-
-def _named(root: Location, modality: Modality, label: str | None) -> list[StoredSet]:
-    if not (stored := _stored(root, modality)):
-        videos = " --videos DIR" if modality == "visual" else ""
-        raise _NoneFits(f"{root} has no {modality} features. Run `pipeline extract CORPUS --cache {root}{videos}`.")
-    named = [each for each in stored if label is None or each.answers_to(label)]
-    if not named:
-        raise _NoneFits(f"{root} has no {modality} feature set '{label}'. Choose from: {_list(stored)}.")
-    return named
-
-
-def _fitting(
-    root: Location,
-    named: Sequence[StoredSet],
-    modality: Modality,
-    encoder: EncoderIdentity | None,
-    layers: Sequence[int],
-) -> list[StoredSet]:
-    same = [each for each in named if encoder is None or each.features.encoder.digest == encoder.digest]
-    if encoder and not same:
-        raise _NoneFits(
-            f"The {modality} features of {encoder.model} are needed, but {_list(named)} in {root} came from another "
-            f"encoder (other weights, settings or numbers). Name the right set. {how_to_fill(root, encoder)}"
-        )
-
-    fitting = [each for each in same if set(layers) <= set(each.features.layers)]
-    if not fitting:
-        wanted = ",".join(map(str, layers))
-        raise _NoneFits(
-            f"{root} lacks layers {wanted}; it has {_list(same)}. Run `pipeline extract` with --layers {wanted}."
-        )
-    return fitting
 
 
 def _list(sets: Sequence[StoredSet]) -> str:

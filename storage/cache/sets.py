@@ -20,12 +20,13 @@ NAMES = "names"
 FAILURES = "failures"
 NOTES = "workflow.json"
 
-_IDS = ("seen", "labels_seen")
 _DIGEST = re.compile(r"[0-9a-f]{16}")
 
 
 @dataclass(frozen=True)
 class StoredSet:
+    """A feature set as one cache has it."""
+
     features: FeatureSet
     names: tuple[str, ...]
     folder: Location
@@ -35,9 +36,11 @@ class StoredSet:
 
     def __str__(self) -> str:
         features = self.features
-        layers = f", layers {','.join(map(str, features.layers))}" if features.layers else ""
         label = self.names[0] if self.names else features.digest
-        return f"{label} ({features.encoder.model}, {features.precision}{layers})"
+        facts = [features.encoder.model, features.precision]
+        if features.layers:
+            facts.append("layers " + ",".join(map(str, features.layers)))
+        return f"{label} ({', '.join(facts)})"
 
 
 def set_folder(root: Location, features: FeatureSet) -> Location:
@@ -52,26 +55,36 @@ def read_record(folder: Location) -> FeatureSet | None:
     """What a folder holds, or None if its record is absent or damaged. The folder's name is the record's checksum."""
     try:
         record = json.loads((folder / RECORD).read_bytes())
-        ids: dict[str, Any] = {key: tuple(map(str, record.get(key, ()))) for key in _IDS}
-        encoder = EncoderIdentity(**record["encoder"], **ids, english_only=record.get("english_only"))
+        encoder = EncoderIdentity(
+            **record["encoder"],
+            seen=tuple(record.get("seen", ())),
+            labels_seen=tuple(record.get("labels_seen", ())),
+            english_only=record.get("english_only"),
+        )
         features = FeatureSet(encoder=encoder, precision=record["precision"], layers=tuple(record["layers"]))
     except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
         return None
     return features if features.digest == folder.name else None
 
 
-def stored_sets(root: Location) -> list[StoredSet]:
-    records = ((read_record(folder), folder) for folder in set_folders(root))
-    return [StoredSet(features, _read_names(folder), folder) for features, folder in records if features]
+def stored_sets(root: Location, modality: Modality | None = None) -> list[StoredSet]:
+    """The sets of a cache whose records are sound: all, or those of one modality."""
+    sets = []
+    for folder in set_folders(root):
+        features = read_record(folder)
+        if features is not None and modality in (None, features.encoder.modality):
+            sets.append(StoredSet(features, _read_names(folder), folder))
+    return sets
 
 
 def sets_called(root: Location, labels: Sequence[str]) -> list[StoredSet]:
     """By names or digests. A name stands for both its text set and its visual set."""
-    stored = stored_sets(root)
+    sets = stored_sets(root)
+    known = {label for stored in sets for label in (*stored.names, stored.features.digest)}
     for label in labels:
-        if not any(each.answers_to(label) for each in stored):
-            raise unknown("feature set", label, {x for each in stored for x in (*each.names, each.features.digest)})
-    return [each for each in stored if any(map(each.answers_to, labels))]
+        if label not in known:
+            raise unknown("feature set", label, known)
+    return [stored for stored in sets if any(stored.answers_to(label) for label in labels)]
 
 
 def create_set(root: Location, features: FeatureSet) -> None:
@@ -84,19 +97,24 @@ def create_set(root: Location, features: FeatureSet) -> None:
         return
     # A copy of the weights may have come without its record of fine-tuning, so what is known only ever grows.
     old, new = found.encoder, features.encoder
-    english_only = new.english_only if old.english_only is None else old.english_only
-    ids: dict[str, Any] = {key: tuple(sorted({*getattr(old, key), *getattr(new, key)})) for key in _IDS}
-    if asdict(encoder := replace(old, **ids, english_only=english_only)) != asdict(old):
+    merged = replace(
+        old,
+        seen=tuple(sorted({*old.seen, *new.seen})),
+        labels_seen=tuple(sorted({*old.labels_seen, *new.labels_seen})),
+        english_only=new.english_only if old.english_only is None else old.english_only,
+    )
+    if asdict(merged) != asdict(old):  # `==` would compare only what decides the numbers.
         with suppress(OSError):  # A read-only cache that lacks no vector still serves.
-            _write_record(folder, replace(found, encoder=encoder))
+            _write_record(folder, replace(found, encoder=merged))
 
 
 def _write_record(folder: Location, features: FeatureSet) -> None:
-    """The notes stand beside the encoder, where readers of this format that do not know them pass them by."""
-    record = asdict(features)
-    del record["parts"]
-    for key in ("english_only", *_IDS):
-        if (value := record["encoder"].pop(key)) not in (None, ()):
+    encoder = asdict(features.encoder)
+    record: dict[str, Any] = {"encoder": encoder, "precision": features.precision, "layers": features.layers}
+    # These stand beside the encoder, where a reader of this format that does not know them passes them by.
+    for key in ("english_only", "seen", "labels_seen"):
+        value = encoder.pop(key)
+        if value not in (None, ()):
             record[key] = value
     publish(folder / RECORD, json.dumps(record, indent=2).encode())
 
@@ -130,8 +148,8 @@ def name_taken(root: Location, name: str, owner: StoredSet) -> PipelineError:
 
 
 def set_named(root: Location, modality: Modality, name: str) -> StoredSet | None:
-    for stored in stored_sets(root):
-        if name in stored.names and stored.features.encoder.modality == modality:
+    for stored in stored_sets(root, modality):
+        if name in stored.names:
             return stored
     return None
 
@@ -150,5 +168,10 @@ def name_set(root: Location, features: FeatureSet, name: str) -> None:
 
 
 def _read_names(folder: Location) -> tuple[str, ...]:
-    names = {path.stem: path.read_bytes().decode(errors="replace") for path in (folder / NAMES).glob("*.txt")}
-    return tuple(sorted(name for digest, name in names.items() if digest == digest_json(name)))
+    """Each name is a file of its own, so that two runs can add one at once. The file's name is its checksum."""
+    names = []
+    for path in (folder / NAMES).glob("*.txt"):
+        name = path.read_bytes().decode(errors="replace")
+        if path.stem == digest_json(name):
+            names.append(name)
+    return tuple(sorted(names))

@@ -17,9 +17,8 @@ from numpy.typing import NDArray
 
 from storage.cache.identity import FeatureSet
 from storage.cache.items import Segment, segment_key, words_key
-from storage.cache.local_copies import with_local
-from storage.cache.publishing import publish_together
-from storage.cache.remote import Location
+from storage.cache.publishing import Files, publish_together
+from storage.cache.remote import Location, with_local
 from storage.cache.sets import SHARDS, set_folder
 from storage.cache.tables import Row, read_table, serialise
 from storage.digests import digest_bytes
@@ -61,8 +60,10 @@ class Item:
 
     @property
     def segment(self) -> Segment | None:
-        columns = self.columns
-        return Segment(columns["video"], columns["start_s"], columns["end_s"]) if "video" in columns else None
+        """None for the words of a document."""
+        if "video" not in self.columns:
+            return None
+        return Segment(self.columns["video"], self.columns["start_s"], self.columns["end_s"])
 
     @classmethod
     def of_words(cls, doc_id: str, words: Sequence[str], vectors: Vectors) -> Self:
@@ -98,6 +99,7 @@ class Shard:
 
     @property
     def arrays(self) -> Location:
+        """The HDF5 file."""
         return self.index.with_suffix(ARRAYS)
 
     def read(self, offset: int, length: int, checksum: str | None) -> Vectors:
@@ -126,9 +128,9 @@ class Shard:
         content = self.arrays.read_bytes()
         if digest_bytes(content) != self.digest:
             raise DamageError("it does not match its checksum")
-        return [self._item(row, content) for row in rows]
+        return [self.item_in(row, content) for row in rows]
 
-    def _item(self, row: Row, content: bytes) -> Item:
+    def item_in(self, row: Row, content: bytes) -> Item:
         """The item of a row of the index, from the bytes of the HDF5 file, which may have been cut short."""
         start = self.first_byte + row["offset"] * self._row_bytes
         size = row["length"] * self._row_bytes
@@ -155,7 +157,7 @@ def sound_items(index: Location) -> list[Item]:
     items = []
     for row in table.to_pylist():
         with suppress(DamageError):
-            item = shard._item(row, content)
+            item = shard.item_in(row, content)
             if checksum_of(item.vectors) == row["checksum"]:
                 items.append(item)
     return items
@@ -179,19 +181,23 @@ def in_shards(items: Iterable[Item]) -> Iterator[list[Item]]:
 def write_shard(
     root: Location, features: FeatureSet, items: Sequence[Item], in_place_of: Location | None = None
 ) -> None:
-    """Commit items to a set that exists."""
-    vectors = np.concatenate([item.vectors for item in items], dtype=_DTYPE)
-    if vectors.shape[1:] != (len(features.layers) or features.rows_per_step, features.encoder.width):
+    """Commit items to a set that exists. With `in_place_of`, the new shard counts as being as old as that one."""
+    vectors = np.concatenate([item.vectors for item in items], dtype=_DTYPE)  # [rows, layers or frames, width]
+    layers_or_frames = len(features.layers) or features.rows_per_step
+    if vectors.shape[1:] != (layers_or_frames, features.encoder.width):
         raise ValueError(f"vectors of shape {vectors.shape} do not belong in set {features.digest}")
-    rows, offset = [], 0
+    rows = []
+    offset = 0
     for item in items:
         length = len(item.vectors)
-        place = {"offset": offset, "length": length, "checksum": checksum_of(vectors[offset : offset + length])}
-        rows.append({"key": item.key, **place, **item.columns})
+        checksum = checksum_of(vectors[offset : offset + length])
+        rows.append({"key": item.key, "offset": offset, "length": length, "checksum": checksum, **item.columns})
         offset += length
+
     arrays, first_byte = _as_hdf5(vectors)
-    # An even second, which every file system and archive can keep.
-    modified_ns = (int(time.time()) // 2 - 1) * 2 * 10**9
+    # A later write to the file shows in its date. It is an even second, which every file system and archive can keep.
+    now_s = int(time.time())
+    modified_ns = (now_s - now_s % 2 - 2) * 10**9
     facts = {
         "shape": vectors.shape,
         "first_byte": first_byte,
@@ -201,18 +207,19 @@ def write_shard(
     }
     schema = _SCHEMAS[features.encoder.modality].with_metadata({_METADATA_KEY: json.dumps(facts)})
 
-    def files() -> dict[Location, bytes | memoryview]:
+    def make_files() -> Files:
         # A new name for each attempt, since `gc` may be about to remove the HDF5 file of the last.
         name, index = serialise(rows, schema, in_place_of)
         path = set_folder(root, features) / SHARDS / name
         return {path.with_suffix(ARRAYS): arrays, path: index}
 
-    publish_together(files, modified_ns=modified_ns)
+    publish_together(make_files, modified_ns=modified_ns)
 
 
 def open_shard(index: Location, table: pa.Table | None = None) -> tuple[Shard, pa.Table]:
     """A shard and its index, after the checks that read no vectors."""
-    table = read_table(index) if table is None else table
+    if table is None:
+        table = read_table(index)
     shard = _described_shard(index, table)
     try:
         size = shard.arrays.stat().st_size

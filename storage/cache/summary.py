@@ -31,10 +31,12 @@ class SetSummary:
     size_bytes: int
 
     def to_json(self) -> dict[str, Any]:
-        record = asdict(self)
-        features = record.pop("features")
-        del features["parts"]
-        return {"digest": self.features.digest, **features.pop("encoder"), **features, **record}
+        """One flat record: the set's digest, its encoder, its precision and layers, and the counts."""
+        counts = asdict(self)
+        del counts["features"]
+        features = self.features
+        identity = {"digest": features.digest, **asdict(features.encoder)}
+        return identity | {"precision": features.precision, "layers": features.layers} | counts
 
 
 def summarise(cache: str | Location) -> list[SetSummary]:
@@ -46,13 +48,16 @@ def summarise(cache: str | Location) -> list[SetSummary]:
 
 def _summarise(root: Location, stored: StoredSet) -> SetSummary:
     folder = stored.folder / SHARDS
-    paths, indexes, size_bytes, marks = [], [], 0, {mark.stem for mark in folder.glob(f"*{DAMAGE_MARK}")}
+    marked = {mark.stem for mark in folder.glob(f"*{DAMAGE_MARK}")}
+    shards = 0
+    size_bytes = 0
+    indexes: list[pl.DataFrame] = []
     for path in current_tables(folder):
-        paths.append(path)
+        shards += 1
         with suppress(DamageError, FileNotFoundError):
             shard, table = open_shard(path)
             size_bytes += shard.size + path.stat().st_size
-            if path.stem not in marks:
+            if path.stem not in marked:
                 indexes.append(pl.DataFrame(table))
     items = pl.concat(indexes).unique("key") if indexes else pl.DataFrame(schema={"length": pl.Int64})
     return SetSummary(
@@ -62,7 +67,7 @@ def _summarise(root: Location, stored: StoredSet) -> SetSummary:
         rows=int(items["length"].sum()),
         videos=items["video"].n_unique() if "video" in items.columns else 0,
         failed=len(read_failures(root, stored.features)),
-        shards=len(paths),
-        damaged=len(paths) - len(indexes),
+        shards=shards,
+        damaged=shards - len(indexes),
         size_bytes=size_bytes,
     )

@@ -14,9 +14,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import xxhash
 
-from storage.cache.local_copies import with_local
 from storage.cache.publishing import publish
-from storage.cache.remote import Location, RemotePath
+from storage.cache.remote import Location, RemotePath, with_local
 from storage.errors import DamageError
 
 Row = Mapping[str, Any]

@@ -46,34 +46,33 @@ def verify_cache(cache: str | Location, *, progress: Progress = silent) -> Verif
     for done, index in enumerate(indexes, 1):
         problems = _check_shard(index)
         damage |= problems
-        with suppress(OSError):
+        mark = index.with_suffix(DAMAGE_MARK)
+        with suppress(OSError):  # A read-only cache can be verified too.
             if problems:
-                index.with_suffix(DAMAGE_MARK).touch()
-            elif index.with_suffix(DAMAGE_MARK) in marks:
-                index.with_suffix(DAMAGE_MARK).unlink(missing_ok=True)
+                mark.touch()
+            elif mark in marks:
+                mark.unlink(missing_ok=True)
         progress("verifying", done, len(indexes))
     leftovers = len(find_leftovers(root))
     if leftovers:
-        warn(
-            f"{root} has {leftovers} leftover temporary file{'s' * (leftovers > 1)}. `pipeline cache gc` removes them."
-        )
+        files = "1 leftover temporary file" if leftovers == 1 else f"{leftovers} leftover temporary files"
+        warn(f"{root} has {files}. `pipeline cache gc` removes them.")
     return Verification(shards=len(indexes), damage=damage, leftovers=leftovers)
 
 
 def _check_shard(index: Location) -> dict[Location, str]:
-    at_fault = index
+    """Which of a shard's two files is damaged, and how. A shard that another run removes meanwhile is not."""
+    file_in_hand = index
     try:
         table = parse_table(index, index.read_bytes())  # A store's own bytes, not this machine's copy of them.
-        at_fault = index.with_suffix(ARRAYS)
+        file_in_hand = index.with_suffix(ARRAYS)
         shard, _ = open_shard(index, table)
-        return (
-            {}
-            if digest_bytes(shard.arrays.read_bytes()) == shard.digest
-            else {at_fault: "it does not match its checksum"}
-        )
+        if digest_bytes(shard.arrays.read_bytes()) != shard.digest:
+            return {file_in_hand: "it does not match its checksum"}
     except DamageError as error:
-        return {at_fault: str(error)} if index.exists() else {}
+        if index.exists():
+            return {file_in_hand: str(error)}
     except (FileNotFoundError, PermissionError):
         if index.exists():
             raise  # Not being allowed to read a file is no reason to have it deleted.
-        return {}  # A run beside this one removed it.
+    return {}
