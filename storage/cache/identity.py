@@ -96,6 +96,3 @@ class FeatureSet:
         if self.parts:
             return "+".join(part.digest for part in self.parts)
         return digest_json([self.encoder.digest, self.precision, list(self.layers)])[:16]
-
-
-Encoder = EncoderIdentity
