@@ -13,7 +13,6 @@ from typing import Annotated
 
 import typer
 
-from features.hardware import keep_freed_memory
 from pipeline.cli.ablate import ablate
 from pipeline.cli.cache import cache_commands
 from pipeline.cli.check import check
@@ -74,7 +73,10 @@ def main() -> None:
         for name, value in _QUIET_LIBRARIES.items():
             os.environ.setdefault(name, value)
         warnings.showwarning = messages.show_warning
-    keep_freed_memory()
+    if "--help" not in arguments:  # Help loads none of the packages that do the work.
+        from features.hardware import keep_freed_memory
+
+        keep_freed_memory()
     atexit.register(gc.freeze)  # Collecting the objects of torch and transformers at exit takes a second.
     try:
         with _sigterm_as_interrupt():

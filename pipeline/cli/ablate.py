@@ -1,23 +1,14 @@
+"""`pipeline ablate`."""
+
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import pipeline
-from pipeline.cli._corpus import account_of_reading
-from pipeline.cli._options import (
-    SOME_ITEMS_FAILED,
-    CorpusFormat,
-    Device,
-    Encoding,
-    GridPreset,
-    Json,
-    Log,
-    Overwrite,
-    Scheduler,
-    Workers,
-)
+from pipeline.cli import options
 from pipeline.cli.event_log import event_log
+from pipeline.cli.reading import account_of_reading
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
 
@@ -30,15 +21,15 @@ def ablate(
     cache: Annotated[
         str | None, typer.Option(metavar="DIR|URL", help="The feature cache, instead of the file's.")
     ] = None,
-    preset: GridPreset = None,
-    device: Device = "cpu",
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    format: CorpusFormat = None,
-    encoding: Encoding = None,
-    overwrite: Overwrite = False,
-    log: Log = None,
-    as_json: Json = False,
+    preset: options.GridPreset = None,
+    device: options.Device = "cpu",
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    format: options.CorpusFormat = None,
+    encoding: options.Encoding = None,
+    overwrite: options.Overwrite = False,
+    log: options.Log = None,
+    as_json: options.Json = False,
 ) -> None:
     """Train and score a grid of settings and seeds over one cache. Run again to resume."""
     from pipeline.render.terminal.ablation import show_ablation, show_failed_cells
@@ -61,4 +52,4 @@ def ablate(
     messages.report(report, show_ablation, as_json=as_json, **account)
     show_failed_cells(report)
     if report.failures:
-        raise typer.Exit(SOME_ITEMS_FAILED)
+        raise typer.Exit(options.SOME_ITEMS_FAILED)

@@ -1,3 +1,5 @@
+"""`pipeline convert`."""
+
 import warnings
 from pathlib import Path
 from typing import Annotated
@@ -5,14 +7,14 @@ from typing import Annotated
 from typer import Option
 
 import pipeline
-from pipeline.cli._corpus import skipped_json
-from pipeline.cli._options import CorpusFormat, CorpusPath, Encoding, Json, Overwrite, Strict
+from pipeline.cli import options
+from pipeline.cli.reading import skipped_json
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.skipped import show_skipped
 
 
 def convert(
-    corpus: CorpusPath,
+    corpus: options.CorpusPath,
     out: Annotated[
         Path,
         Option(
@@ -21,38 +23,39 @@ def convert(
     ],
     to: Annotated[
         str | None,
-        Option("--to", metavar="FORMAT", help="Such as jsonl, links, brat or conllua; by default, as --out ends."),
+        Option(
+            "--to",
+            metavar="FORMAT",
+            help="The format to write, such as jsonl, brat or conllua; by default, that of --out's extension.",
+        ),
     ] = None,
-    format: CorpusFormat = None,
-    encoding: Encoding = None,
-    strict: Strict = False,
-    overwrite: Overwrite = False,
-    json: Json = False,
+    format: options.CorpusFormat = None,
+    encoding: options.Encoding = None,
+    strict: options.Strict = False,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
 ) -> None:
-    """Write a corpus in another format. Lists its faults, and says what the target cannot hold."""
+    """Write a corpus in another format.
+
+    It lists the corpus's faults, and says what the new format cannot hold. Only jsonl holds everything.
+    """
     from pipeline.render.views.formats import OUTPUT_FORMATS
     from workflows.corpus.corpus import doubts
-    from workflows.corpus.writing import are_predictions, choose_destination, target_format
+    from workflows.corpus.writing import write
 
-    target = target_format(out.expanduser(), to, OUTPUT_FORMATS)
-    with warnings.catch_warnings(action="ignore", category=pipeline.PipelineWarning):  # each fault is listed instead
+    with warnings.catch_warnings(action="ignore", category=pipeline.PipelineWarning):  # Each fault is listed instead.
         documents = pipeline.read(corpus, format=format, encoding=encoding)
-    for doubt in (*map(str, documents.faults), *doubts(documents)):
-        messages.warning(doubt)
+    for problem in (*documents.faults, *doubts(documents)):
+        messages.warning(str(problem))
     show_skipped(documents.skipped)
-    destination = choose_destination(
-        out,
-        target.name,
-        predictions=are_predictions(documents),
-        overwrite=overwrite,
-        inputs=[corpus],
-        formats=OUTPUT_FORMATS,
-    )
-    destination.write(pipeline.read(documents, strict=strict))
-    if json:
-        left_out = {"left_out": documents.left_out} if documents.left_out else {}
-        messages.result_json(
-            {"documents": len(documents), "faults": len(documents.faults)} | left_out | skipped_json(documents)
-        )
+    if strict:
+        pipeline.read(documents, strict=True)
+    write(documents, out, format=to, overwrite=overwrite, formats=OUTPUT_FORMATS, inputs=[corpus])
+
+    if as_json:
+        result: dict[str, object] = {"documents": len(documents), "faults": len(documents.faults)}
+        if documents.left_out:
+            result["left_out"] = documents.left_out
+        messages.result_json(result | skipped_json(documents))
     else:
         messages.result(f"Wrote {out} (documents: {len(documents)}, faults in the input: {len(documents.faults)}).")

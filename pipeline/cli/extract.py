@@ -1,32 +1,22 @@
+"""`pipeline extract`."""
+
 from typing import Annotated, Any, Literal
 
 import typer
 from typer import Option
 
 import pipeline
-from pipeline.cli._corpus import read_corpus, skipped_json
-from pipeline.cli._options import (
-    SOME_ITEMS_FAILED,
-    CachePath,
-    CorpusFormat,
-    CorpusPaths,
-    Encoding,
-    FrameRate,
-    Json,
-    Scheduler,
-    Strict,
-    Videos,
-    Workers,
-)
+from pipeline.cli import options
+from pipeline.cli.reading import read_corpus, skipped_json
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.extraction import show_extraction, show_failures
 from pipeline.render.terminal.progress import show_progress
 
 
 def extract(
-    corpus: CorpusPaths,
-    cache: CachePath,
-    videos: Videos = None,
+    corpus: options.CorpusPaths,
+    cache: options.CachePath,
+    videos: options.Videos = None,
     text_model: Annotated[
         str | None, Option(metavar="M|none", help="A transformers encoder, by name or folder. By default BERT-base.")
     ] = None,
@@ -49,19 +39,22 @@ def extract(
         Literal["exact", "keyframes"], Option(help="The frames at the drawn times, or the nearest keyframes (faster).")
     ] = "exact",
     sampling_seed: Annotated[int, Option(metavar="N", min=0, help="The seed that draws the frames' times.")] = 0,
-    frame_rate: FrameRate = None,
+    frame_rate: options.FrameRate = None,
     device: Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where the encoders run.")] = "auto",
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    format: CorpusFormat = None,
-    encoding: Encoding = None,
-    strict: Strict = False,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    format: options.CorpusFormat = None,
+    encoding: options.Encoding = None,
+    strict: options.Strict = False,
     overwrite: Annotated[
         bool, Option("--overwrite", help="Let a video replace another that the cache holds under its id, in every set.")
     ] = False,
-    json: Json = False,
+    as_json: options.Json = False,
 ) -> None:
-    """Compute the word and video vectors that the cache lacks."""
+    """Compute the word and video vectors that the cache lacks.
+
+    Run it again to resume, or to add documents. An item that fails is listed, and the others are kept.
+    """
     chosen: dict[str, Any] = {"text_model": text_model, "vision_model": vision_model, "layers": _parse_layers(layers)}
     documents = read_corpus(corpus, format, encoding, strict=strict)
     if videos is None and text_model != "none":
@@ -84,11 +77,11 @@ def extract(
             progress=progress,
             **{option: value for option, value in chosen.items() if value is not None},
         )
-    messages.report(report, show_extraction, as_json=json, **skipped_json(documents))
+    messages.report(report, show_extraction, as_json=as_json, **skipped_json(documents))
     if report.failures:
         show_failures(report)
     if report.failures or documents.unread:
-        raise typer.Exit(SOME_ITEMS_FAILED)
+        raise typer.Exit(options.SOME_ITEMS_FAILED)
 
 
 def _parse_layers(layers: str | None) -> list[int] | None:

@@ -1,10 +1,12 @@
+"""`pipeline fetch`."""
+
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 import pipeline
-from pipeline.cli._options import Json, Overwrite
+from pipeline.cli import options
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
 
@@ -15,16 +17,20 @@ def fetch(
     mirror: Annotated[
         str | None, Option(metavar="URL", help="A server to ask in place of raw.githubusercontent.com.")
     ] = None,
-    overwrite: Overwrite = False,
-    json: Json = False,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
 ) -> None:
-    """Download a public corpus from its publisher, pinned by commit and checksum."""
+    """Download a public corpus from its publisher, pinned by commit and checksum.
+
+    It prints the corpus's licence, and what to cite.
+    """
     with show_progress() as progress:
         report = pipeline.fetch(name, out=out, mirror=mirror, overwrite=overwrite, progress=progress)
-    if json:
+    if as_json:
         messages.result_json(report.to_json())
         return
-    messages.result(f"{report.folder} {'already' if report.reused else 'now'} holds {', '.join(report.contents)}.")
+    when = "already" if report.reused else "now"
+    messages.result(f"{report.folder} {when} holds {', '.join(report.contents)}.")
     messages.result(f"Source: {report.source}\nLicence: {report.licence}\nCite: {report.citation}")
     for note in report.notes:
         messages.result(note)

@@ -1,3 +1,5 @@
+"""`pipeline finetune text` and `pipeline finetune vision`."""
+
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -6,9 +8,9 @@ import typer
 from typer import Argument, Option
 
 import pipeline
-from pipeline.cli._corpus import account_of_reading
-from pipeline.cli._options import CorpusFormat, CorpusPaths, Encoding, Exclude, Json, Log, Overwrite, Seed
+from pipeline.cli import options
 from pipeline.cli.event_log import event_log
+from pipeline.cli.reading import account_of_reading
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
 
@@ -34,7 +36,7 @@ Precision = Annotated[
 
 @finetune_commands.command()
 def text(
-    corpus: CorpusPaths,
+    corpus: options.CorpusPaths,
     out: Out,
     model: BaseModel = "google-bert/bert-base-uncased",
     objective: Annotated[
@@ -44,7 +46,7 @@ def text(
     dev: Annotated[
         list[Path] | None, Option("--dev", metavar="CORPUS", help="Hold out this corpus, not a share. Repeatable.")
     ] = None,
-    exclude: Exclude = None,
+    exclude: options.Exclude = None,
     epochs: Epochs = 3,
     batch_size: Annotated[
         int | None, Option("--batch-size", metavar="N", min=1, help="Examples in a step: 8 for mlm, 2 for task.")
@@ -55,14 +57,14 @@ def text(
         float | None,
         Option("--held-out", metavar="FRACTION", help="The share that is only scored: 0.05 for mlm, 0.125 for task."),
     ] = None,
-    seed: Seed = 0,
+    seed: options.Seed = 0,
     device: Device = "auto",
     precision: Precision = "auto",
-    log: Log = None,
-    overwrite: Overwrite = False,
-    format: CorpusFormat = None,
-    encoding: Encoding = None,
-    as_json: Json = False,
+    log: options.Log = None,
+    overwrite: options.Overwrite = False,
+    format: options.CorpusFormat = None,
+    encoding: options.Encoding = None,
+    as_json: options.Json = False,
 ) -> None:
     """Fine-tune a text encoder on the words or the labels of a corpus."""
     read = partial(pipeline.read, format=format, encoding=encoding)
@@ -101,12 +103,12 @@ def vision(
     learning_rate: LearningRate = 1e-4,
     top_layers: TopLayers = None,
     held_out: HeldOut = 0.05,
-    seed: Seed = 0,
+    seed: options.Seed = 0,
     device: Device = "auto",
     precision: Precision = "auto",
-    log: Log = None,
-    overwrite: Overwrite = False,
-    as_json: Json = False,
+    log: options.Log = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
 ) -> None:
     """Fine-tune a vision encoder to classify pictures."""
     with show_progress() as progress:

@@ -1,11 +1,13 @@
+"""`pipeline predict`."""
+
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pipeline.cli import _options as shared
-from pipeline.cli._corpus import skipped_json
+from pipeline.cli import options
+from pipeline.cli.reading import skipped_json
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
 from pipeline.render.terminal.skipped import show_skipped
@@ -52,28 +54,28 @@ def predict(
     cache: Annotated[
         str | None, typer.Option(metavar="DIR|URL", help="Read features here, and add what is missing.")
     ] = None,
-    videos: shared.Videos = None,
+    videos: options.Videos = None,
     gold_mentions: Annotated[
         bool, typer.Option("--gold-mentions", help="Take the ranges and kinds of the mentions from the corpus.")
     ] = False,
-    text_features: shared.TextFeatures = None,
-    visual_features: shared.VisualFeatures = None,
+    text_features: options.TextFeatures = None,
+    visual_features: options.VisualFeatures = None,
     text_model: Annotated[
         str | None, typer.Option(metavar="M", help="Where the model's text encoder is, if it has moved.")
     ] = None,
     vision_model: Annotated[
         str | None, typer.Option(metavar="M", help="Where the model's image encoder is, if it has moved.")
     ] = None,
-    frame_rate: shared.FrameRate = None,
-    device: shared.Device = "auto",
+    frame_rate: options.FrameRate = None,
+    device: options.Device = "auto",
     workers: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Resolve in this many processes; by default, in this one.")
     ] = None,
-    scheduler: shared.Scheduler = None,
-    format: shared.CorpusFormat = None,
-    encoding: shared.Encoding = None,
-    overwrite: shared.Overwrite = False,
-    as_json: shared.Json = False,
+    scheduler: options.Scheduler = None,
+    format: options.CorpusFormat = None,
+    encoding: options.Encoding = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
 ) -> None:
     """Resolve a recipe, a dialogue or a corpus, encoding whatever the cache lacks."""
     from pipeline.render.views.formats import OUTPUT_FORMATS
@@ -115,7 +117,7 @@ def predict(
     else:
         _show(prediction, out)
     if prediction.lacking_video or prediction.corpus.unread:
-        raise typer.Exit(shared.SOME_ITEMS_FAILED)
+        raise typer.Exit(options.SOME_ITEMS_FAILED)
 
 
 def _show(prediction: "Prediction", out: Path | None) -> None:

@@ -1,3 +1,5 @@
+"""`pipeline report`."""
+
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -5,22 +7,11 @@ import typer
 from typer import Argument, Option
 
 import pipeline
-from pipeline.cli._corpus import account_of_reading
-from pipeline.cli._options import (
-    SOME_ITEMS_FAILED,
-    CorpusFormat,
-    Encoding,
-    FrameRate,
-    Json,
-    Overwrite,
-    Strict,
-    Videos,
-    VisualFeatures,
-)
+from pipeline.cli import options
+from pipeline.cli.reading import account_of_reading
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
-
-_FAILURES_SHOWN = 20
+from storage.errors import plural
 
 
 def report(
@@ -31,19 +22,19 @@ def report(
     gold: Annotated[
         Path | None, Option(metavar="CORPUS", help="Mark right, wrong and missed links against this, and add scores.")
     ] = None,
-    videos: Videos = None,
+    videos: options.Videos = None,
     cache: Annotated[
         str | None, Option(metavar="DIR|URL", help="Show the frames that this cache's visual set was sampled at.")
     ] = None,
-    visual_features: VisualFeatures = None,
+    visual_features: options.VisualFeatures = None,
     sampling: Annotated[Literal["exact", "keyframes"], Option(help="Without --cache: as given to extract.")] = "exact",
     sampling_seed: Annotated[int, Option(metavar="N", min=0, help="Without --cache: as given to extract.")] = 0,
-    frame_rate: FrameRate = None,
-    format: CorpusFormat = None,
-    encoding: Encoding = None,
-    strict: Strict = False,
-    overwrite: Overwrite = False,
-    json: Json = False,
+    frame_rate: options.FrameRate = None,
+    format: options.CorpusFormat = None,
+    encoding: options.Encoding = None,
+    strict: options.Strict = False,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
 ) -> None:
     """Write one HTML page that shows links, clusters and frames, and needs no network."""
     from workflows.extract.report import describe_failures
@@ -65,13 +56,13 @@ def report(
             overwrite=overwrite,
             progress=progress,
         )
-    if json:
+    if as_json:
         messages.result_json(page.to_json() | account)
     else:
-        frames = f", with the frames of {page.segments} segment{'s' * (page.segments != 1)}" if videos else ""
-        messages.result(f"{page.path}: {page.documents} document{'s' * (page.documents != 1)}{frames}")
-    if lines := describe_failures(page.failures):
-        for line in lines[:_FAILURES_SHOWN]:
-            messages.warning(line)
+        frames = f", with the frames of {plural(page.segments, 'segment')}" if videos else ""
+        messages.result(f"{page.path}: {plural(page.documents, 'document')}{frames}")
+    lines = describe_failures(page.failures)
+    if lines:
+        messages.warn_of_some(lines)
         messages.warning(f"Videos that lack frames: {len(lines)}. The page names them, and shows all the rest.")
-        raise typer.Exit(SOME_ITEMS_FAILED)
+        raise typer.Exit(options.SOME_ITEMS_FAILED)

@@ -1,3 +1,5 @@
+"""`pipeline run`."""
+
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -5,23 +7,9 @@ import typer
 from typer import Argument, Option
 
 import pipeline
-from pipeline.cli._corpus import account_of_reading
-from pipeline.cli._options import (
-    SOME_ITEMS_FAILED,
-    CorpusFormat,
-    Device,
-    Encoding,
-    GridPreset,
-    Json,
-    Log,
-    Overwrite,
-    Scheduler,
-    TextFeatures,
-    Videos,
-    VisualFeatures,
-    Workers,
-)
+from pipeline.cli import options
 from pipeline.cli.event_log import event_log
+from pipeline.cli.reading import account_of_reading
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
 
@@ -44,22 +32,22 @@ def run(
         Path | None, Option(metavar="DIR", help="The folder for the encoder, models and tables; by default, runs/NAME.")
     ] = None,
     cache: Annotated[str | None, Option(metavar="DIR|URL", help="The feature cache; by default, inside --out.")] = None,
-    videos: Videos = None,
+    videos: options.Videos = None,
     text_model: Annotated[
         str | None, Option(metavar="M", help="Another text encoder, which is fine-tuned if the workflow says so.")
     ] = None,
     vision_model: Annotated[str | None, Option(metavar="M", help="Another vision encoder.")] = None,
-    text_features: TextFeatures = None,
-    visual_features: VisualFeatures = None,
-    preset: GridPreset = None,
-    device: Device = "cpu",
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    format: CorpusFormat = None,
-    encoding: Encoding = None,
-    overwrite: Overwrite = False,
-    log: Log = None,
-    as_json: Json = False,
+    text_features: options.TextFeatures = None,
+    visual_features: options.VisualFeatures = None,
+    preset: options.GridPreset = None,
+    device: options.Device = "cpu",
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    format: options.CorpusFormat = None,
+    encoding: options.Encoding = None,
+    overwrite: options.Overwrite = False,
+    log: options.Log = None,
+    as_json: options.Json = False,
 ) -> None:
     """Fine-tune, extract, train, predict and score, skipping what is current."""
     from pipeline.render.terminal.ablation import show_failures, show_run
@@ -89,5 +77,7 @@ def run(
         )
     messages.report(report, show_run, as_json=as_json, **account)
     show_failures(report)
-    if any(part and part.failures for part in (report.extract, report.ablation)):
-        raise typer.Exit(SOME_ITEMS_FAILED)
+    extraction_failed = report.extract and report.extract.failures
+    cells_failed = report.ablation and report.ablation.failures
+    if extraction_failed or cells_failed:
+        raise typer.Exit(options.SOME_ITEMS_FAILED)

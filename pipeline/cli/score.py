@@ -1,11 +1,13 @@
+"""`pipeline score`."""
+
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 import pipeline
-from pipeline.cli._corpus import account_of_reading
-from pipeline.cli._options import CorpusFormat, Encoding, Json, Seed, Strict
+from pipeline.cli import options
+from pipeline.cli.reading import account_of_reading
 from pipeline.render.terminal import messages
 
 
@@ -29,19 +31,25 @@ def score(
     breakdown: Annotated[
         bool, Option("--breakdown", help="Add link scores by relation, kind of anaphor and antecedent, and distance.")
     ] = False,
-    seed: Seed = 0,
-    format: CorpusFormat = None,
-    encoding: Encoding = None,
-    strict: Strict = False,
-    json: Json = False,
+    seed: Annotated[
+        int, Option(metavar="N", min=0, max=2**32 - 1, help="The seed of the bootstrap for --against.")
+    ] = 0,
+    format: options.CorpusFormat = None,
+    encoding: options.Encoding = None,
+    strict: options.Strict = False,
+    as_json: options.Json = False,
 ) -> None:
-    """Score predictions: links and each relation, or coreference clusters."""
+    """Score predictions: links and each relation, or coreference clusters.
+
+    Documents are paired by id, and their counts are pooled. A gold document that has no prediction counts as missed.
+    """
     from pipeline.render.terminal.scores import show_scores
+    from workflows.score import score as score_predictions
 
     with account_of_reading() as account:
-        truth = pipeline.read(gold, format=format, encoding=encoding, strict=strict)
-        report = pipeline.score(
-            truth,
+        gold_documents = pipeline.read(gold, format=format, encoding=encoding, strict=strict)
+        report = score_predictions(
+            gold_documents,
             predicted,
             against=against,
             singletons=singletons,
@@ -52,4 +60,4 @@ def score(
             seed=seed,
             strict=strict,
         )
-    messages.report(report, show_scores, as_json=json, **account)
+    messages.report(report, show_scores, as_json=as_json, **account)

@@ -1,3 +1,5 @@
+"""`pipeline train`."""
+
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
@@ -5,17 +7,17 @@ from typing import Annotated, Literal
 import typer
 
 import pipeline
-from pipeline.cli import _options as shared
-from pipeline.cli._corpus import account_of_reading
+from pipeline.cli import options
 from pipeline.cli.event_log import event_log
+from pipeline.cli.reading import account_of_reading
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
 from pipeline.render.terminal.training import show_model, summary
 
 
 def train(
-    corpus: shared.CorpusPaths,
-    cache: shared.CachePath,
+    corpus: options.CorpusPaths,
+    cache: options.CachePath,
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The folder for the model.", show_default=False)],
     preset: Annotated[
         str | None,
@@ -35,30 +37,34 @@ def train(
             metavar="CORPUS", help="Learn from this too, such as model-labelled data, but not in a last phase."
         ),
     ] = None,
-    exclude: shared.Exclude = None,
+    exclude: options.Exclude = None,
     missing_video: Annotated[
         Literal["refuse", "mask", "drop"],
         typer.Option(help="For steps without video: stop, train on their text alone, or leave their recipes out."),
     ] = "refuse",
-    text_features: shared.TextFeatures = None,
-    visual_features: shared.VisualFeatures = None,
-    seed: shared.Seed = 0,
+    text_features: options.TextFeatures = None,
+    visual_features: options.VisualFeatures = None,
+    seed: options.Seed = 0,
     changes: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of the preset. Repeatable.")
     ] = None,
-    device: shared.Device = "cpu",
+    device: options.Device = "cpu",
     workers: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Train in this many processes; by default, in threads.")
     ] = None,
-    scheduler: shared.Scheduler = None,
-    format: shared.CorpusFormat = None,
-    encoding: shared.Encoding = None,
-    log: shared.Log = None,
-    overwrite: shared.Overwrite = False,
-    as_json: shared.Json = False,
+    scheduler: options.Scheduler = None,
+    format: options.CorpusFormat = None,
+    encoding: options.Encoding = None,
+    log: options.Log = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
 ) -> None:
-    """Train heads from the cache alone."""
-    settings = dict(map(_key_and_value, changes or []))
+    """Train heads from the cache alone.
+
+    Run `pipeline extract` on the corpus first. Whether the corpus has links or clusters decides the default preset.
+    """
+    settings = dict(_key_and_value(change) for change in changes or ())
+    inputs = [*corpus, *(dev or ()), *(pretrain or ()), *(exclude or ())]
     read = partial(pipeline.read, format=format, encoding=encoding)
     with account_of_reading() as account, show_progress() as progress:
         model = pipeline.train(
@@ -67,8 +73,8 @@ def train(
             out=out,
             preset=preset,
             settings=settings,
-            dev=dev and read(dev),
-            pretrain=pretrain and read(pretrain),
+            dev=read(dev) if dev else None,
+            pretrain=read(pretrain) if pretrain else None,
             exclude=exclude,
             text_features=text_features,
             visual_features=visual_features,
@@ -79,9 +85,7 @@ def train(
             scheduler=scheduler,
             overwrite=overwrite,
             progress=progress,
-            on_event=event_log(
-                log, overwrite=overwrite, inputs=[*corpus, *(dev or ()), *(pretrain or ()), *(exclude or ())]
-            ),
+            on_event=event_log(log, overwrite=overwrite, inputs=inputs),
         )
     if as_json:
         messages.result_json(summary(model.record, out) | account)

@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 from heads.metrics.breakdown import Breakdown
+from heads.metrics.catalogue import UNLINKED, label_of, title
 from heads.metrics.counts import Counts
-from heads.metrics.labels import UNLINKED, label_of
-from heads.metrics.titles import title
 from workflows.score import ScoreReport
 
 FACET_TITLES = {"anaphor": "anaphor kind", "antecedent": "antecedent kind", "antecedents": "gold antecedents"}

@@ -26,8 +26,12 @@ def write(
     format: str | None = None,
     overwrite: bool = False,
     formats: Sequence[Format] = WRITERS,
+    inputs: Iterable[Path] = (),
 ) -> None:
-    """Write the one of `formats` that is named, or else the one that the path's extension stands for."""
+    """Write the one of `formats` that is named, or else the one that the path's extension stands for.
+
+    `inputs` are where the documents came from, if they were read beforehand.
+    """
     path = Path(path).expanduser()
     target = target_format(path, format, formats)
     corpus = read(documents)
@@ -36,7 +40,7 @@ def write(
         target.name,
         predictions=are_predictions(corpus),
         overwrite=overwrite,
-        inputs=paths_in(documents),
+        inputs=[*inputs, *paths_in(documents)],
         formats=formats,
     )
     destination.write(corpus)

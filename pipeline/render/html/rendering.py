@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from heads.metrics.labels import listed
+from heads.metrics.catalogue import listed
 from pipeline.render import score_tables
 from pipeline.render.html import figure
 from pipeline.render.html.sheet import Sheet, class_key, unjudged

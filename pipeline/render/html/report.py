@@ -9,7 +9,7 @@ from typing import Any
 
 from features.video.sampling import Mode, Sampling
 from features.video.videos import Videos
-from heads.metrics.pairing import pair_documents
+from heads.metrics.counts import pair_documents
 from heads.tasks import LINKS, task_of
 from pipeline.render.html.rendering import render_page
 from pipeline.render.html.sheet import Sheet, unjudged

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from heads.metrics import titles
-from heads.metrics.labels import label_of
+from heads.metrics.catalogue import label_of
+from heads.metrics.catalogue import title as metric_title
 from heads.tasks import TASKS
 
 LEAKED = "(leaked)"
@@ -86,7 +86,7 @@ def by_relation(results: pl.DataFrame) -> pl.DataFrame:
 
 
 def title(metric: str) -> str:
-    name = _AS_IN_THE_PAPERS.get(metric) or titles.title(metric)
+    name = _AS_IN_THE_PAPERS.get(metric) or metric_title(metric)
     label = label_of(metric)
     return f"{name}: {label}" if label else name
 

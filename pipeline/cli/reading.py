@@ -21,7 +21,9 @@ def read_corpus(
 
 def skipped_json(corpus: "pipeline.Corpus | None") -> dict[str, Any]:
     """To add to the result of `--json`."""
-    return {"skipped": list(map(asdict, corpus.skipped))} if corpus and corpus.skipped else {}
+    if not corpus or not corpus.skipped:
+        return {}
+    return {"skipped": [asdict(skip) for skip in corpus.skipped]}
 
 
 @contextmanager
@@ -33,10 +35,11 @@ def account_of_reading() -> Iterator[dict[str, Any]]:
     shown: set[Skip] = set()
 
     def tell(skipped: Sequence[Skip]) -> None:
-        if new := [each for each in skipped if each not in shown]:
+        new = [skip for skip in skipped if skip not in shown]
+        if new:
             show_skipped(new)
             shown.update(new)
-            account.setdefault("skipped", []).extend(map(asdict, new))
+            account.setdefault("skipped", []).extend(asdict(skip) for skip in new)
 
     with on_skips(tell):
         yield account
