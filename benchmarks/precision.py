@@ -4,7 +4,7 @@
     python -m benchmarks.precision frames google/vit-base-patch16-224 FOLDER_OF_PICTURES... [--sample PICTURES]
 
 The worst vector counts, since the mean hides the few that are ruined. For text it is the worst over the layers that
-`extract` stores by default. `features/precision.py` lists the encoders that passed with a wide margin.
+`extract` stores by default. `features/catalogue.py` lists the encoders that passed with a wide margin.
 """
 
 import argparse
@@ -20,12 +20,12 @@ from numpy.typing import NDArray
 from PIL import Image
 
 import pipeline
-from features.checkpoints import resolve
-from features.frames.encoder import VisionEncoder
+from features.catalogue import find_encoder
+from features.encoder import Encoder
 from features.geometry import Geometry
-from features.text.encoder import TextEncoder
-from features.text.spec import default_layers, describe_text
-from features.video.pictures import Pixels
+from features.text.encoder import default_layers
+from storage.cache.file_digests import FileDigests
+from storage.cache.identity import FeatureSet, Modality, Precision
 
 Encode = Callable[[], NDArray[np.float32]]
 
@@ -48,20 +48,25 @@ def mix_precision(model: torch.nn.Module, dtype: torch.dtype) -> None:
             model.set_submodule(name, MixedLinear(module))
 
 
+def load(modality: Modality, model: str, precision: Precision) -> Encoder:
+    encoder = find_encoder(modality, model, FileDigests(None))
+    layers = default_layers(encoder.depth) if modality == "text" else ()
+    encoder.load(FeatureSet(encoder=encoder.identity, precision=precision, layers=layers), "cpu")
+    return encoder
+
+
 def text_runs(model: str, corpora: Sequence[Path], sample: int | None) -> dict[str, Encode]:
     texts = [document.words for document in pipeline.read(corpora)]
     if sample:
         texts = random.Random(0).sample(texts, sample)
-    checkpoint = resolve(model)
-    layers = default_layers(describe_text(checkpoint).depth)
 
-    def run(encoder: TextEncoder) -> Encode:
-        return lambda: np.concatenate(encoder.encode(texts))
+    def run(encoder: Encoder) -> Encode:
+        return lambda: np.concatenate(list(encoder.encode(texts)))
 
-    runs = {"fp32": run(TextEncoder(checkpoint, layers=layers))}
-    runs["bf16"] = run(TextEncoder(checkpoint, layers=layers, precision="bf16"))
-    with patch("features.text.encoder.prepack", mix_precision):
-        runs["only linear layers in bf16"] = run(TextEncoder(checkpoint, layers=layers))
+    runs = {"fp32": run(load("text", model, "fp32"))}
+    runs["bf16"] = run(load("text", model, "bf16"))
+    with patch("features.text.inference.prepack", mix_precision):
+        runs["only linear layers in bf16"] = run(load("text", model, "fp32"))
     return runs
 
 
@@ -69,16 +74,21 @@ def frame_runs(model: str, folders: Sequence[Path], sample: int | None) -> dict[
     paths = sorted(path for folder in folders for path in folder.rglob("*") if path.suffix in (".jpg", ".png"))
     if sample:
         paths = random.Random(0).sample(paths, sample)
-    checkpoint = resolve(model)
-    exact, rough = VisionEncoder(checkpoint), VisionEncoder(checkpoint, precision="bf16")
+    exact = load("visual", model, "fp32")
+    rough = load("visual", model, "bf16")
+    assert exact.geometry is not None
     frames = [read_picture(path, exact.geometry) for path in paths]
     # Videos also fade out and show blank cards, which no collection of pictures has.
     frames += [frames[divisor % len(frames)] // divisor for divisor in (2, 4, 8, 16, 32, 64, 128)]
     frames += [np.full_like(frames[0], grey) for grey in (0, 16, 128, 235, 255)]
-    return {"fp32": lambda: exact.encode(frames)[:, None], "bf16": lambda: rough.encode(frames)[:, None]}
+
+    def run(encoder: Encoder) -> Encode:
+        return lambda: np.asarray(encoder.encode(frames))[:, None]
+
+    return {"fp32": run(exact), "bf16": run(rough)}
 
 
-def read_picture(path: Path, geometry: Geometry) -> Pixels:
+def read_picture(path: Path, geometry: Geometry) -> NDArray[np.uint8]:
     size = geometry.crop or geometry.resize
     height, width = (size, size) if isinstance(size, int) else size
     with Image.open(path) as picture:

@@ -12,27 +12,41 @@ from features.model_files import CONFIG, VOCABULARY, require_weights, vocabulary
 from storage.digests import digest_file, digest_json
 from storage.errors import PipelineError
 
-# These say where, how and by which library a file was saved, and change no vector.
-_INCIDENTAL = {
-    *("_name_or_path", "name_or_path", "tokenizer_file", "special_tokens_map_file", "vocab_file", "merges_file"),
-    *("transformers_version", "is_local", "local_files_only", "dtype", "torch_dtype"),
-    *("architectures", "id2label", "label2id", "use_cache", "gradient_checkpointing"),
+_INCIDENTAL_KEYS = {
+    # Where the files were.
+    "_name_or_path",
+    "name_or_path",
+    "tokenizer_file",
+    "special_tokens_map_file",
+    "vocab_file",
+    "merges_file",
+    # How they were loaded and saved.
+    "transformers_version",
+    "is_local",
+    "local_files_only",
+    "dtype",
+    "torch_dtype",
+    # What the model was used for.
+    "architectures",
+    "id2label",
+    "label2id",
+    "use_cache",
+    "gradient_checkpointing",
 }
+"""Keys of a model's JSON files that change no vector."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Checkpoint:
     """A model's files on this machine. `digests` covers its weights and its vocabulary, by file name.
 
-    `name` is a hub name, with its commit in `revision`, or an absolute path: either resolves to these files again.
+    `name` is a hub name, with its commit in `revision`, or an absolute path: either leads to these files again.
     """
 
     name: str
     revision: str | None
     folder: Path
     digests: Mapping[str, str] = field(hash=False)
-    may_keep_case: bool = True
-    """False for a feature set of the first release, which lower-cased a bare vocabulary."""
 
     def settings(self, file: str = CONFIG) -> dict[str, Any]:
         """What one of the JSON files decides; empty if there is no such file."""
@@ -40,46 +54,54 @@ class Checkpoint:
         if not path.is_file():
             return {}
         try:
-            return _essential(json.loads(path.read_bytes()))
+            return _without_incidental_keys(json.loads(path.read_bytes()))
         except (ValueError, AttributeError):
             raise PipelineError(f"{path} is not a JSON object. Download or save the model again.") from None
+
+    @property
+    def is_timm(self) -> bool:
+        """Whether timm saved it, and not transformers."""
+        return "pretrained_cfg" in self.settings()
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.folder / file for file in self.digests]
 
     @property
     def weights_digest(self) -> str:
         return digest_json(sorted(digest for file, digest in self.digests.items() if file not in VOCABULARY))
 
     @property
-    def size_bytes(self) -> int:
-        return sum((self.folder / file).stat().st_size for file in self.digests)
-
-    @property
     def vocabulary_digests(self) -> dict[str, str]:
         return {file: digest for file, digest in self.digests.items() if file in VOCABULARY}
 
 
-def resolve(
+def find_checkpoint(
     model: str | Path, *, revision: str | None = None, digest: Callable[[Path], str] = digest_file
 ) -> Checkpoint:
     """Find a folder, or else a hub model, `name` or `name@revision`, which is downloaded unless it is here."""
     name = str(model)
     path = Path(name).expanduser()
-    if name and os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on a name that is too long
+    if name and os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
         folder = path.resolve()
-        name, revision = str(folder), None
+        name = str(folder)
+        revision = None
     elif isinstance(model, str) and hub.is_name(name):
         name, _, pinned = name.partition("@")
         folder = hub.snapshot(name, revision or pinned or None)
         revision = folder.name
     else:
         raise PipelineError(f"Model '{name}' is not a folder. Give a folder with a {CONFIG}, or a hub name.")
-    files = {path.name for path in folder.iterdir() if path.is_file()}
-    wanted = [*require_weights(name, files, folder.joinpath), *vocabulary_files(files)]
-    return Checkpoint(name=name, revision=revision, folder=folder, digests={f: digest(folder / f) for f in wanted})
+
+    present = {file.name for file in folder.iterdir() if file.is_file()}
+    wanted = [*require_weights(name, present, folder.joinpath), *vocabulary_files(present)]
+    digests = {file: digest(folder / file) for file in wanted}
+    return Checkpoint(name=name, revision=revision, folder=folder, digests=digests)
 
 
-def _essential(settings: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: _essential(value) if isinstance(value, dict) else value
-        for key, value in settings.items()
-        if key not in _INCIDENTAL
-    }
+def _without_incidental_keys(settings: dict[str, Any]) -> dict[str, Any]:
+    kept = {}
+    for key, value in settings.items():
+        if key not in _INCIDENTAL_KEYS:
+            kept[key] = _without_incidental_keys(value) if isinstance(value, dict) else value
+    return kept

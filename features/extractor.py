@@ -1,4 +1,4 @@
-"""The seam between a kind of input and the cache: its identity, the items of documents, and their vectors."""
+"""The seam between a kind of input and the cache: the items of documents, and their vectors."""
 
 import time
 from collections import defaultdict
@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
-from features.backbones import Backbone
+from features.encoder import Encoder
 from storage.cache.failures import Failure, Subject
 from storage.cache.file_digests import FileDigests
 from storage.cache.identity import FeatureSet
@@ -73,10 +73,11 @@ class Outcome:
 class Context:
     """What a worker gives an extractor. `threads` may rise during a job; `deadline_s` limits a decoder's silence.
 
-    `load` gives a backbone's network, and `write` takes finished items, to the cache or to memory.
+    `load` gives the encoder of `features`, ready to encode. `write` takes finished items, to the cache or to memory.
     """
 
-    load: Callable[[Backbone], Any]
+    features: FeatureSet
+    load: Callable[[], Encoder]
     write: Callable[[Sequence[Item]], None]
     device: str
     threads: Callable[[], int | None]
@@ -94,10 +95,6 @@ Compute = Callable[[Sequence[Part], Outcome], None]
 
 class Extractor(Protocol):
     """It travels to the workers, so it is small. Only `start` may import torch."""
-
-    @property
-    def backbone(self) -> Backbone:
-        """Its `encoder` is the identity of the vectors."""
 
     @property
     def subjects_name(self) -> str:

@@ -12,7 +12,6 @@ from huggingface_hub import utils as hub_utils
 from transformers.utils import logging
 
 from features.checkpoints import Checkpoint
-from features.text.vocabulary import case_options
 from storage.errors import PipelineError, name_some, warn
 
 Head = Literal["none", "masked-lm", "image-classes"]
@@ -55,12 +54,10 @@ def load_model(
     return model.eval()
 
 
-def load_tokenizer(checkpoint: Checkpoint, *, for_words: bool = True) -> Any:
-    """With `for_words`, a word on its own gets the ids that it has in running text, even if it spells `[SEP]`."""
-    options = {"add_prefix_space": True, "split_special_tokens": True} if for_words else {}
+def load_tokenizer(checkpoint: Checkpoint, **options: Any) -> Any:
     with explained(checkpoint), _quiet():
         return transformers.AutoTokenizer.from_pretrained(
-            checkpoint.folder, local_files_only=True, trust_remote_code=False, **options, **case_options(checkpoint)
+            checkpoint.folder, local_files_only=True, trust_remote_code=False, **options
         )
 
 
@@ -75,10 +72,12 @@ def save(part: Any, folder: Path) -> None:
         part.save_pretrained(folder)
 
 
-def find_blocks(model: Any, depth: int) -> torch.nn.ModuleList | None:
-    """The list of a model's transformer blocks; None if it has no such list, as when all layers share one block."""
-    lists = (module for module in model.modules() if isinstance(module, torch.nn.ModuleList))
-    return next((blocks for blocks in lists if len(blocks) == depth), None)
+def find_blocks(model: Any, depth: int) -> list[torch.nn.Module]:
+    """A model's transformer blocks, from the bottom up. Empty if it has no list of them, as when layers share one."""
+    for module in model.modules():
+        if isinstance(module, torch.nn.ModuleList) and len(module) == depth:
+            return list(module)
+    return []
 
 
 def refuse_random(checkpoint: Checkpoint, missing: Collection[str]) -> None:

@@ -8,7 +8,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any, overload
 
-from features.backbones import Networks
+from features.catalogue import EncoderPool
 from features.hardware import choose_device
 from heads.presets import Preset, find_preset, registered
 from heads.tasks import TASKS
@@ -42,7 +42,7 @@ class Model:
     def __init__(self, heads: TrainedHeads, device: str = "auto") -> None:
         self._heads = heads
         self._device = device
-        self._networks = Networks()
+        self._encoders = EncoderPool()
 
     def __repr__(self) -> str:
         return f"<Model {self.record.origin.preset} {self.record.origin.digest}>"
@@ -167,7 +167,7 @@ class Model:
             gold_mentions=gold_mentions,
             threshold=threshold,
             options=feature_options,
-            networks=self._networks,
+            encoders=self._encoders,
             place=Place(self._local_device if is_local else self._device, workers, scheduler),
             progress=progress,
         )

@@ -16,8 +16,8 @@ from features import pretrained
 from features.checkpoints import Checkpoint
 from features.finetuning.images import Picture
 from features.finetuning.objective import Classifier
-from features.frames.pixels import normalise
-from features.frames.spec import describe_vision, is_timm, read_preprocessing
+from features.frames.encoder import VisionEncoder
+from features.frames.inference import normalise
 from features.geometry import Geometry
 from features.hardware import allowed_cpus
 from features.model_files import PREPROCESSOR, PROCESSOR
@@ -31,11 +31,11 @@ class Classification(Classifier):
         self, checkpoint: Checkpoint, train: Sequence[Picture], held_out: Sequence[Picture], *, batch_size: int
     ):
         self._checkpoint, self._batch_size = checkpoint, batch_size
-        self._preprocessing = read_preprocessing(checkpoint)
+        self._preprocessing = VisionEncoder(checkpoint).preprocessing
         self._pictures, self._train_count = [*train, *held_out], len(train)
         self._labels = sorted({picture.label for picture in train})
         self._classes = {label: index for index, label in enumerate(self._labels)}
-        if is_timm(checkpoint):
+        if checkpoint.is_timm:
             from features.frames import timm_models
 
             self.model = timm_models.load_model(checkpoint, classes=len(self._labels))
@@ -43,7 +43,7 @@ class Classification(Classifier):
         else:
             names = dict(enumerate(self._labels))
             self.model = pretrained.load_model(checkpoint, head="image-classes", id2label=names, label2id=self._classes)
-            self.blocks = list(pretrained.find_blocks(self.model, describe_vision(checkpoint, {}).depth) or ())
+            self.blocks = pretrained.find_blocks(self.model, VisionEncoder(checkpoint).depth)
         rest = range(len(train), len(self._pictures))
         self.held_out: Sequence[Sequence[int]] = [rest[i : i + batch_size] for i in range(0, len(rest), batch_size)]
 
@@ -65,7 +65,7 @@ class Classification(Classifier):
         return output if isinstance(output, torch.Tensor) else output.logits, classes
 
     def save(self, folder: Path) -> None:
-        if is_timm(self._checkpoint):
+        if self._checkpoint.is_timm:
             from features.frames import timm_models
 
             timm_models.save(self.model, folder, labels=self._labels)

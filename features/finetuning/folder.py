@@ -1,81 +1,27 @@
 """The output folder of a fine-tuning run: claimed by a record, resumed from a state, finished in place."""
 
-import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from features.model_files import CONFIG, FINETUNING, SMALL_FILES, WEIGHT_FILES, WEIGHTS, WEIGHTS_INDEX
+from features.tuning_record import TuningRecord, read_record, write_record
+from features.tuning_record import labelled_ids as labelled_ids
 from storage import atomic
-from storage.errors import PipelineError, warn
+from storage.errors import PipelineError
 from storage.locks import lock, require_posix
 from storage.outputs import OVERWRITE_ADVICE, refuse_input
 
 RECORD = FINETUNING
 STATE = "resume.safetensors"
 
-_FORMAT_VERSION = 1
 _STAGING = "finished-model"
 _REPLACEMENT = ".replacement"
-_ID_KEYS = ("trained_ids", "held_out_ids", "earlier_ids")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Record:
-    """What `finetuning.json` holds. `inputs` is a digest of the base model, the data and the settings.
-
-    `data` says what was trained on and held out. `before` and `after` are held-out scores, empty until the end.
-    """
-
-    objective: str
-    model: str
-    revision: str | None
-    settings: Mapping[str, Any]
-    inputs: str
-    before: Mapping[str, float] = field(default_factory=dict)
-    after: Mapping[str, float] = field(default_factory=dict)
-    steps: int = 0
-    precision: str | None = None
-    data: Mapping[str, Any]
-
-
-def read_record(folder: Path) -> Record | None:
-    path = folder / RECORD
-    if not path.is_file():
-        return None
-    try:
-        fields = json.loads(path.read_bytes())
-        if (version := fields.pop("version")) > _FORMAT_VERSION:
-            raise PipelineError(f"{path} has format version {version}. Upgrade anaphora-pipeline to read it.")
-        return Record(**fields)
-    except (ValueError, LookupError, TypeError, AttributeError):
-        raise PipelineError(f"{path} is not a fine-tuning record. Choose another folder, or delete it.") from None
-
-
-def seen_ids(folder: Path) -> tuple[str, ...]:
-    """The videos and documents that a text encoder was fine-tuned or scored on, also in earlier rounds."""
-    try:
-        record = read_record(folder)
-        return tuple(sorted({str(name) for key in _ID_KEYS for name in record.data.get(key, ())})) if record else ()
-    except (PipelineError, TypeError, AttributeError):
-        warn(f"{folder / RECORD} cannot be read, so a leak through this encoder would go unnoticed.")
-        return ()
-
-
-def labelled_ids(folder: Path) -> tuple[str, ...]:
-    """Those of `seen_ids` whose labels the encoder was trained on."""
-    with suppress(PipelineError, TypeError, AttributeError):  # `seen_ids` warns of these
-        if record := read_record(folder):
-            learnt = record.data.get("trained_ids", ()) if record.objective == "task" else ()
-            return tuple(sorted(map(str, {*learnt, *record.data.get("earlier_labelled_ids", ())})))
-    return ()
-
-
-def finished(folder: Path, plan: Record) -> Record | None:
+def finished(folder: Path, plan: TuningRecord) -> TuningRecord | None:
     """The record of this very run if it is done. A folder that holds any other work is refused.
 
     That includes our own encoder of other settings, since the models that were trained on its vectors need it.
@@ -100,7 +46,7 @@ def finished(folder: Path, plan: Record) -> Record | None:
 
 
 @contextmanager
-def place_to_train(folder: Path, plan: Record, *, precision: str, overwrite: bool) -> Iterator[Path]:
+def place_to_train(folder: Path, plan: TuningRecord, *, precision: str, overwrite: bool) -> Iterator[Path]:
     """Yield `folder`, or a place inside it if `overwrite` is to replace what it holds.
 
     The earlier encoder then stays until the new one is finished. Files that are no part of an encoder stay for good.
@@ -123,7 +69,7 @@ def place_to_train(folder: Path, plan: Record, *, precision: str, overwrite: boo
         replacement.rmdir()
 
 
-def _is_taken(folder: Path, plan: Record, precision: str) -> bool:
+def _is_taken(folder: Path, plan: TuningRecord, precision: str) -> bool:
     try:
         record = finished(folder, plan)
     except PipelineError:
@@ -132,7 +78,7 @@ def _is_taken(folder: Path, plan: Record, precision: str) -> bool:
 
 
 @contextmanager
-def claim(folder: Path, plan: Record) -> Iterator[None]:
+def claim(folder: Path, plan: TuningRecord) -> Iterator[None]:
     """Hold the folder for one run. A run that fails before it has saved anything leaves no trace."""
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
@@ -141,7 +87,7 @@ def claim(folder: Path, plan: Record) -> Iterator[None]:
             raise PipelineError(f"Another run has just finished in {folder}. Run again to see its result.")
         for leftover in _leftovers(folder):
             shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
-        _write_record(folder, plan)
+        write_record(folder, plan)
         try:
             yield
         finally:
@@ -152,7 +98,7 @@ def claim(folder: Path, plan: Record) -> Iterator[None]:
 
 
 @contextmanager
-def publish(folder: Path, record: Record) -> Iterator[Path]:
+def publish(folder: Path, record: TuningRecord) -> Iterator[Path]:
     """Yield a place to save the model. Its config moves in last, since that makes the folder a model."""
     staging = atomic.temporary_name(folder / _STAGING)
     staging.mkdir()
@@ -164,12 +110,8 @@ def publish(folder: Path, record: Record) -> Iterator[Path]:
         atomic.move_in({folder / file.name: file for file in files})
     finally:
         shutil.rmtree(staging, ignore_errors=True)
-    _write_record(folder, record)
+    write_record(folder, record)
     (folder / STATE).unlink(missing_ok=True)
-
-
-def _write_record(folder: Path, record: Record) -> None:
-    atomic.write_text(folder / RECORD, json.dumps({"version": _FORMAT_VERSION, **asdict(record)}, indent=1) + "\n")
 
 
 def _leftovers(folder: Path) -> list[Path]:

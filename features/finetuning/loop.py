@@ -12,12 +12,13 @@ import torch
 from torch import nn
 
 from features.batching import is_out_of_memory
-from features.finetuning.folder import STATE, Record, claim, publish
+from features.finetuning.folder import STATE, claim, publish
 from features.finetuning.objective import Objective, Outcome
 from features.finetuning.settings import Settings
 from features.finetuning.state import load_state, save_state
 from features.hardware import choose_device, choose_precision
 from features.torch_state import exact_fp32, own_random_state, seed_device
+from features.tuning_record import TuningRecord
 from storage.errors import PipelineError
 from storage.progress import OnEvent, Progress
 
@@ -33,14 +34,14 @@ _SCAFFOLD_RATE = 2e-3
 def finetune(
     build: Callable[[], Objective],
     out: Path,
-    plan: Record,
+    plan: TuningRecord,
     settings: Settings,
     *,
     device: str,
     precision: str,
     progress: Progress,
     on_event: OnEvent | None,
-) -> Record:
+) -> TuningRecord:
     """Train what `build` gives into the folder `out`, going on from the state there if there is one."""
     device = choose_device(device)
     precision = choose_precision(precision, device)

@@ -9,8 +9,8 @@ import torch
 from features import pretrained
 from features.checkpoints import Checkpoint
 from features.finetuning.objective import Classifier
-from features.text.spec import describe_text
-from features.text.tokens import Passage, WordTokenizer
+from features.text.encoder import TextEncoder
+from features.text.tokens import Window, WordTokenizer
 from storage.errors import PipelineError
 
 _HIDDEN_SHARE = 0.15
@@ -20,29 +20,28 @@ Words = Sequence[str]
 
 class MaskedLM(Classifier):
     def __init__(self, checkpoint: Checkpoint, train: Sequence[Words], held_out: Sequence[Words], *, batch_size: int):
-        self._checkpoint, self._batch_size = checkpoint, batch_size
+        self._batch_size = batch_size
+        identity = TextEncoder(checkpoint).identity
         self.model = pretrained.load_model(checkpoint, head="masked-lm")
-        self.blocks: Sequence[torch.nn.Module] = list(
-            pretrained.find_blocks(self.model, describe_text(checkpoint).depth) or ()
-        )
-        self._tokenizer = WordTokenizer(checkpoint, self.model)
+        self.blocks: Sequence[torch.nn.Module] = pretrained.find_blocks(self.model, identity.depth)
+        self._tokenizer = WordTokenizer(checkpoint, identity, self.model)
         if self._tokenizer.mask_id is None:
             raise PipelineError(f"Model '{checkpoint.name}' has no mask token. Choose a model like BERT.")
         self._mask_id = self._tokenizer.mask_id
         self._special_ids = torch.tensor(self._tokenizer.special_ids)
-        self._passages = self._cut(train)
-        self._train_count = len(self._passages)
-        self._passages += self._cut(held_out)
-        if not 0 < self._train_count < len(self._passages):
+        self._windows = self._cut(train)
+        self._train_count = len(self._windows)
+        self._windows += self._cut(held_out)
+        if not 0 < self._train_count < len(self._windows):
             raise PipelineError(f"Model '{checkpoint.name}' knows too few of these words. Choose one for the language.")
-        self.held_out: Sequence[Sequence[int]] = self._by_length(range(self._train_count, len(self._passages)))
+        self.held_out: Sequence[Sequence[int]] = self._by_length(range(self._train_count, len(self._windows)))
 
     def batches(self, generator: torch.Generator) -> list[list[int]]:
         batches = self._by_length(torch.randperm(self._train_count, generator=generator).tolist())
         return [batches[index] for index in torch.randperm(len(batches), generator=generator)]
 
     def predict(self, batch: Sequence[int], *, training: bool) -> tuple[torch.Tensor, torch.Tensor]:
-        ids, real = self._tokenizer.pad([self._passages[index] for index in batch])
+        ids, real = self._tokenizer.pad([self._windows[index] for index in batch])
         shown, hidden = hide_tokens(
             ids, real & ~torch.isin(ids, self._special_ids), mask_id=self._mask_id, vocabulary=self._tokenizer.size
         )
@@ -57,15 +56,15 @@ class MaskedLM(Classifier):
 
     def save(self, folder: Path) -> None:
         pretrained.save(self.model, folder)
-        pretrained.save(pretrained.load_tokenizer(self._checkpoint, for_words=False), folder)
+        self._tokenizer.save(folder)
 
-    def _cut(self, documents: Sequence[Words]) -> list[Passage]:
+    def _cut(self, documents: Sequence[Words]) -> list[Window]:
         special = set(self._tokenizer.special_ids)
-        passages = (passage for words in documents for passage in self._tokenizer.passages(words, overlap=0))
-        return [passage for passage in passages if not special.issuperset(passage.ids)]
+        windows = (window for words in documents for window in self._tokenizer.windows(words, overlap=0))
+        return [window for window in windows if not special.issuperset(window.ids)]
 
     def _by_length(self, indexes: Sequence[int]) -> list[list[int]]:
-        order = sorted(indexes, key=lambda index: len(self._passages[index].ids))
+        order = sorted(indexes, key=lambda index: len(self._windows[index].ids))
         return [order[start : start + self._batch_size] for start in range(0, len(order), self._batch_size)]
 
 

@@ -1,7 +1,6 @@
 """The word vectors that extraction stores by default, with their gradients."""
 
 from collections.abc import Sequence
-from itertools import accumulate
 from pathlib import Path
 
 import torch
@@ -9,38 +8,41 @@ from torch import Tensor
 
 from features import pretrained
 from features.checkpoints import Checkpoint
-from features.text.packing import enable_packing, pack
-from features.text.spec import default_layers, describe_text
-from features.text.tokens import Passage, WordTokenizer
+from features.text.encoder import TextEncoder, default_layers
+from features.text.packing import enable_packing, pack, packed_word_positions
+from features.text.tokens import Window, WordTokenizer
 
 
 class TunableEncoder:
     """`width` is that of all the layers side by side."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
-        described = describe_text(checkpoint)
-        self._checkpoint, self._layers = checkpoint, default_layers(described.depth)
-        self.width = described.width * len(self._layers)
+        identity = TextEncoder(checkpoint).identity
+        self._layers = default_layers(identity.depth)
+        self.width = identity.width * len(self._layers)
         self.model = pretrained.load_model(checkpoint)
-        self.blocks: Sequence[torch.nn.Module] = list(pretrained.find_blocks(self.model, described.depth) or ())
-        self._tokenizer = WordTokenizer(checkpoint, self.model)
+        self.blocks = pretrained.find_blocks(self.model, identity.depth)
+        self._tokenizer = WordTokenizer(checkpoint, identity, self.model)
         self._packs = enable_packing(self.model)
 
     def encode(self, texts: Sequence[Sequence[str]]) -> list[Tensor]:
         """[words, width] for each text, in fp32 on the CPU."""
-        windows = [window for words in texts for window in self._tokenizer.passages(words)]
+        windows = [window for words in texts for window in self._tokenizer.windows(words)]
         rows = [windows] if self._packs else [[window] for window in windows]
-        return list(torch.cat([self._forward(row) for row in rows]).split([len(words) for words in texts]))
+        vectors = torch.cat([self._forward(row) for row in rows])  # [words of all texts, width]
+        return list(torch.split(vectors, [len(words) for words in texts]))
 
     def save(self, folder: Path) -> None:
         pretrained.save(self.model, folder)
-        pretrained.save(pretrained.load_tokenizer(self._checkpoint, for_words=False), folder)
+        self._tokenizer.save(folder)
 
-    def _forward(self, row: Sequence[Passage]) -> Tensor:
-        inputs = pack(self.model, row) if self._packs else {"input_ids": torch.tensor([row[0].ids])}
-        inputs = {key: x.to(self.model.device) if isinstance(x, Tensor) else x for key, x in inputs.items()}
+    def _forward(self, row: Sequence[Window]) -> Tensor:
+        """[kept words, width] for windows that run as one row. A model that cannot pack gets one window at a time."""
+        if self._packs:
+            inputs = pack(self.model, row)
+        else:
+            inputs = {"input_ids": torch.tensor([row[0].ids], device=self.model.device)}
         output = self.model(**inputs, output_hidden_states=True)
-        states = [*output.hidden_states[:-1], output.last_hidden_state]
-        starts = accumulate((len(window.ids) for window in row), initial=0)
-        firsts = [start + first for window, start in zip(row, starts, strict=False) for first in window.firsts]
-        return torch.cat([states[layer][0, firsts] for layer in self._layers], dim=1).float().cpu()
+        states = [*output.hidden_states[:-1], output.last_hidden_state]  # each [1, tokens, width of a layer]
+        positions = packed_word_positions(row)
+        return torch.cat([states[layer][0, positions] for layer in self._layers], dim=1).float().cpu()

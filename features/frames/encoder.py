@@ -1,95 +1,131 @@
-"""A vector for every frame: the CLS token after the final norm, or what a timm model gives its classifier."""
+"""The built-in vision encoder: a transformers or timm checkpoint. What it computes is told from its files alone."""
 
-import threading
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import asdict
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
 
-from features import pretrained
-from features.batching import Batcher
 from features.checkpoints import Checkpoint
-from features.frames.pixels import normalise
-from features.frames.spec import describe_vision, is_timm, read_preprocessing
-from features.hardware import choose_device
-from features.torch_state import DTYPES, exact_inference, own_random_state
-from features.video.pictures import Pixels
-from storage.cache.identity import Precision
+from features.encoder import Encoder, as_stored
+from features.frames.preprocessing import Preprocessing, timm_preprocessing, transformers_preprocessing
+from features.model_files import WEIGHTS
+from storage.cache.identity import EncoderIdentity, FeatureSet
+from storage.digests import digest_json
 from storage.errors import PipelineError
+
+DEFAULT_VISION_MODEL = "google/vit-base-patch16-224"
+
+# Raise this with any change to the numbers.
+_VERSION = 1
+
+_FAMILIES = {
+    "vit": "ViT",
+    "deit": "DeiT",
+    "dinov2": "Bit",
+    "dinov2_with_registers": "Bit",
+    "clip": "CLIP",
+    "clip_vision_model": "CLIP",
+}
+"""The model types of transformers that have a CLS token, each with its processor unless its files name another."""
 
 _CPU_BATCH_FRAMES = 5
 _GPU_BATCH_FRAMES = 128
-# The parts of a block, under any library's name, that come after attention has mixed the tokens.
-_PER_TOKEN_PARTS = ("mlp", "attention.o_proj", "self_attn.out_proj", "attn.proj")
 
 
-class VisionEncoder:
-    """Encodes frames that are already cut to `geometry`. Threads may share one encoder."""
+class VisionEncoder(Encoder):
+    """A frame's vector is the CLS token after the final norm, or what a timm model gives its classifier.
 
-    def __init__(self, checkpoint: Checkpoint, *, precision: Precision = "fp32", device: str = "cpu") -> None:
-        encoder = describe_vision(checkpoint, {})
-        self._preprocessing = read_preprocessing(checkpoint)
-        self.geometry, self.width = self._preprocessing.geometry, encoder.width
-        self._name, self._device, self._dtype = checkpoint.name, choose_device(device), DTYPES[precision]
-        if is_timm(checkpoint):
-            from features.frames import timm_models
-
-            with own_random_state():
-                self._model = timm_models.load_model(checkpoint).to(self._dtype)
-            last_block = timm_models.cls_block(self._model)
-        else:
-            with own_random_state():
-                self._model = pretrained.load_model(checkpoint, dtype=self._dtype)
-            blocks = pretrained.find_blocks(self._model, encoder.depth)
-            last_block = blocks[-1] if blocks else None
-        self._is_clip = str(checkpoint.settings().get("model_type")).startswith("clip")
-        self._model.requires_grad_(False).to(self._device)
-        if last_block is not None:
-            _finish_cls_only(last_block)
-        self.batch_frames = _CPU_BATCH_FRAMES if self._device == "cpu" else _GPU_BATCH_FRAMES
-        self._batcher = Batcher(self.batch_frames)
-        self._lock = threading.Lock()
-
-    def encode(self, frames: Sequence[Pixels] | Pixels) -> NDArray[np.float32]:
-        """uint8 [n, height, width, 3] to float32 [n, width]."""
-        size, frames = self.geometry.crop or self.geometry.resize, np.asarray(frames)
-        if frames.dtype != np.uint8 or frames.shape[1:3] != size or frames.shape[3:] != (3,):
-            raise ValueError(f"Expected uint8 RGB frames of size {size}, but got {frames.dtype} {frames.shape}.")
-        vectors = np.empty((len(frames), self.width), np.float32)
-
-        def work(batch: slice) -> None:
-            pixels = normalise(torch.from_numpy(frames[batch].copy()).to(self._device), self._preprocessing)
-            vectors[batch] = self._forward(pixels.to(self._dtype)).cpu().float().numpy()
-
-        with self._lock, exact_inference(self._device):
-            self._batcher.run([1] * len(frames), work)
-        return vectors
-
-    def _forward(self, pixels: torch.Tensor) -> torch.Tensor:
-        output = self._model(pixels)
-        if not isinstance(output, torch.Tensor):
-            # ViT's pooler is a further layer, often untrained, but CLIP applies its final norm nowhere else.
-            output = output.pooler_output if self._is_clip else output.last_hidden_state[:, 0]
-        vectors: torch.Tensor = output
-        if vectors.shape[1:] != (self.width,):
-            raise PipelineError(
-                f"Model '{self._name}' gives {vectors.shape[1]} numbers a frame, but its files say {self.width}. "
-                "Correct num_features in its config.json."
-            )
-        return vectors
-
-
-def _finish_cls_only(block: torch.nn.Module) -> None:
-    """Skip three quarters of the last block, whose other tokens nothing reads.
-
-    The parts see the first token alone. Their result is broadcast onto the residual, of which that token stays right.
+    Threads may share a loaded encoder.
     """
 
-    def first_token(part: torch.nn.Module, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
-        return inputs[0][:, :1], *inputs[1:]
+    modality = "visual"
 
-    for name, part in block.named_modules():
-        if name in _PER_TOKEN_PARTS:
-            part.register_forward_pre_hook(first_token)
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self.checkpoint = checkpoint
+        self.address = str(checkpoint.folder)
+        self.files = checkpoint.files
+        self.preprocessing = _read_preprocessing(checkpoint)
+        self.geometry = self.preprocessing.geometry
+        self.identity = _identify(checkpoint, self.preprocessing)
+        self.width = self.identity.width
+        self.depth = self.identity.depth
+
+    def load(self, features: FeatureSet, device: str) -> None:
+        from features.frames.inference import VisionInference
+
+        self._inference = VisionInference(
+            self.checkpoint, self.preprocessing, features, device, batch_frames=self.batch_frames(device)
+        )
+
+    def encode(self, frames: Sequence[NDArray[np.uint8]], /) -> NDArray[np.float32]:
+        return self._inference.encode(np.asarray(frames))
+
+    def batch_frames(self, device: str) -> int:
+        return _CPU_BATCH_FRAMES if device == "cpu" else _GPU_BATCH_FRAMES
+
+
+def _read_preprocessing(checkpoint: Checkpoint) -> Preprocessing:
+    family = checkpoint.settings().get("model_type")
+    if not checkpoint.is_timm and family not in _FAMILIES:
+        raise PipelineError(
+            f"Model '{checkpoint.name}' is of type '{family}', not a ViT, DeiT, DINOv2, CLIP or timm model. "
+            f"Choose one like {DEFAULT_VISION_MODEL}."
+        )
+    try:
+        if checkpoint.is_timm:
+            return timm_preprocessing(checkpoint)
+        return transformers_preprocessing(checkpoint, usual_processor=_FAMILIES[str(family)])
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise PipelineError(
+            f"Model '{checkpoint.name}' has preprocessing settings that cannot be read ({error!r}). Save it again."
+        ) from error
+
+
+def _identify(checkpoint: Checkpoint, preprocessing: Preprocessing) -> EncoderIdentity:
+    config = checkpoint.settings()
+    if checkpoint.is_timm:
+        config = {key: config.get(key) for key in ("architecture", "global_pool", "model_args")}
+        width = _timm_width(checkpoint)
+        depth = 0  # timm's files do not count layers.
+        pooling = "pre-logits"
+    else:
+        config = config.get("vision_config", config)
+        # CLIP's files leave out what equals the default, which is the base size in every family.
+        width = config.get("hidden_size", 768)
+        depth = config.get("num_hidden_layers", 12)
+        pooling = "cls"
+    settings = {
+        "weights": checkpoint.weights_digest,
+        "config": digest_json(config),
+        "preprocessing": asdict(preprocessing),
+        "pooling": pooling,
+        "sampling": {},  # Extraction fills this in, with `with_sampling`.
+        "version": _VERSION,
+    }
+    return EncoderIdentity(
+        modality="visual",
+        width=width,
+        depth=depth,
+        settings=as_stored(settings),
+        model=checkpoint.name,
+        revision=checkpoint.revision,
+    )
+
+
+def _timm_width(checkpoint: Checkpoint) -> int:
+    """What the classifier reads, which is wider than `num_features` where the head has a hidden layer."""
+    config = checkpoint.settings()
+    classifier = config["pretrained_cfg"].get("classifier")
+    if isinstance(classifier, list):
+        classifier = classifier[0]
+    try:
+        with safe_open(checkpoint.folder / WEIGHTS, "numpy") as file:
+            if f"{classifier}.weight" not in file.offset_keys():
+                return int(config["num_features"])
+            return int(file.get_slice(f"{classifier}.weight").get_shape()[1])  # of [classes, width]
+    except (SafetensorError, OSError, LookupError) as error:
+        raise PipelineError(
+            f"Model '{checkpoint.name}' cannot be read ({error!r}). Download or save it again."
+        ) from error

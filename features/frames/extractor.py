@@ -10,8 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from features.backbones import Backbone, with_sampling
-from features.encoding import SharedEncoder
+from features.encoding_queue import EncodingQueue
 from features.extractor import Compute, Context, Outcome, Part, Plan
 from features.frames.planning import Content, plan_segments
 from features.video.reader import ReaderPool, SegmentFailure, SegmentFrames
@@ -26,7 +25,6 @@ from storage.document import Document
 from storage.progress import Progress
 
 _COMMIT_EVERY_S = 6.0
-_BATCH_FRAMES = 128
 _CLAMPED = (
     "{count} of the segments end up to a second after their video ({names}). "
     "Its last frame stands in for what is missing."
@@ -36,9 +34,8 @@ _CLAMPED = (
 class FrameExtractor:
     subjects_name = "segments"
 
-    def __init__(self, backbone: Backbone, videos: Videos, *, overwrite: bool = False) -> None:
+    def __init__(self, videos: Videos, *, overwrite: bool = False) -> None:
         """`overwrite` lets a video take the place of another that the cache holds under its id."""
-        self.backbone = replace(backbone, encoder=with_sampling(backbone.encoder, videos.sampling.settings()))
         self._videos = videos
         self._overwrite = overwrite
 
@@ -85,11 +82,13 @@ class FrameExtractor:
             return shards.commit()
 
         readers = ReaderPool(decoder=self._videos.decoder, deadline_s=context.deadline_s)
-        network = context.load(self.backbone)
-        encoder, sampling, geometry = SharedEncoder(network, context), self._videos.sampling, network.geometry
-        batch = max(1, getattr(network, "batch_frames", _BATCH_FRAMES) // FRAMES_PER_SEGMENT)
+        encoder = context.load()
+        assert encoder.geometry is not None
+        sampling, geometry = self._videos.sampling, encoder.geometry
+        queue = EncodingQueue(encoder, context, shape_of=lambda frame: (encoder.width,))
+        batch = max(1, encoder.batch_frames(context.device) // FRAMES_PER_SEGMENT)
         ahead = 2 * batch  # So that a job goes on decoding while its last segments are encoded.
-        with closing(readers), encoder.in_batches(batch) as submit:
+        with closing(readers), queue.in_batches(batch) as submit:
             yield compute
 
 

@@ -3,10 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 
-from features.backbones import Backbone
-from features.encoding import SharedEncoder
+from features.encoding_queue import EncodingQueue
 from features.extractor import Compute, Context, Outcome, Part, Plan
 from storage.cache.file_digests import FileDigests
 from storage.cache.identity import FeatureSet
@@ -20,9 +18,7 @@ _FP32_CPU_OPERATIONS = 3e11  # About four seconds of one core.
 _MOST_WORDS = 8192
 
 
-@dataclass(frozen=True)
 class TextExtractor:
-    backbone: Backbone
     subjects_name = "documents"
 
     def plan(self, documents: Sequence[Document], index: SetIndex, digests: FileDigests, progress: Progress) -> Plan:
@@ -59,7 +55,7 @@ class TextExtractor:
     def start(self, context: Context) -> Iterator[Compute]:
         def compute(parts: Sequence[Part], outcome: Outcome) -> None:
             items = []
-            for part, vectors in zip(parts, encoder.encode([[part.source] for part in parts], outcome), strict=True):
+            for part, vectors in zip(parts, queue.encode([[part.source] for part in parts], outcome), strict=True):
                 if isinstance(vectors, str):
                     outcome.fail(part.subjects, vectors)
                 else:
@@ -68,5 +64,6 @@ class TextExtractor:
                     outcome.units += len(part.source)
             context.commit(items, outcome)
 
-        encoder = SharedEncoder(context.load(self.backbone), context)
+        layers, width = len(context.features.layers), context.features.encoder.width
+        queue = EncodingQueue(context.load(), context, shape_of=lambda words: (len(words), layers, width))
         yield compute

@@ -1,4 +1,4 @@
-"""Run passages of unequal length end to end in one row, so that no arithmetic is spent on padding."""
+"""Run windows of unequal length end to end in one row, so that no arithmetic is spent on padding."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,31 +6,43 @@ from typing import Any
 import torch
 
 from features import pretrained
-from features.text.tokens import Passage, first_position
+from features.text.tokens import Window, first_position
 
 # In these, attention is the only step that mixes tokens, and `position_ids` alone tell a token its place.
 _FAMILIES = ("bert", "distilbert", "electra", "roberta", "xlm-roberta")
 
 
 def enable_packing(model: Any) -> bool:
-    """Switch a model over to packed inputs, if it is of a family that allows it."""
+    """Switch a model over to packed inputs, if it is of a family that allows it. Returns whether it is."""
     if model.config.model_type not in _FAMILIES or getattr(model.config, "is_decoder", False):
         return False
-    pretrained.set_attention(model, "within_passages", _attend_within_passages)
+    pretrained.set_attention(model, "within_windows", _attend_within_windows)
     return True
 
 
-def pack(model: Any, passages: Sequence[Passage]) -> dict[str, Any]:
-    """The inputs of such a model: one row of all tokens."""
-    lengths = [len(passage.ids) for passage in passages]
+def pack(model: Any, windows: Sequence[Window]) -> dict[str, Any]:
+    """The inputs of such a model. Its ids and positions are [1, tokens of all windows]."""
+    lengths = [len(window.ids) for window in windows]
+    ids = torch.tensor([token for window in windows for token in window.ids])
+    positions = torch.cat([torch.arange(length) for length in lengths]) + first_position(model)
     return {
-        "input_ids": torch.tensor([[token for passage in passages for token in passage.ids]]),
-        "position_ids": torch.cat([torch.arange(length) for length in lengths])[None] + first_position(model),
-        "passage_lengths": lengths,
+        "input_ids": ids[None].to(model.device),
+        "position_ids": positions[None].to(model.device),
+        "window_lengths": lengths,
     }
 
 
-def _attend_within_passages(
+def packed_word_positions(windows: Sequence[Window]) -> list[int]:
+    """Where in the row each kept word begins."""
+    positions = []
+    tokens_before = 0
+    for window in windows:
+        positions += [tokens_before + start for start in window.word_starts]
+        tokens_before += len(window.ids)
+    return positions
+
+
+def _attend_within_windows(
     module: torch.nn.Module,
     query: torch.Tensor,
     key: torch.Tensor,
@@ -38,10 +50,17 @@ def _attend_within_passages(
     mask: None,
     *,
     scaling: float,
-    passage_lengths: list[int],
+    window_lengths: list[int],
     **unused: object,
 ) -> tuple[torch.Tensor, None]:
     """From three of [1, heads, tokens, size] to [1, tokens, heads, size]."""
-    passages = zip(*(tensor.split(passage_lengths, dim=2) for tensor in (query, key, value)), strict=True)
-    attended = [torch.nn.functional.scaled_dot_product_attention(q, k, v, scale=scaling) for q, k, v in passages]
-    return torch.cat([part.transpose(1, 2) for part in attended], dim=1), None
+    results = []
+    start = 0
+    for length in window_lengths:
+        own = slice(start, start + length)
+        attended = torch.nn.functional.scaled_dot_product_attention(
+            query[:, :, own], key[:, :, own], value[:, :, own], scale=scaling
+        )
+        results.append(attended.transpose(1, 2))
+        start += length
+    return torch.cat(results, dim=1), None

@@ -151,7 +151,7 @@ def log_calls(log):
 
         return call
 
-    for owner, name in ((TextEncoder, "__init__"), (VisionEncoder, "__init__"), (FrameReader, "read")):
+    for owner, name in ((TextEncoder, "load"), (VisionEncoder, "load"), (FrameReader, "read")):
         setattr(owner, name, logged(getattr(owner, name)))
 
 
@@ -165,16 +165,16 @@ def commit_every_segment():
 def die_while_loading():
     from features.text.encoder import TextEncoder
 
-    TextEncoder.__init__ = lambda *_, **__: os.kill(os.getpid(), 9)
+    TextEncoder.load = lambda *_, **__: os.kill(os.getpid(), 9)
 
 
 def encode_only_with_threads(threads):
     """A worker's `setup`: frames wait until the worker has been told of `threads`, and fail if torch has not."""
     import torch
 
-    from features.encoding import SharedEncoder
+    from features.encoding_queue import EncodingQueue
 
-    encode = SharedEncoder._encode
+    encode = EncodingQueue._encode
 
     def checked(self, requests):
         wait_for(lambda: self._context.threads() == threads, "more threads")
@@ -182,4 +182,4 @@ def encode_only_with_threads(threads):
         assert torch.get_num_threads() == threads
         return vectors
 
-    SharedEncoder._encode = checked
+    EncodingQueue._encode = checked

@@ -112,6 +112,17 @@ def tiny_timm_model(folder, seed=0, *, family="vit"):
     return Path(folder)
 
 
+def load_encoder(model, *, layers=(), precision="fp32", device="cpu"):
+    """A built-in encoder that is ready to encode: of text if `layers` are given, and otherwise of frames."""
+    from features.catalogue import find_encoder
+    from storage.cache.file_digests import FileDigests
+    from storage.cache.identity import FeatureSet
+
+    encoder = find_encoder("text" if layers else "visual", model, FileDigests(None))
+    encoder.load(FeatureSet(encoder=encoder.identity, precision=precision, layers=tuple(layers)), device)
+    return encoder
+
+
 def cosines(left, right):
     return (left * right).sum(-1) / np.linalg.norm(left, axis=-1) / np.linalg.norm(right, axis=-1)
 

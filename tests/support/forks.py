@@ -21,8 +21,8 @@ FORKS.set_forkserver_preload(
     [
         "distributed",
         "h5py",
-        "features.text.encoder",
-        "features.frames.encoder",
+        "features.text.inference",
+        "features.frames.inference",
         "transformers.models.auto.modeling_auto",
         "transformers.models.auto.tokenization_auto",
         "transformers.models.bert.modeling_bert",

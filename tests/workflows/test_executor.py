@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from distributed import LocalCluster
 
-from features.encoding import SharedEncoder
+from features.encoding_queue import EncodingQueue
 from features.extractor import Context, Outcome
 from features.hardware import DeviceLost
 from tests.support.clusters import Cluster, wait_for
@@ -91,11 +91,11 @@ def test_a_worker_whose_gpu_has_failed_ends_and_its_job_goes_to_another(cluster,
 
 
 def test_an_encoder_error_that_leaves_the_gpu_unusable_is_not_blamed_on_the_input():
-    network = SimpleNamespace(encode=lambda inputs: 1 / 0)
-    context = partial(Context, load=None, write=None, threads=lambda: None, deadline_s=1)
-    assert "ZeroDivisionError" in SharedEncoder(network, context(device="cpu")).encode([["a"]], Outcome())[0]
+    queue = partial(EncodingQueue, SimpleNamespace(encode=lambda inputs: 1 / 0), shape_of=None)
+    context = partial(Context, features=None, load=None, write=None, threads=lambda: None, deadline_s=1)
+    assert "ZeroDivisionError" in queue(context(device="cpu")).encode([["a"]], Outcome())[0]
     with pytest.raises(DeviceLost):
-        SharedEncoder(network, context(device="cuda:99")).encode([["a"]], Outcome())
+        queue(context(device="cuda:99")).encode([["a"]], Outcome())
 
 
 def test_requests_that_wait_are_encoded_in_one_call_and_a_bad_one_fails_alone():
@@ -106,8 +106,9 @@ def test_requests_that_wait_are_encoded_in_one_call_and_a_bad_one_fails_alone():
         busy.wait(30)
         return np.array(inputs)[:, None]
 
-    context = Context(load=None, write=None, device="cpu", threads=lambda: None, deadline_s=1)
-    with SharedEncoder(SimpleNamespace(encode=encode), context).in_batches(4) as submit:
+    context = Context(features=None, load=None, write=None, device="cpu", threads=lambda: None, deadline_s=1)
+    queue = EncodingQueue(SimpleNamespace(encode=encode, address=""), context, shape_of=lambda number: (1,))
+    with queue.in_batches(4) as submit:
         futures = [submit([0.0], Outcome())]
         wait_for(lambda: calls, "the first call")
         futures += [submit([value, value], Outcome()) for value in (1, 2, np.nan, 4, 5)]

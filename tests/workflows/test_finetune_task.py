@@ -8,15 +8,14 @@ from safetensors.torch import load_file
 from transformers import AutoModel
 
 import pipeline
-from features.checkpoints import resolve
+from features.checkpoints import find_checkpoint
 from features.finetuning import loop
 from features.finetuning.word_vectors import TunableEncoder
-from features.text.encoder import TextEncoder
-from features.text.spec import default_layers
+from features.text.encoder import default_layers
 from pipeline import Document, Mention, PipelineError, PipelineWarning, Sentence
 from tests.support.annotated import build_recipe, dialogues, recipes
 from tests.support.command import run
-from tests.support.encoders import interrupt_at, needs_gpu, tiny_text_model
+from tests.support.encoders import interrupt_at, load_encoder, needs_gpu, tiny_text_model
 from tests.support.grids import write_grid
 from workflows.train.plan import plan_training
 
@@ -48,9 +47,9 @@ def recorded(report):
 
 @pytest.mark.parametrize("family", ["bert", "roberta", "albert"])
 def test_the_heads_read_what_a_bare_extract_stores(tmp_path, family):
-    checkpoint = resolve(tiny_text_model(tmp_path, family=family, positions=64))
+    checkpoint = find_checkpoint(tiny_text_model(tmp_path, family=family, positions=64))
     texts = [CORPORA["dialogues"][0].words, ("chop", "it")]
-    stored = TextEncoder(checkpoint, layers=default_layers(4)).encode(texts)
+    stored = load_encoder(checkpoint.folder, layers=default_layers(4)).encode(texts)
     for live, cached in zip(TunableEncoder(checkpoint).encode(texts), stored, strict=True):
         torch.testing.assert_close(live, torch.from_numpy(cached).flatten(1), atol=1e-4, rtol=0)
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from features.frames.spec import DEFAULT_VISION_MODEL
-from features.text.spec import DEFAULT_TEXT_MODEL
+from features.frames.encoder import DEFAULT_VISION_MODEL
+from features.text.encoder import DEFAULT_TEXT_MODEL
 from storage.atomic import refuse_url, write_text
 from storage.document import Document
 from storage.errors import PipelineError

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from features.backbones import Backbone, Networks
+from features.catalogue import EncoderPool
+from features.encoder import Encoder
 from features.extractor import Extractor, Plan
 from features.frames.extractor import FrameExtractor
 from features.text.extractor import TextExtractor
@@ -38,7 +38,7 @@ def complete(
     extractors: Sequence[tuple[Extractor, Target]],
     *,
     cache: Location,
-    networks: Networks | None = None,
+    encoders: EncoderPool | None = None,
     executor: Callable[[Workload], AbstractContextManager[Executor]] = lambda _: in_process(device="auto"),
     progress: Progress = silent,
 ) -> Cache:
@@ -47,7 +47,7 @@ def complete(
     When nothing is missing, no model is looked for and nothing is written. A segment that fails stays masked.
     """
     root = cache_root(cache)
-    existed, filling = is_cache(root), CacheFilling(root, progress, networks)
+    existed, filling = is_cache(root), CacheFilling(root, progress, encoders)
 
     def plan_for(extractor: Extractor, features: FeatureSet) -> Plan:
         return extractor.plan(documents, SetIndex(root, features), filling.digests, progress)
@@ -56,7 +56,7 @@ def complete(
     for extractor, target in extractors:
         target, likely, plan = plan_target(target, partial(plan_for, extractor))
         if plan.missing:
-            require_weights(extractor.backbone, filling.networks, filling.digests)
+            require_weights(target, filling.encoders, filling.digests)
             filling.sets.append(SetFilling(extractor, target, likely, plan))
         else:
             failures += plan.failures
@@ -77,16 +77,15 @@ def complete(
     return Cache(root)
 
 
-def extractor_for(target: Target, model: str | None, videos: Path | None, frame_rate: float | None) -> Extractor | None:
-    """None if nothing can be computed. `model` says where the weights are, if not where the encoder says."""
+def extractor_for(target: Target, videos: Path | None, frame_rate: float | None) -> Extractor | None:
+    """None if nothing can be computed."""
     encoder = target.encoder
-    backbone = Backbone(encoder=replace(encoder, model=model, revision=None) if model else encoder)
     if encoder.imported:
         return None
     if encoder.modality == "text":
-        return TextExtractor(backbone)
+        return TextExtractor()
     sampling = Sampling(encoder.settings["sampling"]["mode"], encoder.settings["sampling"]["seed"]) if videos else None
-    return FrameExtractor(backbone, Videos(videos, frame_rate, sampling)) if videos and sampling else None
+    return FrameExtractor(Videos(videos, frame_rate, sampling)) if videos and sampling else None
 
 
 def report_failures(failures: Sequence[Failure]) -> None:
@@ -97,10 +96,10 @@ def report_failures(failures: Sequence[Failure]) -> None:
         warn(f"{len(failures)} of the segments have no vector. The first is of {describe_failures(failures)[0]}.")
 
 
-def require_weights(backbone: Backbone, networks: Networks, digests: FileDigests) -> Backbone:
-    modality = backbone.encoder.modality
+def require_weights(target: Target, encoders: EncoderPool, digests: FileDigests) -> Encoder:
+    modality = target.encoder.modality
     try:
-        return networks.find(backbone, digests)
+        return encoders.find(target.encoder, target.address, digests)
     except PipelineError as error:
         raise PipelineError(
             f"The cache lacks {modality} features of this corpus, and their encoder is not at hand. {error}\n"

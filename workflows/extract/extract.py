@@ -1,21 +1,23 @@
 """Compute what a cache lacks for a corpus."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from features.backbones import find_backbone
+from features.catalogue import find_encoder
+from features.encoder import with_sampling
 from features.extractor import Extractor, Plan
+from features.frames.encoder import DEFAULT_VISION_MODEL
 from features.frames.extractor import FrameExtractor
-from features.frames.spec import DEFAULT_VISION_MODEL
 from features.hardware import check_device
+from features.text.encoder import DEFAULT_TEXT_MODEL
 from features.text.extractor import TextExtractor
-from features.text.spec import DEFAULT_TEXT_MODEL
 from features.video.reader import DEADLINE_S, Decoder
 from features.video.sampling import Mode, Sampling
 from features.video.videos import Videos, segments_by_video
-from storage.cache.identity import FeatureSet, Precision
+from storage.cache.identity import EncoderIdentity, FeatureSet, Precision
 from storage.cache.layout import create_cache, is_cache
 from storage.cache.remote import cache_root
 from storage.cache.repair import remove_damaged_records, sound_index
@@ -85,22 +87,23 @@ def extract(
         warn(f"{problem}. Only the text is extracted.")
 
     # Text comes first: it is soon done, and then heads can train on it.
-    chosen: list[tuple[Extractor, tuple[int, ...]]] = []
+    chosen: list[tuple[Extractor, EncoderIdentity, tuple[int, ...], str]] = []
     if text_model is not None:
-        backbone = find_backbone("text", text_model, filling.digests)
-        chosen.append((TextExtractor(backbone), choose_layers(backbone.encoder, layers)))
-        warn_of_other_languages(documents, backbone.encoder)
+        encoder = find_encoder("text", text_model, filling.digests)
+        chosen.append((TextExtractor(), encoder.identity, choose_layers(encoder.identity, layers), encoder.address))
+        warn_of_other_languages(documents, encoder.identity)
     if footage:
-        backbone = find_backbone("visual", vision_model, filling.digests)
-        chosen.append((FrameExtractor(backbone, footage, overwrite=overwrite), ()))
+        encoder = find_encoder("visual", vision_model, filling.digests)
+        identity = with_sampling(encoder.identity, footage.sampling.settings())
+        chosen.append((FrameExtractor(footage, overwrite=overwrite), identity, (), encoder.address))
 
     def plan_for(extractor: Extractor, features: FeatureSet) -> Plan:
         return extractor.plan(documents, sound_index(root, features, filling.digests), filling.digests, progress)
 
     asked = None if precision == "auto" else precision
-    for extractor, stored_layers in chosen:
-        target = choose_target(root, extractor.backbone.encoder, stored_layers, precision=asked, name=name)
-        target, likely, plan = plan_target(target, partial(plan_for, extractor))
+    for extractor, identity, stored_layers, address in chosen:
+        target = choose_target(root, identity, stored_layers, precision=asked, name=name)
+        target, likely, plan = plan_target(replace(target, address=address), partial(plan_for, extractor))
         filling.sets.append(SetFilling(extractor, target, likely, plan))
 
     create_cache(root)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from features.backbones import Networks
+from features.catalogue import EncoderPool
 from features.extractor import Compute, Context, Extractor, Outcome, Part, Plan
 from features.video.reader import DEADLINE_S
 from storage.cache.claims import claim
@@ -63,8 +63,8 @@ _Key = tuple[SetFilling, Sequence[Part]]
 class CacheFilling:
     """One run. `sets` are filled in their order."""
 
-    def __init__(self, root: Location, progress: Progress, networks: Networks | None = None) -> None:
-        self.networks = networks or Networks()
+    def __init__(self, root: Location, progress: Progress, encoders: EncoderPool | None = None) -> None:
+        self.encoders = encoders or EncoderPool()
         self._began = self._last_save = time.monotonic()
         self.root, self.digests, self._progress = root, FileDigests(root), progress
         self.sets: list[SetFilling] = []
@@ -78,9 +78,10 @@ class CacheFilling:
         return [each for each in self.sets if each.plan.missing]
 
     def workload(self) -> Workload:
+        found = [self.encoders.find(own.target.encoder, own.target.address, self.digests) for own in self.lacking]
         return Workload(
             jobs=len(self._jobs(on_gpu=False)),
-            bytes_each=sum(2 * each.extractor.backbone.weights_bytes for each in self.lacking),
+            bytes_each=sum(2 * encoder.weights_bytes for encoder in found),
             reads=[path for each in self.lacking for path in each.plan.reads],
             writes_to=self.root / SETS if isinstance(self.root, Path) else self.root,
             streaming=True,
@@ -92,8 +93,8 @@ class CacheFilling:
         for each in self.sets:
             each.features = each.target.settle(on_bf16_cpus=on_bf16_cpus)
         with self.open_sets(name):
-            extractors = {each.features: each.extractor for each in self.lacking}
-            executor.prepare(partial(_start, self.root, extractors, self.networks, deadline_s))
+            extractors = {each.features: (each.extractor, each.target.address) for each in self.lacking}
+            executor.prepare(partial(_start, self.root, extractors, self.encoders, deadline_s))
             for each in self.lacking:
                 each.tell(self._progress)
             jobs = self._jobs(on_gpu=all(device.name != "cpu" for device in devices))
@@ -186,17 +187,25 @@ class CacheFilling:
 
 
 def _start(
-    cache: Location, extractors: Mapping[FeatureSet, Extractor], networks: Networks, deadline_s: float, worker: Worker
+    cache: Location,
+    extractors: Mapping[FeatureSet, tuple[Extractor, str | None]],
+    encoders: EncoderPool,
+    deadline_s: float,
+    worker: Worker,
 ) -> dict[FeatureSet, Compute]:
-    def context(features: FeatureSet) -> Context:
-        load, write = partial(networks.load, features, worker.device, cache), partial(_write, cache, features)
+    def context(features: FeatureSet, address: str | None) -> Context:
         return Context(
-            load=load, write=write, device=worker.device, threads=lambda: worker.threads, deadline_s=deadline_s
+            features=features,
+            load=partial(encoders.load, features, address, worker.device, cache),
+            write=partial(_write, cache, features),
+            device=worker.device,
+            threads=lambda: worker.threads,
+            deadline_s=deadline_s,
         )
 
     return {
-        features: worker.cleanup.enter_context(extractor.start(context(features)))
-        for features, extractor in extractors.items()
+        features: worker.cleanup.enter_context(extractor.start(context(features, address)))
+        for features, (extractor, address) in extractors.items()
     }
 
 

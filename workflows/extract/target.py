@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from features.catalogue import bears_bf16
 from features.extractor import Plan
 from features.hardware import supports_bf16
-from features.precision import bears_bf16
-from features.text.spec import default_layers
+from features.text.encoder import default_layers
 from storage.cache.identity import EncoderIdentity, FeatureSet, Precision
 from storage.cache.remote import Location
 from storage.cache.sets import SHARDS, name_taken, stored_sets
@@ -19,7 +19,7 @@ class Target:
     """A feature set whose precision may still be open, to be settled by the hardware of the workers.
 
     `is_inherited` says that nobody asked for the precision: it is that of a stored set, which the user may have
-    chosen by its `name`.
+    chosen by its `name`. `address` is where the user said that the encoder is, if anywhere.
     """
 
     encoder: EncoderIdentity
@@ -27,6 +27,7 @@ class Target:
     precision: Precision | None
     is_inherited: bool = False
     name: str | None = None
+    address: str | None = None
 
     def settle(self, *, on_bf16_cpus: bool) -> FeatureSet:
         """A new set is in bf16 only for an encoder, and on hardware, where that was measured to be safe."""
@@ -53,7 +54,7 @@ def plan_target(target: Target, plan_for: Callable[[FeatureSet], Plan]) -> tuple
             f"The feature set '{target.name}' {risk}. Leave out its name, or give a new one, to compute an fp32 set. "
             "To add to it all the same, run `pipeline extract` with --precision bf16."
         )
-    exact_target = Target(target.encoder, target.layers, "fp32")
+    exact_target = Target(target.encoder, target.layers, "fp32", address=target.address)
     exact = exact_target.settle(on_bf16_cpus=False)
     exact_plan = plan_for(exact)
     if plan.cached > exact_plan.cached:

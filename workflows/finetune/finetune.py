@@ -5,12 +5,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from features.checkpoints import Checkpoint, resolve
-from features.finetuning.folder import Record, finished, place_to_train
+from features.checkpoints import Checkpoint, find_checkpoint
+from features.finetuning.folder import finished, place_to_train
 from features.finetuning.images import split_pictures
 from features.finetuning.settings import Settings
-from features.frames.spec import DEFAULT_VISION_MODEL, describe_vision
-from features.text.spec import DEFAULT_TEXT_MODEL, describe_text
+from features.frames.encoder import DEFAULT_VISION_MODEL, VisionEncoder
+from features.text.encoder import DEFAULT_TEXT_MODEL, TextEncoder
+from features.tuning_record import TuningRecord
 from heads.settings import Settings as HeadSettings
 from storage.cache.identity import EncoderIdentity
 from storage.digests import digest_file, digest_json
@@ -88,7 +89,7 @@ def finetune_text(
     )
     split = split_corpus(corpus, dev=dev, exclude=exclude, settings=settings, labelled=objective == "task")
     train, test = ([document.words for document in part] for part in (split.train, split.held_out))
-    checkpoint = resolve(model)
+    checkpoint = find_checkpoint(model)
     data = {
         "trained_on": len(train),
         "held_out": len(test),
@@ -96,7 +97,7 @@ def finetune_text(
         "held_out_ids": sorted({document.group for document in split.held_out}),
     }
     contents = [labels_digest(split.train), labels_digest(split.held_out)] if split.task else [train, test]
-    plan = _plan(objective, checkpoint, describe_text(checkpoint), settings, data, contents)
+    plan = _plan(objective, checkpoint, TextEncoder(checkpoint).identity, settings, data, contents)
 
     def objective_of() -> "Objective":
         from features.finetuning.masked_lm import MaskedLM
@@ -141,8 +142,8 @@ def finetune_vision(
         seed=seed,
     )
     train, test = split_pictures(Path(images), settings, progress)
-    checkpoint = resolve(model)
-    encoder = describe_vision(checkpoint, {})
+    checkpoint = find_checkpoint(model)
+    encoder = VisionEncoder(checkpoint).identity
     contents: list[tuple[str, str]] = []
     for picture in (*train, *test):
         contents.append((picture.name, digest_file(picture.path)))
@@ -171,9 +172,9 @@ def _plan(
     settings: Settings,
     data: Mapping[str, Any],
     contents: Any,
-) -> Record:
+) -> TuningRecord:
     earlier = {"earlier_ids": list(encoder.seen), "earlier_labelled_ids": list(encoder.labels_seen)}
-    return Record(
+    return TuningRecord(
         objective=objective,
         model=checkpoint.name,
         revision=checkpoint.revision,
@@ -184,7 +185,7 @@ def _plan(
 
 
 def _finish(
-    objective: "Callable[[], Objective]", out: Path, plan: Record, excluded: int, overwrite: bool, **how: Any
+    objective: "Callable[[], Objective]", out: Path, plan: TuningRecord, excluded: int, overwrite: bool, **how: Any
 ) -> FinetuneReport:
     with place_to_train(out, plan, precision=how["precision"], overwrite=overwrite) as folder:
         done = finished(folder, plan)

@@ -7,7 +7,7 @@ from functools import partial
 
 import torch
 
-from features.backbones import Networks
+from features.catalogue import EncoderPool
 from features.extractor import Outcome
 from features.torch_state import exact_fp32
 from heads.batches import FeatureSource, InMemory, batches, whole
@@ -55,12 +55,12 @@ def resolve_in_batches(
     gold_mentions: bool,
     threshold: float | None,
     options: FeatureOptions,
-    networks: Networks,
+    encoders: EncoderPool,
     place: Place,
     progress: Progress,
 ) -> Iterator[Document]:
     origin = heads.record.origin
-    supply, workload = features_for(origin, documents, options, networks, place.executor, progress)
+    supply, workload = features_for(origin, documents, options, encoders, place.executor, progress)
     groups = batches([len(document.words) for document in documents], _BATCH_WORDS)
     jobs = (partial(_resolve_batch, [documents[index] for index in group], gold_mentions) for group in groups)
 

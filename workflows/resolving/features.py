@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
-from features.backbones import Networks
+from features.catalogue import EncoderPool, own_encoder_address
 from features.extractor import Outcome
 from features.video.videos import segments_by_video
 from heads.batches import FeatureSource
@@ -77,17 +77,20 @@ class _Wanted:
 
     def target(self, found: FeatureSet | None) -> Target:
         """A new set stores the layers of the model's own, so that a later `extract` continues it."""
+        address = self.model and (own_encoder_address(self.model) or self.model)
         if found is None:
-            return Target(self.trained_on.encoder, self.trained_on.layers, None)
+            return Target(self.trained_on.encoder, self.trained_on.layers, None, address=address)
         name = self.name.digest if isinstance(self.name, FeatureSet) else self.name
-        return Target(self.trained_on.encoder, found.layers, found.precision, is_inherited=True, name=name)
+        return Target(
+            self.trained_on.encoder, found.layers, found.precision, is_inherited=True, name=name, address=address
+        )
 
 
 def features_for(
     origin: Origin,
     documents: Sequence[Document],
     options: FeatureOptions,
-    networks: Networks,
+    encoders: EncoderPool,
     executor: Callable[[Workload], AbstractContextManager[Executor]],
     progress: Progress,
 ) -> tuple[Supply, Workload]:
@@ -107,7 +110,7 @@ def features_for(
 
     extractors, found = [], [each.find(root, documents) for each in (*texts, *visuals)]
     for each, existing in zip((*texts, *visuals), found, strict=True):
-        if extractor := extractor_for(target := each.target(existing), each.model, videos, options.frame_rate):
+        if extractor := extractor_for(target := each.target(existing), videos, options.frame_rate):
             extractors.append((extractor, target))
         elif each in texts and existing and root:
             Cache(root).require_words(documents, existing)
@@ -115,11 +118,11 @@ def features_for(
             advice = how_to_fill("DIR", target.encoder)
             raise PipelineError(f"The model reads imported word vectors, so it needs a --cache with them. {advice}")
     if root is None:
-        weights = [require_weights(each.backbone, networks, FileDigests(None)) for each, _ in extractors if documents]
+        weights = [require_weights(target, encoders, FileDigests(None)) for _, target in extractors if documents]
         workload = Workload(bytes_each=sum(2 * x.weights_bytes for x in weights), reads=[videos] if videos else [])
-        return LiveVectors(extractors, origin.text, origin.layers, visual, networks).of, workload
+        return LiveVectors(extractors, origin.text, origin.layers, visual, encoders).of, workload
 
-    completed = complete(documents, extractors, cache=root, networks=networks, executor=executor, progress=progress)
+    completed = complete(documents, extractors, cache=root, encoders=encoders, executor=executor, progress=progress)
     # Look again, since the vectors may have gone into a new set.
     found = [each.find(root, documents) or x for x, each in zip(found, (*texts, *visuals), strict=True)]
     words = join([x or each.trained_on for x, each in zip(found, texts, strict=False)])

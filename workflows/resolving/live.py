@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from features.backbones import Networks
+from features.catalogue import EncoderPool
 from features.extractor import Context, Extractor, Outcome
 from features.hardware import supports_bf16
 from features.video.reader import DEADLINE_S
@@ -35,7 +35,7 @@ class LiveVectors:
     text: FeatureSet
     layers: Sequence[int]
     visual: FeatureSet | None
-    networks: Networks
+    encoders: EncoderPool
 
     def of(self, documents: Sequence[Document], worker: Worker, outcome: Outcome) -> FeatureSource:
         held: dict[EncoderIdentity, dict[Segment | str | None, NDArray[np.float32]]] = defaultdict(dict)
@@ -44,8 +44,9 @@ class LiveVectors:
             features = target.settle(on_bf16_cpus=worker.device == "cpu" and supports_bf16())
             plan = extractor.plan(documents, SetIndex(None, features), FileDigests(None), silent)
             outcome.failures += plan.failures
-            load = partial(self.networks.load, features, worker.device, None)
+            load = partial(self.encoders.load, features, target.address, worker.device, None)
             context = Context(
+                features=features,
                 load=load,
                 write=items.extend,
                 device=worker.device,

@@ -8,13 +8,12 @@ import pytest
 from safetensors.torch import load_file, save_file
 from transformers import AutoModel, AutoTokenizer
 
-from features.checkpoints import resolve
+from features.checkpoints import find_checkpoint
+from features.encoder import with_sampling
 from features.frames.encoder import VisionEncoder
-from features.frames.spec import describe_vision
 from features.text.encoder import TextEncoder
-from features.text.spec import describe_text
 from storage.errors import PipelineError
-from tests.support.encoders import tiny_text_model
+from tests.support.encoders import load_encoder, tiny_text_model
 
 
 @pytest.fixture
@@ -27,8 +26,7 @@ def edit(path, **changes):
 
 
 def load(folder):
-    checkpoint = resolve(folder)
-    return TextEncoder(checkpoint, layers=(4,)) if folder.name == "bert" else VisionEncoder(checkpoint)
+    return load_encoder(folder, layers=(4,) if folder.name == "bert" else ())
 
 
 def test_identity_ignores_paths_library_versions_and_other_files(tiny, copy):
@@ -37,41 +35,47 @@ def test_identity_ignores_paths_library_versions_and_other_files(tiny, copy):
     edit(folder / "tokenizer_config.json", name_or_path="/elsewhere")
     (folder / "README.md").write_text("notes")
     (folder / "vocab.txt").write_text("redundant beside tokenizer.json")
-    assert describe_text(resolve(folder)).digest == describe_text(resolve(tiny("bert"))).digest
+    assert (
+        TextEncoder(find_checkpoint(folder)).identity.digest
+        == TextEncoder(find_checkpoint(tiny("bert"))).identity.digest
+    )
 
 
 def test_identity_follows_weights_config_and_tokenizer(copy, tmp_path):
     folder = copy("bert")
-    digests = [describe_text(resolve(folder)).digest]
+    digests = [TextEncoder(find_checkpoint(folder)).identity.digest]
     shutil.copy(tiny_text_model(tmp_path / "other", seed=1, positions=64) / "model.safetensors", folder)
-    digests.append(describe_text(resolve(folder)).digest)
+    digests.append(TextEncoder(find_checkpoint(folder)).identity.digest)
     for file, change in [
         ("config.json", {"hidden_act": "relu"}),
         ("tokenizer_config.json", {"do_lower_case": False}),
         ("tokenizer.json", {"normalizer": None}),
     ]:
         edit(folder / file, **change)
-        digests.append(describe_text(resolve(folder)).digest)
+        digests.append(TextEncoder(find_checkpoint(folder)).identity.digest)
     assert len(set(digests)) == 5
 
 
 def test_visual_identity_follows_preprocessing_and_sampling(copy):
     folder = copy("vit")
-    first, resampled = (describe_vision(resolve(folder), {"seed": seed}) for seed in (0, 1))
+    first, resampled = (
+        with_sampling(VisionEncoder(find_checkpoint(folder)).identity, {"seed": seed}) for seed in (0, 1)
+    )
     edit(folder / "preprocessor_config.json", image_mean=[0.4, 0.5, 0.5])
-    assert len({first.digest, resampled.digest, describe_vision(resolve(folder), {"seed": 0}).digest}) == 3
+    normalised = with_sampling(VisionEncoder(find_checkpoint(folder)).identity, {"seed": 0})
+    assert len({first.digest, resampled.digest, normalised.digest}) == 3
     assert json.loads(json.dumps(first.settings)) == first.settings
 
 
 def test_describing_imports_no_model_library(tiny):
     script = f"""
 import sys
-from features.checkpoints import resolve
+from features.checkpoints import find_checkpoint
 from features.hardware import choose_precision
-from features.text.spec import describe_text
-from features.frames.spec import describe_vision
-text, vision = resolve({str(tiny("bert"))!r}), resolve({str(tiny("timm-vit"))!r})
-print(describe_text(text).width, describe_vision(vision, {{}}).width)
+from features.text.encoder import TextEncoder
+from features.frames.encoder import VisionEncoder
+text, vision = find_checkpoint({str(tiny("bert"))!r}), find_checkpoint({str(tiny("timm-vit"))!r})
+print(TextEncoder(text).width, VisionEncoder(vision).width)
 choose_precision("auto", "cpu")
 print(sorted({{"torch", "transformers", "timm"}} & sys.modules.keys()))
 """
@@ -79,7 +83,7 @@ print(sorted({{"torch", "transformers", "timm"}} & sys.modules.keys()))
 
 
 def test_a_checkpoint_travels_and_uses_the_caller_s_digests(tiny):
-    checkpoint = resolve(tiny("bert"), digest=lambda path: path.suffix)
+    checkpoint = find_checkpoint(tiny("bert"), digest=lambda path: path.suffix)
     assert checkpoint.digests == {"model.safetensors": ".safetensors", "tokenizer.json": ".json"}
     assert pickle.loads(pickle.dumps(checkpoint)) == checkpoint
 
@@ -88,11 +92,11 @@ def test_sharded_weights_load_and_a_missing_shard_is_named(tiny, tmp_path):
     folder = tmp_path / "bert"
     AutoModel.from_pretrained(tiny("bert")).save_pretrained(folder, max_shard_size="100KB")
     AutoTokenizer.from_pretrained(tiny("bert")).save_pretrained(folder)
-    whole = TextEncoder(resolve(tiny("bert")), layers=(4,))
+    whole = load_encoder(tiny("bert"), layers=(4,))
     assert load(folder).encode([["salt"]])[0] == pytest.approx(whole.encode([["salt"]])[0], abs=1e-5)
     next(folder.glob("model-00002-*")).unlink()
     with pytest.raises(PipelineError, match="lacks model-00002"):
-        resolve(folder)
+        find_checkpoint(folder)
 
 
 @pytest.mark.parametrize(
@@ -129,12 +133,12 @@ def test_missing_weights_are_refused_not_made_up(copy, family):
 
 def test_a_model_of_the_other_kind_is_refused(tiny):
     with pytest.raises(PipelineError, match="not a text encoder"):
-        describe_text(resolve(tiny("vit")))
+        TextEncoder(find_checkpoint(tiny("vit")))
     with pytest.raises(PipelineError, match="is of type 'bert'"):
-        describe_vision(resolve(tiny("bert")), {})
+        VisionEncoder(find_checkpoint(tiny("bert")))
 
 
 @pytest.mark.parametrize("name", ["", "./gone", "/no/such/folder", "a/b/c", "x" * 5000])
 def test_a_path_that_is_no_folder_is_refused(name):
     with pytest.raises(PipelineError, match="is not a folder"):
-        resolve(name)
+        find_checkpoint(name)

@@ -9,13 +9,12 @@ from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer
 from transformers.models.bert.modeling_bert import BertLayer, BertOnlyMLMHead
 
 import pipeline
-from features.checkpoints import resolve
+from features.checkpoints import find_checkpoint
 from features.finetuning import loop
 from features.finetuning.masked_lm import MaskedLM, hide_tokens
-from features.text.encoder import TextEncoder
 from pipeline import Document, PipelineError, PipelineWarning, Sentence
 from tests.support.command import run, run_json
-from tests.support.encoders import interrupt_at, needs_gpu, on_every_call
+from tests.support.encoders import interrupt_at, load_encoder, needs_gpu, on_every_call
 
 STEPS = ["peel the potato", "chop an onion", "boil rice in water", "fry it with oil", "serve them"]
 
@@ -49,7 +48,7 @@ def test_it_learns_and_both_libraries_load_the_result(tiny, finetune, family):
     assert not loading["missing_keys"]
     saved, original = (AutoTokenizer.from_pretrained(folder) for folder in (report.out, tiny(family)))
     assert saved(f"boil {saved.mask_token} rice") == original(f"boil {saved.mask_token} rice")
-    [tuned], [base] = (TextEncoder(resolve(f), layers=(4,)).encode([["rice"]]) for f in (report.out, tiny(family)))
+    [tuned], [base] = (load_encoder(f, layers=(4,)).encode([["rice"]]) for f in (report.out, tiny(family)))
     assert abs(tuned - base).max() > 0.1
 
 
@@ -152,7 +151,11 @@ def test_only_the_top_layers_change_and_no_gradient_goes_below(tiny, finetune):
 
 
 def test_logits_at_hidden_positions_equal_the_library_s(tiny):
-    objective, inputs, scored = MaskedLM(resolve(tiny("bert")), [STEPS * 2, STEPS], [STEPS], batch_size=2), {}, []
+    objective, inputs, scored = (
+        MaskedLM(find_checkpoint(tiny("bert")), [STEPS * 2, STEPS], [STEPS], batch_size=2),
+        {},
+        [],
+    )
     objective.model.register_forward_pre_hook(lambda _, __, given: inputs.update(given), with_kwargs=True)
     with on_every_call(BertOnlyMLMHead, lambda states: scored.append(states.shape[1])):
         logits, classes = objective.predict([0, 1], training=True)

@@ -10,14 +10,12 @@ from PIL import Image
 from safetensors.torch import load_file
 
 import pipeline
-from features.checkpoints import resolve
 from features.finetuning import loop
 from features.finetuning.images import split_pictures
-from features.frames.encoder import VisionEncoder
 from pipeline import PipelineError, PipelineWarning
 from storage.progress import silent
 from tests.support.command import run_json
-from tests.support.encoders import interrupt_at
+from tests.support.encoders import interrupt_at, load_encoder
 
 COLOURS = {"pesto": (60, 160, 70), "rice": (200, 200, 190), "tomato soup": (190, 60, 50)}
 
@@ -69,7 +67,7 @@ def test_it_learns_and_both_libraries_load_the_result(tiny, finetune, images, tm
     assert report.after["accuracy"] == 1
     fresh = draw_set(tmp_path / "fresh", count=1, seed=1)
     assert library_labels(report.out, [Image.open(fresh / label / "0.jpg") for label in COLOURS]) == list(COLOURS)
-    tuned, base = (VisionEncoder(resolve(folder)) for folder in (report.out, tiny(family)))
+    tuned, base = (load_encoder(folder) for folder in (report.out, tiny(family)))
     frame = np.full((1, 32, 32, 3), 90, np.uint8)
     assert tuned.geometry == base.geometry
     assert abs(tuned.encode(frame) - base.encode(frame)).max() > 0.01

@@ -11,14 +11,11 @@ from transformers.utils import logging
 
 import pipeline
 from features import hardware
-from features.checkpoints import resolve
-from features.encoding import SharedEncoder
+from features.encoding_queue import EncodingQueue
 from features.extractor import Context, Outcome
-from features.frames.encoder import VisionEncoder
-from features.text.encoder import TextEncoder
 from features.torch_state import exact_fp32
 from pipeline import Document, Sentence
-from tests.support.encoders import WORDS, on_every_call
+from tests.support.encoders import WORDS, load_encoder, on_every_call
 
 FRAMES = np.random.default_rng(0).integers(0, 256, (2, 32, 32, 3), dtype=np.uint8)
 
@@ -26,8 +23,8 @@ FRAMES = np.random.default_rng(0).integers(0, 256, (2, 32, 32, 3), dtype=np.uint
 def load(tiny, family):
     """An encoder, and inputs for it."""
     if family == "bert":
-        return TextEncoder(resolve(tiny(family)), layers=(2, 4)), [WORDS[:9], WORDS[9:14]]
-    return VisionEncoder(resolve(tiny(family))), FRAMES
+        return load_encoder(tiny(family), layers=(2, 4)), [WORDS[:9], WORDS[9:14]]
+    return load_encoder(tiny(family)), FRAMES
 
 
 @pytest.fixture
@@ -65,9 +62,7 @@ def test_loading_leaves_the_logging_and_progress_bars_alone(tiny):
 
 @pytest.mark.parametrize("family", ["modernbert", "vit"])
 def test_fp32_stays_fp32_whatever_the_host_has_set(tiny, family, rounding_host):
-    encoder, inputs = (
-        (TextEncoder(resolve(tiny(family)), layers=(4,)), [WORDS]) if family != "vit" else load(tiny, family)
-    )
+    encoder, inputs = (load_encoder(tiny(family), layers=(4,)), [WORDS]) if family != "vit" else load(tiny, family)
     plain, during = encoder.encode(inputs), set()
     watch = on_every_call(torch.nn.Linear, lambda _: during.add(torch.backends.mkldnn.matmul.fp32_precision))
     with torch.autocast("cpu", torch.bfloat16), watch:
@@ -97,9 +92,9 @@ def test_tf32_is_off_until_the_last_of_overlapping_computations_ends(rounding_ho
 def test_a_workers_thread_count_holds_only_while_it_encodes(tiny):
     encoder, inputs = load(tiny, "vit")
     before, during = torch.get_num_threads(), set()
-    context = Context(load=None, write=None, device="cpu", threads=lambda: before + 1, deadline_s=1)
+    context = Context(features=None, load=None, write=None, device="cpu", threads=lambda: before + 1, deadline_s=1)
     with on_every_call(torch.nn.Linear, lambda _: during.add(torch.get_num_threads())):
-        SharedEncoder(encoder, context).encode([inputs], Outcome())
+        EncodingQueue(encoder, context, shape_of=lambda frame: (32,)).encode([inputs], Outcome())
     assert (during, torch.get_num_threads()) == ({before + 1}, before)
 
 

@@ -10,19 +10,19 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from features.checkpoints import resolve
-from features.text.spec import describe_text
+from features.checkpoints import find_checkpoint
+from features.text.encoder import TextEncoder
 
 COMMIT = "a" * 40
 RESOLVE = """
 import sys, time
-from features.checkpoints import resolve
-from features.text.spec import describe_text
+from features.checkpoints import find_checkpoint
+from features.text.encoder import TextEncoder
 from storage.errors import PipelineError
 time.sleep = lambda seconds: None  # The hub's client waits between its tries.
 try:
-    checkpoint = resolve(sys.argv[1], revision=sys.argv[2] or None)
-    print(checkpoint.revision, describe_text(checkpoint).digest)
+    checkpoint = find_checkpoint(sys.argv[1], revision=sys.argv[2] or None)
+    print(checkpoint.revision, TextEncoder(checkpoint).identity.digest)
 except PipelineError as error:
     print(error)
 """
@@ -79,7 +79,7 @@ def hub(tiny, tmp_path):
 
 
 def test_a_model_is_downloaded_once_and_then_stays_put(tiny, hub):
-    expected = f"{COMMIT} {describe_text(resolve(tiny('bert'))).digest}"
+    expected = f"{COMMIT} {TextEncoder(find_checkpoint(tiny('bert'))).identity.digest}"
     assert hub.resolve("cook/tiny") == expected
     assert {path.name for path in hub.snapshot.iterdir()} == {path.name for path in tiny("bert").iterdir()}
     hub.commit, hub.requests = "b" * 40, []
@@ -124,4 +124,4 @@ def test_a_hub_that_fails_is_named_as_the_cause_and_the_next_run_finishes(tiny, 
     assert message.startswith(f"Model 'cook/tiny' could not be downloaded: the hub answered HTTP {status}")
     assert advice in message
     hub.faults = {}
-    assert hub.resolve("cook/tiny") == f"{COMMIT} {describe_text(resolve(tiny('bert'))).digest}"
+    assert hub.resolve("cook/tiny") == f"{COMMIT} {TextEncoder(find_checkpoint(tiny('bert'))).identity.digest}"

@@ -12,11 +12,10 @@ from timm.models._hub import save_for_hf
 from torchvision.transforms import InterpolationMode, functional
 from transformers.models.vit.modeling_vit import ViTLayer, ViTMLP
 
-from features.checkpoints import resolve
-from features.frames.encoder import VisionEncoder
-from features.frames.spec import DEFAULT_VISION_MODEL, is_timm
+from features.checkpoints import find_checkpoint
+from features.frames.encoder import DEFAULT_VISION_MODEL
 from storage.errors import PipelineError
-from tests.support.encoders import cosines, needs_gpu, on_every_call
+from tests.support.encoders import cosines, load_encoder, needs_gpu, on_every_call
 
 FAMILIES = ["vit", "dinov2", "clip", "timm-vit", "timm-resnet"]
 
@@ -34,7 +33,7 @@ def cut(images, geometry):
 @torch.no_grad()
 def live(checkpoint, images):
     """The library's own preprocessing and fp32 pass."""
-    if is_timm(checkpoint):
+    if checkpoint.is_timm:
         model = timm.create_model(f"local-dir:{checkpoint.folder}", pretrained=True, num_classes=0).eval()
         transform = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
         return model(torch.stack([transform(image) for image in images])).numpy()
@@ -47,8 +46,8 @@ def live(checkpoint, images):
 
 
 def assert_equals_the_library(model, images):
-    checkpoint = resolve(model)
-    encoder = VisionEncoder(checkpoint)
+    checkpoint = find_checkpoint(model)
+    encoder = load_encoder(model)
     vectors = encoder.encode(cut(images, encoder.geometry))
     assert vectors.dtype == np.float32
     np.testing.assert_allclose(vectors, live(checkpoint, images), atol=1e-4)
@@ -56,7 +55,7 @@ def assert_equals_the_library(model, images):
 
 @pytest.fixture(scope="module")
 def encoder(tiny):
-    return VisionEncoder(resolve(tiny("vit")))
+    return load_encoder(tiny("vit"))
 
 
 @pytest.fixture(scope="module")
@@ -111,7 +110,7 @@ def test_preprocessing_that_cannot_be_followed_is_refused(tiny, tmp_path, settin
     folder = shutil.copytree(tiny("vit"), tmp_path / "model")
     (folder / "preprocessor_config.json").write_text(json.dumps(settings))
     with pytest.raises(PipelineError, match=r"not supported|cannot be read"):
-        VisionEncoder(resolve(folder))
+        load_encoder(folder)
 
 
 def test_the_last_block_finishes_only_the_cls_token(encoder, frames):
@@ -135,7 +134,7 @@ def test_threads_share_an_encoder(encoder, frames):
 
 
 def test_the_batch_is_halved_when_memory_runs_out(tiny, encoder, frames):
-    cramped, refusals = VisionEncoder(resolve(tiny("vit"))), []
+    cramped, refusals = load_encoder(tiny("vit")), []
 
     def room_for_one(states):
         if len(states) > 1:
@@ -153,13 +152,13 @@ def test_the_batch_is_halved_when_memory_runs_out(tiny, encoder, frames):
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu())])
 @pytest.mark.parametrize("family", FAMILIES)
 def test_bf16_is_close_to_fp32_but_not_the_same(tiny, frames, family, device):
-    rough = VisionEncoder(resolve(tiny(family)), precision="bf16", device=device).encode(frames[:3])
-    exact = VisionEncoder(resolve(tiny(family))).encode(frames[:3])
+    rough = load_encoder(tiny(family), precision="bf16", device=device).encode(frames[:3])
+    exact = load_encoder(tiny(family)).encode(frames[:3])
     assert cosines(rough, exact).min() > 0.995
     assert np.abs(rough - exact).max() > 1e-4
 
 
 @needs_gpu()
 def test_a_gpu_gives_the_cpu_s_vectors(tiny, encoder, frames):
-    vectors = VisionEncoder(resolve(tiny("vit")), device="cuda").encode(frames)
+    vectors = load_encoder(tiny("vit"), device="cuda").encode(frames)
     assert cosines(vectors, encoder.encode(frames)).min() > 0.9999

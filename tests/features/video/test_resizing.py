@@ -6,6 +6,7 @@ from PIL import Image
 
 from features.geometry import Geometry
 from features.video.pictures import fit
+from tests.support.encoders import load_encoder
 from tests.support.frames import read
 from tests.support.videos import decode_from_start, shown_at, write_video
 
@@ -30,15 +31,15 @@ def test_pixels_equal_those_of_the_processor(processor, geometry, size):
 def test_pixels_equal_those_of_timm_whatever_the_margin(tmp_path, size):
     import timm
 
-    from features.checkpoints import resolve
-    from features.frames.spec import read_preprocessing
+    from features.checkpoints import find_checkpoint
+    from features.frames.encoder import VisionEncoder
     from tests.support.encoders import tiny_timm_model
 
     folder = tiny_timm_model(tmp_path)
     config = timm.data.resolve_model_data_config(timm.create_model(f"local-dir:{folder}"))
     transform = timm.data.create_transform(**config, normalize=False)
     picture = Image.fromarray(np.random.default_rng(0).integers(0, 256, (*size[::-1], 3), np.uint8))
-    ours = fit(picture, read_preprocessing(resolve(folder)).geometry)
+    ours = fit(picture, VisionEncoder(find_checkpoint(folder)).geometry)
     assert np.array_equal(ours, transform(picture).permute(1, 2, 0))
 
 
@@ -47,16 +48,15 @@ def test_real_frames_through_a_video_keep_their_vectors(pyav_reader, data, tmp_p
     import torch
     import transformers
 
-    from features.checkpoints import resolve
-    from features.frames.encoder import VisionEncoder
-    from features.frames.spec import DEFAULT_VISION_MODEL
+    from features.checkpoints import find_checkpoint
+    from features.frames.encoder import DEFAULT_VISION_MODEL
     from tests.support.encoders import cosines
 
     files = sorted((data / "youcook2" / "frames").glob("*/*.jpg"))[::9]
     pictures = [np.asarray(Image.open(file).convert("RGB").resize((1280, 720))) for file in files]
     path = write_video(tmp_path / "cooking.mp4", pictures, rate=1)
-    checkpoint = resolve(DEFAULT_VISION_MODEL)
-    encoder = VisionEncoder(checkpoint)
+    checkpoint = find_checkpoint(DEFAULT_VISION_MODEL)
+    encoder = load_encoder(DEFAULT_VISION_MODEL)
     [result] = read(pyav_reader, path, [(0, 5)], geometry=encoder.geometry)
 
     reference = decode_from_start(path)

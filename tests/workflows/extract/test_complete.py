@@ -15,8 +15,10 @@ from workflows.extract.target import Target
 
 
 def complete(documents, *, cache, text, visual, videos, text_model=None, vision_model=None):
-    targets = [(target, model) for target, model in ((text, text_model), (visual, vision_model)) if target]
-    extractors = [(completing.extractor_for(target, model, videos, None), target) for target, model in targets]
+    targets = [
+        replace(target, address=model) for target, model in ((text, text_model), (visual, vision_model)) if target
+    ]
+    extractors = [(completing.extractor_for(target, videos, None), target) for target in targets]
     return completing.complete(documents, [each for each in extractors if each[0]], cache=cache)
 
 

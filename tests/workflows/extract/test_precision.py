@@ -5,11 +5,10 @@ import pytest
 from PIL import Image
 
 import pipeline
-from features.checkpoints import resolve
-from features.frames.encoder import VisionEncoder
-from features.frames.spec import DEFAULT_VISION_MODEL, describe_vision
+from features.checkpoints import find_checkpoint
+from features.frames.encoder import DEFAULT_VISION_MODEL, VisionEncoder
 from pipeline import PipelineError, PipelineWarning
-from tests.support.encoders import cosines
+from tests.support.encoders import cosines, load_encoder
 from workflows.bundled import DEMO_RECIPES
 from workflows.extract.target import Target
 
@@ -58,11 +57,13 @@ def test_predict_adds_nothing_to_a_bf16_set_and_train_then_needs_no_choice(kitch
 
 @pytest.mark.pretrained
 def test_the_default_vision_model_gets_bf16_on_cpus_and_bears_it(data):
-    checkpoint = resolve(DEFAULT_VISION_MODEL)
-    target = Target(describe_vision(checkpoint, {}), (), None)
+    checkpoint = find_checkpoint(DEFAULT_VISION_MODEL)
+    target = Target(VisionEncoder(checkpoint).identity, (), None)
     assert target.settle(on_bf16_cpus=True).precision == "bf16"
     assert target.settle(on_bf16_cpus=False).precision == "fp32"
     paths = sorted((data / "youcook2" / "frames").rglob("*.jpg"))[:2]
     frames = [np.asarray(Image.open(path).convert("RGB").resize((224, 224))) for path in paths]
-    exact, rough = (VisionEncoder(checkpoint, precision=precision).encode(frames) for precision in ("fp32", "bf16"))
+    exact, rough = (
+        load_encoder(DEFAULT_VISION_MODEL, precision=precision).encode(frames) for precision in ("fp32", "bf16")
+    )
     assert cosines(exact, rough).min() > 0.999

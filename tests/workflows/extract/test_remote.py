@@ -57,7 +57,7 @@ def test_models_load_once_videos_open_once_and_a_job_leaves_no_decoder(kitchen, 
         kitchen.extract(cache, scheduler=client)
         assert client.status == "running"
     calls = Counter((tmp_path / "log").read_text().split())
-    assert calls == {"TextEncoder.__init__": 1, "VisionEncoder.__init__": 1, "FrameReader.read": 8}
+    assert calls == {"TextEncoder.load": 1, "VisionEncoder.load": 1, "FrameReader.read": 8}
     wait_for(lambda: not descendants(worker.pid, "pyav_child"), "the decoders to end")
 
 

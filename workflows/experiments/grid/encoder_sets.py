@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from features.backbones import find_backbone, with_sampling
-from features.text.spec import default_layers
+from features.catalogue import find_encoder
+from features.encoder import with_sampling
+from features.text.encoder import default_layers
 from storage.cache.file_digests import FileDigests
 from storage.cache.identity import EncoderIdentity, Modality
 from storage.cache.reader import Cache
@@ -67,7 +68,7 @@ def weights_in(cache: Cache, modality: Modality, model: str) -> str | None:
     if not Path(model).is_dir():
         return None
     try:
-        return weights_of(find_backbone(modality, model, FileDigests(cache.path)).encoder)
+        return weights_of(find_encoder(modality, model, FileDigests(cache.path)).identity)
     except PipelineError:
         return None
 

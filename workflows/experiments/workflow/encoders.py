@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from features.text.spec import default_layers
+from features.text.encoder import default_layers
 from storage.cache.identity import Modality
 from storage.digests import digest_json
 from storage.errors import PipelineError

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from features.backbones import find_backbone
+from features.catalogue import find_encoder
 from storage.cache.file_digests import FileDigests
 from storage.cache.identity import FeatureSet
 from storage.cache.layout import is_cache
@@ -70,7 +70,7 @@ class Extraction:
         if not encoder.layers:
             return encoder
         root = cache_root(self.places.cache)
-        identity = find_backbone("text", encoder.extracted, FileDigests(root)).encoder
+        identity = find_encoder("text", encoder.extracted, FileDigests(root)).identity
         layers = encoder.stored_layers(self.file, identity.depth)
         existing = [stored.features for stored in stored_sets(root)] if is_cache(root) else []
         own = [features.layers for features in existing if features.encoder == identity]

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from features.frames.spec import DEFAULT_VISION_MODEL
-from features.text.spec import DEFAULT_TEXT_MODEL
+from features.frames.encoder import DEFAULT_VISION_MODEL
+from features.text.encoder import DEFAULT_TEXT_MODEL
 from workflows.experiments.grid.keys import Grid, Seed
 from workflows.experiments.grid.settings_file import Paths, Table, Text
 

@@ -7,9 +7,9 @@ from functools import cached_property
 from inspect import signature
 from pathlib import Path
 
-from features.checkpoints import resolve
-from features.finetuning.folder import read_record
+from features.checkpoints import find_checkpoint
 from features.finetuning.settings import Settings
+from features.tuning_record import read_record
 from storage.cache.sets import read_notes, write_notes
 from storage.digests import digest_json
 from storage.document import Document
@@ -89,7 +89,7 @@ class Tuning:
         facts |= self._data
         if Path(encoder.model).is_dir():
             with suppress(PipelineError):  # The folder holds no model now.
-                facts[content(encoder.name)] = resolve(encoder.model).weights_digest
+                facts[content(encoder.name)] = find_checkpoint(encoder.model).weights_digest
         return facts
 
     def warn_of_doubts(self, encoder: EncoderChoice, made: Facts) -> None:
