@@ -5,12 +5,16 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from heads.scheme import SpanKey, key_of, step_keys
+from heads.thresholds import shown
 from storage.document import KINDS, Document, Link, Mention
 from storage.model_folder import Scheme
 
+FoundMentions = Mapping[SpanKey, float | None]
+"""The probability of each mention, or None for one that is given."""
 
-class Found(NamedTuple):
-    """`label` indexes the scheme's classes."""
+
+class FoundLink(NamedTuple):
+    """`label` indexes the scheme's classes, which also say which end is the anaphor."""
 
     later: SpanKey
     earlier: SpanKey
@@ -19,28 +23,41 @@ class Found(NamedTuple):
 
     def directed(self, scheme: Scheme) -> tuple[SpanKey, SpanKey, str]:
         """(anaphor, antecedent, relation)."""
-        relation, forward = scheme.classes[self.label]
-        return (self.earlier, self.later, relation) if forward else (self.later, self.earlier, relation)
+        relation, points_forward = scheme.classes[self.label]
+        if points_forward:
+            return self.earlier, self.later, relation
+        return self.later, self.earlier, relation
 
 
-def annotated(
+def with_links(
     document: Document,
     scheme: Scheme,
-    spans: Mapping[SpanKey, float | None],
-    links: Sequence[Found],
+    found_mentions: FoundMentions,
+    found_links: Sequence[FoundLink],
     given: Sequence[Mention] | None,
 ) -> Document:
-    """`spans` holds each one's probability. If mentions were `given`, they are kept as they came."""
-    linked = {end for link in links for end in (link.later, link.earlier)}
-    found = [Mention(*key, probability=chance) for key, chance in spans.items() if scheme.unlinked or key in linked]
-    steps = [Mention(*key) for key in step_keys(document) if scheme.steps]
-    mentions = [*(found if given is None else given), *steps]
+    """The annotated document. If mentions were `given`, they are kept as they came."""
+    mentions = _worth_keeping(found_mentions, found_links, scheme) if given is None else list(given)
+    if scheme.steps:
+        mentions += [Mention(*key) for key in step_keys(document)]
     mentions.sort(key=lambda mention: (mention.start, -mention.end, KINDS.index(mention.kind), mention.parts))
-    index = {key_of(mention): number for number, mention in reversed(list(enumerate(mentions)))}
-    rows = sorted(
-        (index[anaphor], index[antecedent], relation, round(link.probability, 4))
-        for link in links
-        for anaphor, antecedent, relation in [link.directed(scheme)]
-    )
-    made = tuple(Link(i, j, name, probability=p) for i, j, name, p in rows)
-    return replace(document, mentions=tuple(mentions), links=made)
+
+    indexes: dict[SpanKey, int] = {}
+    for index, mention in enumerate(mentions):
+        indexes.setdefault(key_of(mention), index)
+    links = []
+    for found in found_links:
+        anaphor, antecedent, relation = found.directed(scheme)
+        links.append(Link(indexes[anaphor], indexes[antecedent], relation, probability=shown(found.probability)))
+    links.sort(key=lambda link: (link.anaphor, link.antecedent, link.relation))
+    return replace(document, mentions=tuple(mentions), links=tuple(links))
+
+
+def _worth_keeping(mentions: FoundMentions, links: Sequence[FoundLink], scheme: Scheme) -> list[Mention]:
+    """Where the corpus annotates only mentions that have a link, so does the model."""
+    linked = {end for link in links for end in (link.later, link.earlier)}
+    return [
+        Mention(*key, probability=probability)
+        for key, probability in mentions.items()
+        if scheme.unlinked or key in linked
+    ]

@@ -1,11 +1,11 @@
 """Most wrong candidates are soon too easy to teach anything, so training scores only a sample of those."""
 
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
 
 import torch
 from torch import Tensor
 
+from heads.batches import offsets_of
 from heads.randomness import generator
 
 _HARD = 0.02
@@ -13,26 +13,31 @@ _HARD = 0.02
 
 
 class NegativeSampler:
-    """Remembers, for one network, how likely each candidate was when it was last scored.
+    """Draws the candidates that one network scores, the likelier ones more often. Call `draw`, then `observe`.
 
-    `needed` marks, for each example, the candidates that are always scored. Of the others only a `share` count at all.
+    `needed` marks, for each example, the candidates that are always scored. An easy one among the others is drawn at
+    the rate `easy_share`, and weighted to stand for those that are not. Only a `share` of the others count at all.
     """
 
     def __init__(self, needed: Sequence[Tensor], easy_share: float = 0.1, share: float = 1.0) -> None:
-        self._counted = torch.cat(list(needed)).float().clamp(min=share)
-        self._least = torch.cat(list(needed)).float().clamp(min=min(easy_share, 1))
-        self._shares = torch.ones(len(self._least))
-        self._bounds = list(pairwise(accumulate(map(len, needed), initial=0)))
-        self._drawn = torch.zeros(0, dtype=torch.long)
+        self._sizes = [len(marks) for marks in needed]
+        self._offsets = offsets_of(self._sizes)
+        is_needed = torch.cat(list(needed))  # [candidates of all examples], as are the next three
+        self._counted_shares = torch.where(is_needed, 1.0, share)
+        self._least_rates = torch.where(is_needed, 1.0, min(easy_share, 1.0))
+        self._rates = torch.ones(len(is_needed))
+        self._last_drawn = torch.zeros(0, dtype=torch.long)
 
     def draw(self, examples: Sequence[int]) -> tuple[Tensor, Tensor]:
-        """The rows to score among those of the examples joined, and how many candidates each stands for."""
-        places = torch.cat([torch.arange(*self._bounds[example]) for example in examples])
-        shares = self._shares[places]
-        rows = torch.nonzero(torch.rand(len(shares), generator=generator()) < shares * self._counted[places]).squeeze(1)
-        self._drawn = places[rows]
-        return rows, 1 / shares[rows]
+        """The rows to score among the candidates of these examples joined, and how many candidates each stands for."""
+        candidates = torch.cat([self._offsets[example] + torch.arange(self._sizes[example]) for example in examples])
+        rates = self._rates[candidates]
+        is_drawn = torch.rand(len(candidates), generator=generator()) < rates * self._counted_shares[candidates]
+        rows = torch.nonzero(is_drawn).squeeze(1)
+        self._last_drawn = candidates[rows]
+        return rows, 1 / rates[rows]
 
     def observe(self, probabilities: Tensor) -> None:
-        """Those of the rows that were drawn last."""
-        self._shares[self._drawn] = (probabilities.detach() / _HARD).clamp(max=1).maximum(self._least[self._drawn])
+        """Take note of the probabilities that the network gave to the rows that were drawn last."""
+        hardness = (probabilities.detach() / _HARD).clamp(max=1)
+        self._rates[self._last_drawn] = hardness.maximum(self._least_rates[self._last_drawn])

@@ -1,82 +1,76 @@
-"""AdamW and Muon without torch's `Optimizer` class, whose import of the compiler takes as long as several epochs."""
+"""The optimisers that the `optimiser` setting names."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.optim.adamw import adamw
+from torch.optim import AdamW, Optimizer
+
+from heads.settings import Settings
 
 _NARROWEST_MATRIX = 32
 _MOMENTUM = 0.95
-_NEWTON_SCHULZ_STEPS, _QUINTIC = 5, (3.4445, -4.775, 2.0315)
+_NEWTON_SCHULZ_STEPS = 5
+_NEWTON_SCHULZ_COEFFICIENTS = (3.4445, -4.775, 2.0315)
 _ADAMW_STEP_SIZE = 0.2
 """The root mean square of AdamW's step at a rate of 1. Muon's is scaled to it, so that one rate serves both."""
 
 
-class AdamW:
-    def __init__(self, parameters: Sequence[nn.Parameter], *, rate: float, weight_decay: float) -> None:
-        self._rate, self._weight_decay = rate, weight_decay
-        self._state = [
-            (x, torch.zeros_like(x), torch.zeros_like(x), torch.zeros((), device=x.device)) for x in parameters
-        ]
+def optimisers_for(
+    parameters: Iterable[nn.Parameter], settings: Settings, *, rate_factor: float, bf16: bool
+) -> list[Optimizer]:
+    """AdamW for all the parameters, or Muon for the hidden matrices and AdamW for the rest."""
+    for_muon, for_adamw = [], []
+    for parameter in parameters:
+        if settings.optimiser == "muon" and parameter.dim() == 2 and min(parameter.shape) >= _NARROWEST_MATRIX:
+            for_muon.append(parameter)
+        else:
+            for_adamw.append(parameter)
 
-    @torch.no_grad()
-    def step(self) -> None:
-        """Moves the parameters that have a gradient, and clears it."""
-        moving = [(x, x.grad, *state) for x, *state in self._state if x.grad is not None]
-        weights, gradients, means, squares, steps = ([each[at] for each in moving] for at in range(5))
-        adamw(
-            weights,
-            gradients,
-            means,
-            squares,
-            [],
-            steps,
-            fused=True,
-            amsgrad=False,
-            maximize=False,
-            lr=self._rate,
-            weight_decay=self._weight_decay,
-            beta1=0.9,
-            beta2=0.999,
-            eps=1e-8,
-        )
-        for weight in weights:
-            weight.grad = None
+    rate = settings.learning_rate * rate_factor
+    optimisers: list[Optimizer] = []
+    if for_adamw:
+        optimisers.append(AdamW(for_adamw, lr=rate, weight_decay=settings.weight_decay, fused=True))
+    if for_muon:
+        optimisers.append(Muon(for_muon, lr=rate, weight_decay=settings.weight_decay, bf16=bf16))
+    return optimisers
 
 
-class Muon:
-    """Moves each hidden matrix along its orthogonalised momentum (Jordan et al., 2024), and the rest by AdamW.
+class Muon(Optimizer):
+    """Moves each matrix along its orthogonalised momentum (Jordan et al., 2024).
 
-    torch's own always multiplies in bf16, which a CPU without it does ten times as slowly as fp32.
+    `torch.optim.Muon` always multiplies in bf16, which a CPU without bf16 does twenty times as slowly as fp32.
     """
 
-    def __init__(self, parameters: Sequence[nn.Parameter], *, rate: float, weight_decay: float, bf16: bool) -> None:
-        self._rate, self._weight_decay, self._dtype = rate, weight_decay, torch.bfloat16 if bf16 else torch.float32
-        self._momenta = {
-            x: torch.zeros_like(x) for x in parameters if x.dim() == 2 and min(x.shape) >= _NARROWEST_MATRIX
-        }
-        self._rest = AdamW([x for x in parameters if x not in self._momenta], rate=rate, weight_decay=weight_decay)
+    def __init__(self, matrices: Sequence[nn.Parameter], *, lr: float, weight_decay: float, bf16: bool) -> None:
+        super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay})
+        self._dtype = torch.bfloat16 if bf16 else torch.float32
+        for matrix in matrices:
+            self.state[matrix]["momentum"] = torch.zeros_like(matrix)
 
     @torch.no_grad()
-    def step(self) -> None:
-        """Moves the parameters that have a gradient, and clears it."""
-        self._rest.step()
-        for weight, momentum in self._momenta.items():
-            if weight.grad is None:
+    def step(self) -> None:  # type: ignore[override]
+        [group] = self.param_groups
+        for matrix in group["params"]:
+            if matrix.grad is None:
                 continue
-            ahead = weight.grad.lerp_(momentum.lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM)
-            rate = self._rate * _ADAMW_STEP_SIZE * max(weight.shape) ** 0.5
-            weight.mul_(1 - self._rate * self._weight_decay).sub_(_orthogonalised(ahead.to(self._dtype)), alpha=rate)
-            weight.grad = None
+            momentum = self.state[matrix]["momentum"]
+            momentum.lerp_(matrix.grad, 1 - _MOMENTUM)
+            nesterov = matrix.grad.lerp(momentum, _MOMENTUM)
+            direction = _orthogonalised(nesterov.to(self._dtype))
+            matrix.mul_(1 - group["lr"] * group["weight_decay"])
+            matrix.sub_(direction, alpha=group["lr"] * _ADAMW_STEP_SIZE * max(matrix.shape) ** 0.5)
 
 
 def _orthogonalised(matrix: Tensor) -> Tensor:
-    """With the same singular vectors, and singular values near 1."""
-    if len(matrix) > matrix.shape[1]:
+    """With the same singular vectors, and singular values near 1, by the Newton-Schulz iteration."""
+    rows, columns = matrix.shape
+    if rows > columns:  # The Gram matrix of the shorter side is cheaper.
         return _orthogonalised(matrix.T).T
-    matrix, (linear, cubic, quintic) = matrix / matrix.norm().clamp(min=1e-7), _QUINTIC
+    linear, cubic, quintic = _NEWTON_SCHULZ_COEFFICIENTS
+    matrix = matrix / matrix.norm().clamp(min=1e-7)
     for _ in range(_NEWTON_SCHULZ_STEPS):
         gram = matrix @ matrix.T
-        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic), matrix, beta=linear)
+        polynomial = torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic)
+        matrix = torch.addmm(matrix, polynomial, matrix, beta=linear)
     return matrix

@@ -1,41 +1,175 @@
-"""The head seam: a model's settings, the stages that train it, and how it resolves a batch of documents."""
+"""What a model is: its settings, the stages that train it, and how it resolves a batch of documents."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, field
-from typing import Self
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor, nn
 
 from heads.batches import Excerpt, FeatureSource, Vectors, whole
-from heads.layers.standardise import Standardise
-from heads.settings import Settings
+from heads.settings import Settings as BaseSettings
 from heads.tasks import Task
+from heads.thresholds import least_shown_as
 from heads.trainer import Stage
 from storage.document import Document, Mention
+from storage.errors import PipelineError
 from storage.model_folder import Scheme
 
 Given = Sequence[Sequence[Mention]] | None
 """For each document the mentions that `--gold-mentions` grants, or None to find them."""
 
+_MEASURED_ROWS = 4096
+
 
 @dataclass(frozen=True, kw_only=True)
 class Inputs:
-    """What a model is built for. A word is `layer_count` vectors side by side; `frame_width` is 0 for text alone."""
+    """What a `Resolver` is built for: its task, the sizes of the cached vectors, and the labels of its corpus."""
 
     task: Task
+    """Its `name` is `links` or `clusters`."""
+    scheme: Scheme
+    """What was learnt of the annotation, such as its `labels`, and whether it has `nulls` and links to `steps`."""
     layer_width: int
+    """The width of one layer of the text encoder."""
     layer_count: int = 1
+    """How many layers are read."""
     frame_rows: int = 0
+    """How many vectors a sentence's video has, or 0 for text alone."""
     frame_width: int = 0
-    scheme: Scheme = field(default_factory=Scheme)
+    """The width of each of those, or 0 for text alone."""
 
     @property
     def word_width(self) -> int:
+        """The width of a word's vector, which is its layers side by side."""
         return self.layer_width * self.layer_count
+
+
+class Resolver(nn.Module, ABC):
+    """A whole model: the networks that find mentions and join them, how they are trained, and how they decode.
+
+    Make the networks in `__init__`, and write `stages` and `resolve`. Then `--preset FILE.py:Class` trains it, and
+    saving, devices, workers and grids work as for a built-in model. `Head` is the short form, for a model that only
+    scores pairs.
+
+    The `features` that its methods are given is a function from a list of `Excerpt`s to their `Vectors`. These are on
+    the model's device, and each dimension has mean 0 and variance 1 over the training data.
+    """
+
+    Settings: ClassVar[type[BaseSettings]] = BaseSettings
+    """A nested `class Settings(Resolver.Settings)` adds settings or changes defaults, for `--set` and for grids."""
+    task: ClassVar[str | None] = None
+    """What it predicts: `"links"`, `"clusters"`, or None for whichever the corpus has."""
+    threshold_names: tuple[str, ...] = ()
+    """The keys of `self.thresholds` that `resolve` reads. A saved model that lacks one is refused."""
+
+    def __init__(self, settings: Any, inputs: Inputs) -> None:
+        super().__init__()
+        self.settings = settings
+        self.inputs = inputs
+        self.thresholds: dict[str, float] = {}
+        self.standard_words = Standardise(inputs.word_width)
+        self.standard_frames = Standardise(inputs.frame_width) if inputs.frame_width else None
+
+    @abstractmethod
+    def stages(
+        self, train: Sequence[Document], dev: Sequence[Document], features: FeatureSource
+    ) -> Iterator[Sequence[Stage]]:
+        """Yield lists of `Stage`s. Those of a list train side by side, and are done before the next is asked for."""
+
+    @abstractmethod
+    def resolve(self, documents: Sequence[Document], features: FeatureSource, given: Given) -> list[Document]:
+        """Return the documents with mentions, and with links or clusters. They come with words and without labels.
+
+        With `--gold-mentions`, `given` holds the mentions of each document, and otherwise it is None. A document's
+        result must not depend on the others, and the method must not change the model.
+        """
+
+    def choose_thresholds(self, dev: Sequence[Document], features: FeatureSource) -> dict[str, float]:
+        """Called after training. The result is saved with the model, and becomes `self.thresholds`.
+
+        `--threshold P` replaces the one named `link`.
+        """
+        return self.thresholds
+
+    def beyond(self, documents: Sequence[Document]) -> Counter[str]:
+        """Count, by name, the annotation that no weights could make this model predict. `train` reports it."""
+        return Counter()
+
+    def link_thresholds(self, probability: float) -> dict[str, float]:
+        """The thresholds under which `resolve` keeps the links of at least this probability."""
+        return {"link": probability}
+
+    def with_threshold(self, probability: float) -> Self:
+        """The same networks, which keep the links whose probability is shown as this or more."""
+        changes = self.link_thresholds(least_shown_as(probability))
+        if changes.keys().isdisjoint(self.thresholds):
+            raise PipelineError(f"{type(self).__name__} has no threshold named 'link'. Leave out --threshold.")
+        changed = copy(self)
+        changed.thresholds = self.thresholds | changes
+        return changed
+
+    def measure(self, documents: Sequence[Document], raw: FeatureSource) -> None:
+        """Learn the scale of the training vectors. This is called before training."""
+        self.standard_words.fit(raw([whole(document)]).words for document in documents)
+        if self.standard_frames is not None:
+            read = (raw([whole(document)]) for document in documents)
+            self.standard_frames.fit(
+                vectors.frames[vectors.has_video] for vectors in read if vectors.frames is not None
+            )
+
+    def standardised(self, raw: FeatureSource) -> FeatureSource:
+        """The `features` that the other methods are given."""
+        return lambda excerpts: self._standardise(raw(excerpts))
+
+    def _standardise(self, raw: Vectors) -> Vectors:
+        device = self.standard_words.mean.device
+        words = self.standard_words(raw.words.to(device))
+        if self.standard_frames is None:
+            return Vectors(words, raw.lengths)
+        if raw.frames is None or raw.has_video is None:  # A model that reads video is given none.
+            steps = len(raw.lengths)
+            no_frames = words.new_zeros(steps, self.inputs.frame_rows, self.inputs.frame_width)
+            return Vectors(words, raw.lengths, no_frames, words.new_zeros(steps, dtype=torch.bool))
+        frames = self.standard_frames(raw.frames.to(device))
+        return Vectors(words, raw.lengths, frames, raw.has_video.to(device))
+
+
+class Standardise(nn.Module):
+    """Gives each dimension zero mean and unit variance over the training data: [..., width] to the same.
+
+    Encoders give a few dimensions huge values, which would drown the others in a product of two vectors.
+    """
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("scale", torch.ones(width))
+
+    def fit(self, blocks: Iterable[Tensor]) -> None:
+        """Learn from all the vectors in some blocks of [..., width]."""
+        count = 0
+        total = torch.zeros(len(self.mean), dtype=torch.float64)
+        total_of_squares = torch.zeros_like(total)
+        for block in blocks:
+            for rows in block.flatten(0, -2).split(_MEASURED_ROWS):
+                count += len(rows)
+                total += rows.double().sum(0)
+                total_of_squares += rows.double().square().sum(0)
+        mean = total / max(count, 1)
+        variance = total_of_squares / max(count, 1) - mean.square()
+        deviation = variance.clamp(min=0).sqrt()
+        self.mean.copy_(mean)
+        self.scale.copy_(torch.where(deviation > 1e-6, 1 / deviation, 1))
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        return (vectors - self.mean).mul_(self.scale)
 
 
 @dataclass(frozen=True)
@@ -48,74 +182,12 @@ class PairLoss:
     true: Tensor
 
 
-class Resolver(nn.Module, ABC):
-    """All the networks of one model. Each `features` that its methods take is a result of `standardised`."""
-
-    threshold_names: tuple[str, ...] = ("mention", "link")
-    """The thresholds that `resolve` reads."""
-
-    def __init__(self, settings: Settings, inputs: Inputs) -> None:
-        super().__init__()
-        self.settings, self.inputs = settings, inputs
-        self.thresholds: dict[str, float] = {}
-        self.standard_words = Standardise(inputs.word_width)
-        self.standard_frames = Standardise(inputs.frame_width) if inputs.frame_width else None
-
-    def with_threshold(self, probability: float) -> Self:
-        """The same networks, which keep the links of at least this probability."""
-        changed = copy(self)
-        changed.thresholds = self.thresholds | self.link_thresholds(probability)
-        return changed
-
-    def link_thresholds(self, probability: float) -> dict[str, float]:
-        return {"link": probability, "link_of_gold_mentions": probability}
-
-    def measure(self, documents: Sequence[Document], raw: FeatureSource) -> None:
-        """Learn the scale of the training vectors."""
-        self.standard_words.fit(raw([whole(document)]).words for document in documents)
-        if self.standard_frames is not None:
-            read = (raw([whole(document)]) for document in documents)
-            self.standard_frames.fit(each.frames[each.has_video] for each in read if each.frames is not None)
-
-    def standardised(self, raw: FeatureSource) -> FeatureSource:
-        """The vectors at the scale of the training data, on the model's device. Absent video is all masked."""
-
-        def features(excerpts: Sequence[Excerpt]) -> Vectors:
-            vectors, device = raw(excerpts), self.standard_words.mean.device
-            words, steps = self.standard_words(vectors.words.to(device)), len(vectors.lengths)
-            if self.standard_frames is None:
-                return Vectors(words, vectors.lengths)
-            if vectors.frames is None or vectors.has_video is None:
-                frames = words.new_zeros(steps, self.inputs.frame_rows, self.inputs.frame_width)
-                return Vectors(words, vectors.lengths, frames, words.new_zeros(steps, dtype=torch.bool))
-            frames = self.standard_frames(vectors.frames.to(device))
-            return Vectors(words, vectors.lengths, frames, vectors.has_video.to(device))
-
-        return features
-
-    @abstractmethod
-    def beyond(self, documents: Sequence[Document]) -> Counter[str]:
-        """Count, by name, the annotation that no weights could make this model predict."""
-
-    @abstractmethod
-    def stages(
-        self, train: Sequence[Document], dev: Sequence[Document], features: FeatureSource
-    ) -> Iterator[Sequence[Stage]]:
-        """Groups of networks that do not depend on each other. Each group is trained before the next is asked for."""
-
-    @abstractmethod
-    def choose_thresholds(self, dev: Sequence[Document], features: FeatureSource) -> dict[str, float]: ...
-
-    @abstractmethod
-    def resolve(self, documents: Sequence[Document], features: FeatureSource, given: Given) -> list[Document]:
-        """Annotate documents that have words and carry no labels."""
-
-
 class TunesEncoder(Resolver):
-    """A model that can pass its whole loss down to a trainable encoder."""
+    """A model that can pass its whole loss down to a trainable encoder, for `finetune --objective task`."""
 
     @abstractmethod
-    def examples(self, document: Document) -> Sequence[Excerpt]: ...
+    def examples(self, document: Document) -> Sequence[Excerpt]:
+        """The excerpts that `joint_loss` takes."""
 
     @abstractmethod
     def joint_loss(self, excerpt: Excerpt, vectors: Vectors) -> PairLoss:

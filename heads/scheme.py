@@ -2,22 +2,26 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
 
-from storage.document import Document, Kind, Mention
+from storage.document import Document, Kind, Link, Mention
 from storage.model_folder import Scheme
 
 SpanKey = tuple[int, int, Kind]
+"""A mention's start, end and kind."""
 GoldLinks = dict[tuple[SpanKey, SpanKey], int]
+"""For each linked pair of (later, earlier) mentions, the index of its label in `Scheme.classes`."""
 NO_RELATION = -1
 
 _PLACE_IN_SENTENCE = {"null": 0, "phrase": 1, "step": 2}
 _RARE = 0.01
 """A smaller share is taken for slips of annotation: making room for them would cost more errors than it mends."""
-_LEAST_REACH, _MOST_REACH = 24, 200
+_LEAST_REACH = 24
+_MOST_REACH = 200
 _REACH_SHARE = 0.8
 """In a window a link can span from one reach to two, so the reach may be less than the longest links."""
-_FREE_WIDTH, _MOST_WIDTH = 16, 64
+_CHEAP_WIDTH = 16
+"""Up to this many words, even a single mention is worth the candidates of its width."""
+_MOST_WIDTH = 64
 
 
 def key_of(mention: Mention) -> SpanKey:
@@ -26,8 +30,9 @@ def key_of(mention: Mention) -> SpanKey:
 
 
 def place(document: Document, key: SpanKey) -> tuple[int, int, SpanKey]:
-    """The order in which mentions are resolved: for each sentence its null, its phrases, then itself as a step."""
-    return document.sentence_index(key[0]), _PLACE_IN_SENTENCE[key[2]], key
+    """Sorts in the order in which mentions are resolved: a sentence's null, its phrases, then itself as a step."""
+    start, _, kind = key
+    return document.sentence_index(start), _PLACE_IN_SENTENCE[kind], key
 
 
 def step_keys(document: Document) -> list[SpanKey]:
@@ -35,89 +40,130 @@ def step_keys(document: Document) -> list[SpanKey]:
 
 
 def learn_scheme(documents: Sequence[Document]) -> Scheme:
-    labels: dict[bool, set[str]] = {False: set(), True: set()}
-    distances, kinds, in_sentence, unlinked = [], set(), 0, 0
-    for document in documents:
-        keys = list(map(key_of, document.mentions))
-        order = sorted({*keys, *step_keys(document)}, key=lambda key: place(document, key))
-        ranks = {key: rank for rank, key in enumerate(order)}
-        for link in document.links:
-            anaphor, antecedent = keys[link.anaphor], keys[link.antecedent]
-            labels[ranks[anaphor] < ranks[antecedent]].add(link.relation)
-            distances.append(abs(ranks[anaphor] - ranks[antecedent]))
-            kinds |= {anaphor[2], antecedent[2]}
-            in_sentence += document.sentence_index(anaphor[0]) == document.sentence_index(antecedent[0])
-        linked = {end for link in document.links for end in (link.anaphor, link.antecedent)}
-        unlinked += sum(key[2] != "step" and index not in linked for index, key in enumerate(keys))
-    mentions = [mention for document in documents for mention in document.mentions if mention.kind != "step"]
+    """The labels and the kinds of mention and link that a model needs for these documents."""
+    links = [(document, link) for document in documents for link in document.links]
+    back_labels = {link.relation for document, link in links if not _points_forward(document, link)}
+    forward_labels = {link.relation for document, link in links if _points_forward(document, link)}
+    linked_kinds = {kind for document, link in links for _, _, kind in _ends(document, link)}
+    inside_sentences = sum(_is_inside_sentence(document, link) for document, link in links)
+
+    kinds = [mention.kind for document in documents for mention in document.mentions if mention.kind != "step"]
+    overlapping = sum(_count_overlapping(document) for document in documents)
+    unlinked = sum(_count_unlinked(document) for document in documents)
+
+    distances = [distance for document in documents for distance in _link_distances(document)]
+    reach = int(_REACH_SHARE * _all_but_rare(distances))
     return Scheme(
-        labels=tuple(sorted(labels[False])),
-        forward_labels=tuple(sorted(labels[True])),
-        nulls=any(mention.kind == "null" for mention in mentions),
-        steps="step" in kinds,
-        nested=sum(map(_overlapping, documents)) >= _RARE * max(len(mentions), 1),
-        in_sentence=in_sentence >= _RARE * max(len(distances), 1),
-        unlinked=unlinked >= _RARE * len(mentions),
-        reach=min(max(int(_REACH_SHARE * _all_but_rare(distances)), _LEAST_REACH), _MOST_REACH),
+        labels=tuple(sorted(back_labels)),
+        forward_labels=tuple(sorted(forward_labels)),
+        nulls="null" in kinds,
+        steps="step" in linked_kinds,
+        nested=overlapping >= _RARE * max(len(kinds), 1),
+        in_sentence=inside_sentences >= _RARE * max(len(links), 1),
+        unlinked=unlinked >= _RARE * len(kinds),
+        reach=min(max(reach, _LEAST_REACH), _MOST_REACH),
     )
 
 
 def learn_width(documents: Iterable[Document]) -> int:
     """The words of the widest mention, unless a few very wide ones would multiply the candidates."""
     widths = [mention.end - mention.start for document in documents for mention in _phrases(document)]
-    return min(max(_all_but_rare(widths), min(max(widths, default=1), _FREE_WIDTH)), _MOST_WIDTH)
+    cheap = min(max(widths, default=1), _CHEAP_WIDTH)
+    needed = max(_all_but_rare(widths), cheap)
+    return min(needed, _MOST_WIDTH)
 
 
 def gold_links(document: Document, scheme: Scheme) -> GoldLinks:
-    """The index in `scheme.classes` of each (later, earlier) pair. A label that the scheme lacks is left out."""
-    keys, classes = list(map(key_of, document.mentions)), {each: index for index, each in enumerate(scheme.classes)}
+    """A link whose label the scheme lacks is left out."""
+    class_indexes = {link_class: index for index, link_class in enumerate(scheme.classes)}
     gold: GoldLinks = {}
     for link in document.links:
-        anaphor, antecedent = keys[link.anaphor], keys[link.antecedent]
-        forward = place(document, anaphor) < place(document, antecedent)
-        if (link.relation, forward) in classes:
-            gold[(antecedent, anaphor) if forward else (anaphor, antecedent)] = classes[link.relation, forward]
+        anaphor, antecedent = _ends(document, link)
+        forward = _points_forward(document, link)
+        if (link.relation, forward) in class_indexes:
+            pair = (antecedent, anaphor) if forward else (anaphor, antecedent)
+            gold[pair] = class_indexes[link.relation, forward]
     return gold
 
 
 def unfindable(documents: Iterable[Document], *, max_width: int, nested: bool) -> Counter[str]:
-    """The mentions that no mention head can find."""
+    """Count, by reason, the mentions that no mention head can find."""
     counts: Counter[str] = Counter()
     for document in documents:
-        counts["discontinuous mentions"] += sum(bool(mention.parts) for mention in document.mentions)
-        counts["overlapping mentions"] += 0 if nested else _overlapping(document)
+        counts["discontinuous mentions"] += sum(1 for mention in document.mentions if mention.parts)
+        if not nested:
+            counts["overlapping mentions"] += _count_overlapping(document)
         for mention in _phrases(document):
-            crosses = document.sentence_index(mention.start) != document.sentence_index(mention.end - 1)
-            counts["mentions that cross a sentence end"] += crosses
-            counts[f"mentions of over {max_width} words"] += not crosses and mention.end - mention.start > max_width
-    return +counts
+            if document.sentence_index(mention.start) != document.sentence_index(mention.end - 1):
+                counts["mentions that cross a sentence end"] += 1
+            elif mention.end - mention.start > max_width:
+                counts[f"mentions of over {max_width} words"] += 1
+    return +counts  # without the zeros
 
 
 def unlinkable(document: Document, scheme: Scheme) -> Iterator[str]:
     """The reason for each link that no pair of candidates stands for."""
-    keys, seen = list(map(key_of, document.mentions)), set()
+    seen = set()
     for link in document.links:
-        earlier, later = ends = tuple(sorted(place(document, keys[end]) for end in (link.anaphor, link.antecedent)))
+        earlier, later = sorted(_ends(document, link), key=lambda key: place(document, key))
+        _, _, later_kind = later
         if earlier == later:
             yield "links from a range of words to itself"
-        elif ends in seen:
+        elif (earlier, later) in seen:
             yield "further links of one pair"
-        elif later[2][2] == "step":
+        elif later_kind == "step":
             yield "links whose later end is a whole step"
-        elif later[0] == earlier[0] and not scheme.in_sentence:
+        elif _is_inside_sentence(document, link) and not scheme.in_sentence:
             yield "links inside a sentence"
-        seen.add(ends)
+        seen.add((earlier, later))
+
+
+def _ends(document: Document, link: Link) -> tuple[SpanKey, SpanKey]:
+    return key_of(document.mentions[link.anaphor]), key_of(document.mentions[link.antecedent])
+
+
+def _points_forward(document: Document, link: Link) -> bool:
+    anaphor, antecedent = _ends(document, link)
+    return place(document, anaphor) < place(document, antecedent)
+
+
+def _is_inside_sentence(document: Document, link: Link) -> bool:
+    anaphor, antecedent = document.mentions[link.anaphor], document.mentions[link.antecedent]
+    return document.sentence_index(anaphor.start) == document.sentence_index(antecedent.start)
+
+
+def _link_distances(document: Document) -> Iterator[int]:
+    """How many mentions and sentences each link spans."""
+    keys = {*map(key_of, document.mentions), *step_keys(document)}
+    in_order = sorted(keys, key=lambda key: place(document, key))
+    ranks = {key: rank for rank, key in enumerate(in_order)}
+    for link in document.links:
+        anaphor, antecedent = _ends(document, link)
+        yield abs(ranks[anaphor] - ranks[antecedent])
 
 
 def _phrases(document: Document) -> list[Mention]:
     return [mention for mention in document.mentions if mention.kind == "phrase" and not mention.parts]
 
 
-def _overlapping(document: Document) -> int:
-    ranges = sorted({(mention.start, mention.end) for mention in _phrases(document)})
-    reached = accumulate((end for _, end in ranges), max)
-    return sum(start < end for (start, _), end in zip(ranges[1:], reached, strict=False))
+def _count_overlapping(document: Document) -> int:
+    """The phrases that begin inside another."""
+    count = 0
+    covered_until = 0
+    for start, end in sorted({(mention.start, mention.end) for mention in _phrases(document)}):
+        if start < covered_until:
+            count += 1
+        covered_until = max(covered_until, end)
+    return count
+
+
+def _count_unlinked(document: Document) -> int:
+    linked = {end for link in document.links for end in (link.anaphor, link.antecedent)}
+    return sum(1 for index, mention in enumerate(document.mentions) if mention.kind != "step" and index not in linked)
 
 
 def _all_but_rare(values: Sequence[int]) -> int:
-    return sorted(values)[int((1 - _RARE) * len(values))] if values else 0
+    """The value that all but the largest few stay within."""
+    if not values:
+        return 0
+    return sorted(values)[int((1 - _RARE) * len(values))]

@@ -1,108 +1,81 @@
-"""Everything about the heads that a user can set. A saved model records all of it, so defaults may change."""
+"""The settings that several models share. Each model's own are in its folder. Nothing here loads torch.
 
+The defaults of a model's class of settings are its preset. A saved model records every setting, so defaults may
+change. A new setting needs a row in `storage/migrations.py`, with the value under which saved models predict as before.
+"""
+
+from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
+
+from heads.scheme import learn_width
+from storage.document import Document
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
+Layers = Literal["last", "stored"] | Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
 WordPart = Literal["start", "end", "mean", "attention", "width"]
 WordParts = Annotated[tuple[WordPart, ...], Field(min_length=1)]
-Layers = Literal["last", "stored"] | Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
-SpanPart = Literal[WordPart, "speaker", "form"]
-PairFeature = Literal["distance", "speaker", "pronouns", "strings", "nesting", "similarity"]
-LinkFeature = Literal["strings", "similarity", "inventory", "set"]
 
 
 class Settings(BaseModel):
-    """What both tasks share. docs/training.md explains each key."""
+    """What every model has: the vectors that it reads, and how it is trained."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    layers: Layers = "last"
-    word_width: NonNegativeInt = 0
-    context_layers: NonNegativeInt = 0
-    max_width: NonNegativeInt = 10
-    mention_parts: WordParts = ("start", "end", "width")
-    hidden: PositiveInt = 128
-    depth: PositiveInt = 2
-    dropout: Fraction = 0.3
-    word_dropout: Fraction = 0.45
-
+    layers: Layers = "stored"
+    """The encoder layers to read: all that are `stored`, the `last` of those, or a list such as `7,10`."""
     epochs: PositiveInt = 20
-    mention_epochs: PositiveInt = 12
+    """The most epochs of each network but the mention heads."""
     patience: PositiveInt = 6
+    """Stop a network after this many epochs without a gain on dev."""
     batch_words: PositiveInt = 400
+    """The number of words in a training batch. On a small corpus it is an eighth of the words, if that is less."""
     optimiser: Literal["adamw", "muon"] = "adamw"
+    """`adamw`, or `muon` (Jordan et al., 2024) for the matrices of at least 32 × 32 and AdamW for the rest. Muon needs
+    more steps: it helps on 2,000 recipes, and is worse on 20."""
     learning_rate: Annotated[float, Field(gt=0)] = 2e-3
+    """The learning rate of either optimiser."""
     weight_decay: Annotated[float, Field(ge=0)] = 0.01
+    """The weight decay of either optimiser."""
     averaging_epochs: Annotated[float, Field(ge=0)] = 3.0
+    """The saved weights are a moving average over about this many epochs. 0 turns that off."""
     dev_fraction: Annotated[float, Field(gt=0, le=0.5)] = 0.125
+    """The share of the training corpus that is held out as dev data, if no dev corpus is given."""
     dev_fold: NonNegativeInt = 0
+    """Which of the shares of that size is held out, counted from 0."""
+
+    def fitted_to(self, documents: Sequence[Document]) -> Self:
+        """With the values filled in that are to be learnt from the training data."""
+        return self
 
     def expects_gold_mentions(self) -> bool:
         """Whether a grid scores the model on gold mentions, unless it says otherwise."""
         return False
 
 
-class ChopAndChangeSettings(Settings):
-    spans: Literal["gold", "all"] = "all"
-    distance: Literal["steps", "tokens"] = "steps"
-    negative_spans: Annotated[float, Field(ge=0)] = 0.2
-    negative_pairs: Annotated[float, Field(gt=0, le=1)] = 0.5
-    relation_hidden: PositiveInt = 32
-    relation_negatives: PositiveInt = 3
+class SpanSettings(Settings):
+    """What the models that use our mention head add."""
 
-    def expects_gold_mentions(self) -> bool:
-        return self.spans == "gold"
-
-
-class LinkSettings(Settings):
-    mention_ensemble: PositiveInt = 3
-    reach: NonNegativeInt = 0
-    relation_weight: Annotated[float, Field(ge=0, le=1)] = 0
-
-
-class HeadSettings(LinkSettings):
-    """Of a user's head. The defaults suit the mention heads, which read them too."""
-
-    layers: Layers = "stored"
     word_width: NonNegativeInt = 96
+    """Project the word vectors to this width. 0 leaves them as they are."""
     context_layers: NonNegativeInt = 1
+    """The number of convolutions over neighbouring words, after that projection."""
     max_width: NonNegativeInt = 0
+    """The most words in a candidate phrase. 0 learns it from the corpus."""
     mention_parts: WordParts = ("start", "end", "mean", "width")
-    mention_ensemble: PositiveInt = 1
+    """What the mention head reads of a span: its `start` and `end` word, the `mean` of its words or their mean by
+    `attention`, and its `width`."""
+    hidden: PositiveInt = 128
+    """The width of a head's hidden layers."""
+    depth: PositiveInt = 2
+    """The number of a head's hidden layers."""
+    dropout: Fraction = 0.3
+    """The dropout on hidden layers."""
+    word_dropout: Fraction = 0.45
+    """The dropout on the cached vectors."""
+    mention_epochs: PositiveInt = 12
+    """The most epochs of a mention head."""
 
-
-class RecipeSettings(LinkSettings):
-    ensemble: PositiveInt = 5
-    span_width: Annotated[int, Field(gt=0, multiple_of=2)] = 96
-    span_activation: Literal["tanh", "gelu"] = "tanh"
-    recurrent: bool = True
-    skip_connection: bool = False
-    link_features: tuple[LinkFeature, ...] = ("strings", "similarity", "inventory", "set")
-    readings: PositiveInt = 32
-    beam: Fraction = 0
-
-
-class CoreferenceSettings(Settings):
-    ensemble: PositiveInt = 1
-    joint: bool = False
-    pruning_ratio: Annotated[float, Field(gt=0)] = 0.4
-    span_parts: Annotated[tuple[SpanPart, ...], Field(min_length=1)] = ("start", "end", "mean", "speaker")
-    span_width: NonNegativeInt = 0
-    product: bool = False
-    pair_features: tuple[PairFeature, ...] = ()
-    rank_non_referring: bool = False
-    rank_predicted: Fraction = 0
-    split_antecedents: bool = False
-    near_antecedents: PositiveInt = 50
-    far_antecedents: NonNegativeInt = 3
-    decoding: Literal["antecedent", "cluster"] = "antecedent"
-    passage_words: PositiveInt = 800
-    adaptation_epochs: NonNegativeInt = 0
-
-    @model_validator(mode="after")
-    def _check_ranking(self) -> Self:
-        if self.joint and self.rank_predicted:
-            raise ValueError("a joint model always ranks the spans that it predicts, so leave rank_predicted at 0")
-        return self
+    def fitted_to(self, documents: Sequence[Document]) -> Self:
+        return self.model_copy(update={"max_width": self.max_width or learn_width(documents)})

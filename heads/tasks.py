@@ -1,4 +1,7 @@
-"""The task seam: what is predicted, what `--gold-mentions` grants, and how it is scored. It loads no torch."""
+"""The two tasks, links and clusters: what is predicted, what `--gold-mentions` grants, and how it is scored.
+
+Nothing here loads torch.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,13 +26,12 @@ from storage.formats.textfile import Expected
 from storage.model_folder import Scheme
 
 _LINKED_MEMBERS = 20
+"""When clusters are read as links, a mention points to this many earlier members at most."""
 
 
 class Task(ABC):
     name: ClassVar[str]
-    """As model files and result tables record it."""
-    annotation: ClassVar[str]
-    """The field of a document that is predicted."""
+    """The field of a document that is predicted. Model files and result tables know the task by it."""
     default_preset: ClassVar[str]
     uses_video: ClassVar[bool]
     allows_rewording: ClassVar[bool]
@@ -41,8 +43,12 @@ class Task(ABC):
     policy: ClassVar[str]
     """How to read the headlines."""
 
+    @property
+    def annotation(self) -> str:
+        return self.name
+
     def annotates(self, document: Document) -> bool:
-        return bool(getattr(document, self.annotation))
+        return bool(getattr(document, self.name))
 
     def suits(self, document: Document) -> bool:
         """Whether a document that no task annotates still looks like one of this task."""
@@ -50,7 +56,11 @@ class Task(ABC):
 
     def granted(self, document: Document) -> list[Mention]:
         """All that `--gold-mentions` grants: ranges and kinds of phrases and nulls, in an order that tells nothing."""
-        bare = {Mention(m.start, m.end, m.kind, m.parts) for m in document.mentions if m.kind != "step"}
+        bare = {
+            Mention(mention.start, mention.end, mention.kind, mention.parts)
+            for mention in document.mentions
+            if mention.kind != "step"
+        }
         return sorted(bare, key=lambda mention: (mention.start, -mention.end, mention.kind, mention.parts))
 
     @abstractmethod
@@ -64,7 +74,8 @@ class Task(ABC):
         """`policy` holds options of `pipeline.score`, of which a task takes those that concern it."""
 
     @abstractmethod
-    def break_down(self, gold: Iterable[Document], predicted: Iterable[Document]) -> Breakdown: ...
+    def break_down(self, gold: Iterable[Document], predicted: Iterable[Document]) -> Breakdown:
+        """The scores by kind of anaphor and of error, for `score --breakdown`."""
 
     @abstractmethod
     def judge(self, gold: Document, predicted: Document) -> Iterator[Classed]:
@@ -84,14 +95,17 @@ class Task(ABC):
 
 
 class Links(Task):
-    name, annotation, default_preset = "recipes", "links", "recipe"
-    uses_video, allows_rewording = True, False
+    """Labelled links between mentions, as in recipes."""
+
+    name = "links"
+    default_preset = "recipe"
+    uses_video = True
+    allows_rewording = False
     headlines = "links", "relations.overall", "relations_alone.overall", "mentions"
     compared = "mentions", "links", "relations.overall"
     policy = (
         "Relations counts a label only if its link was found too; relations alone scores the relation head by itself."
     )
-    break_down, judge = staticmethod(break_down_links), staticmethod(class_links)
 
     def suits(self, document: Document) -> bool:
         has_segments = document.video is not None and any(sentence.time for sentence in document.sentences)
@@ -106,6 +120,12 @@ class Links(Task):
             raise PipelineError("Links are scored by exact match alone. --match is for clusters.")
         return score_links(gold, predicted)
 
+    def break_down(self, gold: Iterable[Document], predicted: Iterable[Document]) -> Breakdown:
+        return break_down_links(gold, predicted)
+
+    def judge(self, gold: Document, predicted: Document) -> Iterator[Classed]:
+        return class_links(gold, predicted)
+
     def ends(self, document: Document) -> dict[End, Mention]:
         return {end_at(mention): mention for mention in document.mentions}
 
@@ -117,13 +137,15 @@ class Links(Task):
 
 
 class Clusters(Task):
-    name, annotation, default_preset = "coreference", "clusters", "dialogue"
+    """Clusters of coreferring mentions, as in dialogues."""
+
+    name = "clusters"
+    default_preset = "dialogue"
     uses_video = False
     allows_rewording = True  # The official scorers go by position, and their reference cases rename such words.
     headlines = "conll", "muc", "bcub", "ceafe", "mentions", "markables"
     compared = "mentions", "conll"
     policy = "Singletons and split antecedents are scored; non-referring markables only where a column says so."
-    break_down, judge = staticmethod(break_down_clusters), staticmethod(class_clusters)
 
     def plain_text(self, scheme: Scheme) -> Expected:
         return "dialogue"
@@ -131,15 +153,26 @@ class Clusters(Task):
     def score(self, gold: Iterable[Document], predicted: Iterable[Document], **policy: Any) -> ClusterScores:
         return score_clusters(gold, predicted, **policy)
 
+    def break_down(self, gold: Iterable[Document], predicted: Iterable[Document]) -> Breakdown:
+        return break_down_clusters(gold, predicted)
+
+    def judge(self, gold: Document, predicted: Document) -> Iterator[Classed]:
+        return class_clusters(gold, predicted)
+
     def ends(self, document: Document) -> dict[End, Mention]:
         clustered = {member for cluster in document.clusters for member in cluster}
-        return {end_of(span(x)): x for at, x in enumerate(document.mentions) if x.kind == "phrase" or at in clustered}
+        return {
+            end_of(span(mention)): mention
+            for index, mention in enumerate(document.mentions)
+            if mention.kind == "phrase" or index in clustered
+        }
 
     def as_links(self, document: Document) -> Document:
         """Each mention points to the latest earlier members of its cluster."""
+        mentions = document.mentions
         links = []
         for cluster in document.clusters:
-            members = sorted(cluster, key=lambda m: (document.mentions[m].start, -document.mentions[m].end))
+            members = sorted(cluster, key=lambda index: (mentions[index].start, -mentions[index].end))
             for place, member in enumerate(members):
                 earlier = members[max(place - _LINKED_MEMBERS, 0) : place]
                 links += [Link(member, antecedent, "coreference") for antecedent in earlier]
@@ -147,32 +180,45 @@ class Clusters(Task):
 
     def from_links(self, document: Document) -> Document:
         """Each mention joins the cluster of its likeliest antecedent, which comes earlier among the mentions."""
-        best = {link.anaphor: link.antecedent for link in sorted(document.links, key=lambda x: x.probability or 0)}
-        clusters: dict[int, list[int]] = {}
-        first: list[int] = []
+        likeliest_last = sorted(document.links, key=lambda link: link.probability or 0)
+        antecedent_of = {link.anaphor: link.antecedent for link in likeliest_last}
+        clusters: list[list[int]] = []
+        cluster_of: dict[int, list[int]] = {}
         for mention in range(len(document.mentions)):
-            first.append(first[best[mention]] if mention in best else mention)
-            clusters.setdefault(first[-1], []).append(mention)
-        return replace(document, links=(), clusters=tuple(map(tuple, clusters.values())))
+            if mention in antecedent_of:
+                cluster = cluster_of[antecedent_of[mention]]
+            else:
+                cluster = []
+                clusters.append(cluster)
+            cluster.append(mention)
+            cluster_of[mention] = cluster
+        return replace(document, links=(), clusters=tuple(map(tuple, clusters)))
 
 
-LINKS, CLUSTERS = Links(), Clusters()
+LINKS = Links()
+CLUSTERS = Clusters()
 TASKS: dict[str, Task] = {task.name: task for task in (LINKS, CLUSTERS)}
 
 
 def task_of(documents: Sequence[Document]) -> Task | None:
     """The first task that annotates one of the documents; failing that, the first that one of them suits."""
-    annotating = [task for task in TASKS.values() if any(map(task.annotates, documents))]
-    return next(iter(annotating or [task for task in TASKS.values() if any(map(task.suits, documents))]), None)
+    for task in TASKS.values():
+        if any(map(task.annotates, documents)):
+            return task
+    for task in TASKS.values():
+        if any(map(task.suits, documents)):
+            return task
+    return None
 
 
 def sole_task(documents: Sequence[Document], corpus: str, advice: str) -> Task | None:
     """`task_of`, for work that cannot take documents of several tasks."""
     examples: dict[Task, str] = {}
     for document in documents:
-        if task := next((task for task in TASKS.values() if task.annotates(document)), None):
-            examples.setdefault(task, document.id)
+        annotating = [task for task in TASKS.values() if task.annotates(document)]
+        if annotating:
+            examples.setdefault(annotating[0], document.id)
     if len(examples) > 1:
-        mixed = " and ".join(f"{task.annotation} ({name})" for task, name in examples.items())
+        mixed = " and ".join(f"{task.name} ({document_id})" for task, document_id in examples.items())
         raise PipelineError(f"The {corpus} corpus mixes {mixed}. {advice}")
     return task_of(documents)

@@ -1,5 +1,6 @@
 """The heads are too small to share one operation among cores, so each of torch's threads takes whole pieces of work."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -10,37 +11,59 @@ import torch
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_THREAD_COUNT_LOCK = threading.Lock()
+
+
+def set_own_threads(count: int) -> int:
+    """Let torch use `count` threads for the calling thread's work alone. Returns how many it used before.
+
+    `torch.set_num_threads` also sets the count that every later thread of the process starts with. That belongs to
+    our host, so a passing thread reads it first and another puts it back.
+    """
+    with _THREAD_COUNT_LOCK:
+        before = torch.get_num_threads()
+        if count != before:
+            of_new_threads = _in_new_thread(torch.get_num_threads)
+            torch.set_num_threads(count)
+            _in_new_thread(lambda: torch.set_num_threads(of_new_threads))
+    return before
+
 
 @contextmanager
-def on_one_thread() -> Iterator[int]:
-    """Sums round differently on several, and a model must not depend on the cores. Yields how many there were."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
+def on_one_thread() -> Iterator[None]:
+    """Sums round differently on several threads, and a model must not depend on the number of cores."""
+    before = set_own_threads(1)
     try:
-        yield threads
+        yield
     finally:
-        torch.set_num_threads(threads)
+        set_own_threads(before)
 
 
 @contextmanager
 def thread_pool() -> Iterator[ThreadPoolExecutor]:
-    with on_one_thread() as threads:
-        pool = ThreadPoolExecutor(threads, initializer=_set_up_thread)
-        try:
-            yield pool
-        finally:
-            pool.shutdown(cancel_futures=True)
+    """As many threads as torch would use for one operation, each of which works alone."""
+    pool = ThreadPoolExecutor(torch.get_num_threads(), initializer=_set_up_thread)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def side_by_side(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`map`, without gradients."""
+    """`map` over a thread pool, without gradients."""
     work = torch.no_grad()(work)
     if len(items) < 2 or torch.get_num_threads() == 1:
-        return list(map(work, items))
+        return [work(item) for item in items]
     with thread_pool() as pool:
         return list(pool.map(work, items))
 
 
 def _set_up_thread() -> None:
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)  # The gradients of easy candidates are so small that they slow the processor.
+    set_own_threads(1)
+    # The gradients of easy candidates are so small that they slow the processor. The flag is this thread's own.
+    torch.set_flush_denormal(True)
+
+
+def _in_new_thread(work: Callable[[], Result]) -> Result:
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(work).result()

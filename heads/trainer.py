@@ -1,10 +1,11 @@
 """The training loop of every head: an optimiser, a moving average of the weights, and early stopping on dev."""
 
+import math
 import threading
 import time
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from concurrent.futures import FIRST_COMPLETED, wait
-from contextlib import ExitStack
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from statistics import fmean
 
@@ -12,8 +13,8 @@ import torch
 from torch import Tensor, nn
 
 from heads.batches import batches
-from heads.optimiser import AdamW, Muon
-from heads.precision import wide_products_in_bf16
+from heads.layers.products import wide_products_in_bf16
+from heads.optimiser import optimisers_for
 from heads.randomness import drawing_from
 from heads.settings import Settings
 from heads.threads import thread_pool
@@ -21,34 +22,35 @@ from storage.digests import digest_json
 from storage.errors import PipelineError
 from storage.progress import OnEvent, Progress, epoch_events
 
+_FEWEST_BATCHES = 8
+"""In an epoch. A dozen recipes fill two batches of the usual size, and the epochs would end before much is learnt."""
 _STEPS_BEFORE_STOPPING = 200
-"""On a tiny corpus an epoch is a step or two, and patience would run out before learning begins."""
+"""On a small corpus an epoch is a few steps, and patience would run out before learning begins."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Stage:
-    """One network to train. `loss` takes indexes of examples, whose sizes in words are `sizes`.
-
-    If no other network has a say in it, `reads` names the settings that do, and `frames` if it reads those.
-    A network that `is_trained` already stays as it is, unless an epoch scores at least as well on dev.
-    """
+    """One network to train. Batches, the optimiser, the average of the weights and early stopping are done for it."""
 
     name: str
+    """What progress bars, events and the model's record call it."""
     network: nn.Module
+    """The part of the resolver whose parameters are trained."""
     sizes: Sequence[int]
+    """The number of words in each training example. A batch takes examples until it has enough."""
     loss: Callable[[Sequence[int]], Tensor]
+    """The loss of a batch, as one number, from the indexes of its examples."""
     dev_score: Callable[[], float]
+    """The score on dev, where higher is better. It is asked for after each epoch, and the best epoch is kept."""
     epochs: int
+    """The most epochs."""
     rate_factor: float = 1.0
+    """What `learning_rate` is multiplied by."""
     reads: Set[str] | None = None
+    """If no other network has a say in this one: the settings that do, and `frames` if it reads those. The cells of a
+    grid that agree on them train it once."""
     is_trained: bool = False
-
-
-def numbered(members: Sequence[Stage], *, always: bool = False) -> list[Stage]:
-    """The stages of an ensemble's members, told apart by name."""
-    if len(members) == 1 and not always:
-        return list(members)
-    return [replace(stage, name=f"{stage.name} {number}") for number, stage in enumerate(members, 1)]
+    """Whether the network is trained already, and stays as it is unless an epoch scores at least as well on dev."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +69,11 @@ class StageRecord:
     start_f1: float | None = None
 
 
+def numbered(members: Sequence[Stage]) -> list[Stage]:
+    """The stages of an ensemble's members, told apart by name. A stage's name is part of its seed."""
+    return [replace(stage, name=f"{stage.name} {number}") for number, stage in enumerate(members, start=1)]
+
+
 def require_finite(values: Tensor, what: str = "scores of the heads") -> Tensor:
     if not values.isfinite().all():
         raise PipelineError(f"Training diverged: the {what} are not finite. Train with a lower --set learning_rate.")
@@ -82,69 +89,82 @@ def train_stages(
     on_event: OnEvent | None = None,
     bf16: bool = False,
 ) -> list[StageRecord]:
-    """Leaves each network in evaluation mode, holding the averaged weights of its best epoch.
+    """Train the stages side by side. Each network ends in evaluation mode, with the averaged weights of its best epoch.
 
-    A thread takes an epoch of one network at a time.
+    A thread takes one epoch of one network at a time, so that few threads can share many networks evenly.
     """
     stop = threading.Event()
     runs = [_Run(stage, settings, seed, stop, bf16) for stage in stages]
-    with thread_pool() as pool, ExitStack() as on_leaving:
-        on_leaving.callback(stop.set)
-        for stage in stages:
-            progress(stage.name, 0, stage.epochs)
-        running = {pool.submit(run.epoch): run for run in runs}
-        while running:
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                run, goes_on = running.pop(future), future.result()
-                progress(run.stage.name, len(run.scores), run.stage.epochs if goes_on else len(run.scores))
-                if on_event:
-                    on_event(epoch_events(asdict(run.record()))[-1])
-                if goes_on:
-                    running[pool.submit(run.epoch)] = run
-    return [run.finish() for run in runs]
+    for stage in stages:
+        progress(stage.name, 0, stage.epochs)
+    with thread_pool() as pool:
+        try:
+            running = {pool.submit(run.epoch): run for run in runs}
+            while running:
+                for finished in wait(running, return_when=FIRST_COMPLETED).done:
+                    finished.result()
+                    run = running.pop(finished)
+                    run.report(progress, on_event)
+                    if not run.is_over():
+                        running[pool.submit(run.epoch)] = run
+        finally:
+            stop.set()  # After an error or Ctrl-C, the other threads leave at their next batch.
+    for run in runs:
+        run.restore_best()
+    return [run.record() for run in runs]
 
 
 class _Run:
+    """The state of one stage between its epochs."""
+
     def __init__(self, stage: Stage, settings: Settings, seed: int, stop: threading.Event, bf16: bool) -> None:
-        self.stage, self._settings, self._stop, self._bf16 = stage, settings, stop, bf16
-        self._generator = torch.Generator().manual_seed(int(digest_json([seed, stage.name])[:8], 16))
-        parameters, rate = list(stage.network.parameters()), settings.learning_rate * stage.rate_factor
-        self._optimiser = (
-            Muon(parameters, rate=rate, weight_decay=settings.weight_decay, bf16=bf16)
-            if settings.optimiser == "muon"
-            else AdamW(parameters, rate=rate, weight_decay=settings.weight_decay)
-        )
-        self._weights = [parameter.detach() for parameter in parameters]
-        self._average = [weight.clone() for weight in self._weights]
-        self._best: dict[str, Tensor] = {}
-        self.scores: list[float] = []
+        self._stage = stage
+        self._settings = settings
+        self._stop = stop
+        self._bf16 = bf16
+        own_seed = int(digest_json([seed, stage.name])[:8], 16)
+        self._generator = torch.Generator().manual_seed(own_seed)
+        parameters = list(stage.network.parameters())
+        self._optimisers = optimisers_for(parameters, settings, rate_factor=stage.rate_factor, bf16=bf16)
+        self._average = _MovingAverage(parameters)
+        self._steps = 0
+
+        self._scores: list[float] = []
         self._losses: list[float] = []
         self._seconds: list[float] = []
         self._start_f1: float | None = None
-        self._steps, self._best_epoch, self._best_f1 = 0, 0, -1.0
+        self._best_epoch = 0
+        self._best_score = -math.inf
+        self._best_weights: dict[str, Tensor] = {}
 
-    def epoch(self) -> bool:
-        """Whether another should follow."""
-        if self.stage.is_trained and not self.scores:
-            self._start_f1 = self._judge(epoch=0)
+    def epoch(self) -> None:
+        if self._stage.is_trained and not self._scores:
+            self._start_f1 = self._score_on_dev(epoch=0)
         began = time.perf_counter()
         with drawing_from(self._generator), wide_products_in_bf16(self._bf16):
-            self._learn()
+            self._losses.append(self._learn())
         self._seconds.append(time.perf_counter() - began)
-        if self._stop.is_set():
-            return False
-        self.scores.append(self._judge(epoch=len(self.scores) + 1))
-        tired = len(self.scores) - self._best_epoch >= self._settings.patience and self._steps >= _STEPS_BEFORE_STOPPING
-        return not tired and len(self.scores) < self.stage.epochs
+        if not self._stop.is_set():
+            self._scores.append(self._score_on_dev(epoch=len(self._scores) + 1))
 
-    def finish(self) -> StageRecord:
-        self.stage.network.load_state_dict(self._best)
-        return self.record()
+    def is_over(self) -> bool:
+        epochs_done = len(self._scores)
+        has_stalled = epochs_done - self._best_epoch >= self._settings.patience
+        return epochs_done >= self._stage.epochs or (has_stalled and self._steps >= _STEPS_BEFORE_STOPPING)
+
+    def report(self, progress: Progress, on_event: OnEvent | None) -> None:
+        epochs_done = len(self._scores)
+        progress(self._stage.name, epochs_done, epochs_done if self.is_over() else self._stage.epochs)
+        if on_event:
+            on_event(epoch_events(asdict(self.record()))[-1])
+
+    def restore_best(self) -> None:
+        self._stage.network.load_state_dict(self._best_weights)
 
     def record(self) -> StageRecord:
         return StageRecord(
-            name=self.stage.name,
-            dev_f1=tuple(self.scores),
+            name=self._stage.name,
+            dev_f1=tuple(self._scores),
             best_epoch=self._best_epoch,
             epoch_s=fmean(self._seconds),
             loss=tuple(self._losses),
@@ -152,33 +172,66 @@ class _Run:
             start_f1=self._start_f1,
         )
 
-    def _learn(self) -> None:
-        stage, settings = self.stage, self._settings
-        stage.network.train().zero_grad()
+    def _learn(self) -> float:
+        """One pass over the examples in a new order. Returns the mean loss of a batch."""
+        stage = self._stage
+        stage.network.train()
+        stage.network.zero_grad()
         order = torch.randperm(len(stage.sizes), generator=self._generator).tolist()
-        shuffled, total = batches(stage.sizes, settings.batch_words, order), 0.0
+        batch_words = min(self._settings.batch_words, sum(stage.sizes) // _FEWEST_BATCHES)
+        shuffled = batches(stage.sizes, batch_words, order)
+        total_loss = 0.0
         for batch in shuffled:
             if self._stop.is_set():
-                return
+                break
             loss = require_finite(stage.loss(batch), f"losses of the {stage.name}")
             loss.backward()
-            total += loss.item()
-            self._optimiser.step()
+            total_loss += loss.item()
+            for optimiser in self._optimisers:
+                optimiser.step()
+                optimiser.zero_grad()
             self._steps += 1
             # The window grows with the run at first, so that the random start leaves the average quickly.
-            window = max(1.0, min(settings.averaging_epochs * len(shuffled), self._steps / 4))
-            torch._foreach_lerp_(self._average, self._weights, 1 / window)
-        self._losses.append(total / max(len(shuffled), 1))
+            window = min(self._settings.averaging_epochs * len(shuffled), self._steps / 4)
+            self._average.update(window=max(window, 1.0))
+        return total_loss / max(len(shuffled), 1)
 
-    def _judge(self, epoch: int) -> float:
-        network, current = self.stage.network.eval(), [weight.clone() for weight in self._weights]
-        for weight, mean in zip(self._weights, self._average, strict=True):
-            weight.copy_(require_finite(mean, f"weights of the {self.stage.name}"))
-        with torch.no_grad():
-            score = self.stage.dev_score()
-        # Ties go to the later epoch: a small dev set can stay flat while the head is still learning.
-        if score >= self._best_f1:
-            self._best = {name: value.clone() for name, value in network.state_dict().items()}
-            self._best_epoch, self._best_f1 = epoch, score
-        torch._foreach_copy_(self._weights, current)
+    def _score_on_dev(self, epoch: int) -> float:
+        """Score the averaged weights, and remember them if they are the best so far."""
+        network = self._stage.network.eval()
+        with self._average.in_place_of_weights(), torch.no_grad():
+            for weight in network.parameters():
+                require_finite(weight, f"weights of the {self._stage.name}")
+            score = float(self._stage.dev_score())
+            if math.isnan(score):
+                raise PipelineError(f"The dev score of the {self._stage.name} is not a number. Check its `dev_score`.")
+            # Ties go to the later epoch: a small dev set can stay flat while the head is still learning.
+            if score >= self._best_score:
+                self._best_epoch = epoch
+                self._best_score = score
+                self._best_weights = {name: weight.clone() for name, weight in network.state_dict().items()}
         return score
+
+
+class _MovingAverage:
+    """An exponential moving average of a network's parameters."""
+
+    def __init__(self, parameters: Sequence[nn.Parameter]) -> None:
+        self._weights = [parameter.detach() for parameter in parameters]
+        self._means = [weight.clone() for weight in self._weights]
+
+    def update(self, *, window: float) -> None:
+        """Move towards the weights, so as to average over about `window` steps."""
+        for mean, weight in zip(self._means, self._weights, strict=True):
+            mean.lerp_(weight, 1 / window)
+
+    @contextmanager
+    def in_place_of_weights(self) -> Iterator[None]:
+        current = [weight.clone() for weight in self._weights]
+        self._set_weights(self._means)
+        yield
+        self._set_weights(current)
+
+    def _set_weights(self, values: Sequence[Tensor]) -> None:
+        for weight, value in zip(self._weights, values, strict=True):
+            weight.copy_(value)

@@ -6,11 +6,14 @@ from torch import nn
 
 
 def weights_of(network: nn.Module) -> bytes:
-    """Of copies, since safetensors takes no weights that are tied or that are views."""
-    state = network.state_dict().items()
-    return safetensors.torch.save({name: x.cpu().clone(memory_format=torch.contiguous_format) for name, x in state})
+    # safetensors takes no weights that are tied or that are views, so each is copied.
+    copies = {
+        name: weight.cpu().clone(memory_format=torch.contiguous_format) for name, weight in network.state_dict().items()
+    }
+    return safetensors.torch.save(copies)
 
 
 def restore(network: nn.Module, weights: bytes) -> None:
-    """Leaves it in evaluation mode."""
-    network.eval().load_state_dict(safetensors.torch.load(weights))
+    """Load the weights, and leave the network in evaluation mode."""
+    network.load_state_dict(safetensors.torch.load(weights))
+    network.eval()

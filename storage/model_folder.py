@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,27 +12,33 @@ from storage.atomic import atomic_folder
 from storage.cache.identity import FeatureSet
 from storage.digests import digest_bytes, digest_file, digest_json
 from storage.errors import PipelineError
+from storage.migrations import MODEL_FORMAT, migrate_model
 from storage.outputs import OVERWRITE_ADVICE, Output, claim_folder
 
-FORMAT_VERSION = 2
-RECORD, WEIGHTS = "model.json", "weights.safetensors"
+RECORD = "model.json"
+WEIGHTS = "weights.safetensors"
+_DAMAGE_ADVICE = "Copy the model again, or retrain it."
 
 
 @dataclass(frozen=True, kw_only=True)
 class Scheme:
-    """What the links of the training data are like. The defaults are those of every model of format 1."""
+    """What the mentions and links of a model's training data are like."""
 
-    labels: tuple[str, ...] = ("coreference", "near-identity", "bridging")
-    """Of links that point back."""
-    forward_labels: tuple[str, ...] = ()
-    nulls: bool = True
-    steps: bool = True
+    labels: tuple[str, ...]
+    """Of the links that point back."""
+    forward_labels: tuple[str, ...]
+    """Of the links that point forward."""
+    nulls: bool
+    """Whether a sentence can have an unspoken argument."""
+    steps: bool
     """Whether a whole sentence can be an end of a link."""
-    nested: bool = False
-    in_sentence: bool = False
-    unlinked: bool = True
+    nested: bool
+    """Whether a mention can lie inside another."""
+    in_sentence: bool
+    """Whether both ends of a link can be in one sentence."""
+    unlinked: bool
     """Whether a mention is annotated even if it has no link."""
-    reach: int = 100
+    reach: int
     """In a long document, a link can always span this many mentions and sentences."""
 
     @property
@@ -43,43 +49,52 @@ class Scheme:
 
 @dataclass(frozen=True, kw_only=True)
 class Origin:
-    """All that decides a model. `layers` are those it reads, and `data` is a digest of its labels and cache items.
-
-    `seen` lists the videos or documents of training and dev; `video_coverage` is (steps with video, steps) in them.
-    `code` is a digest of the source of a user's head.
-    """
+    """All that decides a model."""
 
     task: str
+    """`links` or `clusters`."""
     preset: str
     settings: Mapping[str, Any]
+    """Every setting, so that a later change of the preset's defaults does not touch the model."""
     seed: int
     training_version: int
+    """It rises when the same settings would train another model."""
     text: FeatureSet
     layers: tuple[int, ...]
+    """Those of `text` that it reads."""
     visual: FeatureSet | None
     data: str
+    """A digest of the labels and the cache items that it learnt from."""
     seen: tuple[str, ...]
+    """The ids, videos and fingerprints of its training and dev documents."""
     video_coverage: tuple[int, int] | None
-    scheme: Scheme = Scheme()
+    """(steps with video, steps) in those documents."""
+    scheme: Scheme
     code: str | None = None
+    """A digest of the source of a user's own model."""
+    kept_digest: str | None = None
+    """The `digest` by which predictions knew the model before a migration changed the fields above."""
 
     @property
     def digest(self) -> str:
+        """16 hex digits that name the model."""
+        if self.kept_digest:
+            return self.kept_digest
         parts = [self.task, dict(self.settings), self.seed, self.training_version, self.layers, self.data]
-        return digest_json([*parts, self.code] if self.code else parts)[:16]
+        return digest_json([*parts, self.code])[:16]
 
 
 @dataclass(frozen=True, kw_only=True)
 class ModelRecord:
-    """What a model was made from, its thresholds, and for each head its dev F1 by epoch.
-
-    `beyond` counts, by name, the annotation of its training data that it cannot predict.
-    """
+    """All that `model.json` says of a model."""
 
     origin: Origin
     thresholds: Mapping[str, float]
+    """As they were chosen on dev."""
     stages: tuple[Mapping[str, Any], ...]
-    beyond: Mapping[str, int] = field(default_factory=dict)
+    """For each network, its dev F1 by epoch and the epoch that was kept."""
+    beyond: Mapping[str, int]
+    """Counts, by name, of the annotation in its training data that it cannot predict."""
 
     def describe_beyond(self) -> str | None:
         counts = ", ".join(f"{name} ({count})" for name, count in sorted(self.beyond.items()))
@@ -98,7 +113,7 @@ def claim_model_folder(folder: Path, *, overwrite: bool = False) -> Output:
 
 def write_model(folder: Path, record: ModelRecord, weights: bytes, *, overwrite: bool = False) -> None:
     output = claim_model_folder(folder, overwrite=overwrite)
-    content = {"format_version": FORMAT_VERSION, "weights_checksum": digest_bytes(weights), **asdict(record)}
+    content = {"format_version": MODEL_FORMAT, "weights_checksum": digest_bytes(weights), **asdict(record)}
     files = {WEIGHTS: weights, RECORD: (json.dumps(content, indent=1) + "\n").encode()}
     if _names_in(folder) - files.keys():
         output.write_files(files)
@@ -123,22 +138,25 @@ def _names_in(folder: Path) -> set[str]:
 
 
 def read_model(folder: Path) -> tuple[ModelRecord, bytes]:
-    path = folder / RECORD
+    """The record and the weights, in the present format whichever the folder has."""
     for name in (RECORD, WEIGHTS):
         if not (folder / name).is_file():
             raise PipelineError(f"{folder} is not a model: it has no {name}. Give a folder made by `pipeline train`.")
     try:
-        content = json.loads(path.read_bytes())
-        if (version := content["format_version"]) > FORMAT_VERSION:
+        content = json.loads((folder / RECORD).read_bytes())
+    except ValueError as error:
+        raise PipelineError(f"{folder / RECORD} is damaged: {error}. {_DAMAGE_ADVICE}") from None
+    weights = (folder / WEIGHTS).read_bytes()
+
+    try:
+        if content["format_version"] > MODEL_FORMAT:
             raise PipelineError(
-                f"{folder} has model format {version}, and this release reads up to {FORMAT_VERSION}. "
+                f"{folder} has model format {content['format_version']}, and this release reads up to {MODEL_FORMAT}. "
                 "Upgrade anaphora-pipeline."
             )
-        record, checksum = TypeAdapter(ModelRecord).validate_python(content), content["weights_checksum"]
-    except (ValueError, KeyError, TypeError) as error:
-        cause = "a value is missing or wrong" if isinstance(error, ValidationError | KeyError | TypeError) else error
-        raise PipelineError(f"{path} is damaged: {cause}. Copy the model again, or retrain it.") from None
-    weights = (folder / WEIGHTS).read_bytes()
-    if digest_bytes(weights) != checksum:
-        raise PipelineError(f"{folder / WEIGHTS} is damaged or from another model. Copy it again, or retrain it.")
-    return record, weights
+        if content["weights_checksum"] != digest_bytes(weights):
+            raise PipelineError(f"{folder / WEIGHTS} is damaged or from another model. {_DAMAGE_ADVICE}")
+        content, weights = migrate_model(content, weights)
+        return TypeAdapter(ModelRecord).validate_python(content), weights
+    except (ValidationError, KeyError, TypeError):
+        raise PipelineError(f"{folder / RECORD} is damaged: a value is missing or wrong. {_DAMAGE_ADVICE}") from None

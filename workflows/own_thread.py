@@ -16,6 +16,8 @@ from typing import TypeVar
 
 import torch
 
+from heads.threads import set_own_threads
+
 Result = TypeVar("Result")
 
 _TURN = threading.Lock()
@@ -35,7 +37,7 @@ def run_torch(work: Callable[[], Result], device: str = "cpu") -> Result:
 
 
 def _in_new_thread(work: Callable[[], Result]) -> Result:
-    with ThreadPoolExecutor(1, initializer=torch.set_num_threads, initargs=(torch.get_num_threads(),)) as pool:
+    with ThreadPoolExecutor(1, initializer=set_own_threads, initargs=(torch.get_num_threads(),)) as pool:
         thread_id = pool.submit(threading.get_ident).result()
         future = pool.submit(work)
         try:

@@ -2,69 +2,81 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 
 import torch
 from torch import Tensor
 
 from heads.layers.pair import BLOCK_PAIRS
 from heads.scheme import NO_RELATION, GoldLinks
-from heads.spans import NULL, STEP, Spans, ragged_range, whole_sentences
+from heads.spans import NULL, STEP, Spans, ragged_range, sort_order, whole_sentences
 from storage.model_folder import Scheme
 
 
 @dataclass(frozen=True)
 class Graph:
-    """Spans in reading order, with every step among them, and each one's probability of being a mention.
-
-    A phrase or a null may link with any span of an earlier step, and as the scheme allows, of its own.
-    """
+    """A phrase or a null may link with any span of an earlier step, and as the scheme allows, of its own."""
 
     lengths: Tensor
+    """[steps]: the number of words in each."""
     spans: Spans
+    """In reading order, with every step among them."""
     probabilities: Tensor
+    """[spans]: of being a mention. It is 1 for a step, and for a mention that is given."""
 
     @classmethod
     def of(cls, lengths: Tensor, mentions: Spans, probabilities: Tensor | None = None) -> "Graph":
+        if probabilities is None:
+            probabilities = torch.ones(len(mentions))
         spans = Spans.join([mentions, whole_sentences(lengths, STEP)])
-        certainty = torch.ones(len(spans))
-        if probabilities is not None:
-            certainty[: len(mentions)] = probabilities
-        order = spans.reading_order()
-        return cls(lengths, spans[order], certainty[order])
+        probabilities = torch.cat([probabilities, torch.ones(len(lengths))])
+        return cls(lengths, spans, probabilities)[spans.reading_order()]
 
     @classmethod
     def join(cls, graphs: Sequence["Graph"]) -> "Graph":
         """Several recipes as one batch. Their pairs must come from the single graphs."""
-        offsets = accumulate((int(graph.lengths.sum()) for graph in graphs), initial=0)
+        word_counts = [int(graph.lengths.sum()) for graph in graphs]
         return cls(
             torch.cat([graph.lengths for graph in graphs]),
-            Spans.join([graph.spans.shifted(offset) for graph, offset in zip(graphs, offsets, strict=False)]),
+            Spans.join_texts([graph.spans for graph in graphs], word_counts),
             torch.cat([graph.probabilities for graph in graphs]),
         )
 
+    def __getitem__(self, index: Tensor) -> "Graph":
+        """With some of the spans."""
+        return Graph(self.lengths, self.spans[index], self.probabilities[index])
+
     @property
     def steps(self) -> Tensor:
+        """[spans]: the step of each."""
         return torch.bucketize(self.spans.starts, self.lengths.cumsum(0), right=True)
 
     def pair_blocks(self, scheme: Scheme) -> Iterator[Tensor]:
         """All (later, earlier) indexes, as [2, pairs] blocks of about `BLOCK_PAIRS`."""
-        steps, spans = self.steps, self.spans
-        counts = torch.searchsorted(steps, steps, right=scheme.in_sentence) * (spans.kinds != STEP)
-        _, sizes = torch.unique_consecutive(counts.cumsum(0) // BLOCK_PAIRS, return_counts=True)
-        # In the order of `place`: within a sentence its null, its phrases by start and end, and then itself.
-        words, ranks = int(self.lengths.sum()) + 1, 1 + (spans.kinds == STEP).long() - (spans.kinds == NULL).long()
-        places = ((steps * 3 + ranks) * words + spans.starts) * words + spans.ends
-        for anaphors in torch.arange(len(counts)).split(sizes.tolist()):
-            owners, antecedents = ragged_range(counts[anaphors])
+        steps = self.steps
+        is_step = self.spans.kinds == STEP
+        ranks = self._ranks()
+        # A span's candidates are among the first so many spans: those before its step, or up to the end of it.
+        limits = torch.searchsorted(steps, steps, right=scheme.in_sentence).masked_fill(is_step, 0)
+        _, block_sizes = torch.unique_consecutive(limits.cumsum(0) // BLOCK_PAIRS, return_counts=True)
+        for anaphors in torch.arange(len(limits)).split(block_sizes.tolist()):
+            owners, earlier = ragged_range(limits[anaphors])
             later = anaphors[owners]
-            allowed = (places[antecedents] < places[later]) & ((spans.kinds[antecedents] != STEP) | scheme.steps)
-            yield torch.stack([later, antecedents])[:, allowed]
+            is_allowed = ranks[earlier] < ranks[later]
+            if not scheme.steps:
+                is_allowed &= ~is_step[earlier]
+            yield torch.stack([later, earlier])[:, is_allowed]
 
     def pairs(self, scheme: Scheme) -> Tensor:
         return torch.cat(list(self.pair_blocks(scheme)), dim=1)
 
     def relations(self, pairs: Tensor, gold: GoldLinks) -> Tensor:
-        """The gold relation of each pair, or `NO_RELATION`."""
+        """[pairs]: the gold class of each, or `NO_RELATION`."""
         keys = self.spans.as_keys()
-        return torch.tensor([gold.get((keys[i], keys[j]), NO_RELATION) for i, j in pairs.T.tolist()], dtype=torch.long)
+        classes = [gold.get((keys[later], keys[earlier]), NO_RELATION) for later, earlier in pairs.T.tolist()]
+        return torch.tensor(classes, dtype=torch.long)
+
+    def _ranks(self) -> Tensor:
+        """[spans], in the order of `scheme.place`: a step's null, its phrases by start and end, and then itself."""
+        kinds = self.spans.kinds
+        order = sort_order(self.steps, kinds == STEP, kinds != NULL, self.spans.starts, self.spans.ends)
+        return order.argsort()

@@ -2,21 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from heads.batches import Vectors, whole
+from heads.batches import Vectors, join_indexes, whole
 from heads.chop_and_change.graph import Graph
-from heads.chop_and_change.network import LinkNetwork
+from heads.chop_and_change.network import EncodedGraph, LinkNetwork
+from heads.chop_and_change.settings import ChopAndChangeSettings
+from heads.layers.pair import Pairs
 from heads.mentions.head import ScoredSpans
-from heads.mentions.stage import gold_classes
+from heads.mentions.training import gold_classes
 from heads.negatives import NegativeSampler
 from heads.randomness import generator
 from heads.scheme import NO_RELATION, gold_links
-from heads.settings import ChopAndChangeSettings
 from heads.spans import Spans
 from storage.document import Document
 from storage.model_folder import Scheme
@@ -32,52 +32,64 @@ class LinkExample:
 
     @classmethod
     def of(
-        cls, document: Document, scheme: Scheme, candidates: ScoredSpans | None, negative_spans: float
+        cls, document: Document, scheme: Scheme, candidates: ScoredSpans | None = None, negative_spans: float = 0
     ) -> "LinkExample":
         """The gold mentions, and `negative_spans` times as many of the `candidates` that most look like mentions."""
         gold = gold_classes(document)
         keys = list(gold)
         if candidates is not None:
-            ranked = candidates.spans[torch.argsort(candidates.probabilities, descending=True, stable=True)]
-            keys += [key for key in ranked.as_keys() if key not in gold][: round(negative_spans * len(gold))]
+            likeliest_first = candidates.spans[torch.argsort(candidates.probabilities, descending=True, stable=True)]
+            wrong = [key for key in likeliest_first.as_keys() if key not in gold]
+            keys += wrong[: round(negative_spans * len(gold))]
         graph = Graph.of(whole(document).lengths, Spans.of(keys))
         pairs = graph.pairs(scheme)
         return cls(graph, pairs, graph.relations(pairs, gold_links(document, scheme)))
 
     @classmethod
     def join(cls, examples: Sequence["LinkExample"]) -> "LinkExample":
-        offsets = accumulate((len(example.graph.spans) for example in examples), initial=0)
+        graphs = [example.graph for example in examples]
         return cls(
-            Graph.join([example.graph for example in examples]),
-            torch.cat([example.pairs + offset for example, offset in zip(examples, offsets, strict=False)], dim=1),
+            Graph.join(graphs),
+            join_indexes([example.pairs for example in examples], [len(graph.spans) for graph in graphs]),
             torch.cat([example.relations for example in examples]),
         )
 
+    @property
+    def is_linked(self) -> Tensor:
+        """[pairs]."""
+        return self.relations != NO_RELATION
 
-def pair_sampler(examples: Sequence[LinkExample], settings: ChopAndChangeSettings) -> NegativeSampler:
-    return NegativeSampler([each.relations != NO_RELATION for each in examples], share=settings.negative_pairs)
 
+class LinkLoss:
+    """The summed cross-entropy of both heads, each on the links and on its own sample of the other pairs."""
 
-def link_loss(
-    network: LinkNetwork,
-    examples: Sequence[LinkExample],
-    indexes: Sequence[int],
-    sampler: NegativeSampler,
-    vectors: Vectors,
-    settings: ChopAndChangeSettings,
-) -> Tensor:
-    """The summed cross-entropy of both heads on some examples, each on the links and its own sample of other pairs."""
-    example = LinkExample.join([examples[index] for index in indexes])
-    encoded = network.encode(vectors, example.graph)
-    pairs, linked = encoded.pairs(example.pairs), example.relations != NO_RELATION
+    def __init__(self, network: LinkNetwork, examples: Sequence[LinkExample], settings: ChopAndChangeSettings) -> None:
+        self._network = network
+        self._examples = examples
+        self._negatives_per_link = settings.relation_negatives
+        self._sampler = NegativeSampler([example.is_linked for example in examples], share=settings.negative_pairs)
 
-    sample, weights = sampler.draw(indexes)
-    logits = network.pair.score(encoded, pairs[sample])
-    sampler.observe(logits.detach().sigmoid())
-    loss = functional.binary_cross_entropy_with_logits(logits, linked[sample].float(), weights, reduction="sum")
+    def __call__(self, indexes: Sequence[int], vectors: Vectors) -> Tensor:
+        """Of the examples at `indexes`, whose documents have these vectors."""
+        batch = LinkExample.join([self._examples[index] for index in indexes])
+        encoded = self._network.encode(vectors, batch.graph)
+        pairs = encoded.pairs(batch.pairs)
+        return self._pair_loss(indexes, batch, encoded, pairs) + self._relation_loss(batch, encoded, pairs)
 
-    links_first = torch.argsort(torch.rand(len(pairs), generator=generator()) - linked.float())
-    sample = links_first[: int(linked.sum()) * (1 + settings.relation_negatives)]
-    logits = network.relation(network.relation.first.prepare(encoded.parts, encoded.factors), pairs[sample])
-    # The last class is for no relation.
-    return loss + functional.cross_entropy(logits, example.relations[sample] % logits.shape[1], reduction="sum")
+    def _pair_loss(self, indexes: Sequence[int], batch: LinkExample, encoded: EncodedGraph, pairs: Pairs) -> Tensor:
+        rows, weights = self._sampler.draw(indexes)
+        logits = self._network.pair.score(encoded, pairs[rows])
+        self._sampler.observe(logits.detach().sigmoid())
+        targets = batch.is_linked[rows].float()
+        return functional.binary_cross_entropy_with_logits(logits, targets, weights, reduction="sum")
+
+    def _relation_loss(self, batch: LinkExample, encoded: EncodedGraph, pairs: Pairs) -> Tensor:
+        lots = torch.rand(len(pairs), generator=generator())
+        shuffled_with_links_first = torch.where(batch.is_linked, lots - 1, lots).argsort()
+        link_count = int(batch.is_linked.sum())
+        rows = shuffled_with_links_first[: link_count * (1 + self._negatives_per_link)]
+
+        logits = self._network.relation.score(encoded, pairs[rows])
+        no_relation_class = logits.shape[1] - 1
+        targets = torch.where(batch.is_linked[rows], batch.relations[rows], no_relation_class)
+        return functional.cross_entropy(logits, targets, reduction="sum")

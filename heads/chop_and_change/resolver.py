@@ -1,39 +1,45 @@
-"""Train the three recipe heads, and turn their scores into mentions and links."""
+"""The `chop-and-change` preset: train its three heads, and turn their scores into mentions and links."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import ClassVar
 
 import torch
 from torch import Tensor
 
 from heads.batches import Excerpt, FeatureSource, Vectors, whole
 from heads.chop_and_change.graph import Graph
-from heads.chop_and_change.loss import LinkExample, link_loss, pair_sampler
+from heads.chop_and_change.loss import LinkExample, LinkLoss
 from heads.chop_and_change.network import LinkNetwork
+from heads.chop_and_change.settings import ChopAndChangeSettings
 from heads.layers.visual import sometimes_without_video
-from heads.links import Found, annotated
+from heads.links import FoundLink, with_links
 from heads.mentions.head import MentionHead, scan
-from heads.mentions.selection import select
-from heads.mentions.stage import mention_loss, mention_stages, mention_threshold
+from heads.mentions.training import mention_loss, mention_stages, mention_threshold
 from heads.resolver import Given, Inputs, PairLoss, TunesEncoder
-from heads.scheme import NO_RELATION, gold_links, unfindable, unlinkable
-from heads.settings import ChopAndChangeSettings
-from heads.spans import STEP, Spans
-from heads.thresholds import LOWEST_THRESHOLD, Choice, best_threshold
+from heads.scheme import NO_RELATION, gold_links, key_of, unfindable, unlinkable
+from heads.spans import STEP, Spans, select
+from heads.thresholds import LOWEST_THRESHOLD, BestThreshold, best_threshold, shown
 from heads.trainer import Stage
 from storage.document import Document, Mention
+from storage.unlabelled import RELATIONS_ALONE
 
 _LOWEST_IN_TRAINING = 0.15
 """The dev score of an epoch leaves out less likely mentions, whose links fall short of any useful threshold."""
 
 
 class ChopAndChange(TunesEncoder):
-    """P(link) = P(anaphor is a mention) × P(antecedent is one) × sigmoid(pair); given mentions and steps count 1."""
+    """The `chop-and-change` preset. `self.mentions` is its mention head, and `self.links` has the other two.
 
+    P(link) = P(anaphor is a mention) × P(antecedent is one) × sigmoid(pair), where given mentions and steps count 1.
+    As in the paper, every pair of a document is scored, so its time grows with the square of the document.
+    """
+
+    Settings: ClassVar[type[ChopAndChangeSettings]] = ChopAndChangeSettings
     settings: ChopAndChangeSettings
-
-    threshold_names = (*TunesEncoder.threshold_names, "link_of_gold_mentions", "relation")
+    task = "links"
+    threshold_names = ("mention", "link", "link_of_gold_mentions", "relation")
 
     def __init__(self, settings: ChopAndChangeSettings, inputs: Inputs) -> None:
         super().__init__(settings, inputs)
@@ -41,151 +47,196 @@ class ChopAndChange(TunesEncoder):
         self.mentions = MentionHead(inputs.word_width, settings, nulls=self.scheme.nulls, nested=self.scheme.nested)
         self.links = LinkNetwork(settings, inputs)
 
-    def beyond(self, documents: Sequence[Document]) -> Counter[str]:
-        counts = unfindable(documents, max_width=self.settings.max_width, nested=self.scheme.nested)
-        return counts + Counter(reason for document in documents for reason in unlinkable(document, self.scheme))
-
     def stages(
         self, train: Sequence[Document], dev: Sequence[Document], features: FeatureSource
     ) -> Iterator[Sequence[Stage]]:
         yield mention_stages([self.mentions], train, dev, features, self.settings)
-        gold_spans, wholes = self.settings.spans == "gold", list(map(whole, train))
-        with torch.no_grad():
-            candidates = (None if gold_spans else scan([self.mentions], [d], features, at_least=0)[0] for d in train)
-            examples = [
-                LinkExample.of(document, self.scheme, scored, self.settings.negative_spans)
-                for document, scored in zip(train, candidates, strict=True)
-            ]
-            dev_graphs = self._dev_graphs(dev, features, gold_spans=gold_spans, at_least=_LOWEST_IN_TRAINING)
-        sampler = pair_sampler(examples, self.settings)
+        yield [self._link_stage(train, dev, features)]
 
-        def loss(indexes: Sequence[int]) -> Tensor:
-            vectors = Vectors.join([sometimes_without_video(features([wholes[index]])) for index in indexes])
-            return link_loss(self.links, examples, indexes, sampler, vectors, self.settings) / self.settings.batch_words
+    def choose_thresholds(self, dev: Sequence[Document], features: FeatureSource) -> dict[str, float]:
+        of_given = self.graphs(dev, features, self._gold_mentions(dev), at_least=LOWEST_THRESHOLD)
+        of_found = self.graphs(dev, features, None, at_least=LOWEST_THRESHOLD)
+        return {
+            "mention": mention_threshold(self.mentions, dev, features).threshold,
+            "link": self._link_threshold(dev, of_found, features).threshold,
+            "link_of_gold_mentions": self._link_threshold(dev, of_given, features).threshold,
+            "relation": self._relation_threshold(dev, of_given, features).threshold,
+        }
 
-        stage = Stage(
-            name="pair and relation heads",
-            network=self.links,
-            sizes=list(map(len, wholes)),
-            loss=loss,
-            dev_score=lambda: self._threshold(dev, dev_graphs, features, relations=False).f1,
-            epochs=self.settings.epochs,
-        )
-        yield [stage]
+    def link_thresholds(self, probability: float) -> dict[str, float]:
+        return {"link": probability, "link_of_gold_mentions": probability}
+
+    def resolve(self, documents: Sequence[Document], features: FeatureSource, given: Given) -> list[Document]:
+        threshold = self.thresholds["link" if given is None else "link_of_gold_mentions"]
+        graphs = self.graphs(documents, features, given, at_least=min(threshold, self.thresholds["mention"]))
+        resolved = []
+        for index, document in enumerate(documents):
+            own_given = None if given is None else given[index]
+            resolved.append(self._annotate(document, graphs[index], features([whole(document)]), threshold, own_given))
+        return resolved
+
+    def beyond(self, documents: Sequence[Document]) -> Counter[str]:
+        counts = unfindable(documents, max_width=self.settings.max_width, nested=self.scheme.nested)
+        for document in documents:
+            counts.update(unlinkable(document, self.scheme))
+        return counts
 
     def examples(self, document: Document) -> Sequence[Excerpt]:
         return [whole(document)]
 
     def joint_loss(self, excerpt: Excerpt, vectors: Vectors) -> PairLoss:
-        example = LinkExample.of(excerpt.document, self.scheme, None, 0)
-        loss = mention_loss(self.mentions, excerpt, self.mentions.words(vectors))
-        loss = loss + link_loss(
-            self.links, [example], [0], pair_sampler([example], self.settings), vectors, self.settings
-        )
+        example = LinkExample.of(excerpt.document, self.scheme)
+        of_mentions = mention_loss(self.mentions, excerpt, self.mentions.words(vectors))
+        of_links = LinkLoss(self.links, [example], self.settings)([0], vectors)
         with torch.no_grad():
-            graph = self.links.encode(vectors, example.graph)
-            scores = self.links.pair.score(graph, graph.pairs(example.pairs))
-        return PairLoss(loss, example.pairs[0], scores, example.relations != NO_RELATION)
+            encoded = self.links.encode(vectors, example.graph)
+            scores = self.links.pair.score(encoded, encoded.pairs(example.pairs))
+        return PairLoss(of_mentions + of_links, anaphors=example.pairs[0], scores=scores, true=example.is_linked)
 
-    def choose_thresholds(self, dev: Sequence[Document], features: FeatureSource) -> dict[str, float]:
-        given, found = (self._dev_graphs(dev, features, gold_spans=gold_spans) for gold_spans in (True, False))
-        return {
-            "mention": mention_threshold(self.mentions, dev, features).threshold,
-            "link": self._threshold(dev, found, features, relations=False).threshold,
-            "link_of_gold_mentions": self._threshold(dev, given, features, relations=False).threshold,
-            "relation": self._threshold(dev, given, features, relations=True).threshold,
-        }
+    def graphs(
+        self, documents: Sequence[Document], features: FeatureSource, given: Given, *, at_least: float
+    ) -> list[Graph]:
+        """Of the given mentions, or else of every candidate span that can be part of a link of probability `at_least`.
 
-    def resolve(self, documents: Sequence[Document], features: FeatureSource, given: Given) -> list[Document]:
-        threshold = self.thresholds["link" if given is None else "link_of_gold_mentions"]
-        graphs = self.graphs(documents, features, given, at_least=min(threshold, self.thresholds["mention"]))
+        A link is never likelier than either of its ends, so leaving the others out changes no result.
+        """
+        if given is not None:
+            return [
+                Graph.of(whole(document).lengths, Spans.of(dict.fromkeys(map(key_of, mentions))))
+                for document, mentions in zip(documents, given, strict=True)
+            ]
+        scanned = scan([self.mentions], documents, features, at_least=at_least)
         return [
-            self._annotate(document, graph, features([whole(document)]), threshold, given[index] if given else None)
-            for index, (document, graph) in enumerate(zip(documents, graphs, strict=True))
+            Graph.of(whole(document).lengths, found.spans, found.probabilities)
+            for document, found in zip(documents, scanned, strict=True)
         ]
+
+    def likely_links(self, graph: Graph, vectors: Vectors, *, at_least: float) -> tuple[Tensor, Tensor]:
+        """The [2, links] indexes and the probabilities of the pairs that reach `at_least`, scored in blocks."""
+        encoded = self.links.encode(vectors, graph)
+        prepared = self.links.pair.prepare(encoded)
+        likely_pairs = []
+        likely_probabilities = []
+        for block in graph.pair_blocks(self.scheme):
+            of_both_ends = graph.probabilities[block].prod(0)
+            can_reach = of_both_ends >= at_least
+            pairs = block[:, can_reach]
+            probabilities = self.links.pair(prepared, encoded.pairs(pairs)).sigmoid() * of_both_ends[can_reach]
+            is_likely = probabilities >= at_least
+            likely_pairs.append(pairs[:, is_likely])
+            likely_probabilities.append(probabilities[is_likely])
+        return torch.cat(likely_pairs, dim=1), torch.cat(likely_probabilities)
+
+    def _gold_mentions(self, documents: Sequence[Document]) -> Given:
+        return [self.inputs.task.granted(document) for document in documents]
+
+    def _link_stage(self, train: Sequence[Document], dev: Sequence[Document], features: FeatureSource) -> Stage:
+        """It needs the mention head to be trained already."""
+        with torch.no_grad():
+            examples = [self._link_example(document, features) for document in train]
+            given = self._gold_mentions(dev) if self.settings.spans == "gold" else None
+            dev_graphs = self.graphs(dev, features, given, at_least=_LOWEST_IN_TRAINING)
+        link_loss = LinkLoss(self.links, examples, self.settings)
+        excerpts = [whole(document) for document in train]
+
+        def loss(indexes: Sequence[int]) -> Tensor:
+            vectors = Vectors.join([sometimes_without_video(features([excerpts[index]])) for index in indexes])
+            return link_loss(indexes, vectors) / self.settings.batch_words
+
+        return Stage(
+            name="pair and relation heads",
+            network=self.links,
+            sizes=[len(excerpt) for excerpt in excerpts],
+            loss=loss,
+            dev_score=lambda: self._link_threshold(dev, dev_graphs, features).f1,
+            epochs=self.settings.epochs,
+        )
+
+    def _link_example(self, document: Document, features: FeatureSource) -> LinkExample:
+        if self.settings.spans == "gold":
+            return LinkExample.of(document, self.scheme)
+        [candidates] = scan([self.mentions], [document], features, at_least=0)
+        return LinkExample.of(document, self.scheme, candidates, self.settings.negative_spans)
 
     def _annotate(
         self, document: Document, graph: Graph, vectors: Vectors, threshold: float, given: Sequence[Mention] | None
     ) -> Document:
         pairs, probabilities = self.likely_links(graph, vectors, at_least=threshold)
+        keys = graph.spans.as_keys()
+        link_probabilities = {
+            (keys[later], keys[earlier]): probability
+            for (later, earlier), probability in zip(pairs.T.tolist(), probabilities.tolist(), strict=True)
+        }
+        graph = self._without_unlikely_spans(graph, pairs, were_found=given is None)
 
-        kept = graph.spans.kinds == STEP
-        kept[pairs.flatten()] = True
+        # The relation head labels the links. The paper also scores it by itself, on all pairs.
+        links = []
+        relations_alone = []
+        for related in self._related_pairs(graph, vectors):
+            probability = link_probabilities.get((related.later, related.earlier))
+            if probability is not None:
+                links.append(related._replace(probability=probability))
+            if related.probability >= self.thresholds["relation"]:
+                anaphor, antecedent, relation = related.directed(self.scheme)
+                relations_alone.append([*anaphor, *antecedent, relation])
+
+        found = graph[graph.spans.kinds != STEP]
+        mentions = dict(zip(found.spans.as_keys(), map(shown, found.probabilities.tolist()), strict=True))
+        document = replace(document, meta={**document.meta, RELATIONS_ALONE: relations_alone})
+        return with_links(document, self.scheme, mentions, links, given)
+
+    def _without_unlikely_spans(self, graph: Graph, links: Tensor, *, were_found: bool) -> Graph:
+        """What stays is the steps, the ends of the [2, links], and the likely mentions that fit together."""
         likely = torch.nonzero(graph.probabilities >= self.thresholds["mention"]).flatten()
-        if given is None:
+        if were_found:
             likely = likely[select(graph.spans[likely], graph.probabilities[likely], nested=self.scheme.nested)]
-        kept[likely] = True
-        graph = Graph(graph.lengths, graph.spans[kept], graph.probabilities[kept])
-        pairs = (kept.cumsum(0) - 1)[pairs]
+        is_kept = graph.spans.kinds == STEP
+        is_kept[links.flatten()] = True
+        is_kept[likely] = True
+        return graph[is_kept]
 
-        keys, chances = graph.spans.as_keys(), graph.probabilities.tolist()
-        linked = dict(zip(map(tuple, pairs.T.tolist()), probabilities.tolist(), strict=True))
-        links, alone = [], []
-        for block, related, relations in self._relations(graph, vectors):
-            for (i, j), chance, relation in zip(block.T.tolist(), related.tolist(), relations.tolist(), strict=True):
-                if (i, j) in linked:
-                    links.append(Found(keys[i], keys[j], relation, linked[i, j]))
-                if chance >= self.thresholds["relation"]:
-                    anaphor, antecedent, label = Found(keys[i], keys[j], relation, chance).directed(self.scheme)
-                    alone.append([*anaphor, *antecedent, label])
-        spans = {key: round(chance, 4) for key, chance in zip(keys, chances, strict=True) if key[2] != "step"}
-        document = replace(document, meta={**document.meta, "relations_alone": alone})
-        return annotated(document, self.scheme, spans, links, given)
+    def _related_pairs(self, graph: Graph, vectors: Vectors) -> Iterator[FoundLink]:
+        """Every pair, with its likeliest relation and the probability that it has any."""
+        keys = graph.spans.as_keys()
+        for pairs, probabilities, labels in self._relation_blocks(graph, vectors):
+            rows = zip(pairs.T.tolist(), labels.tolist(), probabilities.tolist(), strict=True)
+            for (later, earlier), label, probability in rows:
+                yield FoundLink(keys[later], keys[earlier], label, probability)
 
-    def graphs(
-        self, documents: Sequence[Document], features: FeatureSource, given: Given, *, at_least: float
-    ) -> list[Graph]:
-        """The given mentions, or else every candidate span that can be part of a link of probability `at_least`.
-
-        A link is never likelier than either of its ends, so leaving the others out changes no result.
-        """
-        lengths = [whole(document).lengths for document in documents]
-        if given is not None:
-            spans = (Spans.of(dict.fromkeys((m.start, m.end, m.kind) for m in mentions)) for mentions in given)
-            return list(map(Graph.of, lengths, spans))
-        found = scan([self.mentions], documents, features, at_least=at_least)
-        return [Graph.of(each, one.spans, one.probabilities) for each, one in zip(lengths, found, strict=True)]
-
-    def likely_links(self, graph: Graph, vectors: Vectors, *, at_least: float) -> tuple[Tensor, Tensor]:
-        """The [2, links] indexes and the probabilities of the pairs that reach `at_least`, scored in blocks."""
-        encoded = self.links.encode(vectors, graph)
-        spans = self.links.pair.first.prepare(encoded.parts, encoded.factors)
-        pairs, probabilities = [], []
-        for offered in graph.pair_blocks(self.scheme):
-            block = offered[:, graph.probabilities[offered].prod(0) >= at_least]
-            chance = self.links.pair(spans, encoded.pairs(block)).sigmoid() * graph.probabilities[block].prod(0)
-            pairs.append(block[:, chance >= at_least])
-            probabilities.append(chance[chance >= at_least])
-        return torch.cat(pairs, dim=1), torch.cat(probabilities)
-
-    def _relations(self, graph: Graph, vectors: Vectors) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+    def _relation_blocks(self, graph: Graph, vectors: Vectors) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
         """For each block of pairs: its indexes, the probability of any relation, and the likeliest one."""
         encoded = self.links.encode(vectors, graph)
-        spans = self.links.relation.first.prepare(encoded.parts, encoded.factors)
-        for block in graph.pair_blocks(self.scheme):
-            classes = self.links.relation(spans, encoded.pairs(block)).softmax(1)
-            yield block, 1 - classes[:, -1], classes[:, :-1].argmax(1)
+        prepared = self.links.relation.prepare(encoded)
+        for pairs in graph.pair_blocks(self.scheme):
+            classes = self.links.relation(prepared, encoded.pairs(pairs)).softmax(1)
+            of_relations, of_none = classes[:, :-1], classes[:, -1]
+            yield pairs, 1 - of_none, of_relations.argmax(1)
 
-    def _dev_graphs(
-        self, dev: Sequence[Document], features: FeatureSource, *, gold_spans: bool, at_least: float = LOWEST_THRESHOLD
-    ) -> list[Graph]:
-        given = list(map(self.inputs.task.granted, dev)) if gold_spans else None
-        return self.graphs(dev, features, given, at_least=at_least)
-
-    def _threshold(
-        self, dev: Sequence[Document], graphs: Sequence[Graph], features: FeatureSource, *, relations: bool
-    ) -> Choice:
-        """The best threshold of the pair head, or of the relation head on its own."""
-        probabilities, correct, gold_count = [], [], 0
+    def _link_threshold(
+        self, dev: Sequence[Document], graphs: Sequence[Graph], features: FeatureSource
+    ) -> BestThreshold:
+        probabilities = []
+        correct = []
+        gold_count = 0
         for document, graph in zip(dev, graphs, strict=True):
-            gold, vectors = gold_links(document, self.scheme), features([whole(document)])
+            gold = gold_links(document, self.scheme)
+            pairs, own_probabilities = self.likely_links(graph, features([whole(document)]), at_least=LOWEST_THRESHOLD)
+            probabilities.append(own_probabilities)
+            correct.append(graph.relations(pairs, gold) != NO_RELATION)
             gold_count += len(gold)
-            if relations:
-                for pairs, related, labels in self._relations(graph, vectors):
-                    probabilities.append(related)
-                    correct.append(graph.relations(pairs, gold) == labels)
-            else:
-                pairs, chances = self.likely_links(graph, vectors, at_least=LOWEST_THRESHOLD)
-                probabilities.append(chances)
-                correct.append(graph.relations(pairs, gold) != NO_RELATION)
+        return best_threshold(torch.cat(probabilities), torch.cat(correct), gold_count)
+
+    def _relation_threshold(
+        self, dev: Sequence[Document], graphs: Sequence[Graph], features: FeatureSource
+    ) -> BestThreshold:
+        """Of the relation head on its own."""
+        probabilities = []
+        correct = []
+        gold_count = 0
+        for document, graph in zip(dev, graphs, strict=True):
+            gold = gold_links(document, self.scheme)
+            for pairs, own_probabilities, labels in self._relation_blocks(graph, features([whole(document)])):
+                probabilities.append(own_probabilities)
+                correct.append(graph.relations(pairs, gold) == labels)
+            gold_count += len(gold)
         return best_threshold(torch.cat(probabilities), torch.cat(correct), gold_count)

@@ -1,1 +1,1 @@
-"""A user's own head: the class they write, the batches it gets, and how it is found."""
+"""`pipeline.Head`, the short form of a user's own model, and the resolver that runs one."""

@@ -1,8 +1,7 @@
 """Train a user's head, and resolve with it, as the link stage after our mention heads."""
 
 import traceback
-from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,66 +10,109 @@ import torch
 from torch import Tensor
 from torch.nn.parameter import is_lazy
 
-from heads.batches import FeatureSource, batches
+from heads.batches import FeatureSource, join_indexes
 from heads.custom.head import Batch, Head, Sizes
-from heads.recipe.linking import Labelled, LinkResolver
-from heads.recipe.windows import Array, Window
+from heads.recipe.linking import LinkResolver
+from heads.recipe.settings import LinkSettings
+from heads.recipe.windows import Array, GoldWindow, Window
 from heads.resolver import Inputs
 from heads.scheme import NO_RELATION
-from heads.settings import HeadSettings
 from heads.spans import Spans
 from heads.thresholds import best_threshold
 from heads.trainer import Stage, require_finite
 from storage.errors import PipelineError
 
-_BATCH_PAIRS = 20_000
+_PROBED_WINDOWS = 4
+_ROUNDING = 1e-4
+"""Scores that differ by more in a batch than alone depend on the batch."""
+_NOT_THE_USERS = (str(Path(torch.__file__).parent), str(Path(__file__).parents[1]))
 
 
-class CustomResolver(LinkResolver):
-    def __init__(self, head: type[Head], settings: HeadSettings, inputs: Inputs) -> None:
+class HeadResolver(LinkResolver):
+    def __init__(self, head_class: type[Head], settings: LinkSettings, inputs: Inputs) -> None:
         super().__init__(settings, inputs)
-        labels = tuple(label for label, _ in self.scheme.classes)
         self._sizes = Sizes(
-            word_width=inputs.word_width, frame_rows=inputs.frame_rows, frame_width=inputs.frame_width, labels=labels
+            word_width=inputs.word_width,
+            frame_rows=inputs.frame_rows,
+            frame_width=inputs.frame_width,
+            labels=tuple(label for label, _ in self.scheme.classes),
         )
-        self.head: Head = _called(head, settings, self._sizes)
+        self.head: Head = _call_users(head_class, settings, self._sizes)
         if any(map(is_lazy, self.head.parameters())):
-            raise PipelineError(f"{head.__name__} has a lazy layer. Give each layer its shape, from `sizes`.")
+            raise PipelineError(f"{head_class.__name__} has a lazy layer. Give each layer its shape, from `sizes`.")
         if not list(self.head.parameters()):
-            raise PipelineError(f"{head.__name__} has no parameters to train. Make its layers in __init__.")
+            raise PipelineError(f"{head_class.__name__} has no parameters to train. Make its layers in __init__.")
 
-    def link_stages(self, train: Sequence[Labelled], dev: Sequence[Labelled], features: FeatureSource) -> list[Stage]:
-        train = [(window, classes) for window, classes in train if window.candidates.any()]
+    def link_stages(
+        self, train: Sequence[GoldWindow], dev: Sequence[GoldWindow], features: FeatureSource
+    ) -> list[Stage]:
+        train = [gold for gold in train if gold.window.candidates.any()]
+        probe = [gold.window for gold in train[:_PROBED_WINDOWS]]
+        mixes_documents = self._mixes_documents(probe, features)
 
         def loss(indexes: Sequence[int]) -> Tensor:
-            batch = _batch([train[index][0] for index in indexes], features)
-            labels = torch.from_numpy(_columns([train[index] for index in indexes])).to(batch.words.device)
-            value = _called(self.head.loss, self._scores(batch), labels, batch)
-            if not isinstance(value, Tensor) or value.numel() != 1:
-                raise PipelineError(f"{type(self.head).__name__}.loss must return a tensor of one number.")
-            return value
+            batch = [train[index] for index in indexes]
+            return self._loss_one_by_one(batch, features) if mixes_documents else self._loss(batch, features)
 
         def dev_score() -> float:
-            chances = np.concatenate(self.link_probabilities([window for window, _ in dev], features)).sum(1)
-            linked = _columns(dev) > 0
-            return best_threshold(torch.from_numpy(chances), torch.from_numpy(linked), int(linked.sum())).f1
+            nonlocal mixes_documents
+            # Asked after every epoch, since a gate that starts shut would hide it at first.
+            mixes_documents = mixes_documents or self._mixes_documents(probe, features)
+            return self._link_f1(dev, features)
 
-        sizes, epochs = [len(window.excerpt) for window, _ in train], self.settings.epochs
-        return [Stage(name="link head", network=self.head, sizes=sizes, loss=loss, dev_score=dev_score, epochs=epochs)]
+        stage = Stage(
+            name="link head",
+            network=self.head,
+            sizes=[len(gold.window.words) for gold in train],
+            loss=loss,
+            dev_score=dev_score,
+            epochs=self.settings.epochs,
+        )
+        return [stage]
 
     def link_probabilities(self, windows: Sequence[Window], features: FeatureSource) -> list[Array]:
-        counts = [int(window.candidates.sum()) for window in windows]
+        """One window at a time, so that no head's result can depend on what else is being resolved."""
+        probabilities = []
+        for window in windows:
+            if window.candidates.any():
+                scores = self._scores(_batch_of([window], features))
+                probabilities.append(require_finite(scores.float().softmax(1))[:, 1:].cpu().numpy())
+            else:
+                probabilities.append(np.zeros((0, len(self._sizes.labels)), np.float32))
+        return probabilities
 
-        def blocks() -> Iterator[Array]:
-            yield np.zeros((0, len(self._sizes.labels)), np.float32)
-            for group in batches(counts, _BATCH_PAIRS, np.flatnonzero(counts).tolist()):
-                scores = self._scores(_batch([windows[index] for index in group], features))
-                yield require_finite(scores.float().softmax(1))[:, 1:].cpu().numpy()
+    @torch.no_grad()
+    def _mixes_documents(self, windows: Sequence[Window], features: FeatureSource) -> bool:
+        """Whether the head scores these windows otherwise together than alone."""
+        if len(windows) < 2:
+            return False
+        self.head.eval()
+        together = self._scores(_batch_of(windows, features))
+        alone = torch.cat([self._scores(_batch_of([window], features)) for window in windows])
+        return not torch.allclose(together.cpu(), alone.cpu(), rtol=_ROUNDING, atol=_ROUNDING)
 
-        return np.split(np.concatenate(list(blocks())), np.cumsum(counts))[:-1]
+    def _loss(self, gold: Sequence[GoldWindow], features: FeatureSource) -> Tensor:
+        batch = _batch_of([labelled.window for labelled in gold], features)
+        labels = _right_columns(gold).to(batch.words.device)
+        loss = _call_users(self.head.loss, self._scores(batch), labels, batch)
+        if not isinstance(loss, Tensor) or loss.numel() != 1:
+            raise PipelineError(f"{type(self.head).__name__}.loss must return a tensor of one number.")
+        return loss
+
+    def _loss_one_by_one(self, gold: Sequence[GoldWindow], features: FeatureSource) -> Tensor:
+        """Each window counts by its pairs, as it does in the mean over one batch."""
+        pair_counts = [int(labelled.window.candidates.sum()) for labelled in gold]
+        losses = [self._loss([labelled], features) * count for labelled, count in zip(gold, pair_counts, strict=True)]
+        return torch.stack(losses).sum() / sum(pair_counts)
+
+    def _link_f1(self, dev: Sequence[GoldWindow], features: FeatureSource) -> float:
+        by_class = np.concatenate(self.link_probabilities([gold.window for gold in dev], features))  # [pairs, classes]
+        is_linked = _right_columns(dev) > 0
+        return best_threshold(torch.from_numpy(by_class.sum(1)), is_linked, int(is_linked.sum())).f1
 
     def _scores(self, batch: Batch) -> Tensor:
-        scores, wanted = _called(self.head, batch), (len(batch.anaphors), self._sizes.classes)
+        scores = _call_users(self.head, batch)
+        wanted = (len(batch.anaphors), self._sizes.classes)
         if not isinstance(scores, Tensor) or scores.shape != wanted:
             given = list(scores.shape) if isinstance(scores, Tensor) else type(scores).__name__
             raise PipelineError(
@@ -80,44 +122,52 @@ class CustomResolver(LinkResolver):
         return scores
 
 
-def _called(function: Callable[..., Any], *arguments: object) -> Any:
+def _call_users(function: Callable[..., Any], *arguments: object) -> Any:
     """An error in the user's code is named with its place there, so that it does not read as one of ours."""
     try:
         return function(*arguments)
     except Exception as error:
-        others = (str(Path(torch.__file__).parent), str(Path(__file__).parents[1]))
         frames = traceback.extract_tb(error.__traceback__)
-        own = next((frame for frame in frames if not frame.filename.startswith(others)), frames[-1])
+        users_frames = [frame for frame in frames if not frame.filename.startswith(_NOT_THE_USERS)]
+        frame = users_frames[0] if users_frames else frames[-1]
         cause = f"{type(error).__name__}: {error}".partition("\n")[0]
-        raise PipelineError(f"Your head failed at {own.filename}:{own.lineno}, in {own.name}. {cause}") from error
+        raise PipelineError(f"Your head failed at {frame.filename}:{frame.lineno}, in {frame.name}. {cause}") from error
 
 
-def _columns(labelled: Sequence[Labelled]) -> Array:
-    return np.concatenate([classes[window.candidates] - NO_RELATION for window, classes in labelled])
+def _right_columns(gold: Sequence[GoldWindow]) -> Tensor:
+    """[pairs]: 0 for no link, or 1 + its class."""
+    classes = np.concatenate([labelled.classes[labelled.window.candidates] for labelled in gold])
+    return torch.from_numpy(np.where(classes == NO_RELATION, 0, classes + 1))
 
 
-def _batch(windows: Sequence[Window], features: FeatureSource) -> Batch:
+def _batch_of(windows: Sequence[Window], features: FeatureSource) -> Batch:
     """Its tensors are copies, so a head may change them in place."""
-    vectors = features([window.excerpt for window in windows])
+    vectors = features([excerpt for window in windows for excerpt in window.excerpts])
     device = vectors.words.device
+    node_counts = [len(window) for window in windows]
+    step_counts = [len(window.steps) for window in windows]
+    words = [word for window in windows for word in window.words]
 
-    def joined(arrays: Sequence[Array], sizes: Sequence[int]) -> Tensor:
-        shifted = [array + offset for array, offset in zip(arrays, accumulate(sizes, initial=0), strict=False)]
-        return torch.from_numpy(np.concatenate(shifted, axis=-1)).to(device)
+    spans = Spans.join_texts([window.spans for window in windows], [len(window.words) for window in windows])
+    sentences = join_indexes([torch.from_numpy(window.step_numbers) for window in windows], step_counts)
+    pairs = [torch.from_numpy(window.candidates).nonzero().T for window in windows]  # each [2, pairs]
+    anaphors, antecedents = join_indexes(pairs, node_counts).to(device)
 
-    firsts = accumulate((len(window.excerpt) for window in windows), initial=0)
-    spans = Spans.join([window.spans.shifted(first) for window, first in zip(windows, firsts, strict=False)])
-    pairs = joined([np.stack(np.nonzero(window.candidates)) for window in windows], list(map(len, windows)))
-    frames, has_video = vectors.frames, vectors.has_video
+    frames = None
+    has_video = None
+    if vectors.frames is not None and vectors.has_video is not None:
+        frames = vectors.frames.masked_fill(~vectors.has_video[:, None, None], 0)
+        has_video = vectors.has_video.clone()
     return Batch(
         words=vectors.words.to(torch.float32, copy=True),
-        starts=spans.starts.to(device, copy=True),
-        ends=spans.ends.to(device, copy=True),
-        kinds=spans.kinds.to(device, copy=True),
-        sentences=joined([window.steps for window in windows], [len(w.excerpt.sentences) for w in windows]),
-        texts=[" ".join(w.excerpt.document.words[start:end]) for w in windows for start, end, _ in w.keys],
-        anaphors=pairs[0],
-        antecedents=pairs[1],
-        frames=None if frames is None or has_video is None else frames * has_video[:, None, None],
-        has_video=None if has_video is None else has_video.clone(),
+        starts=spans.starts.to(device),
+        ends=spans.ends.to(device),
+        kinds=spans.kinds.to(device),
+        sentences=sentences.to(device),
+        documents=torch.repeat_interleave(torch.tensor(node_counts)).to(device),
+        texts=[" ".join(words[start:end]) for start, end, _ in spans.as_keys()],
+        anaphors=anaphors,
+        antecedents=antecedents,
+        frames=frames,
+        has_video=has_video,
     )

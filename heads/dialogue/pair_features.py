@@ -1,89 +1,117 @@
-"""The categorical features φ(i, j) of a pair of mentions."""
+"""The categorical features φ(i, j) of a pair of mentions.
+
+Each function takes the rows `i` of the anaphors and `j` of the antecedents, and gives each pair's bin. Saved weights
+follow the numbering of the bins.
+"""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from heads.dialogue.forms import FORMS, PRONOUN_FORMS
-from heads.dialogue.table import NOBODY, MentionTable
-from heads.settings import PairFeature
+from heads.dialogue.settings import PairFeature
+from heads.dialogue.table import FORMS, PRONOUN_FORMS, UNKNOWN, MentionTable
 
-_DISTANCE_BINS = torch.tensor([0, 1, 2, 3, 4, 7, 15, 31, 63])
-_DISTANCES = len(_DISTANCE_BINS) + 1
-_COSINE_BINS = torch.tensor([0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.75])
+_DISTANCE_BOUNDS = torch.tensor([0, 1, 2, 3, 4, 7, 15, 31, 63])
+_DISTANCES = len(_DISTANCE_BOUNDS) + 1
+_COSINE_BOUNDS = torch.tensor([0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.75])
+_COSINES = len(_COSINE_BOUNDS) + 1
+_SAME_SPEAKER, _OTHER_SPEAKER, _UNKNOWN_SPEAKER = range(3)
 _SPEAKER_RELATIONS = 3
 _PERSONS = PRONOUN_FORMS + 1
-
-Column = Callable[[MentionTable, Tensor, Tensor], Tensor]
+"""Each class of pronoun, and one for all other mentions."""
+_STRING_MATCHES = 4
 
 
 def _mention_distance(table: MentionTable, i: Tensor, j: Tensor) -> Tensor:
-    return torch.bucketize(i - j - 1, _DISTANCE_BINS)
+    return torch.bucketize(i - j - 1, _DISTANCE_BOUNDS)
 
 
 def _sentence_distance(table: MentionTable, i: Tensor, j: Tensor) -> Tensor:
-    return torch.bucketize(table.sentences[i] - table.sentences[j], _DISTANCE_BINS)
+    return torch.bucketize(table.sentences[i] - table.sentences[j], _DISTANCE_BOUNDS)
 
 
 def _turn_distance(table: MentionTable, i: Tensor, j: Tensor) -> Tensor:
-    return torch.bucketize(table.turns[i] - table.turns[j], _DISTANCE_BINS)
+    return torch.bucketize(table.turns[i] - table.turns[j], _DISTANCE_BOUNDS)
 
 
 def _speaker_relation(table: MentionTable, i: Tensor, j: Tensor) -> Tensor:
-    """0: the same speaker, 1: another, 2: unknown. Chats of two would never train a bin for a third party."""
-    mine, theirs = table.speakers[i], table.speakers[j]
-    return torch.where((mine == NOBODY) | (theirs == NOBODY), 2, mine != theirs)
+    """All other speakers share a bin, since chats of two would never train one for a third party."""
+    first, second = table.speakers[i], table.speakers[j]
+    relation = torch.where(first == second, _SAME_SPEAKER, _OTHER_SPEAKER)
+    return relation.masked_fill((first == UNKNOWN) | (second == UNKNOWN), _UNKNOWN_SPEAKER)
 
 
 def _persons_by_speaker(table: MentionTable, i: Tensor, j: Tensor) -> Tensor:
+    """Such as "I" after "you" of another speaker."""
     persons = table.forms.clamp(max=PRONOUN_FORMS)
-    return (persons[i] * _PERSONS + persons[j]) * _SPEAKER_RELATIONS + _speaker_relation(table, i, j)
+    both_persons = _crossed(persons[i], persons[j], _PERSONS)
+    return _crossed(both_persons, _speaker_relation(table, i, j), _SPEAKER_RELATIONS)
 
 
 def _string_match(table: MentionTable, i: Tensor, j: Tensor) -> Tensor:
-    """0: nothing, 1: the head, 2: the core, 3: the whole text; apart for each form of the anaphor."""
+    """Nothing, the head, the core or the whole text; apart for each form of the anaphor."""
     match = torch.zeros_like(i)
     for level, texts in enumerate((table.heads, table.cores, table.texts), start=1):
         match = torch.where(texts[i] == texts[j], level, match)
-    return table.forms[i] * 4 + match
+    return _crossed(table.forms[i], match, _STRING_MATCHES)
 
 
 def _shared_content(table: MentionTable, i: Tensor, j: Tensor) -> Tensor:
     """Content words in common (0, 1, more), and whether those are all of the anaphor's, or of the antecedent's."""
-    mine, theirs = table.content[i], table.content[j]
-    shared = ((mine[:, :, None] == theirs[:, None, :]).any(2) & (mine != 0)).sum(1)
-    return shared.clamp(max=2) * 4 + (shared == (mine != 0).sum(1)) * 2 + (shared == (theirs != 0).sum(1))
+    first, second = table.content[i], table.content[j]  # [pairs, words]
+    is_in_second = (first[:, :, None] == second[:, None, :]).any(2)
+    shared = (is_in_second & (first != UNKNOWN)).sum(1)
+    is_all_of_first = shared == (first != UNKNOWN).sum(1)
+    is_all_of_second = shared == (second != UNKNOWN).sum(1)
+    return _crossed(shared.clamp(max=2), _crossed(is_all_of_first, is_all_of_second, 2), 4)
 
 
 def _nesting(table: MentionTable, i: Tensor, j: Tensor) -> Tensor:
-    """Words between the two (none, 1, 2, more), or the anaphor lies inside the antecedent."""
-    return (table.spans.starts[i] - table.spans.ends[j]).clamp(-1, 3) + 1
+    """The anaphor lies inside the antecedent, or the words between the two (none, 1, 2, more)."""
+    words_between = table.spans.starts[i] - table.spans.ends[j]
+    return words_between.clamp(-1, 3) + 1
 
 
 def _similarity(table: MentionTable, i: Tensor, j: Tensor) -> Tensor:
     """The cosine of the head words, which holds for words that training never met; apart for pronouns."""
-    (rows, row), (columns, column) = i.unique(return_inverse=True), j.unique(return_inverse=True)
-    cosines = (table.directions[rows] @ table.directions[columns].T)[row, column]
-    pronouns = (table.forms[i] < PRONOUN_FORMS) * 2 + (table.forms[j] < PRONOUN_FORMS)
-    return torch.bucketize(cosines, _COSINE_BINS) * 4 + pronouns
+    anaphors, rows = i.unique(return_inverse=True)
+    antecedents, columns = j.unique(return_inverse=True)
+    cosines = (table.directions[anaphors] @ table.directions[antecedents].T)[rows, columns]
+    is_pronoun = table.forms < PRONOUN_FORMS
+    return _crossed(torch.bucketize(cosines, _COSINE_BOUNDS), _crossed(is_pronoun[i], is_pronoun[j], 2), 4)
 
 
-_COLUMNS: dict[PairFeature, list[tuple[int, Column]]] = {
-    "distance": [(_DISTANCES, _mention_distance), (_DISTANCES, _sentence_distance)],
-    "speaker": [(_SPEAKER_RELATIONS, _speaker_relation), (_DISTANCES, _turn_distance)],
-    "pronouns": [(_PERSONS * _PERSONS * _SPEAKER_RELATIONS, _persons_by_speaker)],
-    "strings": [(len(FORMS) * 4, _string_match), (12, _shared_content)],
-    "nesting": [(5, _nesting)],
-    "similarity": [((len(_COSINE_BINS) + 1) * 4, _similarity)],
+def _crossed(first: Tensor, second: Tensor, second_bins: int) -> Tensor:
+    """A bin for each combination of two features."""
+    return first.long() * second_bins + second.long()
+
+
+class _Column(NamedTuple):
+    bins: int
+    compute: Callable[[MentionTable, Tensor, Tensor], Tensor]
+
+
+_COLUMNS: dict[PairFeature, list[_Column]] = {
+    "distance": [_Column(_DISTANCES, _mention_distance), _Column(_DISTANCES, _sentence_distance)],
+    "speaker": [_Column(_SPEAKER_RELATIONS, _speaker_relation), _Column(_DISTANCES, _turn_distance)],
+    "pronouns": [_Column(_PERSONS * _PERSONS * _SPEAKER_RELATIONS, _persons_by_speaker)],
+    "strings": [_Column(len(FORMS) * _STRING_MATCHES, _string_match), _Column(3 * 4, _shared_content)],
+    "nesting": [_Column(5, _nesting)],
+    "similarity": [_Column(_COSINES * 4, _similarity)],
 }
 
 
 def feature_sizes(names: Sequence[PairFeature]) -> list[int]:
-    return [size for name in names for size, _ in _COLUMNS[name]]
+    """The number of bins in each column of `pair_features`."""
+    return [column.bins for name in names for column in _COLUMNS[name]]
 
 
 def pair_features(names: Sequence[PairFeature], table: MentionTable, pairs: Tensor) -> Tensor:
-    """[pairs, features] for [2, pairs] of (anaphor, antecedent) rows."""
-    columns = [column(table, *pairs) for name in names for _, column in _COLUMNS[name]]
-    return torch.stack(columns, dim=1) if columns else pairs.new_zeros(pairs.shape[1], 0)
+    """[pairs, columns] for [2, pairs] of (anaphor, antecedent) rows."""
+    anaphors, antecedents = pairs
+    columns = [column.compute(table, anaphors, antecedents) for name in names for column in _COLUMNS[name]]
+    if not columns:
+        return pairs.new_zeros(len(anaphors), 0)
+    return torch.stack(columns, dim=1)

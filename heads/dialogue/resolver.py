@@ -1,10 +1,11 @@
-"""Train the coreference heads, and turn their scores into mentions and clusters."""
+"""The presets for clusters: train their heads, and turn the scores into mentions and clusters."""
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import ClassVar, cast
 
 import torch
 from torch import nn
@@ -12,29 +13,29 @@ from torch import nn
 from heads.batches import Excerpt, FeatureSource, Vectors, excerpts
 from heads.dialogue.adaptation import as_adaptation, like_dev
 from heads.dialogue.decoding import Ranking
-from heads.dialogue.member import Member, encode, rank
-from heads.dialogue.ranker import coreferring
-from heads.dialogue.split_antecedents import find_members
-from heads.dialogue.stages import (
+from heads.dialogue.network import Member, encode_words, rank
+from heads.dialogue.settings import CoreferenceSettings, DialogueSettings, EndToEndSettings, TwoStageSettings
+from heads.dialogue.training import (
     RankingExample,
     gold_clusters,
     gold_spans,
-    joint_stages,
+    joint_stage,
     prune,
-    ranker_stages,
+    ranker_stage,
+    ranking_examples,
     within,
 )
 from heads.mentions.head import NON_REFERRING, REFERRING, ScoredSpans, mean_classes, scan
-from heads.mentions.selection import select
-from heads.mentions.stage import mention_loss, mention_stages
+from heads.mentions.training import mention_examples, mention_loss, mention_stages
 from heads.metrics.clusters import score_clusters
 from heads.resolver import Given, Inputs, PairLoss, TunesEncoder
 from heads.scheme import SpanKey, unfindable
-from heads.settings import CoreferenceSettings
-from heads.spans import Spans
-from heads.thresholds import LOWEST_THRESHOLD
+from heads.spans import Spans, select
+from heads.thresholds import LOWEST_THRESHOLD, shown
 from heads.trainer import Stage, numbered
 from storage.document import Document, Mention
+
+Thresholds = Mapping[str, float]
 
 _THRESHOLD_CHOICES = {
     "link": (-1.0, -0.5, 0.0, 0.5, 1.0, 1.5, 2.0),
@@ -42,11 +43,12 @@ _THRESHOLD_CHOICES = {
     "mention": (0.3, 0.5),
     "member": (0.4, 0.3, 0.2, 0.1),
 }
+"""What is tried on dev in place of each threshold's first value."""
 
 
 @dataclass(frozen=True)
 class _Ranked:
-    """The mentions that may refer, with the ranking of their antecedents, and those that do not refer."""
+    """A document's mentions that may refer, with the ranking of their antecedents, and those that do not refer."""
 
     mentions: list[Mention]
     ranking: Ranking
@@ -54,180 +56,271 @@ class _Ranked:
 
 
 class Dialogue(TunesEncoder):
-    """A span of probability `mention` is ranked; if nothing links with it, it stays only at `singleton` or more."""
+    """The `dialogue` preset. Each member of `self.ensemble` has a head for `mentions` and a `ranker`.
 
+    A span whose probability reaches the threshold `mention` is ranked. If nothing links with it, it stays only if it
+    reaches `singleton`. The threshold `link` is in log odds of an antecedent against none.
+    """
+
+    Settings: ClassVar[type[CoreferenceSettings]] = DialogueSettings
     settings: CoreferenceSettings
-
-    threshold_names = (*TunesEncoder.threshold_names, "singleton")
+    task = "clusters"
 
     def __init__(self, settings: CoreferenceSettings, inputs: Inputs) -> None:
         super().__init__(settings, inputs)
-        self.members = [Member(settings, word_width=inputs.word_width) for _ in range(settings.ensemble)]
-        self.ensemble = nn.ModuleList(self.members)
+        self.ensemble = nn.ModuleList(Member(settings, word_width=inputs.word_width) for _ in range(settings.ensemble))
         # A cluster's pooled probability is higher than one antecedent's, and so is the best threshold for it.
-        self.thresholds = {"mention": 0.4, "singleton": 0.4, "link": float(settings.decoding == "cluster")}
+        link_threshold = 1.0 if settings.decoding == "cluster" else 0.0
+        self.thresholds = {"mention": 0.4, "singleton": 0.4, "link": link_threshold}
         if settings.split_antecedents:
-            self.threshold_names = (*self.threshold_names, "member")
             self.thresholds["member"] = 0.5
+        self.threshold_names = tuple(self.thresholds)
 
-    def beyond(self, documents: Sequence[Document]) -> Counter[str]:
-        split = sum(len(document.split_antecedents) for document in documents)
-        others = {
-            "split antecedents": 0 if self.settings.split_antecedents else split,
-            "null mentions": sum(mention.kind == "null" for document in documents for mention in document.mentions),
-            "links": sum(len(document.links) for document in documents),
-        }
-        return unfindable(documents, max_width=self.settings.max_width, nested=True) + Counter(others)
+    @property
+    def members(self) -> list[Member]:
+        return cast(list[Member], list(self.ensemble))
 
     def stages(
         self, train: Sequence[Document], dev: Sequence[Document], features: FeatureSource
     ) -> Iterator[Sequence[Stage]]:
-        settings = self.settings
-        similar = like_dev(train, dev, features) if settings.adaptation_epochs else []
-
-        def dev_score(member: Member, found: Sequence[ScoredSpans] | None) -> float:
-            found = found or self._find([member], dev, features)
-            return self._conll_f1(dev, self._rank_all([member], dev, features, found, self.thresholds), self.thresholds)
-
-        def groups(stages_of: Callable[[Sequence[Document]], list[Stage]]) -> Iterator[Sequence[Stage]]:
-            yield numbered(stages_of(train))
-            if similar:
-                yield [as_adaptation(stage, settings.adaptation_epochs) for stage in numbered(stages_of(similar))]
-
-        members = self.members
-        if settings.joint:
-            yield from groups(lambda on: joint_stages(members, on, features, partial(dev_score, found=None)))
+        similar = like_dev(train, dev, features) if self.settings.adaptation_epochs else []
+        if self.settings.joint:
+            yield from self._then_adapted(partial(self._joint_stages, dev, features), train, similar)
             return
-        yield from groups(lambda on: mention_stages([each.mentions for each in members], on, dev, features, settings))
+        yield from self._then_adapted(partial(self._mention_stages, dev, features), train, similar)
         with torch.no_grad():
-            found = self._find(members, dev, features)
-        predicted = partial(self._predicted, features)
-        yield from groups(lambda on: ranker_stages(members, on, features, partial(dev_score, found=found), predicted))
-
-    @torch.no_grad()
-    def _predicted(self, features: FeatureSource, document: Document) -> list[SpanKey]:
-        """One head stands for all: it errs more than their mean, which has learnt these documents."""
-        if not self.settings.rank_predicted:
-            return []
-        (found,) = scan([self.members[0].mentions], [document], features, at_least=self.settings.rank_predicted)
-        return found.spans.as_keys()
-
-    def link_thresholds(self, probability: float) -> dict[str, float]:
-        """A score is the log odds of an antecedent against none."""
-        return {"link": math.log(probability / (1 - probability)) if probability < 1 else math.inf}
-
-    def examples(self, document: Document) -> Sequence[Excerpt]:
-        return list(excerpts(document, self.settings.passage_words))
-
-    def joint_loss(self, excerpt: Excerpt, vectors: Vectors) -> PairLoss:
-        """For a model of one joint member, whose heads share their word encoder."""
-        member, document = self.members[0], excerpt.document
-        encoded = member.words(vectors)
-        loss = mention_loss(member.mentions, excerpt, encoded)
-        spans = within(excerpt, gold_spans(document, non_referring=self.settings.rank_non_referring))
-        example = RankingExample.of(member.ranker, excerpt, spans, gold_clusters(document), vectors.words.detach())
-        scores, member_odds = member.ranker(encoded, example.table, example.blocks)
-        loss = loss + example.loss(scores, member_odds)[0]
-        return PairLoss(loss, example.candidates[0], scores.detach(), coreferring(example.candidates, example.clusters))
+            found_in_dev = self._find(self.members, dev, features)
+        yield from self._then_adapted(partial(self._ranker_stages, dev, found_in_dev, features), train, similar)
 
     def choose_thresholds(self, dev: Sequence[Document], features: FeatureSource) -> dict[str, float]:
         """One threshold at a time, by CoNLL F1."""
-        rank_all = partial(self._rank_all, self.members, dev, features, self._find(self.members, dev, features))
-        best, best_ranked = self.thresholds, rank_all(self.thresholds)
+        found = self._find(self.members, dev, features)
+        best = self.thresholds
+        best_ranked = self._rank_all(self.members, dev, features, found, best)
         best_f1 = self._conll_f1(dev, best_ranked, best)
-        for name, choices in _THRESHOLD_CHOICES.items():
-            for value in () if name not in best or (name == "mention" and self.settings.joint) else choices:
-                trial = {**best, name: value}
-                ranked = rank_all(trial) if name == "mention" else best_ranked
-                if (f1 := self._conll_f1(dev, ranked, trial)) > best_f1:
-                    best, best_ranked, best_f1 = trial, ranked, f1
+        for name, value in self._threshold_trials():
+            trial = {**best, name: value}
+            ranked = self._rank_all(self.members, dev, features, found, trial) if name == "mention" else best_ranked
+            f1 = self._conll_f1(dev, ranked, trial)
+            if f1 > best_f1:
+                best = trial
+                best_ranked = ranked
+                best_f1 = f1
         return best
+
+    def link_thresholds(self, probability: float) -> dict[str, float]:
+        return {"link": math.log(probability / (1 - probability))}
 
     def resolve(self, documents: Sequence[Document], features: FeatureSource, given: Given) -> list[Document]:
         if given is None:
             found = self._find(self.members, documents, features)
             ranked = self._rank_all(self.members, documents, features, found, self.thresholds)
         else:
-            ranked = [self._rank_given(d, features, mentions) for d, mentions in zip(documents, given, strict=True)]
-        return [self._annotate(d, one, self.thresholds) for d, one in zip(documents, ranked, strict=True)]
+            ranked = [self._rank_given(document, features, own) for document, own in zip(documents, given, strict=True)]
+        return self._annotate_all(documents, ranked, self.thresholds)
+
+    def beyond(self, documents: Sequence[Document]) -> Counter[str]:
+        counts = unfindable(documents, max_width=self.settings.max_width, nested=True)
+        for document in documents:
+            if not self.settings.split_antecedents:
+                counts["split antecedents"] += len(document.split_antecedents)
+            counts["null mentions"] += sum(1 for mention in document.mentions if mention.kind == "null")
+            counts["links"] += len(document.links)
+        return +counts  # without the zeros
+
+    def examples(self, document: Document) -> Sequence[Excerpt]:
+        return excerpts(document, self.settings.passage_words)
+
+    def joint_loss(self, excerpt: Excerpt, vectors: Vectors) -> PairLoss:
+        """For a model of one joint member, whose heads share their word encoder."""
+        member = self.members[0]
+        encoded_words = member.words(vectors)
+        of_mentions = mention_loss(member.mentions, excerpt, encoded_words)
+
+        spans = within(excerpt, gold_spans(excerpt.document, non_referring=self.settings.rank_non_referring))
+        gold = gold_clusters(excerpt.document)
+        example = RankingExample.of(member.ranker, excerpt, spans, gold, vectors.words.detach())
+        scores, member_log_odds = member.ranker(encoded_words, example.table, example.blocks)
+        of_ranking, _ = example.loss(scores, member_log_odds)
+        return PairLoss(of_mentions + of_ranking, example.candidates[0], scores.detach(), example.is_coreferent)
+
+    # Training
+
+    def _then_adapted(
+        self,
+        stages_on: Callable[[Sequence[Document]], list[Stage]],
+        train: Sequence[Document],
+        similar: Sequence[Document],
+    ) -> Iterator[Sequence[Stage]]:
+        """The members' stages on all the training documents, and then again on those that are like dev."""
+
+        def named(stages: list[Stage]) -> list[Stage]:
+            return numbered(stages) if len(stages) > 1 else stages
+
+        yield named(stages_on(train))
+        if similar:
+            yield [as_adaptation(stage, self.settings.adaptation_epochs) for stage in named(stages_on(similar))]
+
+    def _mention_stages(
+        self, dev: Sequence[Document], features: FeatureSource, train: Sequence[Document]
+    ) -> list[Stage]:
+        return mention_stages([member.mentions for member in self.members], train, dev, features, self.settings)
+
+    def _ranker_stages(
+        self, dev: Sequence[Document], found: Sequence[ScoredSpans], features: FeatureSource, train: Sequence[Document]
+    ) -> list[Stage]:
+        examples = []
+        for document in train:
+            predicted = self._predicted_spans(document, features)
+            examples += ranking_examples(self.members[0].ranker, document, features, predicted)
+        return [
+            ranker_stage(member, examples, features, partial(self._dev_score, member, dev, features, found))
+            for member in self.members
+        ]
+
+    def _joint_stages(self, dev: Sequence[Document], features: FeatureSource, train: Sequence[Document]) -> list[Stage]:
+        examples = mention_examples(self.members[0].mentions, train, self.settings.passage_words)
+        return [
+            joint_stage(member, examples, features, partial(self._dev_score, member, dev, features, None))
+            for member in self.members
+        ]
+
+    @torch.no_grad()
+    def _predicted_spans(self, document: Document, features: FeatureSource) -> list[SpanKey]:
+        """For `rank_predicted`. One head stands for all: it errs more than their mean, which has learnt the data."""
+        if not self.settings.rank_predicted:
+            return []
+        [found] = scan([self.members[0].mentions], [document], features, at_least=self.settings.rank_predicted)
+        return found.spans.as_keys()
+
+    def _dev_score(
+        self, member: Member, dev: Sequence[Document], features: FeatureSource, found: Sequence[ScoredSpans] | None
+    ) -> float:
+        """Of one member, on the spans that were `found`, or else on those that it finds itself."""
+        if found is None:
+            found = self._find([member], dev, features)
+        ranked = self._rank_all([member], dev, features, found, self.thresholds)
+        return self._conll_f1(dev, ranked, self.thresholds)
+
+    def _threshold_trials(self) -> list[tuple[str, float]]:
+        names = [name for name in _THRESHOLD_CHOICES if name in self.thresholds]
+        if self.settings.joint:  # It keeps a fixed share of the spans.
+            names.remove("mention")
+        return [(name, value) for name in names for value in _THRESHOLD_CHOICES[name]]
+
+    def _conll_f1(self, dev: Sequence[Document], ranked: Sequence[_Ranked], thresholds: Thresholds) -> float:
+        return score_clusters(dev, self._annotate_all(dev, ranked, thresholds)).conll_f1
+
+    # Resolving: find the spans, rank their antecedents, and annotate the document.
 
     def _find(
         self, members: Sequence[Member], documents: Sequence[Document], features: FeatureSource
     ) -> list[ScoredSpans]:
-        """Spans that do not cross: all that may be mentions, or the joint model's fixed share and the non-referring."""
+        """For each document, the spans that may be mentions and do not cross."""
         heads = [member.mentions for member in members]
         if not self.settings.joint:
             scanned = scan(heads, documents, features, at_least=LOWEST_THRESHOLD)
-            return [found[select(found.spans, found.probabilities, nested=True)] for found in scanned]
-        pruned = []
-        for document in documents:
-            (found,), ratio = scan(heads, [document], features, at_least=0), self.settings.pruning_ratio
-            kept = found.classes[:, NON_REFERRING] >= 0.5
-            kept[prune(found.spans, found.classes[:, REFERRING], words=len(document.words), ratio=ratio)] = True
-            found = found[kept]
-            pruned.append(found[select(found.spans, found.classes[:, REFERRING], nested=True)])
-        return pruned
+            return [candidates.without_clashes(nested=True) for candidates in scanned]
+        found = []
+        for document in documents:  # One at a time, since all its spans are held.
+            [candidates] = scan(heads, [document], features, at_least=0)
+            found.append(self._pruned(candidates, len(document.words)))
+        return found
+
+    def _pruned(self, candidates: ScoredSpans, word_count: int) -> ScoredSpans:
+        """A joint model's fixed share of the spans, and those that it takes for non-referring."""
+        referring = candidates.classes[:, REFERRING]
+        is_kept = candidates.classes[:, NON_REFERRING] >= 0.5
+        is_kept[prune(candidates.spans, referring, words=word_count, ratio=self.settings.pruning_ratio)] = True
+        kept = candidates[is_kept]
+        return kept[select(kept.spans, referring[is_kept], nested=True)]
 
     def _rank_all(
         self,
         members: Sequence[Member],
-        dev: Sequence[Document],
+        documents: Sequence[Document],
         features: FeatureSource,
         found: Sequence[ScoredSpans],
-        thresholds: dict[str, float],
+        thresholds: Thresholds,
     ) -> list[_Ranked]:
-        return [self._rank_found(members, d, features, one, thresholds) for d, one in zip(dev, found, strict=True)]
-
-    def _rank_found(
-        self,
-        members: Sequence[Member],
-        document: Document,
-        features: FeatureSource,
-        found: ScoredSpans,
-        thresholds: dict[str, float],
-    ) -> _Ranked:
-        refers = found.classes[:, REFERRING] >= (0 if self.settings.joint else thresholds["mention"])
-        idle = found[(found.probabilities >= 0.5) & (found.classes[:, NON_REFERRING] > found.classes[:, REFERRING])]
-        return _Ranked(
-            _as_mentions(found[refers], REFERRING),
-            rank(members, document, features, found[refers]),
-            _as_mentions(idle, NON_REFERRING),
-        )
+        least = 0 if self.settings.joint else thresholds["mention"]
+        ranked = []
+        for document, spans in zip(documents, found, strict=True):
+            referring = spans[spans.classes[:, REFERRING] >= least]
+            leans_to_non_referring = spans.classes[:, NON_REFERRING] > spans.classes[:, REFERRING]
+            non_referring = spans[(spans.probabilities >= 0.5) & leans_to_non_referring]
+            ranking = rank(members, document, features, referring)
+            ranked.append(
+                _Ranked(_as_mentions(referring, REFERRING), ranking, _as_mentions(non_referring, NON_REFERRING))
+            )
+        return ranked
 
     def _rank_given(self, document: Document, features: FeatureSource, given: Sequence[Mention]) -> _Ranked:
-        """Whether a given mention refers is a label, so the mention head decides it."""
+        """Whether a given mention refers is a label, so the mention heads decide it."""
         spans = Spans.of((mention.start, mention.end, "phrase") for mention in given)
         heads = [member.mentions for member in self.members]
-        classes = mean_classes(heads, [encode(head.words, document, features) for head in heads], spans)
+        classes = mean_classes(heads, [encode_words(head.words, document, features) for head in heads], spans)
         refers = classes[:, REFERRING] >= classes[:, NON_REFERRING]
         marked = [replace(mention, referring=flag) for mention, flag in zip(given, refers.tolist(), strict=True)]
         return _Ranked(
-            [mention for mention in marked if mention.referring],
-            rank(self.members, document, features, ScoredSpans(spans, classes)[refers]),
-            [mention for mention in marked if not mention.referring],
+            mentions=[mention for mention in marked if mention.referring],
+            ranking=rank(self.members, document, features, ScoredSpans(spans, classes)[refers]),
+            non_referring=[mention for mention in marked if not mention.referring],
         )
 
-    def _annotate(self, document: Document, ranked: _Ranked, thresholds: dict[str, float]) -> Document:
-        rows = ranked.ranking.clusters(threshold=thresholds["link"], by_cluster=self.settings.decoding == "cluster")
-        rows = [each for each in rows if len(each) > 1 or _is_sure(ranked.mentions[each[0]], thresholds["singleton"])]
-        groups = [[ranked.mentions[row] for row in cluster] for cluster in rows]
-        referring = [mention for group in groups for mention in group]
-        by_place = {(m.start, -m.end, m.kind, m.parts): m for m in [*ranked.non_referring, *referring]}
-        mentions = tuple(by_place[place] for place in sorted(by_place))
-        index = {mention: number for number, mention in enumerate(mentions)}
-        clusters = tuple(tuple(index[mention] for mention in group) for group in groups)
-        split = tuple(find_members(ranked.ranking, rows, thresholds.get("member", 1)))
-        return replace(document, mentions=mentions, links=(), clusters=clusters, split_antecedents=split)
+    def _annotate_all(
+        self, documents: Sequence[Document], ranked: Sequence[_Ranked], thresholds: Thresholds
+    ) -> list[Document]:
+        return [self._annotate(document, own, thresholds) for document, own in zip(documents, ranked, strict=True)]
 
-    def _conll_f1(self, dev: Sequence[Document], ranked: Sequence[_Ranked], thresholds: dict[str, float]) -> float:
-        predicted = [self._annotate(document, one, thresholds) for document, one in zip(dev, ranked, strict=True)]
-        return score_clusters(dev, predicted).conll_f1
+    def _annotate(self, document: Document, ranked: _Ranked, thresholds: Thresholds) -> Document:
+        by_cluster = self.settings.decoding == "cluster"
+        clusters = [
+            rows
+            for rows in ranked.ranking.clusters(threshold=thresholds["link"], by_cluster=by_cluster)
+            if len(rows) > 1 or _is_sure(ranked.mentions[rows[0]], thresholds["singleton"])
+        ]
+        split_antecedents = []
+        if self.settings.split_antecedents:
+            split_antecedents = ranked.ranking.split_antecedents(clusters, thresholds["member"])
+
+        referring = [ranked.mentions[row] for rows in clusters for row in rows]
+        mentions = _in_reading_order([*ranked.non_referring, *referring])
+        indexes = {mention: index for index, mention in enumerate(mentions)}
+        return replace(
+            document,
+            mentions=mentions,
+            links=(),
+            clusters=tuple(tuple(indexes[ranked.mentions[row]] for row in rows) for rows in clusters),
+            split_antecedents=tuple(split_antecedents),
+        )
+
+
+class TwoStage(Dialogue):
+    """The `two-stage` preset: Kim et al. (2022). It is `Dialogue` with other settings."""
+
+    Settings = TwoStageSettings
+
+
+class EndToEnd(Dialogue):
+    """The `end-to-end` preset: Lee et al. (2017). It is `Dialogue` with other settings."""
+
+    Settings = EndToEndSettings
+
+
+def _as_mentions(scored: ScoredSpans, span_class: int) -> list[Mention]:
+    probabilities = scored.classes[:, span_class].tolist()
+    return [
+        Mention(*key, referring=span_class == REFERRING, probability=shown(probability))
+        for key, probability in zip(scored.spans.as_keys(), probabilities, strict=True)
+    ]
 
 
 def _is_sure(mention: Mention, threshold: float) -> bool:
     return mention.probability is None or mention.probability >= threshold
 
 
-def _as_mentions(scored: ScoredSpans, label: int) -> list[Mention]:
-    rows = zip(scored.spans.as_keys(), scored.classes[:, label].tolist(), strict=True)
-    return [Mention(*key, referring=label == REFERRING, probability=round(chance, 4)) for key, chance in rows]
+def _in_reading_order(mentions: Sequence[Mention]) -> tuple[Mention, ...]:
+    """Of two mentions of the same words, the later in the list stays."""
+    by_place = {(mention.start, -mention.end, mention.kind, mention.parts): mention for mention in mentions}
+    return tuple(by_place[place] for place in sorted(by_place))

@@ -1,1 +1,1 @@
-"""The layers from which every head is built."""
+"""The layers from which the built-in heads are made. Indexes are computed on the CPU, and vectors on the device."""

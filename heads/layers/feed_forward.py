@@ -7,7 +7,8 @@ from torch import Tensor, nn
 
 from heads.randomness import generator
 
-_MASK_NUMBERS = 1 << 21
+_PIECE = 1 << 21
+"""The most numbers that are taken from one place of the long mask."""
 
 
 class Dropout(nn.Module):
@@ -20,21 +21,24 @@ class Dropout(nn.Module):
     def forward(self, values: Tensor) -> Tensor:
         if not self.training or not self.rate:
             return values
-        mask, count = _long_mask(self.rate, values.dtype, values.device), values.numel()
-        starts = torch.randint(_MASK_NUMBERS, (count // _MASK_NUMBERS + 1,), generator=generator()).tolist()
-        pieces = [mask[start : start + _MASK_NUMBERS] for start in starts]
-        return values * (pieces[0] if len(pieces) == 1 else torch.cat(pieces))[:count].view(values.shape)
+        long_mask = _long_mask(self.rate, values.dtype, values.device)
+        piece_count = values.numel() // _PIECE + 1
+        starts = torch.randint(_PIECE, (piece_count,), generator=generator()).tolist()
+        pieces = [long_mask[start : start + _PIECE] for start in starts]
+        mask = pieces[0] if piece_count == 1 else torch.cat(pieces)
+        return values * mask[: values.numel()].view(values.shape)
 
 
 @lru_cache(maxsize=8)
 def _long_mask(rate: float, dtype: torch.dtype, device: torch.device) -> Tensor:
-    kept = torch.rand(2 * _MASK_NUMBERS, generator=torch.Generator().manual_seed(0)).ge_(rate)
-    return kept.div_(1 - rate).to(device, dtype)
+    """0 for a dropped number, and for a kept one the factor that keeps the mean."""
+    is_kept = torch.rand(2 * _PIECE, generator=torch.Generator().manual_seed(0)) >= rate
+    return (is_kept.float() / (1 - rate)).to(device, dtype)
 
 
 def after_first_layer(*, hidden: int, depth: int, outputs: int, dropout: float) -> nn.Sequential:
     """The rest of a feed-forward network with `depth` hidden layers: [n, hidden] before its ReLU to [n, outputs]."""
     layers: list[nn.Module] = []
-    for width in [hidden] * (depth - 1) + [outputs]:
-        layers += [nn.ReLU(), Dropout(dropout), nn.Linear(hidden, width)]
-    return nn.Sequential(*layers)
+    for _ in range(depth - 1):
+        layers += [nn.ReLU(), Dropout(dropout), nn.Linear(hidden, hidden)]
+    return nn.Sequential(*layers, nn.ReLU(), Dropout(dropout), nn.Linear(hidden, outputs))

@@ -1,4 +1,8 @@
-"""A span's vector g as a list of parts, and the linear layer that reads it without concatenating them."""
+"""A span's vector g as a list of parts, and the linear layer that reads it without concatenating them.
+
+There are many more spans than words. W·[a, b] is W_a·a + W_b·b, so the words can be multiplied once, and each span
+only looks its parts up and adds them.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,19 +11,21 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from heads.precision import product
-from heads.spans import PHRASE, Spans, ragged_range
+from heads.layers.products import WIDE, product
+from heads.spans import PHRASE, Spans, ragged_range, run_starts
 
 EMBEDDING_WIDTH = 20
-_WIDE = 512
-_WIDTH_BINS = torch.tensor([1, 2, 3, 4, 8, 16])
+_WIDTH_BOUNDS = torch.tensor([1, 2, 3, 4, 8, 16])
+_WIDTH_BINS = len(_WIDTH_BOUNDS) + 3
+"""One bin up to each bound, one for wider phrases, one for steps and one for nulls."""
 
 
 @dataclass(frozen=True)
 class Part:
     """One part of every span's vector, as rows of a table that the spans share.
 
-    Span k is `table[rows[k]]`. With `offsets`, it is the sum of the rows from `offsets[k]` on, times `weights`.
+    Span k is `table[rows[k]]`. In a pooled part, it is the sum of the rows from `offsets[k]` to `offsets[k + 1]`,
+    times their `weights`.
     """
 
     table: Tensor
@@ -29,44 +35,96 @@ class Part:
 
     @classmethod
     def of(cls, vectors: Tensor) -> "Part":
+        """From a vector for each span."""
         return cls(vectors, torch.arange(len(vectors)))
 
+    @property
+    def is_pooled(self) -> bool:
+        return self.offsets is not None
+
     def vectors(self) -> Tensor:
-        return self._gather(self.table)
+        """[spans, width]."""
+        return self._look_up(self.table)
 
     def project(self, weight: Tensor) -> Tensor:
-        """`vectors() @ weight`, multiplying the table or the spans, whichever has fewer rows.
+        """`vectors() @ weight`, by the way that multiplies the fewest rows: [spans, outputs]."""
+        if not self.is_pooled and self.table.shape[1] > WIDE:
+            distinct_rows, copies = self.rows.unique(return_inverse=True)
+            return rows_of(product(rows_of(self.table, distinct_rows), weight), copies)
+        span_count = len(self.rows) if self.offsets is None else len(self.offsets)
+        if span_count < len(self.table):
+            return product(self.vectors(), weight)
+        return self._look_up(product(self.table, weight))
 
-        Of an encoder's own vectors, only those that some span reads are multiplied, and each once.
-        """
-        if self.offsets is None and self.table.shape[1] > _WIDE:
-            distinct, copies = self.rows.unique(return_inverse=True)
-            return rows_of(product(rows_of(self.table, distinct), weight), copies)
-        spans = len(self.rows if self.offsets is None else self.offsets)
-        return product(self.vectors(), weight) if spans < len(self.table) else self._gather(product(self.table, weight))
-
-    def _gather(self, table: Tensor) -> Tensor:
+    def _look_up(self, table: Tensor) -> Tensor:
         if self.offsets is None or self.weights is None:
             return rows_of(table, self.rows)
-        rows, offsets = self.rows.to(table.device), self.offsets.to(table.device)
-        return functional.embedding_bag(rows, table, offsets, mode="sum", per_sample_weights=self.weights.to(table))
+        return functional.embedding_bag(
+            self.rows.to(table.device),
+            table,
+            self.offsets.to(table.device),
+            mode="sum",
+            per_sample_weights=self.weights.to(table),
+        )
 
 
 def rows_of(table: Tensor, rows: Tensor) -> Tensor:
-    """Indexes are made on the CPU. Unlike `table[rows]`, this sums its gradient in a fixed order, so seeds repeat."""
+    """`table[rows]` for rows on the CPU. Unlike indexing, this sums its gradient in a fixed order, so seeds repeat."""
     return table.index_select(0, rows.to(table.device))
 
 
-def split_weights(widths: Sequence[int], outputs: int, *, fan_in: int) -> nn.ParameterList:
-    """The weight of `nn.Linear(fan_in, outputs)`, cut into a [width, outputs] block for each part."""
-    bound = fan_in**-0.5
-    return nn.ParameterList(torch.empty(width, outputs).uniform_(-bound, bound) for width in widths)
+def pooled(words: Tensor, starts: Tensor, ends: Tensor, scores: Tensor | None = None) -> Part:
+    """The mean of each span's words, weighted by the softmax of their `scores`, [words], if there are any."""
+    widths = ends - starts
+    owners, positions = ragged_range(widths)  # [words of all spans]
+    rows = starts[owners] + positions
+    if scores is None:
+        weights = 1 / widths[owners]
+    else:
+        exponentials = rows_of(scores.float().clamp(-30, 30).exp(), rows)
+        sums = exponentials.new_zeros(len(starts)).index_add(0, owners.to(words.device), exponentials)  # [spans]
+        weights = exponentials / rows_of(sums, owners)
+    return Part(words, rows, run_starts(widths), weights)
 
 
-def project(parts: Sequence[Part], weights: nn.ParameterList) -> Tensor:
-    """W·[a, b, ...] as W_a·a + W_b·b + ..., for each span."""
-    first, *others = (part.project(weight) for part, weight in zip(parts, weights, strict=True))
-    return sum(others, first)
+class SpanParts(nn.Module):
+    """Builds g from the named parts: `start`, `end`, `mean`, `attention`, `width`, or a category such as a speaker.
+
+    `categories` gives the number of values of each category. `widths` is the width of each part.
+    """
+
+    def __init__(self, names: Sequence[str], word_width: int, categories: Mapping[str, int] | None = None) -> None:
+        super().__init__()
+        table_sizes = {"width": _WIDTH_BINS, **(categories or {})}
+        self.names = tuple(names)
+        self.widths = [EMBEDDING_WIDTH if name in table_sizes else word_width for name in names]
+        embeddings = {name: torch.randn(table_sizes[name], EMBEDDING_WIDTH) for name in names if name in table_sizes}
+        self.tables = nn.ParameterDict(embeddings)
+        self.attention = nn.Parameter(torch.zeros(word_width)) if "attention" in names else None
+
+    def forward(self, words: Tensor, spans: Spans, categories: Mapping[str, Tensor] | None = None) -> list[Part]:
+        """`words` is [words, word_width], and `categories` holds each span's value of each category."""
+        return [self._part(name, words, spans, categories or {}) for name in self.names]
+
+    def _part(self, name: str, words: Tensor, spans: Spans, categories: Mapping[str, Tensor]) -> Part:
+        if name == "start":
+            return Part(words, spans.starts)
+        if name == "end":
+            return Part(words, spans.ends - 1)
+        if name == "mean":
+            return pooled(words, spans.starts, spans.ends)
+        if name == "attention":
+            assert self.attention is not None
+            return pooled(words, spans.starts, spans.ends, scores=words @ self.attention)
+        if name == "width":
+            return Part(self.tables[name], _width_bins(spans))
+        return Part(self.tables[name], categories[name])
+
+
+def _width_bins(spans: Spans) -> Tensor:
+    """A null and a whole step cover the same words, so each has a bin of its own after those of the phrases."""
+    by_width = torch.bucketize(spans.ends - spans.starts, _WIDTH_BOUNDS)
+    return torch.where(spans.kinds == PHRASE, by_width, len(_WIDTH_BOUNDS) + spans.kinds)
 
 
 class SpanLayer(nn.Module):
@@ -81,41 +139,16 @@ class SpanLayer(nn.Module):
         return project(parts, self.weights) + self.bias
 
 
-class SpanParts(nn.Module):
-    """Builds g from the named parts: `start`, `end`, `mean`, `attention`, `width`, or one of `categories`.
-
-    A null and a whole step cover the same words, so each has a width bin of its own.
-    """
-
-    def __init__(self, names: Sequence[str], word_width: int, categories: Mapping[str, int] | None = None) -> None:
-        super().__init__()
-        sizes = {"width": len(_WIDTH_BINS) + 3, **(categories or {})}
-        self.names = tuple(names)
-        self.widths = [EMBEDDING_WIDTH if name in sizes else word_width for name in names]
-        self.tables = nn.ParameterDict({n: torch.randn(sizes[n], EMBEDDING_WIDTH) for n in names if n in sizes})
-        self.attention = nn.Parameter(torch.zeros(word_width)) if "attention" in names else None
-
-    def forward(self, words: Tensor, spans: Spans, categories: Mapping[str, Tensor] | None = None) -> list[Part]:
-        bins = torch.bucketize(spans.ends - spans.starts, _WIDTH_BINS)
-        bins = torch.where(spans.kinds == PHRASE, bins, len(_WIDTH_BINS) + spans.kinds)
-        rows = {"start": spans.starts, "end": spans.ends - 1, "width": bins, **(categories or {})}
-        return [
-            Part(self.tables.get(name, words), rows[name]) if name in rows else self._pooled(name, words, spans)
-            for name in self.names
-        ]
-
-    def _pooled(self, name: str, words: Tensor, spans: Spans) -> Part:
-        scores = words @ self.attention if name == "attention" and self.attention is not None else None
-        return pooled(words, spans.starts, spans.ends, scores)
+def split_weights(widths: Sequence[int], outputs: int, *, fan_in: int) -> nn.ParameterList:
+    """The weight of `nn.Linear(fan_in, outputs)`, cut into a [width, outputs] block for each part."""
+    bound = max(fan_in, 1) ** -0.5
+    return nn.ParameterList(torch.empty(width, outputs).uniform_(-bound, bound) for width in widths)
 
 
-def pooled(words: Tensor, starts: Tensor, ends: Tensor, scores: Tensor | None = None) -> Part:
-    """The mean of each span's words, weighted by the softmax of their `scores` if there are any."""
-    counts = ends - starts
-    owners, positions = ragged_range(counts)
-    rows, weights = starts[owners] + positions, 1 / counts[owners]
-    if scores is not None:
-        weights = rows_of(scores.float().clamp(-30, 30).exp(), rows)
-        sums = weights.new_zeros(len(starts)).index_add(0, owners.to(words.device), weights)
-        weights = weights / rows_of(sums, owners)
-    return Part(words, rows, counts.cumsum(0) - counts, weights)
+def project(parts: Sequence[Part], weights: nn.ParameterList) -> Tensor:
+    """W·[a, b, ...] as W_a·a + W_b·b + ...: [spans, outputs]."""
+    terms = (part.project(weight) for part, weight in zip(parts, weights, strict=True))
+    total = next(terms)
+    for term in terms:
+        total = total + term
+    return total

@@ -1,4 +1,4 @@
-"""The visual vector v of a step."""
+"""The visual vector v of a step, from the cached vectors of its frames."""
 
 from dataclasses import replace
 
@@ -31,7 +31,10 @@ class FrameConvolution(nn.Module):
 
 
 def sometimes_without_video(vectors: Vectors) -> Vectors:
-    """A head that always has video leans on vᵢ·vⱼ as a bias, and then finds far too few links without it."""
+    """Hide a training example's video at random.
+
+    A head that always has video leans on vᵢ·vⱼ as a bias, and then finds far too few links without it.
+    """
     if vectors.has_video is None or torch.rand((), generator=generator()) >= _VIDEO_DROPOUT:
         return vectors
     return replace(vectors, has_video=torch.zeros_like(vectors.has_video))

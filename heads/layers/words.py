@@ -5,43 +5,64 @@ from torch import Tensor, nn
 
 from heads.batches import Vectors
 from heads.layers.feed_forward import Dropout
-from heads.precision import narrowed, product
-from heads.settings import Settings
+from heads.layers.products import narrowed, product
+from heads.settings import SpanSettings
 
 
 class WordEncoder(nn.Module):
     """Dropout, then optionally a projection and residual convolutions that stop at sentence ends.
 
     With neither, the vectors stay constants, and no gradient is computed for them. With several `mixed_layers`, the
-    input is that many layers side by side, and their mean comes first. Only models of format 1 weight that mean.
+    input is that many encoder layers side by side, and their mean comes first.
     """
 
     mix: Tensor | None
+    """[mixed_layers]: the logits of the layers' shares in that mean. They are saved, and start out equal."""
 
-    def __init__(self, input_width: int, settings: Settings, *, mixed_layers: int = 1) -> None:
+    def __init__(self, input_width: int, settings: SpanSettings, *, mixed_layers: int = 1) -> None:
         super().__init__()
-        input_width //= mixed_layers
+        mixed_width = input_width // mixed_layers
         self.register_buffer("mix", torch.zeros(mixed_layers) if mixed_layers > 1 else None)
-        self.width = settings.word_width or input_width
+        self.width = settings.word_width or mixed_width
         self.input_dropout = Dropout(settings.word_dropout)
         self.dropout = Dropout(settings.dropout)
-        self.projection = nn.Linear(input_width, self.width) if settings.word_width else None
+        self.projection = nn.Linear(mixed_width, self.width) if settings.word_width else None
         self.context = nn.ModuleList(nn.Linear(3 * self.width, self.width) for _ in range(settings.context_layers))
 
     def forward(self, vectors: Vectors) -> Tensor:
         """[words, width]."""
-        words, lengths = vectors.words, vectors.lengths
+        words = vectors.words
         if self.mix is not None:
-            (first, share), *others = zip(words.chunk(len(self.mix), dim=1), self.mix.softmax(0).tolist(), strict=True)
-            words = first * share
-            for layer, share in others:
-                words.add_(layer, alpha=share)
-        encoded: Tensor = self.input_dropout(words if self.projection is None else narrowed(words))
-        if self.projection is not None:
-            encoded = self.dropout(product(encoded, self.projection.weight.T) + self.projection.bias)
+            words = _mean_of_layers(words, self.mix)
+        if self.projection is None:
+            words = self.input_dropout(words)
+        else:
+            words = self.dropout(_linear(self.projection, self.input_dropout(narrowed(words))))
         for convolution in self.context:
             assert isinstance(convolution, nn.Linear)
-            has_next = torch.ones(len(words), 1).index_fill_(0, lengths.cumsum(0) - 1, 0).to(encoded)
-            window = torch.cat([(encoded * has_next).roll(1, 0), encoded, encoded.roll(-1, 0) * has_next], dim=1)
-            encoded = encoded + self.dropout((product(window, convolution.weight.T) + convolution.bias).relu())
-        return encoded
+            context = _linear(convolution, _with_neighbours(words, vectors.lengths))
+            words = words + self.dropout(context.relu())
+        return words
+
+
+def _mean_of_layers(words: Tensor, logits: Tensor) -> Tensor:
+    """[words, layers × width] to [words, width]."""
+    layers = words.chunk(len(logits), dim=1)
+    shares = logits.softmax(0).tolist()
+    mean: Tensor = layers[0] * shares[0]
+    for layer, share in zip(layers[1:], shares[1:], strict=True):
+        mean.add_(layer, alpha=share)
+    return mean
+
+
+def _with_neighbours(words: Tensor, lengths: Tensor) -> Tensor:
+    """[words, 3 × width]: the word before, the word and the word after, with zeros beyond its sentence."""
+    last_words = lengths.cumsum(0) - 1
+    has_next = torch.ones(len(words), 1).index_fill_(0, last_words, 0).to(words)
+    before = (words * has_next).roll(1, 0)
+    after = words.roll(-1, 0) * has_next
+    return torch.cat([before, words, after], dim=1)
+
+
+def _linear(layer: nn.Linear, rows: Tensor) -> Tensor:
+    return product(rows, layer.weight.T) + layer.bias

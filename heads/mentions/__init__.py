@@ -1,1 +1,1 @@
-"""Mention detection, which recipes and dialogues share."""
+"""Mention detection, which every built-in model and a user's `Head` share."""

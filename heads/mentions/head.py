@@ -1,4 +1,4 @@
-"""Scores every candidate span as a mention."""
+"""The mention head, which scores every candidate span, and its use on whole documents."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,17 +6,18 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from heads.batches import FeatureSource, batches, excerpts
+from heads.batches import Excerpt, FeatureSource, batches, excerpts, offsets_of
 from heads.layers.feed_forward import after_first_layer
 from heads.layers.span import SpanLayer, SpanParts
 from heads.layers.words import WordEncoder
-from heads.settings import Settings
-from heads.spans import Spans, all_spans
+from heads.settings import SpanSettings
+from heads.spans import Spans, all_spans, select
 from heads.threads import side_by_side
 from heads.trainer import require_finite
 from storage.document import Document
 
 NO_MENTION, REFERRING, NON_REFERRING = range(3)
+"""The classes of a span. Only a head for dialogues has the last."""
 _BLOCK_WORDS = 2000
 _BLOCK_SPANS = 65_536
 
@@ -28,10 +29,18 @@ class ScoredSpans:
     spans: Spans
     classes: Tensor
 
+    @classmethod
+    def join(cls, pieces: Sequence["ScoredSpans"]) -> "ScoredSpans":
+        return cls(Spans.join([piece.spans for piece in pieces]), torch.cat([piece.classes for piece in pieces]))
+
     @property
     def probabilities(self) -> Tensor:
-        """Of being a mention of any class."""
+        """[spans]: of being a mention of any class."""
         return 1 - self.classes[:, NO_MENTION]
+
+    def without_clashes(self, *, nested: bool) -> "ScoredSpans":
+        """In reading order, without the phrases that clash with a likelier one."""
+        return self[select(self.spans, self.probabilities, nested=nested)]
 
     def __getitem__(self, index: Tensor) -> "ScoredSpans":
         return ScoredSpans(self.spans[index], self.classes[index])
@@ -41,19 +50,22 @@ class MentionHead(nn.Module):
     """softmax(FFNN(g)). `nested` lets a mention lie inside another, and `non_referring` adds that class."""
 
     def __init__(
-        self, input_width: int, settings: Settings, *, nulls: bool, nested: bool, non_referring: bool = False
+        self, input_width: int, settings: SpanSettings, *, nulls: bool, nested: bool, non_referring: bool = False
     ) -> None:
         super().__init__()
-        self.nulls, self.nested, self.non_referring = nulls, nested, non_referring
+        self.nulls = nulls
+        self.nested = nested
+        self.non_referring = non_referring
         self.max_width = settings.max_width
         self.words = WordEncoder(input_width, settings)
         self.parts = SpanParts(settings.mention_parts, self.words.width)
         self.first = SpanLayer(self.parts.widths, settings.hidden)
         self.rest = after_first_layer(
-            hidden=settings.hidden, depth=settings.depth, outputs=2 + non_referring, dropout=settings.dropout
+            hidden=settings.hidden, depth=settings.depth, outputs=3 if non_referring else 2, dropout=settings.dropout
         )
 
     def candidates(self, lengths: Tensor) -> Spans:
+        """All the spans that it scores, in sentences of these lengths."""
         return all_spans(lengths, max_width=self.max_width, nulls=self.nulls)
 
     def forward(self, encoded_words: Tensor, spans: Spans) -> Tensor:
@@ -65,33 +77,44 @@ class MentionHead(nn.Module):
 def scan(
     heads: Sequence[MentionHead], documents: Sequence[Document], features: FeatureSource, *, at_least: float
 ) -> list[ScoredSpans]:
-    """Score all candidates in blocks, by the heads' mean. For each document, those of probability `at_least`."""
-    cut = [(owner, each) for owner, document in enumerate(documents) for each in excerpts(document, _BLOCK_WORDS)]
-    groups = batches([len(excerpt) for _, excerpt in cut], _BLOCK_WORDS)
+    """For each document, the candidates to which the heads give a mean probability of `at_least`. They may clash."""
+    by_document = [excerpts(document, _BLOCK_WORDS) for document in documents]
+    all_excerpts = [excerpt for own in by_document for excerpt in own]
 
-    def likely(batch: Sequence[int]) -> ScoredSpans:
-        vectors = features([cut[index][1] for index in batch])
-        encoded, spans = [head.words(vectors) for head in heads], heads[0].candidates(vectors.lengths)
-        # A transcript without punctuation can be one sentence of any length.
-        blocks = torch.arange(len(spans)).split(_BLOCK_SPANS)
-        scored = ScoredSpans(spans, torch.cat([mean_classes(heads, encoded, spans[block]) for block in blocks]))
-        return scored[scored.probabilities >= at_least]
+    def scan_batch(indexes: Sequence[int]) -> list[ScoredSpans]:
+        return _scan_excerpts(heads, [all_excerpts[index] for index in indexes], features, at_least)
 
-    kept: list[list[ScoredSpans]] = [[] for _ in documents]
-    for batch, scored in zip(groups, side_by_side(likely, groups), strict=True):
-        first = 0
-        for owner, excerpt in (cut[index] for index in batch):
-            own = scored[(scored.spans.starts >= first) & (scored.spans.starts < first + len(excerpt))]
-            kept[owner].append(ScoredSpans(own.spans.shifted(excerpt.start - first), own.classes))
-            first += len(excerpt)
-    return [ScoredSpans(Spans.join([x.spans for x in own]), torch.cat([x.classes for x in own])) for own in kept]
+    grouped = batches([len(excerpt) for excerpt in all_excerpts], _BLOCK_WORDS)
+    results = (scored for batch in side_by_side(scan_batch, grouped) for scored in batch)
+    return [ScoredSpans.join([next(results) for _ in own]) for own in by_document]
+
+
+def _scan_excerpts(
+    heads: Sequence[MentionHead], batch: Sequence[Excerpt], features: FeatureSource, at_least: float
+) -> list[ScoredSpans]:
+    """For each excerpt its likely spans, counted from the first word of its document."""
+    vectors = features(batch)
+    encoded_words = [head.words(vectors) for head in heads]
+    spans = heads[0].candidates(vectors.lengths)
+    # A transcript without punctuation can be one sentence of any length.
+    blocks = torch.arange(len(spans)).split(_BLOCK_SPANS)
+    scored = ScoredSpans(spans, torch.cat([mean_classes(heads, encoded_words, spans[block]) for block in blocks]))
+    likely = scored[scored.probabilities >= at_least]
+
+    by_excerpt = []
+    for excerpt, offset in zip(batch, offsets_of(map(len, batch)), strict=True):
+        own = likely[(likely.spans.starts >= offset) & (likely.spans.starts < offset + len(excerpt))]
+        by_excerpt.append(ScoredSpans(own.spans.shifted(excerpt.start - offset), own.classes))
+    return by_excerpt
 
 
 def mean_classes(heads: Sequence[MentionHead], encoded_words: Sequence[Tensor], spans: Spans) -> Tensor:
+    """[spans, classes] on the CPU: the heads' mean probabilities. Each head has its own `encoded_words`."""
     classes = [head(words, spans).float().softmax(1) for head, words in zip(heads, encoded_words, strict=True)]
     return require_finite(torch.stack(classes).mean(0).cpu())
 
 
 def referring_log_odds(logits: Tensor) -> Tensor:
-    """The mention score of a joint model, from logits or log probabilities."""
-    return logits[:, REFERRING] - logits.index_fill(1, torch.tensor([REFERRING]), -torch.inf).logsumexp(1)
+    """[spans]: the mention score of a joint model, from [spans, classes] of logits or log probabilities."""
+    of_other_classes = logits.index_fill(1, torch.tensor([REFERRING]), -torch.inf)
+    return logits[:, REFERRING] - of_other_classes.logsumexp(1)

@@ -1,113 +1,163 @@
 """Training examples: every choice that a window's gold links make, each from the inventory that they left."""
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from heads.recipe.layout import Layout, pair_numbers
+from heads.batches import join_indexes
 from heads.recipe.matches import Matches
-from heads.recipe.network import Choices
+from heads.recipe.network import Choices, Layout, pair_numbers
 from heads.recipe.rounds import Round, run_rounds
-from heads.recipe.state_features import STATE_FEATURES
+from heads.recipe.state_features import count_state_features
 from heads.recipe.windows import Array
 from heads.scheme import NO_RELATION
-from heads.spans import ragged_range
+from heads.spans import ragged_range, run_starts
 
 
 @dataclass(frozen=True)
 class Example:
-    """`choices` come in rounds of `sizes` rows, whose last row is the choice of no further antecedent.
+    """The rounds of one or more windows. A round's choices lie together, and its last is that of no antecedent.
 
-    `answers` holds the right row of each round, counted from its start, and `relations` the relation of that row.
+    The `scores` that its methods take are the link head's outputs for `choices`: [choices, 1 + classes].
     """
 
     layout: Layout
     choices: Choices
     sizes: Tensor
+    """[rounds]: the number of choices in each."""
     answers: Tensor
+    """[rounds]: the right choice, counted from the round's first."""
     relations: Tensor
+    """[rounds]: the class of the right choice, or `NO_RELATION` if that is no antecedent."""
 
     @classmethod
     def join(cls, examples: Sequence["Example"]) -> "Example":
-        pairs = accumulate((each.layout.pairs.shape[1] for each in examples), initial=0)
-        nodes = accumulate((len(each.layout.spans) for each in examples), initial=0)
+        layouts = [example.layout for example in examples]
+        choices = [example.choices for example in examples]
         return cls(
-            Layout.join([each.layout for each in examples]),
-            Choices(
-                torch.cat([each.choices.pairs + offset for each, offset in zip(examples, pairs, strict=False)]),
-                torch.cat([each.choices.lasts + offset for each, offset in zip(examples, nodes, strict=False)]),
-                torch.cat([each.choices.features for each in examples]),
+            layout=Layout.join(layouts),
+            choices=Choices(
+                pairs=join_indexes([own.pairs for own in choices], [layout.pair_count for layout in layouts]),
+                lasts=join_indexes([own.lasts for own in choices], [len(layout.spans) for layout in layouts]),
+                features=torch.cat([own.features for own in choices]),
             ),
-            torch.cat([each.sizes for each in examples]),
-            torch.cat([each.answers for each in examples]),
-            torch.cat([each.relations for each in examples]),
+            sizes=torch.cat([example.sizes for example in examples]),
+            answers=torch.cat([example.answers for example in examples]),
+            relations=torch.cat([example.relations for example in examples]),
         )
 
     def needed(self) -> Tensor:
-        """The right row of each round, and its last."""
-        ends = self.sizes.cumsum(0)
-        marks = torch.zeros(len(self.choices.pairs), dtype=torch.bool)
-        return marks.index_fill_(0, torch.cat([ends - 1, ends - self.sizes + self.answers]), True)
+        """[choices]: whether each is the right one of its round, or the last."""
+        is_needed = torch.zeros(len(self.choices), dtype=torch.bool)
+        is_needed[self._right_rows] = True
+        is_needed[self.sizes.cumsum(0) - 1] = True
+        return is_needed
 
     def only(self, rows: Tensor) -> "Example":
-        """With some of the choices, which include those `needed`, and the pairs that they use."""
-        ends, (used, pairs) = self.sizes.cumsum(0), self.choices.pairs[rows].unique(return_inverse=True)
-        first, answer, end = (
-            torch.searchsorted(rows, x) for x in (ends - self.sizes, ends - self.sizes + self.answers, ends)
+        """With the choices at these ascending `rows`, which include those `needed`, and the pairs that they use."""
+        choices = self.choices[rows]
+        used_pairs, new_pairs = choices.pairs.unique(return_inverse=True)
+        layout = replace(
+            self.layout, pairs=self.layout.pairs[:, used_pairs], pair_features=self.layout.pair_features[used_pairs]
         )
-        layout = replace(self.layout, pairs=self.layout.pairs[:, used], pair_features=self.layout.pair_features[used])
-        choices = Choices(pairs, self.choices.lasts[rows], self.choices.features[rows])
-        return Example(layout, choices, end - first, answer - first, self.relations)
+        new_starts = torch.searchsorted(rows, run_starts(self.sizes))
+        new_ends = torch.searchsorted(rows, self.sizes.cumsum(0))
+        new_right_rows = torch.searchsorted(rows, self._right_rows)
+        return Example(
+            layout=layout,
+            choices=replace(choices, pairs=new_pairs),
+            sizes=new_ends - new_starts,
+            answers=new_right_rows - new_starts,
+            relations=self.relations,
+        )
 
     def probabilities(self, scores: Tensor) -> Tensor:
-        """Of each choice in its round."""
+        """[choices]: of each in its round."""
         return self._by_round(scores).softmax(1)[ragged_range(self.sizes)]
 
     def loss(self, scores: Tensor) -> Tensor:
-        """The negative log probability of the gold sets and of their relations, summed."""
+        """The negative log probability of the gold antecedents and of their relations, summed."""
         scores = scores.float().cpu()
-        answered = scores.index_select(0, self.sizes.cumsum(0) - self.sizes + self.answers)
-        sets = functional.cross_entropy(self._by_round(scores), self.answers, reduction="sum")
-        relations = functional.cross_entropy(answered[:, 1:], self.relations, ignore_index=NO_RELATION, reduction="sum")
-        return sets + relations
+        relation_logits = scores.index_select(0, self._right_rows)[:, 1:]  # [rounds, classes]
+        of_antecedents = functional.cross_entropy(self._by_round(scores), self.answers, reduction="sum")
+        of_relations = functional.cross_entropy(
+            relation_logits, self.relations, ignore_index=NO_RELATION, reduction="sum"
+        )
+        return of_antecedents + of_relations
 
-    def counts(self, scores: Tensor) -> tuple[int, int]:
-        """(right links, chosen and gold links) for the best choice of each round, with the earlier links given."""
-        best, linked = self._by_round(scores.float().cpu()).argmax(1), self.relations != NO_RELATION
-        return int((linked & (best == self.answers)).sum()), int((best != self.sizes - 1).sum() + linked.sum())
+    def count_links(self, scores: Tensor) -> tuple[int, int, int]:
+        """(right, chosen, gold) links if each round takes its best choice, with the earlier links given."""
+        best = self._by_round(scores.float().cpu()).argmax(1)
+        is_gold = self.relations != NO_RELATION
+        is_chosen = best != self.sizes - 1
+        is_right = is_gold & (best == self.answers)
+        return int(is_right.sum()), int(is_chosen.sum()), int(is_gold.sum())
+
+    @property
+    def _right_rows(self) -> Tensor:
+        return run_starts(self.sizes) + self.answers
 
     def _by_round(self, scores: Tensor) -> Tensor:
+        """[rounds, most choices]: the choices' scores, padded with minus infinity."""
         table = torch.full((len(self.sizes), max(self.sizes.tolist(), default=1)), -torch.inf)
         return table.index_put(ragged_range(self.sizes), scores[:, 0])
 
 
+@dataclass(frozen=True)
+class _GoldRound:
+    """One round of one window. `pairs` is [choices], and `features` is [features, choices]."""
+
+    pairs: Array
+    last: int
+    features: Array
+    answer: int
+    relation: int
+
+
 def gold_examples(matches: Sequence[Matches], classes: Sequence[Array], groups: Collection[str]) -> list[Example]:
     """One for each window, whose gold `classes` are [nodes, nodes]."""
-    numbers, rounds = pair_numbers([each.window for each in matches]), defaultdict(list)
+    numbers = [pair_numbers(match.window) for match in matches]
+    rounds: list[list[_GoldRound]] = [[] for _ in matches]
 
     def follow_gold(round: Round) -> Array:
-        picks = np.full(len(round.window), round.anaphor)
-        for row, window in enumerate(round.window):
-            columns, gold = np.flatnonzero(round.allowed[row]), classes[window][round.anaphor]
-            answer = max(np.flatnonzero(gold[columns] != NO_RELATION), default=len(columns) - 1)
-            picks[row] = columns[answer]
-            pairs, lasts = numbers[window, round.anaphor, columns], np.full(len(columns), round.last[row])
-            features = round.features[:, row, columns].T
-            rounds[window].append((pairs, lasts, features, [len(columns)], [answer], [gold[picks[row]]]))
-        return picks
+        picks = []
+        for row, window in enumerate(round.choosers.windows):
+            columns = np.flatnonzero(round.allowed[row])
+            relations = classes[window][round.anaphor, columns]
+            linked = np.flatnonzero(relations != NO_RELATION)
+            answer = int(linked[-1]) if len(linked) else len(columns) - 1  # The latest antecedent left, or none.
+            gold_round = _GoldRound(
+                pairs=numbers[window][round.anaphor, columns],
+                last=round.choosers.last[row],
+                features=round.features[:, row, columns],
+                answer=answer,
+                relation=relations[answer],
+            )
+            rounds[window].append(gold_round)
+            picks.append(columns[answer])
+        return np.array(picks)
 
     run_rounds(matches, 1, groups, follow_gold)
-    none, width = np.zeros(0, np.int64), sum(len(table) for group, table in STATE_FEATURES.items() if group in groups)
-    empty, examples = (none, none, np.zeros((0, width), np.float32), none, none, none), []
-    for window, each in enumerate(matches):
-        parts = [
-            torch.from_numpy(np.concatenate(part)).contiguous() for part in zip(empty, *rounds[window], strict=True)
-        ]
-        examples.append(Example(Layout.of(each, groups), Choices(*parts[:3]), *parts[3:]))
-    return examples
+    return [_example(match, own, groups) for match, own in zip(matches, rounds, strict=True)]
+
+
+def _example(matches: Matches, rounds: Sequence[_GoldRound], groups: Collection[str]) -> Example:
+    sizes = torch.tensor([len(round.pairs) for round in rounds], dtype=torch.long)
+    pairs = np.zeros(int(sizes.sum()), dtype=np.int64)
+    features = np.zeros((len(pairs), count_state_features(groups)), dtype=np.float32)
+    for round, start in zip(rounds, run_starts(sizes).tolist(), strict=True):
+        rows = slice(start, start + len(round.pairs))
+        pairs[rows] = round.pairs
+        features[rows, : len(round.features)] = round.features.T
+    lasts = torch.tensor([round.last for round in rounds], dtype=torch.long).repeat_interleave(sizes)
+    return Example(
+        layout=Layout.of(matches, groups),
+        choices=Choices(torch.from_numpy(pairs), lasts, torch.from_numpy(features)),
+        sizes=sizes,
+        answers=torch.tensor([round.answer for round in rounds], dtype=torch.long),
+        relations=torch.tensor([round.relation for round in rounds], dtype=torch.long),
+    )

@@ -2,147 +2,176 @@
 
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import ClassVar, cast
 
 import numpy as np
 import torch
 from torch import nn
 
 from heads.batches import FeatureSource
-from heads.links import Found, annotated
+from heads.links import FoundLink, FoundMentions, with_links
 from heads.mentions.head import MentionHead, scan
-from heads.mentions.selection import select
-from heads.mentions.stage import mention_stages
-from heads.recipe.windows import SENTENCE_MENTIONS, Array, Window, windows
+from heads.mentions.training import mention_stages
+from heads.recipe.settings import LinkSettings
+from heads.recipe.windows import Array, GoldWindow, Window, windows, with_gold
 from heads.resolver import Given, Inputs, Resolver
-from heads.scheme import NO_RELATION, SpanKey, gold_links, key_of, unfindable, unlinkable
-from heads.settings import LinkSettings
+from heads.scheme import NO_RELATION, GoldLinks, gold_links, key_of, unfindable, unlinkable
 from heads.threads import side_by_side
-from heads.thresholds import LOWEST_THRESHOLD, calibrated_threshold
+from heads.thresholds import LOWEST_THRESHOLD, calibrated_threshold, shown
 from heads.trainer import Stage, numbered
 from storage.document import Document
 
 _MENTION_THRESHOLD = 0.35
 
-Mentions = Mapping[SpanKey, float | None]
-"""Each one's probability, or None for one that is given."""
-Labelled = tuple[Window, Array]
-"""A window of gold mentions, with its `classes`."""
-
 
 class LinkResolver(Resolver):
-    """A link's probability is the credit that it can expect, which includes the probabilities of its two mentions.
+    """Our mention heads, followed by the link head of a subclass.
 
-    A link with the wrong relation loses `relation_weight` of its credit.
+    A link's probability is the credit that it can expect, which includes the probabilities of its two mentions. A link
+    with the wrong relation loses `relation_weight` of its credit.
     """
 
+    Settings: ClassVar[type[LinkSettings]] = LinkSettings
     settings: LinkSettings
-
-    threshold_names = (*Resolver.threshold_names, "link_of_gold_mentions")
+    threshold_names = ("mention", "link", "link_of_gold_mentions")
 
     def __init__(self, settings: LinkSettings, inputs: Inputs) -> None:
         super().__init__(settings, inputs)
         self.scheme = replace(inputs.scheme, reach=settings.reach or inputs.scheme.reach)
-        self.finders = [
+        self.mentions = nn.ModuleList(
             MentionHead(inputs.word_width, settings, nulls=self.scheme.nulls, nested=self.scheme.nested)
             for _ in range(settings.mention_ensemble)
-        ]
-        self.mentions = nn.ModuleList(self.finders)
+        )
         self.thresholds = {"mention": _MENTION_THRESHOLD}
+
+    @property
+    def mention_heads(self) -> list[MentionHead]:
+        return cast(list[MentionHead], list(self.mentions))
 
     @abstractmethod
     def link_stages(
-        self, train: Sequence[Labelled], dev: Sequence[Labelled], features: FeatureSource
-    ) -> list[Stage]: ...
+        self, train: Sequence[GoldWindow], dev: Sequence[GoldWindow], features: FeatureSource
+    ) -> list[Stage]:
+        """The link heads learn from gold mentions, so they train side by side with the mention heads."""
 
     @abstractmethod
     def link_probabilities(self, windows: Sequence[Window], features: FeatureSource) -> list[Array]:
-        """For each window, [its candidate pairs row by row, classes]."""
-
-    def beyond(self, documents: Sequence[Document]) -> Counter[str]:
-        counts = unfindable(documents, max_width=self.settings.max_width, nested=self.scheme.nested)
-        counts["split antecedents"] = sum(len(document.split_antecedents) for document in documents)
-        far = f"links beyond the reach of {self.scheme.reach}, or past {SENTENCE_MENTIONS} mentions in a sentence"
-        for document in map(self.inputs.task.as_links, documents):
-            reasons = list(unlinkable(document, self.scheme))
-            held = sum(int((classes[w.own] != NO_RELATION).sum()) for w, classes in self._labelled([document]))
-            counts.update([*reasons, *[far] * (len(document.links) - len(reasons) - held)])
-        return +counts
+        """For each window, [its candidate pairs row by row, classes]: the probability of a link of each class."""
 
     def stages(
         self, train: Sequence[Document], dev: Sequence[Document], features: FeatureSource
     ) -> Iterator[Sequence[Stage]]:
-        linked = (self._labelled(list(map(self.inputs.task.as_links, part))) for part in (train, dev))
-        yield [
-            *numbered(mention_stages(self.finders, train, dev, features, self.settings), always=True),
-            *self.link_stages(next(linked), next(linked), features),
-        ]
+        of_mentions = numbered(mention_stages(self.mention_heads, train, dev, features, self.settings))
+        of_links = self.link_stages(self._gold_windows(train), self._gold_windows(dev), features)
+        yield [*of_mentions, *of_links]
 
     def choose_thresholds(self, dev: Sequence[Document], features: FeatureSource) -> dict[str, float]:
-        task = self.inputs.task
-        gold = [gold_links(task.as_links(document), self.scheme) for document in dev]
-
-        def credit(link: Found, true: Mapping[tuple[SpanKey, SpanKey], int]) -> float:
-            label = true.get((link.later, link.earlier))
-            return 0.0 if label is None else 1 - self.settings.relation_weight * (label != link.label)
-
-        def threshold(given: Given) -> float:
-            found = self._links(dev, self._mentions(dev, features, given), features, LOWEST_THRESHOLD)
-            probabilities = torch.tensor([link.probability for links in found for link in links])
-            hits = [credit(link, true) for links, true in zip(found, gold, strict=True) for link in links]
-            return calibrated_threshold(probabilities, torch.tensor(hits), sum(map(len, gold)))
-
-        of_found, of_given = side_by_side(threshold, [None, list(map(task.granted, dev))])
+        gold_mentions = [self.inputs.task.granted(document) for document in dev]
+        of_found, of_given = side_by_side(lambda given: self._threshold(dev, features, given), [None, gold_mentions])
         return self.thresholds | {"link": of_found, "link_of_gold_mentions": of_given}
 
+    def link_thresholds(self, probability: float) -> dict[str, float]:
+        return {"link": probability, "link_of_gold_mentions": probability}
+
     def resolve(self, documents: Sequence[Document], features: FeatureSource, given: Given) -> list[Document]:
-        mentions = self._mentions(documents, features, given)
         threshold = self.thresholds["link" if given is None else "link_of_gold_mentions"]
-        links = self._links(documents, mentions, features, threshold)
-        return [
-            self.inputs.task.from_links(
-                annotated(document, self.scheme, mentions[at], links[at], given[at] if given else None)
-            )
-            for at, document in enumerate(documents)
-        ]
+        mentions = self._mentions(documents, features, given)
+        links = self._links(documents, mentions, features, at_least=threshold)
+        resolved = []
+        for index, document in enumerate(documents):
+            own_given = None if given is None else given[index]
+            linked = with_links(document, self.scheme, mentions[index], links[index], own_given)
+            resolved.append(self.inputs.task.from_links(linked))
+        return resolved
 
-    def _labelled(self, documents: Sequence[Document]) -> list[Labelled]:
-        return [
-            (window, window.classes(gold))
-            for document in documents
-            for gold in [gold_links(document, self.scheme)]
-            for window in windows(document, map(key_of, self.inputs.task.granted(document)), self.scheme)
-        ]
+    def beyond(self, documents: Sequence[Document]) -> Counter[str]:
+        counts = unfindable(documents, max_width=self.settings.max_width, nested=self.scheme.nested)
+        too_far = f"links beyond the reach of {self.scheme.reach} whose ends have other words"
+        for document in documents:
+            linked = self.inputs.task.as_links(document)
+            reasons = list(unlinkable(linked, self.scheme))
+            in_windows = sum(map(_count_own_links, self._gold_windows([document])))
+            counts.update(reasons)
+            counts[too_far] += max(len(linked.links) - len(reasons) - in_windows, 0)
+            counts["split antecedents"] += len(document.split_antecedents)
+        return +counts  # without the zeros
 
-    def _mentions(self, documents: Sequence[Document], features: FeatureSource, given: Given) -> list[Mentions]:
+    def _gold_links(self, document: Document) -> GoldLinks:
+        return gold_links(self.inputs.task.as_links(document), self.scheme)
+
+    def _gold_windows(self, documents: Sequence[Document]) -> list[GoldWindow]:
+        gold_windows = []
+        for document in documents:
+            mentions = map(key_of, self.inputs.task.granted(document))
+            gold_windows += with_gold(windows(document, mentions, self.scheme), self._gold_links(document))
+        return gold_windows
+
+    def _threshold(self, dev: Sequence[Document], features: FeatureSource, given: Given) -> float:
+        found = self._links(dev, self._mentions(dev, features, given), features, at_least=LOWEST_THRESHOLD)
+        probabilities = []
+        credits = []
+        gold_count = 0
+        for document, links in zip(dev, found, strict=True):
+            gold = self._gold_links(document)
+            probabilities += [link.probability for link in links]
+            credits += [self._credit(link, gold) for link in links]
+            gold_count += len(gold)
+        return calibrated_threshold(torch.tensor(probabilities), torch.tensor(credits), gold_count)
+
+    def _credit(self, link: FoundLink, gold: GoldLinks) -> float:
+        gold_label = gold.get((link.later, link.earlier))
+        if gold_label is None:
+            return 0.0
+        return 1.0 if gold_label == link.label else 1.0 - self.settings.relation_weight
+
+    def _mentions(self, documents: Sequence[Document], features: FeatureSource, given: Given) -> list[FoundMentions]:
         if given is not None:
             return [dict.fromkeys(map(key_of, mentions)) for mentions in given]
-        mentions: list[Mentions] = []
-        for scored in scan(self.finders, documents, features, at_least=self.thresholds["mention"]):
-            kept = scored[select(scored.spans, scored.probabilities, nested=self.scheme.nested)]
-            mentions.append(
-                {key: round(p, 4) for key, p in zip(kept.spans.as_keys(), kept.probabilities.tolist(), strict=True)}
-            )
-        return mentions
+        by_document: list[FoundMentions] = []
+        for candidates in scan(self.mention_heads, documents, features, at_least=self.thresholds["mention"]):
+            found = candidates.without_clashes(nested=self.scheme.nested)
+            probabilities = map(shown, found.probabilities.tolist())
+            by_document.append(dict(zip(found.spans.as_keys(), probabilities, strict=True)))
+        return by_document
 
     def _links(
-        self, documents: Sequence[Document], mentions: Sequence[Mentions], features: FeatureSource, at_least: float
-    ) -> list[list[Found]]:
-        cut = [
-            (at, each) for at, document in enumerate(documents) for each in windows(document, mentions[at], self.scheme)
+        self, documents: Sequence[Document], mentions: Sequence[FoundMentions], features: FeatureSource, at_least: float
+    ) -> list[list[FoundLink]]:
+        owners = []
+        all_windows = []
+        for index, document in enumerate(documents):
+            for window in windows(document, mentions[index], self.scheme):
+                owners.append(index)
+                all_windows.append(window)
+
+        links: list[list[FoundLink]] = [[] for _ in documents]
+        probabilities = self.link_probabilities(all_windows, features)
+        for owner, window, by_class in zip(owners, all_windows, probabilities, strict=True):
+            links[owner] += self._own_links(window, by_class, mentions[owner], at_least)
+        return links
+
+    def _own_links(self, window: Window, by_class: Array, mentions: FoundMentions, at_least: float) -> list[FoundLink]:
+        """`by_class` is [pairs, classes]."""
+        of_any_class = by_class.sum(1)
+        of_wrong_class = of_any_class - by_class.max(1)
+        expected_credit = of_any_class - self.settings.relation_weight * of_wrong_class
+        expected_credit /= of_any_class.clip(min=1)  # Summed over a few samples, the rounds of one link can pass 1.
+
+        later, earlier = np.nonzero(window.candidates)  # [pairs]
+        is_mention = np.array([mentions.get(key) or 1.0 for key in window.keys])  # Steps and given mentions are sure.
+        probabilities = expected_credit * is_mention[later] * is_mention[earlier]
+        return [
+            FoundLink(
+                later=window.keys[later[pair]],
+                earlier=window.keys[earlier[pair]],
+                label=int(by_class[pair].argmax()),
+                probability=float(probabilities[pair]),
+            )
+            for pair in np.flatnonzero((probabilities >= at_least) & window.is_own[later])
         ]
-        found: list[list[Found]] = [[] for _ in documents]
-        for (at, window), by_class in zip(
-            cut, self.link_probabilities([each for _, each in cut], features), strict=True
-        ):
-            keys, (later, earlier) = window.keys, np.nonzero(window.candidates)
-            certainty = np.array([mentions[at].get(key) or 1.0 for key in keys])
-            linked = by_class.sum(1)
-            expected = linked - self.settings.relation_weight * (linked - by_class.max(1))
-            # Summed over a few samples, the rounds of one link can pass 1.
-            chances = expected / linked.clip(min=1) * certainty[later] * certainty[earlier]
-            for pair in np.flatnonzero((chances >= at_least) & window.own[later]):
-                label = int(by_class[pair].argmax())
-                found[at].append(Found(keys[later[pair]], keys[earlier[pair]], label, float(chances[pair])))
-        return found
+
+
+def _count_own_links(gold: GoldWindow) -> int:
+    return int(np.count_nonzero(gold.classes[gold.window.is_own] != NO_RELATION))

@@ -1,165 +1,261 @@
-"""Scores each choice of a next antecedent, or of none, and the relation that it would have."""
+"""The link head, which scores each choice of a next antecedent, or of none, and the relation that it would have."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from heads.batches import Vectors
+from heads.batches import Vectors, join_indexes
 from heads.layers.feed_forward import Dropout, after_first_layer
 from heads.layers.pair import PairLayer, Pairs
-from heads.layers.recurrent import run_lstm
 from heads.layers.span import Part, SpanLayer, SpanParts, rows_of, split_weights
 from heads.layers.visual import FrameConvolution
 from heads.layers.words import WordEncoder
-from heads.recipe.layout import Layout
-from heads.recipe.pair_features import NODE_FEATURES, PAIR_FEATURES
-from heads.recipe.state_features import STATE_FEATURES
+from heads.recipe.matches import Matches
+from heads.recipe.pair_features import NODE_FEATURE_COUNT, count_pair_features, node_features, pair_features
+from heads.recipe.settings import RecipeSettings
+from heads.recipe.state_features import count_state_features
+from heads.recipe.windows import Array, Window
 from heads.resolver import Inputs
-from heads.settings import RecipeSettings
+from heads.spans import STEP, Spans, ragged_range, run_starts
 
 _CHOICE_DROPOUT = 0.1
 _SPAN_SCALE = 0.7
 """Of a normalised span vector: near that of tanh, which the layers after it were tuned for."""
-_BLOCK_ROWS, _GPU_BLOCK_ROWS = 2048, 65_536
-"""Choices × members scored at a time, so that the hidden layers stay in the processor's cache."""
+_LSTM_LENGTH_STEP = 8
+
+
+def scored_pairs(window: Window) -> Array:
+    """[nodes, nodes]: each mention with its candidates, and with itself for choosing none."""
+    return np.asarray(window.candidates | np.diag(window.kinds != STEP))
+
+
+def pair_numbers(window: Window) -> Array:
+    """[nodes, nodes]: the place of each scored pair in the window's layout."""
+    return scored_pairs(window).cumsum().reshape(len(window), len(window)) - 1
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The nodes and pairs of one or more windows as tensors, with the features that no decision changes."""
+
+    lengths: Tensor
+    """[steps]: the number of words in each."""
+    node_counts: list[int]
+    """[windows]."""
+    spans: Spans
+    """[nodes]."""
+    steps: Tensor
+    """[nodes]: the step of each."""
+    node_features: Tensor
+    """[nodes, features]."""
+    pairs: Tensor
+    """[2, pairs]: the anaphor and the candidate, row by row of `scored_pairs`."""
+    pair_features: Tensor
+    """[pairs, features]."""
+
+    @classmethod
+    def of(cls, matches: Matches, groups: Collection[str]) -> "Layout":
+        window = matches.window
+        is_scored = scored_pairs(window)
+        return cls(
+            lengths=window.lengths,
+            node_counts=[len(window)],
+            spans=window.spans,
+            steps=torch.from_numpy(window.step_numbers),
+            node_features=torch.from_numpy(node_features(matches)),
+            pairs=torch.from_numpy(np.stack(np.nonzero(is_scored))),
+            pair_features=torch.from_numpy(pair_features(matches, groups)[:, is_scored].T).contiguous(),
+        )
+
+    @classmethod
+    def join(cls, layouts: Sequence["Layout"]) -> "Layout":
+        word_counts = [int(layout.lengths.sum()) for layout in layouts]
+        step_counts = [len(layout.lengths) for layout in layouts]
+        node_counts = [len(layout.spans) for layout in layouts]
+        return cls(
+            lengths=torch.cat([layout.lengths for layout in layouts]),
+            node_counts=[count for layout in layouts for count in layout.node_counts],
+            spans=Spans.join_texts([layout.spans for layout in layouts], word_counts),
+            steps=join_indexes([layout.steps for layout in layouts], step_counts),
+            node_features=torch.cat([layout.node_features for layout in layouts]),
+            pairs=join_indexes([layout.pairs for layout in layouts], node_counts),
+            pair_features=torch.cat([layout.pair_features for layout in layouts]),
+        )
+
+    @property
+    def pair_count(self) -> int:
+        return self.pairs.shape[1]
 
 
 @dataclass(frozen=True)
 class Choices:
-    """Rows to score: a pair, the antecedent chosen last (the anaphor itself at first), and the state's features."""
+    """Rows to score. One pair can be several choices, in different rounds and after different earlier links."""
 
     pairs: Tensor
+    """[choices]: an index into the layout's pairs."""
     lasts: Tensor
+    """[choices]: the node that was chosen last for this anaphor, or the anaphor itself at first."""
     features: Tensor
+    """[choices, state features]. Features at the end that are all 0 may be left off."""
+
+    def __getitem__(self, index: Tensor | slice) -> "Choices":
+        return Choices(self.pairs[index], self.lasts[index], self.features[index])
+
+    def __len__(self) -> int:
+        return len(self.pairs)
 
 
 @dataclass(frozen=True)
 class Encoded:
-    """The first layer's terms that no decision changes: of each pair, and of each node as the last one chosen.
-
-    `outputs` is what each pair adds to the last layer.
-    """
+    """All of a link head's work that no decision changes."""
 
     pairs: Tensor
+    """[pairs, hidden]: each pair's term of the first layer."""
     lasts: Tensor
+    """[nodes, hidden]: each node's term of the first layer, for when it was chosen last."""
     outputs: Tensor
+    """[pairs, 1 + classes]: what each pair adds to the last layer."""
 
 
-def _normalised_gelu(spans: Tensor) -> Tensor:
-    return functional.layer_norm(functional.gelu(spans), spans.shape[-1:]) * _SPAN_SCALE
+class LinkHead(nn.Module):
+    """FFNN([gᵢ, gⱼ, gᵢ·gⱼ, vᵢ·vⱼ, g_last, features]). Call `encode` once for some windows, then score any choices.
 
-
-class ChoiceNetwork(nn.Module):
-    """FFNN([gᵢ, gⱼ, gᵢ·gⱼ, vᵢ·vⱼ, g_last, features]), where g reads a node's words, its verb and the word before.
-
-    A step's first word stands for its verb. `groups` names the tables of features that it reads.
+    g reads a node's words, the word before them, and its step's first word, which stands for the verb. v is its step's
+    video. `groups` names the groups of features that the head reads.
     """
 
     def __init__(self, settings: RecipeSettings, inputs: Inputs) -> None:
         super().__init__()
-        width, hidden, frame_width = settings.span_width, settings.hidden, inputs.frame_width
-        self.groups = {"places", *settings.link_features, *["gaps"] * inputs.scheme.in_sentence}
-        # The convolution over words helps to find mentions, and only adds noise here.
-        flat = settings.model_copy(update={"context_layers": 0})
-        self.words = WordEncoder(inputs.word_width, flat, mixed_layers=inputs.layer_count)
+        self.groups = {"places", *settings.link_features}
+        if inputs.scheme.in_sentence:
+            self.groups.add("gaps")
+        self.output_count = 1 + len(inputs.scheme.classes)
+        width, hidden = settings.span_width, settings.hidden
+
+        # A convolution over the words helps to find mentions, and only adds noise here.
+        without_context = settings.model_copy(update={"context_layers": 0})
+        self.words = WordEncoder(inputs.word_width, without_context, mixed_layers=inputs.layer_count)
         self.parts = SpanParts(("start", "end", "mean"), self.words.width)
-        self.span = SpanLayer([*self.parts.widths, self.words.width, self.words.width, len(NODE_FEATURES)], width)
-        self._activation = _normalised_gelu if settings.span_activation == "gelu" else torch.tanh
+        self.span = SpanLayer([*self.parts.widths, self.words.width, self.words.width, NODE_FEATURE_COUNT], width)
+        self.activation = NormalisedGelu() if settings.span_activation == "gelu" else nn.Tanh()
         self.dropout = Dropout(settings.dropout)
-        self.recurrent = nn.LSTM(width, width // 2, bidirectional=True) if settings.recurrent else None
-        self.visual = FrameConvolution(inputs.frame_rows, settings.word_dropout) if frame_width else None
-        factors = [width, frame_width] if frame_width else [width]
-        self.first = PairLayer(span_widths=[width], factor_widths=factors, feature_sizes=[], outputs=hidden)
+        self.recurrent = WindowLstm(width) if settings.recurrent else None
+        self.visual = FrameConvolution(inputs.frame_rows, settings.word_dropout) if inputs.frame_width else None
+
+        factor_widths = [width, inputs.frame_width] if inputs.frame_width else [width]
+        self.first = PairLayer(span_widths=[width], factor_widths=factor_widths, feature_sizes=[], outputs=hidden)
         self.last = nn.Linear(width, hidden, bias=False)
-        counts = (sum(self._read(tables)) for tables in (PAIR_FEATURES, STATE_FEATURES))
-        self.pair_weights, self.state_weights = (split_weights([n], hidden, fan_in=max(n, 1))[0] for n in counts)
-        outputs = 1 + len(inputs.scheme.classes)
-        self.rest = after_first_layer(hidden=hidden, depth=settings.depth, outputs=outputs, dropout=_CHOICE_DROPOUT)
-        self.skip = nn.Parameter(torch.zeros(2 * outputs, inputs.word_width)) if settings.skip_connection else None
-        self._outputs = outputs
-        self.register_load_state_dict_pre_hook(ChoiceNetwork._from_format_1)  # type: ignore[no-untyped-call]
+        self.pair_weights = _feature_weights(count_pair_features(self.groups), hidden)
+        self.state_weights = _feature_weights(count_state_features(self.groups), hidden)
+        self.rest = after_first_layer(
+            hidden=hidden, depth=settings.depth, outputs=self.output_count, dropout=_CHOICE_DROPOUT
+        )
+        skip = torch.zeros(2 * self.output_count, inputs.word_width)
+        self.skip = nn.Parameter(skip) if settings.skip_connection else None
 
     def encode(self, vectors: Vectors, layout: Layout) -> Encoded:
-        words = self.words(vectors)
-        verbs = (layout.lengths.cumsum(0) - layout.lengths)[layout.steps]
-        before = torch.maximum(layout.spans.starts - 1, verbs)
-        own = Part.of(layout.node_features.to(words))
-        parts = [*self.parts(words, layout.spans), Part(words, verbs), Part(words, before), own]
-        nodes = self.dropout(self._activation(self.span(parts)))
-        if self.recurrent is not None:
-            nodes = nodes + self.dropout(run_lstm(self.recurrent, nodes, layout.node_counts))
+        nodes = self.node_vectors(vectors, layout)
         factors = [Part.of(nodes)]
         if self.visual is not None:
             factors.append(Part(self.visual(vectors.frames, vectors.has_video), layout.steps))
-        pairs = Pairs(layout.pairs[0], layout.pairs[1], layout.pairs.new_zeros(layout.pairs.shape[1], 0))
-        terms = self.first(self.first.prepare([Part.of(nodes)], factors), pairs)
-        terms = torch.addmm(terms, layout.pair_features.to(terms), self.pair_weights)
-        return Encoded(terms, self.last(nodes), self._skipped(vectors.words, verbs, before, pairs))
+        anaphors, candidates = layout.pairs
+        pairs = Pairs(anaphors, candidates, features=anaphors.new_zeros(layout.pair_count, 0))
+        pair_terms = self.first(self.first.prepare([Part.of(nodes)], factors), pairs)  # [pairs, hidden]
+        pair_terms = torch.addmm(pair_terms, layout.pair_features.to(pair_terms), self.pair_weights)
+        return Encoded(pair_terms, self.last(nodes), self._skipped(vectors.words, layout))
+
+    def node_vectors(self, vectors: Vectors, layout: Layout) -> Tensor:
+        """g: [nodes, span_width]."""
+        words = self.words(vectors)
+        verbs, words_before = _verbs_and_words_before(layout)
+        features = Part.of(layout.node_features.to(words))
+        parts = [*self.parts(words, layout.spans), Part(words, verbs), Part(words, words_before), features]
+        nodes: Tensor = self.dropout(self.activation(self.span(parts)))
+        if self.recurrent is not None:
+            nodes = nodes + self.dropout(self.recurrent(nodes, layout.node_counts))
+        return nodes
 
     def forward(self, encoded: Encoded, choices: Choices) -> Tensor:
         """[choices, 1 + classes]: the score of each, then the logits of its relation."""
-        first = rows_of(encoded.pairs, choices.pairs).add_(rows_of(encoded.lasts, choices.lasts))
-        scores: Tensor = self.rest(first.addmm_(choices.features.to(first), self.state_weights))
-        return scores + rows_of(encoded.outputs, choices.pairs)
+        hidden = rows_of(encoded.pairs, choices.pairs).add_(rows_of(encoded.lasts, choices.lasts))  # [choices, hidden]
+        hidden.addmm_(choices.features.to(hidden), self.state_weights[: choices.features.shape[1]])
+        outputs: Tensor = self.rest(hidden)
+        return outputs + rows_of(encoded.outputs, choices.pairs)
 
-    def _skipped(self, words: Tensor, verbs: Tensor, before: Tensor, pairs: Pairs) -> Tensor:
-        """What was done to a candidate decides its relation, and little of that survives dropout and the narrow layers.
+    def _skipped(self, words: Tensor, layout: Layout) -> Tensor:
+        """[pairs, 1 + classes], straight from the candidate's verb and the word before it.
 
-        So its verb and the word before it are also read directly, at a scale that makes their weights learn slowly.
+        What was done to a candidate decides its relation, and little of that survives dropout and the narrow layers.
         """
         if self.skip is None:
-            return words.new_zeros(len(pairs), self._outputs)
-        as_verb, as_before = (self.skip @ words.T * words.shape[1] ** -0.5).T.chunk(2, dim=1)
-        of_nodes = rows_of(as_verb, verbs) + rows_of(as_before, before)
-        return rows_of(of_nodes, pairs.antecedents) * (pairs.anaphors != pairs.antecedents)[:, None].to(words)
-
-    def _read(self, tables: Mapping[str, Sized]) -> list[bool]:
-        return [group in self.groups for group, table in tables.items() for _ in range(len(table))]
-
-    def _from_format_1(self, weights: dict[str, Tensor], prefix: str, *_: object) -> None:
-        """It has other names for these weights, and a column for each feature, whether that is read or not."""
-        for name, tables in (("pair", PAIR_FEATURES), ("state", STATE_FEATURES)):
-            if (old := weights.pop(f"{prefix}{name}_clues.weight", None)) is not None:
-                weights[f"{prefix}{name}_weights"] = old.T[torch.tensor(self._read(tables)[: old.shape[1]])]
+            return words.new_zeros(layout.pair_count, self.output_count)
+        scale = words.shape[1] ** -0.5  # This makes the weights learn slowly.
+        as_verb, as_word_before = (self.skip @ words.T * scale).T.chunk(2, dim=1)  # each [words, 1 + classes]
+        verbs, words_before = _verbs_and_words_before(layout)
+        of_nodes = rows_of(as_verb, verbs) + rows_of(as_word_before, words_before)
+        anaphors, candidates = layout.pairs
+        chooses_none = (anaphors == candidates)[:, None].to(words.device)
+        return rows_of(of_nodes, candidates).masked_fill(chooses_none, 0)
 
 
-class Ensemble:
-    """The mean score of trained networks for the same windows, in one product a layer.
+def _feature_weights(feature_count: int, hidden: int) -> nn.Parameter:
+    weights: nn.Parameter = split_weights([feature_count], hidden, fan_in=feature_count)[0]
+    return weights
 
-    Passes over the hidden layers cost as much as the products, so each bias is moved to the next layer, by
-    relu(x + b) = max(x, -b) + b.
+
+def _verbs_and_words_before(layout: Layout) -> tuple[Tensor, Tensor]:
+    """Two word indexes for each node. A node that begins its step has the verb for both."""
+    verbs = run_starts(layout.lengths)[layout.steps]
+    return verbs, torch.maximum(layout.spans.starts - 1, verbs)
+
+
+class NormalisedGelu(nn.Module):
+    def forward(self, spans: Tensor) -> Tensor:
+        return functional.layer_norm(functional.gelu(spans), spans.shape[-1:]) * _SPAN_SCALE
+
+
+class WindowLstm(nn.LSTM):
+    """A bidirectional LSTM over the nodes of each window: [nodes, width] to the same.
+
+    Each direction is one padded call, since on a CPU a packed batch is not fused.
     """
 
-    def __init__(self, networks: Sequence[ChoiceNetwork], first: Encoded, others: Iterable[Encoded] = ()) -> None:
-        self._members, (self._pairs, hidden) = len(networks), first.pairs.shape
-        self._terms = first.pairs.new_empty(self._pairs + len(first.lasts), len(networks), hidden)
-        self._outputs = torch.zeros_like(first.outputs)
-        for member, own in enumerate(chain([first], others)):
-            self._terms[: self._pairs, member], self._terms[self._pairs :, member] = own.pairs, own.lasts
-            self._outputs += own.outputs / len(networks)
-        self._state_weights = torch.cat([network.state_weights for network in networks], 1)
-        self._layers: list[tuple[Tensor, Tensor]] = []
-        bias = torch.zeros_like(self._terms[0, :, None])
-        for each in zip(*([x for x in network.rest if isinstance(x, nn.Linear)] for network in networks), strict=True):
-            weights = torch.stack([x.weight.T for x in each])
-            self._layers.append((-bias, weights))
-            bias = torch.stack([x.bias for x in each])[:, None] + bias @ weights
-        self._last, self._bias = weights.mT.contiguous() / len(networks), bias.mean(0).T
+    def __init__(self, width: int) -> None:
+        super().__init__(width, width // 2, bidirectional=True)
 
-    def __call__(self, choices: Choices) -> Tensor:
-        """[1 + classes, choices]: with the few outputs as rows, the last product is several times as fast."""
-        terms, weights = self._terms.flatten(1), self._state_weights[: choices.features.shape[1]]
-        rows = torch.stack([choices.pairs, choices.lasts + self._pairs], 1).to(terms.device)
-        size, blocks = math.ceil((_BLOCK_ROWS if terms.is_cpu else _GPU_BLOCK_ROWS) / self._members), []
-        for block, features in zip(rows.split(size), choices.features.to(terms).split(size), strict=True):
-            hidden = functional.embedding_bag(block, terms, mode="sum").addmm_(features, weights).relu_()
-            hidden = hidden.view(len(block), self._members, -1).transpose(0, 1)
-            for (_, weight), (floor, _) in pairwise(self._layers):
-                hidden = torch.bmm(hidden, weight).clamp_(min=floor)
-            blocks.append(torch.bmm(self._last, hidden.mT))
-        return (torch.cat(blocks, 2).sum(0) + self._bias + rows_of(self._outputs, choices.pairs).T).cpu()
+    def forward(self, nodes: Tensor, node_counts: Sequence[int]) -> Tensor:  # type: ignore[override]
+        counts = torch.tensor(node_counts)
+        windows, positions = ragged_range(counts)  # [nodes]
+        positions_from_end = counts[windows] - 1 - positions
+        forward_weights, backward_weights = self.all_weights
+        forwards = self._one_direction(forward_weights, nodes, windows, positions)
+        backwards = self._one_direction(backward_weights, nodes, windows, positions_from_end)
+        return torch.cat([forwards, backwards], dim=1)
+
+    def _one_direction(self, weights: Sequence[Tensor], nodes: Tensor, windows: Tensor, times: Tensor) -> Tensor:
+        """[nodes, hidden]. Each node is read at its time. What pads a window comes after it, and so has no effect."""
+        window_count = int(windows[-1]) + 1
+        # The CPU's library prepares a kernel for each new shape, so there are few different lengths.
+        length = math.ceil((int(times.max()) + 1) / _LSTM_LENGTH_STEP) * _LSTM_LENGTH_STEP
+        cells = times * window_count + windows
+        node_in_cell = torch.zeros(length * window_count, dtype=torch.long)
+        node_in_cell[cells] = torch.arange(len(nodes))
+        padded = rows_of(nodes, node_in_cell).unflatten(0, (length, window_count))  # [length, windows, width]
+        state = nodes.new_zeros(1, window_count, self.hidden_size)
+        outputs, _, _ = torch.lstm(
+            padded,
+            (state, state),
+            tuple(weights),
+            has_biases=True,
+            num_layers=1,
+            dropout=0.0,
+            train=self.training,
+            bidirectional=False,
+            batch_first=False,
+        )
+        return rows_of(outputs.flatten(0, 1), cells)

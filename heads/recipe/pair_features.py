@@ -1,8 +1,11 @@
-"""Features of nodes and of pairs that no earlier decision changes. Saved weights follow the order of each table."""
+"""Features of nodes and of pairs that no earlier decision changes.
 
-from collections.abc import Callable, Collection, Iterable, Mapping
-from functools import cached_property
-from typing import TypeVar
+Each function gives one group of features by name. Saved weights follow their order, so add a group and change none.
+A pair's features are [nodes, nodes] with the anaphor first, or broadcast to that. The diagonal stands for choosing no
+antecedent.
+"""
+
+from collections.abc import Collection, Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,132 +14,146 @@ from heads.recipe.matches import Matches
 from heads.recipe.windows import Array
 from heads.spans import NULL, PHRASE, STEP
 
-Facts = TypeVar("Facts")
-Table = Mapping[str, Callable[[Facts], ArrayLike]]
-"""How to compute each feature, by its name."""
+Features = Mapping[str, ArrayLike]
+
+COSINE_SCALE = 3
+"""Brings cosines to about the spread of the other features."""
+NODE_FEATURE_COUNT = 13
 
 
-def compute(features: Collection[Callable[[Facts], ArrayLike]], facts: Facts, shape: tuple[int, ...]) -> Array:
-    """[features, *shape], each feature spread to `shape`."""
+def stack_features(features: Features, shape: tuple[int, ...]) -> Array:
+    """[features, *shape], with each feature broadcast to `shape`."""
     table = np.empty((len(features), *shape), dtype=np.float32)
-    for row, feature in zip(table, features, strict=True):
-        row[...] = feature(facts)
+    for row, values in zip(table, features.values(), strict=True):
+        row[...] = values
     return table
 
 
-def chosen(tables: Mapping[str, Table[Facts]], groups: Iterable[str]) -> Table[Facts]:
-    wanted = set(groups)
-    return {name: feature for group, table in tables.items() if group in wanted for name, feature in table.items()}
+def node_features(matches: Matches) -> Array:
+    """[nodes, features]."""
+    window = matches.window
+    features = {
+        **_roles(matches),
+        "in the first step": window.step_numbers == 0,
+        "in the last step": window.step_numbers == len(window.steps) - 1,
+        "share of the steps before it": window.step_numbers / len(window.steps),
+        "words": np.log(matches.ends - matches.starts),
+    }
+    return np.ascontiguousarray(stack_features(features, (len(window),)).T)
 
 
-class PairFacts:
-    """[nodes, nodes] matrices that are zero unless the second is `earlier`. The diagonal stands for choosing none."""
-
-    def __init__(self, matches: Matches) -> None:
-        self.matches, self.window = matches, matches.window
-        self.nodes = np.arange(len(self.window))
-        self.earlier = self.nodes < self.window.limits[:, None]
-        self.is_step = self.window.kinds == STEP
-        self.distance = self.window.steps[:, None] - self.window.steps
-        self.own = dict(zip(NODE_FEATURES, compute(NODE_FEATURES.values(), self, self.nodes.shape), strict=True))
-
-    @cached_property
-    def same_head(self) -> Array:
-        return np.logical_and(self.matches.same_head, self.earlier)
-
-    @cached_property
-    def holds_head(self) -> Array:
-        return np.logical_and(self.matches.holds_head, self.earlier)
-
-    @cached_property
-    def overlap(self) -> Array:
-        return np.multiply(self.matches.shared, self.earlier)
-
-    @cached_property
-    def sizes(self) -> Array:
-        return np.diagonal(self.matches.shared).clip(1)
-
-    @cached_property
-    def gap(self) -> Array:
-        """The words between the two, which is negative if they overlap."""
-        return np.asarray(self.matches.starts[:, None] - self.matches.ends)
-
-    def cosine(self, of: str) -> Array:
-        return np.asarray(getattr(self.matches, f"{of}_cosine") * (3 * self.earlier))
+def pair_features(matches: Matches, groups: Collection[str]) -> Array:
+    """[features, nodes, nodes] of these groups."""
+    features: dict[str, ArrayLike] = {}
+    for group, (_, compute) in _GROUPS.items():
+        if group in groups:
+            features |= compute(matches)
+    return stack_features(features, (len(matches.window), len(matches.window)))
 
 
-def _followed(matches: Array) -> Array:
-    """Whether a match comes after each candidate."""
-    return np.asarray(np.cumsum(matches, axis=1) < matches.sum(1, keepdims=True))
+def count_pair_features(groups: Collection[str]) -> int:
+    return sum(count for group, (count, _) in _GROUPS.items() if group in groups)
 
 
-def _below_best(values: Array) -> Array:
-    return np.asarray(values.max(1, keepdims=True) - values)
+def _roles(matches: Matches) -> dict[str, Array]:
+    """Of each node: what it is, and where it stands in its step."""
+    window = matches.window
+    nodes = np.arange(len(window))
+    return {
+        "phrase": window.kinds == PHRASE,
+        "step": window.kinds == STEP,
+        "null": window.kinds == NULL,
+        "pronoun": matches.is_pronoun,
+        "first in its step": nodes == window.first_nodes,
+        "second in its step": nodes == window.first_nodes + 1,
+        "last in its step": nodes == window.step_nodes - 1,
+        "mentions in its step": np.log1p(window.step_nodes - window.first_nodes),
+        "its step has a null": window.kinds[window.first_nodes] == NULL,
+    }
 
 
-def _each(names: Iterable[object], name: str, feature: Callable[..., ArrayLike]) -> Table[PairFacts]:
-    def bound(value: object) -> Callable[[PairFacts], ArrayLike]:
-        return lambda pairs: feature(pairs, value)
+def _places(matches: Matches) -> Features:
+    window = matches.window
+    steps_back = window.step_numbers[:, None] - window.step_numbers
+    roles = _roles(matches)
+    return {
+        **{f"{count} steps back": steps_back == count for count in range(5)},
+        "steps back": np.log1p(steps_back.clip(0)),
+        **{f"anaphor: {name}": role[:, None] for name, role in roles.items()},
+        **{f"candidate: {name}": np.where(window.earlier, role, 0) for name, role in roles.items()},
+    }
 
-    return {name.format(value): bound(value) for value in names}
+
+def _strings(matches: Matches) -> Features:
+    window = matches.window
+    earlier = window.earlier
+    is_step = window.kinds == STEP
+    same_head = matches.same_head & earlier
+    holds_head = matches.holds_head & earlier
+    shared_words = np.where(earlier, matches.shared_words, 0)
+    word_counts = np.diagonal(matches.shared_words).clip(1)
+    same_head_in_later_step = matches.same_head & (window.step_numbers[:, None] < window.step_numbers)
+    return {
+        "same head": same_head,
+        "holds the anaphor's head": holds_head,
+        "its head is in the anaphor": matches.holds_head.T & earlier,
+        "shares a word": shared_words > 0,
+        "share of the anaphor's words": shared_words / word_counts[:, None],
+        "share of its own words": shared_words / word_counts,
+        "a later one has the same head": _any_to_the_right(same_head),
+        "a later step holds the head": _any_to_the_right(holds_head & is_step),
+        "a later one shares a word": _any_to_the_right((shared_words > 0) & ~is_step),
+        "any has the same head": same_head.any(1, keepdims=True),
+        "any holds the head": holds_head.any(1, keepdims=True),
+        "its step holds the head": holds_head[:, window.step_nodes],
+        "same verb": matches.same_verb & earlier,
+        "shares a word with the anaphor's step": (matches.shared_words[window.step_nodes] > 0) & earlier,
+        "its head was named before": same_head_in_later_step.any(0) & earlier,
+        "the anaphor's head is named later": same_head_in_later_step.any(1, keepdims=True),
+        "its head was named since": _any_above(same_head) & earlier,
+    }
 
 
-_ROLES: Table[PairFacts] = {
-    "phrase": lambda p: p.window.kinds == PHRASE,
-    "step": lambda p: p.is_step,
-    "null": lambda p: p.window.kinds == NULL,
-    "pronoun": lambda p: p.matches.pronouns,
-    "first in its step": lambda p: p.nodes == p.window.firsts,
-    "second in its step": lambda p: p.nodes == p.window.firsts + 1,
-    "last in its step": lambda p: p.nodes == p.window.wholes - 1,
-    "mentions in its step": lambda p: np.log1p(p.window.wholes - p.window.firsts),
-    "its step has a null": lambda p: p.window.kinds[p.window.firsts] == NULL,
-}
-NODE_FEATURES: Table[PairFacts] = {
-    **_ROLES,
-    "in the first step": lambda p: p.window.steps == 0,
-    "in the last step": lambda p: p.window.steps == p.window.steps[-1],
-    "share of the steps before it": lambda p: p.window.steps / len(p.window.excerpt.sentences),
-    "words": lambda p: np.log(p.matches.ends - p.matches.starts),
-}
+def _similarity(matches: Matches) -> Features:
+    def of_candidates(cosines: Array) -> Array:
+        return np.where(matches.window.earlier, COSINE_SCALE * cosines.astype(np.float64), 0)
 
-_COSINES = ("head", "best", "mean")
-PAIR_FEATURES: Mapping[str, Table[PairFacts]] = {
-    "places": {
-        **_each(range(5), "{} steps back", lambda p, steps: p.distance == steps),
-        "steps back": lambda p: np.log1p(p.distance.clip(0)),
-        **_each(_ROLES, "anaphor: {}", lambda p, role: p.own[role][:, None]),
-        **_each(_ROLES, "candidate: {}", lambda p, role: p.own[role] * p.earlier),
-    },
-    "strings": {
-        "same head": lambda p: p.same_head,
-        "holds the anaphor's head": lambda p: p.holds_head,
-        "its head is in the anaphor": lambda p: p.matches.holds_head.T & p.earlier,
-        "shares a word": lambda p: p.overlap > 0,
-        "share of the anaphor's words": lambda p: p.overlap / p.sizes[:, None],
-        "share of its own words": lambda p: p.overlap / p.sizes,
-        "a later one has the same head": lambda p: _followed(p.same_head),
-        "a later step holds the head": lambda p: _followed(p.holds_head & p.is_step),
-        "a later one shares a word": lambda p: _followed((p.overlap > 0) & ~p.is_step),
-        "any has the same head": lambda p: p.same_head.any(1, keepdims=True),
-        "any holds the head": lambda p: p.holds_head.any(1, keepdims=True),
-        "its step holds the head": lambda p: p.holds_head[:, p.window.wholes],
-        "same verb": lambda p: p.matches.same_verb & p.earlier,
-        "shares a word with the anaphor's step": lambda p: (p.matches.shared[p.window.wholes] > 0) & p.earlier,
-        "its head was named before": lambda p: (p.matches.same_head & (p.distance < 0)).any(0) & p.earlier,
-        "the anaphor's head is named later": lambda p: (p.matches.same_head & (p.distance < 0)).any(1, keepdims=True),
-        "its head was named since": lambda p: (np.cumsum(p.same_head, axis=0) > p.same_head) & p.earlier,
-    },
-    "similarity": {
-        **_each(_COSINES, "{} cosine", PairFacts.cosine),
-        **_each(_COSINES, "{} cosine below the best", lambda p, of: _below_best(p.cosine(of))),
-        "mean cosine of its step": lambda p: 3 * p.matches.mean_cosine[:, p.window.wholes] * p.earlier,
-    },
-    "gaps": {
-        **_each(range(3), "{} words between", lambda p, words: (p.gap == words) & p.earlier),
-        "words between": lambda p: np.log1p(p.gap.clip(0)) * p.earlier,
-        "overlapping": lambda p: (p.gap < 0) & p.earlier,
-        "the node before": lambda p: p.nodes[:, None] - p.nodes == 1,
-        "nodes between": lambda p: np.log1p((p.nodes[:, None] - p.nodes).clip(0)),
-    },
-}
+    cosines = {
+        "head cosine": of_candidates(matches.head_cosine),
+        "best cosine": of_candidates(matches.best_cosine),
+        "mean cosine": of_candidates(matches.mean_cosine),
+    }
+    return {
+        **cosines,
+        **{f"{name} below the best": values.max(1, keepdims=True) - values for name, values in cosines.items()},
+        "mean cosine of its step": of_candidates(matches.mean_cosine[:, matches.window.step_nodes]),
+    }
+
+
+def _gaps(matches: Matches) -> Features:
+    """For corpora whose links can stay inside a sentence."""
+    earlier = matches.window.earlier
+    nodes = np.arange(len(matches.window))
+    nodes_back = nodes[:, None] - nodes
+    words_between = matches.starts[:, None] - matches.ends
+    return {
+        **{f"{count} words between": (words_between == count) & earlier for count in range(3)},
+        "words between": np.where(earlier, np.log1p(words_between.clip(0)), 0),
+        "overlapping": (words_between < 0) & earlier,
+        "the node before": nodes_back == 1,
+        "nodes between": np.log1p(nodes_back.clip(0)),
+    }
+
+
+def _any_to_the_right(matrix: Array) -> Array:
+    """Whether a later candidate of the same anaphor is true."""
+    return np.asarray(matrix.cumsum(1) < matrix.sum(1, keepdims=True))
+
+
+def _any_above(matrix: Array) -> Array:
+    """Whether the same candidate is true for an earlier anaphor."""
+    return np.asarray(matrix.cumsum(0) > matrix)
+
+
+_GROUPS = {"places": (24, _places), "strings": (17, _strings), "similarity": (7, _similarity), "gaps": (7, _gaps)}
+"""The number of features in each group, and its function."""

@@ -1,110 +1,155 @@
 """The `recipe` preset: link heads that choose each mention's antecedents from the inventory so far."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
-from itertools import chain
-from typing import TypeVar
+from typing import ClassVar, TypeVar, cast
 
-import numpy as np
 from torch import Tensor, nn
 
-from heads.batches import FeatureSource, Vectors, batches
+from heads.batches import Excerpt, FeatureSource, Vectors, batches
 from heads.layers.visual import sometimes_without_video
 from heads.negatives import NegativeSampler
 from heads.recipe.examples import Example, gold_examples
-from heads.recipe.linking import Labelled, LinkResolver
+from heads.recipe.linking import LinkResolver
 from heads.recipe.matches import Matches
-from heads.recipe.network import ChoiceNetwork
+from heads.recipe.network import LinkHead
 from heads.recipe.sampling import sample_links
-from heads.recipe.windows import Array, Window
+from heads.recipe.settings import RecipeSettings
+from heads.recipe.windows import Array, GoldWindow, Window
 from heads.resolver import Inputs
-from heads.settings import RecipeSettings
 from heads.threads import side_by_side
 from heads.trainer import Stage, numbered
 
 Result = TypeVar("Result")
 
-_BATCH_CELLS, _PAIR_CELLS = 6_500_000, 128
-"""A batch's memory follows windows × nodes² × (samples + as many as the networks' terms for a pair are worth)."""
-_DEV_WORDS = 1500
-_UNREAD = {"mention_epochs", "ensemble", "readings", "beam", "relation_weight"}
+_BATCH_CELLS = 6_500_000
+"""A batch's memory follows windows × nodes² × (samples + `_PAIR_CELLS`)."""
+_PAIR_CELLS = 128
+"""As many samples as the heads' terms for a pair are worth."""
+_FEWEST_PADDED_NODES = 32
+_DEV_BATCH_WORDS = 1500
+_NOT_READ_BY_LINK_HEADS = {"mention_epochs", "ensemble", "readings", "beam", "relation_weight"}
 """The settings that have no say in a link head's weights."""
 
 
 class Recipe(LinkResolver):
+    """The `recipe` preset. `self.mentions` holds its mention heads, and `self.links` its link heads.
+
+    To change a layer, subclass it, and after `super().__init__` replace that layer in each head. A link head has
+    `words`, `span`, `activation`, `recurrent`, `visual`, `first` and `rest`.
+    """
+
+    Settings: ClassVar[type[RecipeSettings]] = RecipeSettings
     settings: RecipeSettings
+    task = "links"
 
     def __init__(self, settings: RecipeSettings, inputs: Inputs) -> None:
         super().__init__(settings, inputs)
-        self.networks = [ChoiceNetwork(settings, inputs) for _ in range(settings.ensemble)]
-        self.links = nn.ModuleList(self.networks)
+        self.links = nn.ModuleList(LinkHead(settings, inputs) for _ in range(settings.ensemble))
 
-    def link_stages(self, train: Sequence[Labelled], dev: Sequence[Labelled], features: FeatureSource) -> list[Stage]:
-        examples, held_out = self._examples(train, features), self._examples(dev, features)
-        needed = [example.needed() for example in examples]
-        dev_batches = [
-            ([dev[index][0].excerpt for index in batch], Example.join([held_out[index] for index in batch]))
-            for batch in batches([len(window.excerpt) for window, _ in dev], _DEV_WORDS)
-        ]
+    @property
+    def link_heads(self) -> list[LinkHead]:
+        return cast(list[LinkHead], list(self.links))
 
-        def loss(network: ChoiceNetwork, sampler: NegativeSampler, indexes: Sequence[int]) -> Tensor:
-            vectors = Vectors.join([sometimes_without_video(features([train[i][0].excerpt])) for i in indexes])
-            rows, weights = sampler.draw(indexes)
-            batch = Example.join([examples[index] for index in indexes]).only(rows)
-            scores = network(network.encode(vectors, batch.layout), batch.choices).cpu()
-            scores[:, 0] += weights.log()
-            sampler.observe(batch.probabilities(scores.detach()) / weights)
-            return batch.loss(scores) / self.settings.batch_words
-
-        def dev_score(network: ChoiceNetwork) -> float:
-            counts = [x.counts(network(network.encode(features(p), x.layout), x.choices)) for p, x in dev_batches]
-            right, total = np.sum(counts, axis=0)
-            return 2 * int(right) / max(int(total), 1)
-
-        members = [
-            Stage(
-                name="link head",
-                network=network,
-                sizes=[len(window.excerpt) for window, _ in train],
-                loss=partial(loss, network, NegativeSampler(needed)),
-                dev_score=partial(dev_score, network),
-                epochs=self.settings.epochs,
-                reads={*type(self.settings).model_fields, "frames"} - _UNREAD,
-            )
-            for network in self.networks
-        ]
-        return numbered(members, always=True)
+    def link_stages(
+        self, train: Sequence[GoldWindow], dev: Sequence[GoldWindow], features: FeatureSource
+    ) -> list[Stage]:
+        train_windows = [gold.window for gold in train]
+        train_examples = self._examples(train, features)
+        dev_examples = self._examples(dev, features)
+        dev_batches = []
+        for batch in batches([len(gold.window.words) for gold in dev], _DEV_BATCH_WORDS):
+            excerpts = [excerpt for index in batch for excerpt in dev[index].window.excerpts]
+            dev_batches.append((excerpts, Example.join([dev_examples[index] for index in batch])))
+        return numbered(
+            [self._link_stage(head, train_windows, train_examples, dev_batches, features) for head in self.link_heads]
+        )
 
     def link_probabilities(self, windows: Sequence[Window], features: FeatureSource) -> list[Array]:
-        def sample(batch: Sequence[int], matches: list[Matches], vectors: Vectors) -> list[Array]:
-            return sample_links(self.networks, matches, vectors, self.settings.readings, self.settings.beam)
+        def sample(batch: Sequence[int], matches: Sequence[Matches], vectors: Vectors) -> list[Array]:
+            return sample_links(self.link_heads, matches, vectors, self.settings.readings, self.settings.beam)
 
         return self._in_batches(windows, features, sample)
 
-    def _examples(self, labelled: Sequence[Labelled], features: FeatureSource) -> list[Example]:
-        def follow(batch: Sequence[int], matches: list[Matches], vectors: Vectors) -> list[Example]:
-            return gold_examples(matches, [labelled[index][1] for index in batch], self.networks[0].groups)
+    def _link_stage(
+        self,
+        head: LinkHead,
+        windows: Sequence[Window],
+        examples: Sequence[Example],
+        dev_batches: Sequence[tuple[list[Excerpt], Example]],
+        features: FeatureSource,
+    ) -> Stage:
+        sampler = NegativeSampler([example.needed() for example in examples])
 
-        return self._in_batches([window for window, _ in labelled], features, follow)
+        def loss(indexes: Sequence[int]) -> Tensor:
+            vectors = Vectors.join([sometimes_without_video(features(windows[index].excerpts)) for index in indexes])
+            rows, weights = sampler.draw(indexes)
+            batch = Example.join([examples[index] for index in indexes]).only(rows)
+            scores = head(head.encode(vectors, batch.layout), batch.choices).cpu()  # [rows, 1 + classes]
+            scores[:, 0] += weights.log()  # In the softmax, a drawn choice stands for `weights` like it.
+            sampler.observe(batch.probabilities(scores.detach()) / weights)
+            return batch.loss(scores) / self.settings.batch_words
+
+        return Stage(
+            name="link head",
+            network=head,
+            sizes=[len(window.words) for window in windows],
+            loss=loss,
+            dev_score=lambda: _f1_after_gold_links(head, dev_batches, features),
+            epochs=self.settings.epochs,
+            reads={*RecipeSettings.model_fields, "frames"} - _NOT_READ_BY_LINK_HEADS,
+        )
+
+    def _examples(self, gold: Sequence[GoldWindow], features: FeatureSource) -> list[Example]:
+        def follow_gold(batch: Sequence[int], matches: Sequence[Matches], vectors: Vectors) -> list[Example]:
+            return gold_examples(matches, [gold[index].classes for index in batch], self.link_heads[0].groups)
+
+        return self._in_batches([labelled.window for labelled in gold], features, follow_gold)
 
     def _in_batches(
         self,
         windows: Sequence[Window],
         features: FeatureSource,
-        work: Callable[[Sequence[int], list[Matches], Vectors], list[Result]],
+        work: Callable[[Sequence[int], Sequence[Matches], Vectors], list[Result]],
     ) -> list[Result]:
-        """A result for each window. Those of like size go together, since each batch is padded to its largest."""
-        waiting, groups = sorted(range(len(windows)), key=lambda index: -len(windows[index])), []
-        while waiting:
-            cells = (self.settings.readings + _PAIR_CELLS) * max(len(windows[waiting[0]]), 32) ** 2
-            count = max(1, _BATCH_CELLS // cells)
-            groups.append(waiting[:count])
-            waiting = waiting[count:]
+        """A result for each window. `work` is given the indexes, the matches and the vectors of a batch of them."""
 
-        def one(batch: list[int]) -> list[Result]:
-            vectors = features([windows[index].excerpt for index in batch])
-            words = vectors.words[:, : self.inputs.layer_width].split([len(windows[i].excerpt) for i in batch])
-            return work(batch, [Matches(windows[i], own) for i, own in zip(batch, words, strict=True)], vectors)
+        def run_batch(batch: list[int]) -> list[Result]:
+            own = [windows[index] for index in batch]
+            vectors = features([excerpt for window in own for excerpt in window.excerpts])
+            first_layer = vectors.words[:, : self.inputs.layer_width]
+            by_window = first_layer.split([len(window.words) for window in own])
+            matches = [Matches(window, words) for window, words in zip(own, by_window, strict=True)]
+            return work(batch, matches, vectors)
 
-        found = dict(zip(chain(*groups), chain(*side_by_side(one, groups)), strict=True))
-        return [found[index] for index in range(len(windows))]
+        grouped = _batches_of_like_size(windows, self.settings.readings)
+        results: dict[int, Result] = {}
+        for batch, batch_results in zip(grouped, side_by_side(run_batch, grouped), strict=True):
+            results.update(zip(batch, batch_results, strict=True))
+        return [results[index] for index in range(len(windows))]
+
+
+def _batches_of_like_size(windows: Sequence[Window], samples: int) -> list[list[int]]:
+    """Indexes of the windows. Each batch is padded to its largest."""
+    largest_first = sorted(range(len(windows)), key=lambda index: -len(windows[index]))
+    grouped = []
+    start = 0
+    while start < len(windows):
+        nodes = max(len(windows[largest_first[start]]), _FEWEST_PADDED_NODES)
+        count = max(_BATCH_CELLS // ((samples + _PAIR_CELLS) * nodes**2), 1)
+        grouped.append(largest_first[start : start + count])
+        start += count
+    return grouped
+
+
+def _f1_after_gold_links(
+    head: LinkHead, dev_batches: Sequence[tuple[list[Excerpt], Example]], features: FeatureSource
+) -> float:
+    """Link F1 when each choice follows the gold links before it, which is cheap and above the F1 of prediction."""
+    right_count = 0
+    chosen_and_gold_count = 0
+    for excerpts, example in dev_batches:
+        scores = head(head.encode(features(excerpts), example.layout), example.choices)
+        right, chosen, gold = example.count_links(scores)
+        right_count += right
+        chosen_and_gold_count += chosen + gold
+    return 2 * right_count / max(chosen_and_gold_count, 1)

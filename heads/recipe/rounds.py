@@ -5,71 +5,79 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from heads.recipe.inventory import NO_NODE, Inventory
 from heads.recipe.matches import Matches
-from heads.recipe.pair_features import compute
-from heads.recipe.state import Inventory
-from heads.recipe.state_features import INVENTORY_FEATURES, SET_FEATURES, InventoryFacts, SetFacts
+from heads.recipe.pair_features import stack_features
+from heads.recipe.state_features import Choosers, inventory_features, set_features
 from heads.recipe.windows import Array
 from heads.spans import STEP
 
 
 @dataclass(frozen=True)
 class Round:
-    """A row for each sample that is still choosing, and a column for each node up to the `anaphor`, which means none.
+    """One choice to make. It has a row for each of the `choosers`, and a column for each node up to the `anaphor`.
 
-    `last` is the antecedent that a row chose last, or else the anaphor. `features` is [features, rows, columns].
+    The anaphor's own column stands for choosing no further antecedent.
     """
 
     anaphor: int
-    window: Array
-    sample: Array
-    last: Array
+    choosers: Choosers
     allowed: Array
+    """[rows, columns]."""
     features: Array
-    known: int
-    """The features after this many are all zero."""
+    """[features, rows, columns]. In a mention's first round, those of the `set` group would be 0, and are left off."""
 
 
-def run_rounds(
-    matches: Sequence[Matches], samples: int, groups: Collection[str], choose: Callable[[Round], Array]
-) -> None:
-    """`choose` gives a column for each row. Training chooses the gold links, and prediction draws them."""
+Choose = Callable[[Round], Array]
+"""Gives a column for each row. Training chooses the gold links, and prediction draws them."""
+
+
+def run_rounds(matches: Sequence[Matches], samples: int, groups: Collection[str], choose: Choose) -> None:
+    """Annotate each window `samples` times, all side by side. `groups` names the features that `choose` is given."""
     inventory = Inventory(matches, samples)
-    for node in range(inventory.width):
+    for node in range(inventory.node_count):
         kinds = inventory.kinds[:, node]
-        if len(steps := np.flatnonzero(kinds == STEP)):
-            inventory.close(node, steps)
-        if len(mentions := np.flatnonzero((kinds != STEP) & (kinds >= 0))):
-            inventory.link(node, mentions, *_antecedents(inventory, node, mentions, groups, choose))
+        windows_at_step = np.flatnonzero(kinds == STEP)
+        windows_at_mention = np.flatnonzero((kinds != STEP) & (kinds != NO_NODE))
+        if len(windows_at_step):
+            inventory.close_step(node, windows_at_step)
+        if len(windows_at_mention):
+            _link_mention(inventory, node, windows_at_mention, groups, choose)
 
 
-def _antecedents(
-    inventory: Inventory, anaphor: int, windows: Array, groups: Collection[str], choose: Callable[[Round], Array]
-) -> tuple[Array, Array, Array]:
-    shape, columns = (len(windows), inventory.samples), np.arange(anaphor + 1)
-    of_state = [*INVENTORY_FEATURES.values()] if "inventory" in groups else []
-    of_set = [*SET_FEATURES.values()] if "set" in groups else []
-    facts = InventoryFacts(inventory, anaphor, windows)
-    features = compute([*of_state, *[lambda _: 0] * len(of_set)], facts, (*shape, anaphor + 1))
-    features = features.reshape(len(features), shape[0] * shape[1], anaphor + 1)
+def _link_mention(inventory: Inventory, anaphor: int, windows: Array, groups: Collection[str], choose: Choose) -> None:
+    # A row for each sample of each window.
+    row_windows = np.repeat(windows, inventory.samples)
+    row_samples = np.tile(np.arange(inventory.samples), len(windows))
+    last = np.full(len(row_windows), anaphor)
+    antecedents = np.zeros((len(inventory.itself), len(row_windows), 1), dtype=np.uint64)  # [blocks, rows, 1]
+    contents = np.zeros_like(antecedents)
 
-    window, sample = np.repeat(windows, inventory.samples), np.tile(np.arange(inventory.samples), len(windows))
-    chosen, contents = np.zeros((2, len(inventory.only), len(window), 1), dtype=np.uint64)
-    last, rows, count = np.full(len(window), anaphor), np.arange(len(window)), 0
-    going = inventory.candidates[window, anaphor].any(1)
-    while going.any():
-        if not going.all():
-            rows, features = rows[going], features.compress(going, axis=1)
-        row = window[rows], sample[rows], last[rows]
-        if count and of_set:
-            so_far = SetFacts(inventory, anaphor, *row, contents[:, rows], count)
-            features[len(of_state) :] = compute(of_set, so_far, features.shape[1:])
-        allowed = inventory.candidates[row[0], anaphor, : anaphor + 1] & (columns < last[rows, None])
+    columns = np.arange(anaphor + 1)
+    of_inventory = inventory_features(inventory, anaphor, windows) if "inventory" in groups else {}
+    fixed_features = stack_features(of_inventory, (len(windows), inventory.samples, len(columns)))
+    fixed_features = fixed_features.reshape(len(of_inventory), len(row_windows), len(columns))
+
+    rows = np.flatnonzero(inventory.candidates[row_windows, anaphor].any(1))  # Those that are still choosing.
+    chosen_count = 0
+    while len(rows):
+        choosers = Choosers(row_windows[rows], row_samples[rows], last[rows], contents[:, rows])
+        allowed = inventory.candidates[choosers.windows, anaphor, : anaphor + 1] & (columns < choosers.last[:, None])
         allowed[:, anaphor] = True
-        picks = choose(Round(anaphor, *row, allowed, features, len(features) if count else len(of_state)))
-        going, count = picks < anaphor, count + 1
-        linked, picks = rows[going], picks[going]
-        last[linked] = picks
-        chosen[:, linked, 0] |= inventory.only[:, picks]
-        contents[:, linked, 0] |= inventory.holds[:, window[linked], sample[linked], picks]
-    return chosen.reshape(-1, *shape, 1), contents.reshape(-1, *shape, 1), last.reshape(shape)
+        features = fixed_features.take(rows, axis=1)
+        if chosen_count and "set" in groups:
+            of_set = set_features(inventory, anaphor, choosers, chosen_count)
+            features = np.concatenate([features, stack_features(of_set, allowed.shape)])
+
+        picks = choose(Round(anaphor, choosers, allowed, features))
+        took_one = picks < anaphor
+        rows, picks = rows[took_one], picks[took_one]
+        last[rows] = picks
+        antecedents[:, rows, 0] |= inventory.itself[:, picks]
+        contents[:, rows, 0] |= inventory.holds[:, row_windows[rows], row_samples[rows], picks]
+        chosen_count += 1
+
+    shape = (len(windows), inventory.samples)
+    inventory.link(
+        anaphor, windows, antecedents.reshape(-1, *shape, 1), contents.reshape(-1, *shape, 1), last.reshape(shape)
+    )

@@ -2,103 +2,170 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache, lru_cache
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from heads.batches import Vectors
-from heads.recipe.layout import Layout, pair_numbers
+from heads.batches import Vectors, offsets_of
 from heads.recipe.matches import Matches
-from heads.recipe.network import ChoiceNetwork, Choices, Ensemble
+from heads.recipe.network import Choices, Layout, LinkHead, pair_numbers
 from heads.recipe.rounds import Round, run_rounds
 from heads.recipe.windows import Array
 from heads.trainer import require_finite
 
+_CPU_BLOCK_CHOICES = 2048
+"""Scored at a time, so that the hidden layers stay in the processor's cache."""
+_GPU_BLOCK_CHOICES = 65_536
+_HASH_MULTIPLIER = 0x61C8864680B583EB
+"""Odd, and near 2⁶⁴ over the golden ratio squared, so that it spreads small numbers over all 64 bits."""
+
 
 @torch.inference_mode()
 def sample_links(
-    networks: Sequence[ChoiceNetwork], matches: Sequence[Matches], vectors: Vectors, samples: int, beam: float = 0
+    heads: Sequence[LinkHead], matches: Sequence[Matches], vectors: Vectors, samples: int, beam: float = 0
 ) -> list[Array]:
     """For each window, [candidate pairs, classes]. Its draws are always the same, whatever else is in the batch.
 
-    Adding up the probabilities that a sample drew from, and not the draws, makes a few samples enough.
-    A choice is dropped if the first network gives it less than `beam` times the probability of its best.
+    A choice is dropped if the first head gives it less than `beam` times the probability of its best.
     """
-    windows, groups = [each.window for each in matches], networks[0].groups
-    layouts = [Layout.of(each, groups) for each in matches]
-    layout = Layout.join(layouts)
-    first = networks[0].encode(vectors, layout)
-    ensemble = Ensemble(networks, first, (network.encode(vectors, layout) for network in networks[1:]))
-    coarse = Ensemble(networks[:1], first) if beam and len(networks) > 1 else None
-    del first
-    first_pairs = np.cumsum([0, *(each.pairs.shape[1] for each in layouts)])
-    first_nodes, numbers = np.cumsum([0, *layout.node_counts]), pair_numbers(windows) + first_pairs[:-1, None, None]
-    total = torch.zeros(len(windows[0].scheme.classes), first_pairs[-1])
-    rounds_drawn = np.zeros(len(windows), dtype=np.int64)
+    sampler = _Sampler(heads, matches, vectors, samples, beam)
+    run_rounds(matches, samples, heads[0].groups, sampler.draw)
+    return sampler.link_probabilities()
 
-    def draw(round: Round) -> Array:
-        cells = np.flatnonzero(round.allowed)
-        pairs = numbers[round.window, round.anaphor, : round.anaphor + 1].ravel()[cells]
-        lasts = (first_nodes[round.window] + round.last)[cells // (round.anaphor + 1)]
-        features = round.features[: round.known].reshape(round.known, round.allowed.size)
-        kept, copies = _distinct(features, cells, pairs * first_nodes[-1] + lasts)
-        choices = pairs[kept], lasts[kept], features.take(cells[kept], axis=1).T
-        if coarse:
-            table = _by_row(round, cells, _scores(coarse, *choices)[0, copies])
-            likely = (table >= table.max(1, keepdims=True) + math.log(beam)).ravel()[cells]
-            kept, copies = np.unique(copies[likely], return_inverse=True)
-            cells, choices = cells[likely], (choices[0][kept], choices[1][kept], choices[2][kept])
 
-        scores = _scores(ensemble, *choices)
-        chances = torch.from_numpy(_by_row(round, cells, scores[0, copies])).softmax(1).numpy()
-        shares = torch.from_numpy(np.bincount(copies, chances.ravel()[cells]).astype(np.float32))
-        total.index_add_(1, torch.from_numpy(choices[0]), torch.from_numpy(scores[1:]).softmax(0).mul_(shares))
-        turns = rounds_drawn[round.window]
-        rounds_drawn[round.window] = turns + 1
-        draws = _draws(samples, 1 << int(turns.max()).bit_length())[turns, round.sample]
-        picks: Array = (chances.cumsum(1) <= draws[:, None]).sum(1)
+@dataclass(frozen=True)
+class _Options:
+    """The cells of a round that may be chosen. Most samples agree on most of them, so those are scored once."""
+
+    cells: Array
+    """[cells]: indexes into the flattened [rows, columns]."""
+    distinct: Choices
+    copies: Array
+    """[cells]: which of the `distinct` choices each is."""
+
+    def only(self, is_kept: Array) -> "_Options":
+        still_used, copies = np.unique(self.copies[is_kept], return_inverse=True)
+        return _Options(self.cells[is_kept], self.distinct[torch.from_numpy(still_used)], copies)
+
+    def table(self, scores: Tensor, shape: tuple[int, ...]) -> Array:
+        """[rows, columns] from the scores of the distinct choices, with minus infinity in the other cells."""
+        table = np.full(shape, -np.inf, dtype=np.float32)
+        table.ravel()[self.cells] = scores.numpy()[self.copies]
+        return table
+
+
+class _Sampler:
+    """Draws the choices of some windows by the mean score of the heads, and keeps count of their probabilities.
+
+    Adding up the probabilities that a sample drew from, and not the draws, makes a few samples enough.
+    """
+
+    def __init__(
+        self, heads: Sequence[LinkHead], matches: Sequence[Matches], vectors: Vectors, samples: int, beam: float
+    ) -> None:
+        self._heads = heads
+        self._samples = samples
+        self._beam = beam
+        self._windows = [match.window for match in matches]
+        layouts = [Layout.of(match, heads[0].groups) for match in matches]
+        layout = Layout.join(layouts)
+        self._encoded = [head.encode(vectors, layout) for head in heads]
+        self._block_choices = _CPU_BLOCK_CHOICES if vectors.words.is_cpu else _GPU_BLOCK_CHOICES
+
+        # Where each window's nodes and pairs are in the joined layout.
+        self._node_count = len(layout.spans)
+        self._first_nodes = np.array(offsets_of(layout.node_counts))
+        widest = max(layout.node_counts)
+        self._pair_numbers = np.zeros((len(matches), widest, widest), dtype=np.int64)
+        for index, first_pair in enumerate(offsets_of(own.pair_count for own in layouts)):
+            window = self._windows[index]
+            self._pair_numbers[index, : len(window), : len(window)] = first_pair + pair_numbers(window)
+
+        self._totals = torch.zeros(len(self._windows[0].scheme.classes), layout.pair_count)  # [classes, pairs]
+        self._rounds_drawn = np.zeros(len(matches), dtype=np.int64)
+
+    def draw(self, round: Round) -> Array:
+        """A column for each row."""
+        options = self._options(round)
+        if self._beam and len(self._heads) > 1:
+            options = self._within_beam(options, round)
+        scores = self._mean_scores(options.distinct, len(self._heads))  # [1 + classes, distinct choices]
+        probabilities = torch.from_numpy(options.table(scores[0], round.allowed.shape)).softmax(1).numpy()
+
+        summed_over_samples = np.bincount(options.copies, weights=probabilities.ravel()[options.cells])
+        by_class = scores[1:].softmax(0) * torch.from_numpy(summed_over_samples).float()
+        self._totals.index_add_(1, options.distinct.pairs, by_class)
+
+        points = self._next_random_numbers(round)  # [rows]
+        picks: Array = np.count_nonzero(probabilities.cumsum(1) <= points[:, None], axis=1)
         return picks
 
-    run_rounds(matches, samples, groups, draw)
-    shares = total.numpy().T / samples
-    return [shares[table[: len(w), : len(w)][w.candidates]] for table, w in zip(numbers, windows, strict=True)]
+    def link_probabilities(self) -> list[Array]:
+        shares = self._totals.numpy().T / self._samples  # [pairs, classes]
+        return [
+            shares[numbers[: len(window), : len(window)][window.candidates]]
+            for window, numbers in zip(self._windows, self._pair_numbers, strict=True)
+        ]
 
+    def _options(self, round: Round) -> _Options:
+        windows = round.choosers.windows
+        column_count = round.anaphor + 1
+        cells = np.flatnonzero(round.allowed)
+        pairs = self._pair_numbers[windows, round.anaphor, :column_count].ravel()[cells]
+        lasts = (self._first_nodes[windows] + round.choosers.last)[cells // column_count]
+        features = round.features.reshape(len(round.features), round.allowed.size)  # [features, rows × columns]
 
-def _scores(ensemble: Ensemble, *choices: Array) -> Array:
-    scores = ensemble(Choices(*map(torch.from_numpy, choices)))
-    if not np.isfinite(scores.numpy()).all():  # NumPy tells this several times as fast.
-        require_finite(scores)
-    return scores.numpy()
+        hashes = _hash_columns(features)[cells] + (pairs * self._node_count + lasts) * _HASH_MULTIPLIER
+        distinct_hashes, copies = np.unique(hashes, return_inverse=True)
+        one_of_each = np.empty(len(distinct_hashes), dtype=np.int64)
+        one_of_each[copies] = np.arange(len(cells))
+        distinct = Choices(
+            pairs=torch.from_numpy(pairs[one_of_each]),
+            lasts=torch.from_numpy(lasts[one_of_each]),
+            features=torch.from_numpy(features.take(cells[one_of_each], axis=1).T),
+        )
+        return _Options(cells, distinct, copies)
 
+    def _within_beam(self, options: _Options, round: Round) -> _Options:
+        table = options.table(self._mean_scores(options.distinct, head_count=1)[0], round.allowed.shape)
+        is_likely = table >= table.max(1, keepdims=True) + math.log(self._beam)
+        return options.only(is_likely.ravel()[options.cells])
 
-def _by_row(round: Round, cells: Array, scores: Array) -> Array:
-    table = np.full(round.allowed.shape, -np.inf, dtype=np.float32)
-    table.ravel()[cells] = scores
-    return table
+    def _mean_scores(self, choices: Choices, head_count: int) -> Tensor:
+        """[1 + classes, choices] on the CPU, by the first heads."""
+        blocks = []
+        for start in range(0, len(choices), self._block_choices):
+            block = choices[start : start + self._block_choices]
+            scores = [self._heads[index](self._encoded[index], block) for index in range(head_count)]
+            blocks.append(torch.stack(scores).mean(0))
+        return require_finite(torch.cat(blocks).T.contiguous().cpu())
 
-
-def _distinct(features: Array, cells: Array, keys: Array) -> tuple[Array, Array]:
-    """One of each set of cells with the same key and features, and for each cell which of those it is like.
-
-    Most samples agree on most candidates. Two random projections tell features apart as a hash of 64 bits does.
-    """
-    low, high = (_projections(len(features)) @ torch.from_numpy(features)).numpy().view(np.uint32).take(cells, axis=1)
-    hashes = high.astype(np.int64) << 32 | low
-    distinct, copies = np.unique(hashes + keys * 0x61C8864680B583EB, return_inverse=True)
-    kept = np.empty(len(distinct), dtype=np.int64)
-    kept[copies] = np.arange(len(cells))
-    return kept, copies
-
-
-@cache
-def _projections(features: int) -> Tensor:
-    return torch.randn(2, features, generator=torch.Generator().manual_seed(0))
+    def _next_random_numbers(self, round: Round) -> Array:
+        """[rows], between 0 and 1. Each window goes through the same list, at its own pace."""
+        windows = round.choosers.windows
+        turns = self._rounds_drawn[windows]
+        self._rounds_drawn[windows] = turns + 1
+        rounds = 2 ** int(turns.max()).bit_length()  # The next power of two, so that few lists are made.
+        return np.asarray(_random_numbers(self._samples, rounds)[turns, round.choosers.samples])
 
 
 @lru_cache(maxsize=32)
-def _draws(samples: int, rounds: int) -> Array:
-    """[rounds, samples]. One draw from each of as many equal slices as there are samples covers the choices evenly."""
+def _random_numbers(samples: int, rounds: int) -> Array:
+    """[rounds, samples]. One from each of as many equal slices as there are samples covers the choices evenly."""
     random = np.random.default_rng(0)
     return np.stack([(random.permutation(samples) + random.random(samples)) / samples for _ in range(rounds)])
+
+
+def _hash_columns(features: Array) -> Array:
+    """[features, columns] to 64 bits for each column: the bits of two random projections, side by side."""
+    projected = _projections(len(features)) @ torch.from_numpy(features)  # [2, columns]
+    low_bits, high_bits = projected.numpy().view(np.uint32)
+    return np.asarray(high_bits.astype(np.int64) << 32 | low_bits)
+
+
+@cache
+def _projections(feature_count: int) -> Tensor:
+    return torch.randn(2, feature_count, generator=torch.Generator().manual_seed(0))

@@ -1,112 +1,290 @@
-"""Cut a long document into overlapping windows, since its pairs grow with the square of its mentions."""
+"""Cut a long document into windows, since its pairs grow with the square of its mentions.
 
+A window is a list of steps. Its nodes are, for each step, the step's mentions and then the step itself. It resolves
+the mentions of its last steps, its own. Before them it holds the steps just before, and from any distance the latest
+mentions with the same words. Every window is of bounded size, so time grows linearly with the document.
+"""
+
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
-from heads.batches import Excerpt
-from heads.scheme import NO_RELATION, GoldLinks, SpanKey, place, step_keys
+from heads.batches import Excerpt, offsets_of
+from heads.scheme import NO_RELATION, GoldLinks, SpanKey, place
 from heads.spans import STEP, Spans
-from storage.document import Document
+from storage.document import Document, Sentence
+from storage.lexicon import RECIPE_FUNCTION_WORDS
 from storage.model_folder import Scheme
 
 Array = NDArray[Any]
 
-UNCUT_NODES = 200
+_UNCUT_NODES = 200
 """A document of up to this many nodes is one window: about 60 steps, and twice the longest of Chop and Change."""
-SENTENCE_MENTIONS = 50
+_STEP_PHRASES = 50
+_STEP_WORDS = 500
+"""A sentence with more phrases or words than these is read as several steps."""
+_STEM_LETTERS = 5
+
+
+@dataclass(frozen=True)
+class Step:
+    """The words `start` to `end` of a sentence, which is all of it unless it is very long, and the mentions there."""
+
+    sentence: int
+    start: int
+    end: int
+    mentions: tuple[SpanKey, ...]
+
+    @property
+    def node_count(self) -> int:
+        return len(self.mentions) + 1
 
 
 @dataclass(frozen=True)
 class Window:
-    """The nodes of an excerpt in the order of `place`: its mentions, and each sentence as a step.
+    """Some steps of a document in their order. It resolves the mentions of those from `first_own_step` on.
 
-    It resolves the mentions from the word `own_start` on; those before are context that an earlier one resolved.
+    Its arrays are [nodes], unless they say otherwise. Its `len` is the number of its nodes.
     """
 
-    excerpt: Excerpt
-    keys: list[SpanKey]
+    document: Document
     scheme: Scheme
-    own_start: int = 0
+    steps: Sequence[Step]
+    first_own_step: int = 0
 
     def __len__(self) -> int:
         return len(self.keys)
 
     @cached_property
+    def keys(self) -> list[SpanKey]:
+        """What each node stands for in the document."""
+        keys: list[SpanKey] = []
+        for step in self.steps:
+            sentence = self.document.sentences[step.sentence]
+            keys += [*step.mentions, (sentence.start, sentence.end, "step")]
+        return keys
+
+    @cached_property
+    def excerpts(self) -> list[Excerpt]:
+        """The text of the steps, with a sentence for each."""
+        runs: list[list[Sentence]] = []
+        previous = None
+        for step in self.steps:
+            follows_on = previous is not None and previous.end == step.start and previous.sentence != step.sentence
+            if not follows_on:
+                runs.append([])
+            runs[-1].append(replace(self.document.sentences[step.sentence], start=step.start, end=step.end))
+            previous = step
+        return [Excerpt(self.document, tuple(sentences)) for sentences in runs]
+
+    @cached_property
+    def words(self) -> list[str]:
+        return [word for excerpt in self.excerpts for word in excerpt.words]
+
+    @cached_property
+    def lengths(self) -> Tensor:
+        """[steps]: the number of words in each."""
+        return torch.tensor([step.end - step.start for step in self.steps])
+
+    @cached_property
     def spans(self) -> Spans:
-        """Counted from the excerpt's first word."""
-        return Spans.of(self.keys).shifted(-self.excerpt.start)
+        """The nodes as ranges of `words`."""
+        ranges: list[SpanKey] = []
+        for step, first_word in zip(self.steps, offsets_of(self.lengths.tolist()), strict=True):
+            shift = first_word - step.start
+            for start, end, kind in step.mentions:
+                if kind == "null":
+                    ranges.append((first_word, step.end + shift, kind))
+                else:  # A phrase can run past the end of its step, and so past that of the window.
+                    ranges.append((start + shift, min(end + shift, len(self.words)), kind))
+            ranges.append((first_word, step.end + shift, "step"))
+        return Spans.of(ranges)
 
     @cached_property
     def kinds(self) -> Array:
         return self.spans.kinds.numpy()
 
     @cached_property
-    def own(self) -> Array:
-        return np.array([key[0] >= self.own_start for key in self.keys])
+    def step_numbers(self) -> Array:
+        """The index in `steps` of each node's step."""
+        return np.repeat(np.arange(len(self.steps)), [step.node_count for step in self.steps])
 
     @cached_property
-    def steps(self) -> Array:
-        """The sentence of each node."""
-        return np.asarray(np.cumsum(self.kinds == STEP) - (self.kinds == STEP))
+    def is_own(self) -> Array:
+        return np.asarray(self.step_numbers >= self.first_own_step)
 
     @cached_property
-    def firsts(self) -> Array:
-        """The first node of each node's sentence."""
-        return np.searchsorted(self.steps, self.steps)
+    def first_nodes(self) -> Array:
+        """The first node of each node's step."""
+        return _first_of_run(self.step_numbers)
 
     @cached_property
-    def wholes(self) -> Array:
-        """The node of each node's whole sentence."""
-        return np.searchsorted(self.steps, self.steps, side="right") - 1
+    def step_nodes(self) -> Array:
+        """The node that stands for each node's whole step."""
+        return _last_of_run(self.step_numbers)
 
     @cached_property
-    def limits(self) -> Array:
-        """A node's candidates come before this node."""
-        return np.arange(len(self)) if self.scheme.in_sentence else self.firsts
+    def earlier(self) -> Array:
+        """[nodes, nodes]: whether the second comes before the first, and in an earlier sentence if the scheme asks."""
+        nodes = np.arange(len(self))
+        limits = nodes if self.scheme.in_sentence else _first_of_run(self._sentences)
+        return np.asarray(nodes < limits[:, None])
 
     @cached_property
     def candidates(self) -> Array:
         """[nodes, nodes]: whether the first may link with the second."""
         is_mention = self.kinds != STEP
-        earlier: Array = np.arange(len(self)) < self.limits[:, None]
-        return np.asarray(earlier & is_mention[:, None] & (is_mention | self.scheme.steps))
+        # Of a sentence that is read as several steps, the last stands for the whole.
+        is_sentence = np.arange(len(self)) == _last_of_run(self._sentences)
+        is_antecedent = is_mention | is_sentence if self.scheme.steps else is_mention
+        return np.asarray(self.earlier & is_mention[:, None] & is_antecedent)
 
-    def classes(self, gold: GoldLinks) -> Array:
-        """[nodes, nodes]: the gold class of each candidate pair, or `NO_RELATION`."""
-        index = {key: number for number, key in enumerate(self.keys)}
-        table = np.full((len(self), len(self)), NO_RELATION)
-        for (later, earlier), label in gold.items():
-            if later in index and earlier in index:
-                table[index[later], index[earlier]] = label
-        return np.where(self.candidates, table, NO_RELATION)
+    @cached_property
+    def _sentences(self) -> Array:
+        return np.array([step.sentence for step in self.steps])[self.step_numbers]
+
+
+def _first_of_run(ascending: Array) -> Array:
+    """For [4, 4, 7]: the first index with the same value, [0, 0, 2]."""
+    return np.searchsorted(ascending, ascending)
+
+
+def _last_of_run(ascending: Array) -> Array:
+    return np.searchsorted(ascending, ascending, side="right") - 1
+
+
+@dataclass(frozen=True)
+class GoldWindow:
+    """A window of gold mentions. `classes` is [nodes, nodes]: the class of each candidate pair, or `NO_RELATION`."""
+
+    window: Window
+    classes: Array
+
+
+def with_gold(document_windows: Iterable[Window], gold: GoldLinks) -> list[GoldWindow]:
+    """Add a document's gold links to its windows."""
+    antecedents_of = defaultdict(list)
+    for (later, earlier), link_class in gold.items():
+        antecedents_of[later].append((earlier, link_class))
+
+    gold_windows = []
+    for window in document_windows:
+        nodes = {key: node for node, key in enumerate(window.keys)}
+        classes = np.full((len(window), len(window)), NO_RELATION)
+        for later, node in nodes.items():
+            for earlier, link_class in antecedents_of[later]:
+                if earlier in nodes:
+                    classes[node, nodes[earlier]] = link_class
+        gold_windows.append(GoldWindow(window, np.where(window.candidates, classes, NO_RELATION)))
+    return gold_windows
 
 
 def windows(document: Document, mentions: Iterable[SpanKey], scheme: Scheme) -> Iterator[Window]:
-    """Each keeps `scheme.reach` nodes of the one before. Only a sentence's first `SENTENCE_MENTIONS` take part."""
-    by_sentence: dict[int, list[SpanKey]] = defaultdict(list)
-    for key in sorted(set(mentions)):
-        if len(kept := by_sentence[document.sentence_index(key[0])]) < SENTENCE_MENTIONS:
-            kept.append(key)
-    keys: list[SpanKey] = []
-    totals = [0]
-    for sentence, step in enumerate(step_keys(document)):
-        keys += [*sorted(by_sentence[sentence], key=lambda key: place(document, key)), step]
-        totals.append(len(keys))
+    """Each mention is the own of exactly one.
 
-    size = UNCUT_NODES if len(keys) <= UNCUT_NODES else 2 * scheme.reach
-    first = end = 0
-    while (own := end) < len(document.sentences):
-        while totals[own] - totals[first] > scheme.reach:
-            first += 1
-        end += 1
-        while end < len(document.sentences) and totals[end + 1] - totals[first] <= size:
-            end += 1
-        excerpt = Excerpt(document, document.sentences[first:end])
-        inside = [key for key in keys[totals[first] : totals[end]] if key[1] <= excerpt.end]
-        yield Window(excerpt, inside, scheme, document.sentences[own].start)
+    In a long document, a window has about `scheme.reach` nodes of context and as many of its own.
+    """
+    steps = _steps_of(document, mentions)
+    nodes_before = [0, *accumulate(step.node_count for step in steps)]  # for each step, and then of all
+    if nodes_before[-1] <= _UNCUT_NODES:
+        yield Window(document, scheme, steps)
+        return
+
+    visible_steps = _count_visible_steps(steps, scheme)
+    namesakes = _namesakes(document, steps, visible_steps)
+    own_start = 0
+    while own_start < len(steps):
+        context_end = visible_steps[own_start]
+        context_start = bisect_left(nodes_before, nodes_before[context_end] - scheme.reach)
+        context_start = max(min(context_start, context_end - 1), 0)  # At least one step, however large.
+
+        room = 2 * scheme.reach - (nodes_before[context_end] - nodes_before[context_start])
+        own_end = bisect_right(nodes_before, nodes_before[own_start] + room) - 1
+        own_end = max(own_end, own_start + 1)
+
+        near = {*range(context_start, context_end), *range(own_start, own_end)}
+        far = {(index, key) for own in namesakes[own_start:own_end] for index, key in own if index not in near}
+        before = _with_far_mentions(steps, range(context_start, context_end), far)
+        yield Window(document, scheme, [*before, *steps[own_start:own_end]], first_own_step=len(before))
+        own_start = own_end
+
+
+def _steps_of(document: Document, mentions: Iterable[SpanKey]) -> list[Step]:
+    by_sentence = defaultdict(list)
+    for key in sorted(set(mentions), key=lambda key: place(document, key)):
+        by_sentence[document.sentence_index(key[0])].append(key)
+
+    steps = []
+    for index, sentence in enumerate(document.sentences):
+        keys = by_sentence[index]
+        phrase_starts = [start for start, _, kind in keys if kind == "phrase"]
+        cuts_by_phrases = phrase_starts[_STEP_PHRASES::_STEP_PHRASES]
+        starts = sorted({*range(sentence.start, sentence.end, _STEP_WORDS), *cuts_by_phrases})
+        key_starts = [start for start, _, _ in keys]
+        for start, end in zip(starts, [*starts[1:], sentence.end], strict=True):
+            inside = keys[bisect_left(key_starts, start) : bisect_left(key_starts, end)]
+            steps.append(Step(index, start, end, tuple(inside)))
+    return steps
+
+
+def _count_visible_steps(steps: Sequence[Step], scheme: Scheme) -> list[int]:
+    """For each step, how many steps before it its mentions may link to: all, or only those of earlier sentences."""
+    if scheme.in_sentence:
+        return list(range(len(steps)))
+    sentences = [step.sentence for step in steps]
+    return [bisect_left(sentences, sentence) for sentence in sentences]
+
+
+def _namesakes(
+    document: Document, steps: Sequence[Step], visible_steps: Sequence[int]
+) -> list[list[tuple[int, SpanKey]]]:
+    """For each step, the latest visible mention by each name of its phrases, as (index of the step, mention)."""
+    latest: dict[tuple[str, ...], tuple[int, SpanKey]] = {}
+    named = [[(name, key) for key in step.mentions for name in _names(document, key)] for step in steps]
+    namesakes = []
+    recorded_steps = 0
+    for own, visible in zip(named, visible_steps, strict=True):
+        for index in range(recorded_steps, visible):
+            for name, key in named[index]:
+                latest[name] = index, key
+        recorded_steps = visible
+        namesakes.append([latest[name] for name, _ in own if name in latest])
+    return namesakes
+
+
+def _names(document: Document, key: SpanKey) -> list[tuple[str, ...]]:
+    """What a phrase is known by: the stems of all its content words, and that of the last alone, which is its head."""
+    start, end, kind = key
+    if kind != "phrase":
+        return []
+    stems = tuple(stem(word) for word in document.words[start:end] if is_content_word(word))
+    return [stems, stems[-1:]] if stems else []
+
+
+def _with_far_mentions(steps: Sequence[Step], context: range, far: set[tuple[int, SpanKey]]) -> list[Step]:
+    """The steps of the context and those of the far mentions, in order. Of the latter, other mentions are left out."""
+    chosen = {index: steps[index] for index in context}
+    for index in {index for index, _ in far}:
+        far_mentions = tuple(key for key in steps[index].mentions if (index, key) in far)
+        chosen[index] = replace(steps[index], mentions=far_mentions)
+    return [chosen[index] for index in sorted(chosen)]
+
+
+def is_content_word(word: str) -> bool:
+    return word.casefold() not in RECIPE_FUNCTION_WORDS and any(map(str.isalpha, word))
+
+
+def stem(word: str) -> str:
+    """Crude, but it joins plurals, misspellings and the suffixes of other languages alike."""
+    lower = word.casefold()
+    singular = lower.removesuffix("s").removesuffix("e")
+    return (singular or lower)[:_STEM_LETTERS]

@@ -102,7 +102,8 @@ def test_a_model_predicts_the_same(preset, mentions):
 
     # Processors round differently, so probabilities are close and all else is equal.
     for new, old in zip(predicted, expected, strict=True):
-        assert old.source.items() <= new.source.items()
+        # A prediction now says whether its model saw it, in place of listing all that the model saw.
+        assert {key: value for key, value in old.source.items() if key != "seen"}.items() <= new.source.items()
         assert replace(new, mentions=old.mentions, links=old.links, source=old.source) == old
         for found, wanted in zip((*new.mentions, *new.links), (*old.mentions, *old.links), strict=True):
             assert found.probability == pytest.approx(wanted.probability, abs=1e-3)
@@ -118,7 +119,11 @@ def test_a_model_keeps_its_whole_record_and_needs_each_threshold(preset):
     path = Path("models", preset, "model.json")
     record = json.loads(path.read_bytes())
     pipeline.load(path.parent).save("again")
-    assert holds(json.loads(Path("again/model.json").read_bytes()), {k: record[k] for k in ("origin", "thresholds")})
+    task = "clusters" if preset == "dialogue" else "links"
+    kept = {"origin": record["origin"] | {"task": task}, "thresholds": record["thresholds"]}
+    assert holds(json.loads(Path("again/model.json").read_bytes()), kept)
+    again, first = (pipeline.load(folder).predict(CORPORA[preset], cache="cache") for folder in ("again", path.parent))
+    assert again == first
 
     for name, value in record["thresholds"].items():
         others = {key: value for key, value in record["thresholds"].items() if key != name}

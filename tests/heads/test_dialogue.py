@@ -5,13 +5,10 @@ import pytest
 import torch
 
 from heads.batches import excerpts, whole
-from heads.dialogue.candidates import candidate_pairs
 from heads.dialogue.decoding import Ranking
-from heads.dialogue.forms import FORMS, surface_of
 from heads.dialogue.pair_features import feature_sizes, pair_features
-from heads.dialogue.ranker import ranking_loss
-from heads.dialogue.stages import prune
-from heads.dialogue.table import MentionTable
+from heads.dialogue.table import FORMS, MentionTable, candidate_pairs, surface_of
+from heads.dialogue.training import prune, ranking_loss
 from heads.presets import PRESETS
 from heads.spans import Spans
 from pipeline import Document, Sentence
@@ -83,7 +80,12 @@ def test_a_cluster_pools_the_probability_of_its_members():
     assert ranking.clusters(threshold=2, by_cluster=True) == [[0, 1], [2], [3], [4]]
 
 
-def test_passages_cover_a_document_evenly():
+def test_an_antecedent_that_scores_exactly_the_threshold_is_kept():
+    ranking = Ranking(2, torch.tensor([[1], [0]]), torch.tensor([0.5]))
+    assert ranking.clusters(threshold=0.5, by_cluster=False) == [[0, 1]]
+
+
+def test_excerpts_cover_a_document_evenly():
     (document,) = dialogues(1, turns=30)
     pieces = list(excerpts(document, 100))
     assert tuple(sentence for piece in pieces for sentence in piece.sentences) == document.sentences

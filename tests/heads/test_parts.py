@@ -6,27 +6,25 @@ from heads.batches import Vectors
 from heads.chop_and_change.graph import Graph
 from heads.chop_and_change.loss import LinkExample
 from heads.chop_and_change.network import LinkNetwork
+from heads.chop_and_change.settings import ChopAndChangeSettings
 from heads.layers.feed_forward import Dropout
 from heads.layers.pair import PairLayer, Pairs
-from heads.layers.recurrent import run_lstm
 from heads.layers.span import Part, SpanLayer, SpanParts
-from heads.layers.standardise import Standardise
 from heads.layers.words import WordEncoder
 from heads.mentions.head import ScoredSpans
-from heads.mentions.selection import select
-from heads.resolver import Inputs
-from heads.settings import ChopAndChangeSettings
-from heads.spans import Spans, all_spans
+from heads.recipe.network import WindowLstm
+from heads.resolver import Inputs, Standardise
+from heads.spans import Spans, all_spans, select
 from heads.tasks import LINKS
 from heads.thresholds import best_threshold
-from storage.model_folder import Scheme
 from tests.support.annotated import recipes
+from tests.support.schemes import RECIPE_SCHEME
 
 LENGTHS = torch.tensor([3, 1, 5, 4])
 
 
 def inputs(frame_width=0):
-    return Inputs(task=LINKS, layer_width=6, frame_rows=5, frame_width=frame_width)
+    return Inputs(task=LINKS, scheme=RECIPE_SCHEME, layer_width=6, frame_rows=5, frame_width=frame_width)
 
 
 @pytest.fixture(autouse=True)
@@ -70,7 +68,7 @@ def test_pair_head_equals_one_that_builds_the_wide_vector(distance, frame_width)
     for head in (network.pair, ConcatenatedPairHead(network.pair)):
         network.zero_grad()
         encoded = network.encode(vectors, graph)
-        scores = head.score(encoded, encoded.pairs(graph.pairs(Scheme())))
+        scores = head.score(encoded, encoded.pairs(graph.pairs(RECIPE_SCHEME)))
         scores.square().sum().backward()
         results.append((scores, [weight.grad for weight in network.parameters()]))
     assert results[0][0].std() > 1e-3
@@ -83,8 +81,8 @@ def test_pairs_go_from_phrases_and_nulls_to_every_span_of_earlier_steps(monkeypa
     everything = range(len(keys))
     expected = [[i, j] for i in everything for j in everything if steps[j] < steps[i] and keys[i][2] != "step"]
     monkeypatch.setattr("heads.chop_and_change.graph.BLOCK_PAIRS", 50)
-    assert graph.pairs(Scheme()).T.tolist() == expected
-    assert max(block.shape[1] for block in graph.pair_blocks(Scheme())) <= 50 + len(keys) < len(expected)
+    assert graph.pairs(RECIPE_SCHEME).T.tolist() == expected
+    assert max(block.shape[1] for block in graph.pair_blocks(RECIPE_SCHEME)) <= 50 + len(keys) < len(expected)
 
 
 def test_context_stops_at_sentence_ends():
@@ -95,9 +93,9 @@ def test_context_stops_at_sentence_ends():
 
 
 def test_the_lstm_reads_each_sequence_by_itself():
-    lstm, rows = torch.nn.LSTM(6, 3, bidirectional=True), torch.randn(13, 6)
-    apart = torch.cat([lstm(piece)[0] for piece in rows.split(LENGTHS.tolist())])
-    torch.testing.assert_close(run_lstm(lstm, rows, LENGTHS.tolist()), apart)
+    lstm, rows = WindowLstm(6), torch.randn(13, 6)
+    apart = torch.cat([torch.nn.LSTM.forward(lstm, piece)[0] for piece in rows.split(LENGTHS.tolist())])
+    torch.testing.assert_close(lstm(rows, LENGTHS.tolist()), apart)
 
 
 def test_dropout_drops_its_rate_at_every_position_and_keeps_the_mean():
@@ -132,7 +130,7 @@ def test_threshold_separates_right_from_wrong_and_counts_unreachable_gold():
 def test_distance_counts_steps_or_tokens_up_to_thirty(distance, bins):
     graph = Graph.of(torch.tensor([3, 40, 2]), Spans.of([(1, 2, "phrase"), (3, 43, "null"), (44, 45, "phrase")]))
     network = LinkNetwork(ChopAndChangeSettings(distance=distance), inputs())
-    pairs = network.encode(Vectors(torch.zeros(45, 6), graph.lengths), graph).pairs(graph.pairs(Scheme()))
+    pairs = network.encode(Vectors(torch.zeros(45, 6), graph.lengths), graph).pairs(graph.pairs(RECIPE_SCHEME))
     assert (pairs.features[:5, 0] + 1).tolist() == bins
 
 
@@ -141,13 +139,15 @@ def test_training_adds_the_wrong_spans_that_look_most_like_mentions():
     spans = Spans.of([(0, 1, "phrase"), (1, 3, "phrase"), (2, 3, "phrase"), (3, 4, "phrase")])
     likely = torch.tensor([0.1, 0.9, 0.8, 0.3])
     scored = ScoredSpans(spans, torch.stack([1 - likely, likely], dim=1))
-    gold, wider = (set(LinkExample.of(document, Scheme(), each, 0.5).graph.spans.as_keys()) for each in (None, scored))
+    gold, wider = (
+        set(LinkExample.of(document, RECIPE_SCHEME, each, 0.5).graph.spans.as_keys()) for each in (None, scored)
+    )
     assert wider - gold == {(2, 3, "phrase"), (3, 4, "phrase")}
 
 
 @pytest.mark.parametrize("rows", [torch.arange(300), torch.arange(300) // 2])
 def test_many_pairs_score_the_same_without_gradients(rows):
-    """Prediction then takes them in blocks, and on some CPUs through another library."""
+    """Prediction then takes them in blocks."""
     torch.manual_seed(0)
     layer = PairLayer(span_widths=[200], factor_widths=[200], feature_sizes=[], outputs=100)
     part, (later, earlier) = Part(torch.randn(300, 200), rows), torch.tril_indices(300, 300, -1)

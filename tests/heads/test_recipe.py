@@ -5,38 +5,38 @@ import pytest
 import torch
 
 from heads.batches import Vectors, whole
-from heads.mentions.stage import gold_classes
+from heads.mentions.training import gold_classes
 from heads.presets import PRESETS
 from heads.recipe.examples import Example, gold_examples
+from heads.recipe.inventory import Inventory
 from heads.recipe.matches import Matches
-from heads.recipe.network import ChoiceNetwork
+from heads.recipe.network import LinkHead
 from heads.recipe.resolver import Recipe
 from heads.recipe.sampling import sample_links
-from heads.recipe.state import Inventory
-from heads.recipe.windows import SENTENCE_MENTIONS, windows
+from heads.recipe.windows import windows, with_gold
 from heads.resolver import Inputs
 from heads.scheme import gold_links
 from heads.tasks import LINKS
-from storage.model_folder import Scheme
 from tests.support.annotated import build_recipe
+from tests.support.schemes import RECIPE_SCHEME
 
 SETTINGS = PRESETS["recipe"].settings({"word_width": 8, "span_width": 8, "hidden": 8})
 
 
 def nodes_of(document):
     words = torch.randn(len(document.words), 6, generator=torch.Generator().manual_seed(0))
-    [window] = windows(document, gold_classes(document), Scheme())
+    [window] = windows(document, gold_classes(document), RECIPE_SCHEME)
     return Matches(window, words), Vectors(words, whole(document).lengths)
 
 
 def example_of(nodes, gold, head):
-    return gold_examples([nodes], [nodes.window.classes(gold)], head.groups)[0]
+    return gold_examples([nodes], [with_gold([nodes.window], gold)[0].classes], head.groups)[0]
 
 
 def network(seed=0):
     with torch.random.fork_rng():
         torch.manual_seed(seed)
-        made = ChoiceNetwork(SETTINGS, Inputs(task=LINKS, layer_width=6)).eval()
+        made = LinkHead(SETTINGS, Inputs(task=LINKS, scheme=RECIPE_SCHEME, layer_width=6)).eval()
         made.skip.data.normal_()
     made.state_weights.data *= 20  # so that earlier links matter as much as in a trained head
     return made
@@ -47,8 +47,8 @@ def test_words_are_matched_across_plurals_and_case():
     tomatoes, first_step, it, _, null, _, tomato, _ = range(8)
     assert np.flatnonzero(nodes.same_head[tomato]).tolist() == [tomatoes, tomato]
     assert nodes.holds_head[tomato, first_step]
-    assert np.flatnonzero(nodes.pronouns).tolist() == [it]
-    assert not nodes.shared[null].any()
+    assert np.flatnonzero(nodes.is_pronoun).tolist() == [it]
+    assert not nodes.shared_words[null].any()
 
 
 def test_the_inventory_follows_what_went_into_what():
@@ -66,7 +66,7 @@ def test_the_inventory_follows_what_went_into_what():
             if one is not None:
                 chosen[0, 0, sample], contents[0, 0, sample] = 1 << one, inventory.holds[0, 0, sample, one]
         inventory.link(node, window, chosen, contents, np.array([[one or 0 for one in antecedents]]))
-        inventory.close(node + 1, window)
+        inventory.close_step(node + 1, window)
 
     def marked(sets):
         return [[node for node in range(8) if int(bits) >> node & 1] for bits in sets.ravel()]
@@ -131,7 +131,7 @@ def test_the_skip_connection_reads_a_candidates_verb_and_the_word_before_it():
 def test_gelu_gives_every_span_vector_the_same_length(activation, same):
     nodes, vectors = nodes_of(build_recipe("r", ["take some [flour]", "sift [it]"], []))
     settings = SETTINGS.model_copy(update={"span_activation": activation, "recurrent": False})
-    head = ChoiceNetwork(settings, Inputs(task=LINKS, layer_width=6)).eval()
+    head = LinkHead(settings, Inputs(task=LINKS, scheme=RECIPE_SCHEME, layer_width=6)).eval()
     head.last.weight.copy_(torch.eye(8))
     lengths = head.encode(vectors, example_of(nodes, {}, head).layout).lasts.norm(dim=1)
     assert (lengths.tolist() == pytest.approx([0.7 * 8**0.5] * 4, rel=0.01)) == same
@@ -147,7 +147,9 @@ def test_a_wrong_relation_costs_a_link_its_share_of_credit(weight, probability, 
             return super()._mentions(documents, features, list(map(LINKS.granted, documents)))
 
     document = build_recipe("r", ["take [flour]", "sift [it]"], [(1, 0, "phrase", "bridging")])
-    resolver = Fixed(SETTINGS.model_copy(update={"relation_weight": weight}), Inputs(task=LINKS, layer_width=6))
+    resolver = Fixed(
+        SETTINGS.model_copy(update={"relation_weight": weight}), Inputs(task=LINKS, scheme=RECIPE_SCHEME, layer_width=6)
+    )
     resolver.thresholds = resolver.choose_thresholds([document], None)
     [link] = resolver.resolve([document], None, None)[0].links
     assert (link.relation, link.probability, resolver.thresholds["link"]) == ("coreference", probability, threshold)
@@ -161,25 +163,9 @@ def test_a_batch_has_the_loss_of_its_recipes():
         build_recipe("c", ["heat [some oil] up", "stir*"], [(1, 0, "step", "bridging"), (1, 0, "phrase", "bridging")]),
     ]
     head, (all_nodes, vectors) = network(), zip(*map(nodes_of, documents), strict=True)
-    examples = [example_of(n, gold_links(d, Scheme()), head) for n, d in zip(all_nodes, documents, strict=True)]
+    examples = [example_of(n, gold_links(d, RECIPE_SCHEME), head) for n, d in zip(all_nodes, documents, strict=True)]
 
     def loss(example, inputs):
         return float(example.loss(head(head.encode(inputs, example.layout), example.choices)))
 
     assert loss(Example.join(examples), Vectors.join(vectors)) == pytest.approx(sum(map(loss, examples, vectors)))
-
-
-def test_windows_are_bounded_overlap_and_resolve_each_step_once():
-    document = build_recipe("long", ["add [salt]"] * 400, [])
-    cut = list(windows(document, gold_classes(document), Scheme(reach=100)))
-    assert max(len(window) for window in cut) == 200
-    assert [window.own_start for window in cut] == [0, *(window.excerpt.end for window in cut[:-1])]
-    assert cut[-1].excerpt.end == 800
-    assert all(window.own_start - window.excerpt.start == 100 for window in cut[1:])
-
-
-def test_an_endless_step_stays_within_a_window():
-    document = build_recipe("run-on", ["salt " * 3000], [])
-    mentions = [(word, word + 1, "phrase") for word in range(3000)]
-    (window,) = windows(document, mentions, Scheme())
-    assert len(window) == SENTENCE_MENTIONS + 1

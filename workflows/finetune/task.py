@@ -11,20 +11,22 @@ from features.finetuning.objective import Objective, Outcome
 from features.finetuning.word_vectors import TunableEncoder
 from heads.batches import Excerpt, Vectors
 from heads.chop_and_change.resolver import ChopAndChange
+from heads.chop_and_change.settings import ChopAndChangeSettings
 from heads.dialogue.resolver import Dialogue
+from heads.dialogue.settings import CoreferenceSettings
 from heads.resolver import Inputs, PairLoss, TunesEncoder
 from heads.scheme import learn_scheme
-from heads.settings import ChopAndChangeSettings, CoreferenceSettings
 from heads.tasks import CLUSTERS, LINKS, Task
 from workflows.finetune.split import Split
 
 _EXCERPTS_FOR_SCALE = 12
 
-_RECIPES = ChopAndChangeSettings(word_width=128, word_dropout=0.2, dropout=0.2, negative_pairs=1)
+_RECIPES = ChopAndChangeSettings(max_width=10, word_width=128, word_dropout=0.2, dropout=0.2, negative_pairs=1)
 _DIALOGUES = CoreferenceSettings(
     joint=True,
     max_width=25,
     word_width=192,
+    context_layers=0,
     word_dropout=0.2,
     dropout=0.1,
     mention_parts=("start", "end", "mean", "width"),

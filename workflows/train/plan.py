@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 
 from features.finetuning.folder import labelled_ids
 from heads.presets import Preset, find_preset
-from heads.scheme import learn_scheme, learn_width
+from heads.scheme import learn_scheme
 from heads.settings import Settings
 from heads.tasks import Task
 from storage.cache.identity import FeatureSet
@@ -21,7 +21,7 @@ from storage.sameness import record_of, same_as, seen_among
 from workflows.corpus.reading import Source, read
 from workflows.train.data import TrainingData, labels_digest, learnable, split_off_dev, task_to_learn
 
-TRAINING_VERSION = 2
+TRAINING_VERSION = 3
 """Raise it when the same settings would train another model, so that ablations retrain their cells."""
 
 MissingVideo = Literal["refuse", "mask", "drop"]
@@ -68,7 +68,7 @@ def plan_training(
     if dev_documents:
         task_to_learn(dev_documents, chosen_preset)
     if extra and not any(map(task.annotates, extra)):
-        raise PipelineError(f"The pretraining corpus has no {task.annotation}, as the training corpus has.")
+        raise PipelineError(f"The pretraining corpus has no {task.name}, as the training corpus has.")
     data = split_off_dev(documents, dev_documents, extra, fraction=chosen.dev_fraction, fold=chosen.dev_fold)
 
     layers = () if isinstance(chosen.layers, str) else chosen.layers
@@ -79,7 +79,7 @@ def plan_training(
         data = _apply_missing_video(cache, data, visual, missing_video)
 
     used = data.documents
-    chosen = chosen.model_copy(update={"max_width": chosen.max_width or learn_width(used)})
+    chosen = chosen.fitted_to(used)
     items = [cache.items_digest(used, features) for features in (text, visual) if features is not None]
     labels = [labels_digest(part) for part in (data.train, data.dev, data.pretrain) if part]
     origin = Origin(
@@ -154,7 +154,7 @@ def _visual_set(
         return None
     if not task.uses_video:
         if name is not None:
-            raise PipelineError(f"The {task.name} presets read no video. Leave out --visual-features.")
+            raise PipelineError(f"The presets for {task.name} read no video. Leave out --visual-features.")
         return None
     found = find_set(cache, "visual", name, documents=documents)
     if found is None:

@@ -74,8 +74,8 @@ def test_blocks_of_words_and_spans_change_no_prediction(case, cache, monkeypatch
     at_once = model.predict(documents, cache=cache)
     monkeypatch.setattr("heads.mentions.head._BLOCK_WORDS", 9)
     monkeypatch.setattr("heads.mentions.head._BLOCK_SPANS", 7)
-    monkeypatch.setattr("heads.dialogue.member._BLOCK_WORDS", 9)
-    monkeypatch.setattr("heads.dialogue.ranker.BLOCK_PAIRS", 5)
+    monkeypatch.setattr("heads.dialogue.network._BLOCK_WORDS", 9)
+    monkeypatch.setattr("heads.dialogue.network.BLOCK_PAIRS", 5)
     in_blocks = model.predict(documents, cache=cache)
     for one, other in zip(at_once, in_blocks, strict=True):
         assert [(m.start, m.end, m.kind) for m in one.mentions] == [(m.start, m.end, m.kind) for m in other.mentions]
@@ -118,7 +118,7 @@ def edit_record(change):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (edit_record(lambda record: record.update(format_version=3)), "model format 3.*Upgrade"),
+        (edit_record(lambda record: record.update(format_version=4)), "model format 4.*Upgrade"),
         (edit_record(lambda record: record["origin"].pop("text")), "model.json is damaged"),
         (edit_record(lambda record: record["origin"]["settings"].update(hidden=5)), "settings do not fit the weights"),
         (lambda folder: (folder / "model.json").write_text("{"), "model.json is damaged"),

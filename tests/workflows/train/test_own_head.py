@@ -62,6 +62,61 @@ def test_a_class_trains_on_clusters_and_its_seed_repeats(cache, small):
     assert pipeline.score(test, predicted).scores.conll_f1 > 0.6
 
 
+ATTENDING = """
+import torch
+from pipeline import Head
+
+class Attending(Head):
+    class Settings(Head.Settings):
+        masked: bool = False
+        gate: float = 1.0
+
+    batch_sizes = []
+
+    def __init__(self, settings, sizes):
+        super().__init__(settings, sizes)
+        self.words = torch.nn.Linear(sizes.word_width, 16)
+        self.attention = torch.nn.MultiheadAttention(16, 1)
+        self.gate = torch.nn.Parameter(torch.tensor(settings.gate))
+        self.score = torch.nn.Bilinear(16, 16, sizes.classes)
+
+    def forward(self, batch):
+        if self.training:
+            self.batch_sizes.append(len(batch.documents.unique()))
+        spans = batch.means(self.words(batch.words))
+        hidden = batch.documents[:, None] != batch.documents if self.settings.masked else None
+        spans = spans + self.gate * self.attention(spans, spans, spans, attn_mask=hidden)[0]
+        return self.score(spans[batch.anaphors], spans[batch.antecedents])
+"""
+
+
+def trained_with_attention(cache, **settings):
+    exec(ATTENDING, names := {})
+    settings = QUICK | {"epochs": 2, "learning_rate": 0.02} | settings
+    model = pipeline.train(recipes(40), cache=cache, preset=names["Attending"], settings=settings)
+    return model, names["Attending"].batch_sizes
+
+
+def test_a_head_that_mixes_documents_is_trained_and_run_on_one_at_a_time(cache):
+    model, batch_sizes = trained_with_attention(cache)
+    assert set(batch_sizes) == {1}
+    test, options = recipes(10, seed=1), {"cache": cache, "gold_mentions": True, "threshold": 0.05}
+    together = model.predict(test, **options)
+    assert all(document.links for document in together)
+    assert together == [model.predict([document], **options)[0] for document in test]
+
+
+def test_a_head_that_keeps_documents_apart_is_trained_on_batches(cache):
+    _, batch_sizes = trained_with_attention(cache, masked=True)
+    assert batch_sizes.count(1) <= 2 < len(batch_sizes)  # An epoch's last batch may hold one.
+
+
+def test_mixing_is_noticed_when_a_shut_gate_opens(cache):
+    _, batch_sizes = trained_with_attention(cache, gate=0.0)
+    assert batch_sizes[0] > 1
+    assert set(batch_sizes[-35:]) == {1}
+
+
 def test_a_model_needs_its_head_named_again_and_notices_a_change(cache, tmp_path):
     model = pipeline.train(recipes(8), cache=cache, preset="tiny.py:Tiny", settings=QUICK, out="model")
     pipeline.write(recipes(2), "two.jsonl")
@@ -109,7 +164,7 @@ def test_a_registered_head_loads_without_being_named(cache, tmp_path, monkeypatc
         ("import torch", "1 / 0", "tiny.py:Tiny", r"ZeroDivisionError at .*tiny\.py:2"),
         ("def forward", "def backward", "tiny.py:Tiny", "needs a method forward"),
         ("sizes.classes)", "1)", "tiny.py:Tiny", r"returned \[\d+, 1\], but must return"),
-        ("(Head.Settings)", "", "tiny.py:Tiny", "must be a subclass of pipeline.Head.Settings"),
+        ("(Head.Settings)", "", "tiny.py:Tiny", "must be a subclass of Head.Settings"),
         (' = "Plain"', "", "tiny.py:Tiny", "mode of tiny.py:Tiny needs a default"),
         ("spans = batch", "spans = 1 / 0 + batch", "tiny.py:Tiny", r"tiny\.py:14, in forward. ZeroDivisionError"),
         ("Linear(sizes.word_width, ", "LazyLinear(", "tiny.py:Tiny", "has a lazy layer"),

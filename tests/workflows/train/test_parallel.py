@@ -7,8 +7,8 @@ import pytest
 import torch
 
 import pipeline
+from heads.layers.products import product, wide_products_in_bf16
 from heads.negatives import NegativeSampler
-from heads.precision import product, wide_products_in_bf16
 from storage.cache.shards import Shard
 from tests.support.annotated import dialogues, recipes
 from tests.support.encoders import tiny_text_model
@@ -72,7 +72,7 @@ def test_what_does_not_fit_in_memory_is_read_by_slices(cache, small, monkeypatch
     rows, read = [], Shard.read
     monkeypatch.setattr(Shard, "read", lambda *given: rows.append(given[2]) or read(*given))
     monkeypatch.setattr("workflows.train.training.MOST_KEPT_BYTES", 0)
-    monkeypatch.setattr("heads.mentions.stage._PASSAGE_WORDS", 5)
+    monkeypatch.setattr("heads.mentions.training._EXCERPT_WORDS", 5)
     totals, train = [], dialogues(8)
     for epochs in (1, 2):
         settings = small | {"epochs": 1, "mention_epochs": epochs}

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import pipeline
-from pipeline import Cache
+from pipeline import Cache, Document, Mention, Sentence
 from storage.sameness import record_of
 from tests.support.annotated import build_recipe, picture_recipes, recipes
 from tests.support.caches import fill_cache
@@ -23,9 +23,10 @@ def link_f1(test, predicted):
     return pipeline.score(test, predicted).to_json()["links"]["f1"]
 
 
-def test_it_is_the_default_unless_a_setting_is_the_papers(cache):
+def test_it_is_the_default_whatever_the_settings(cache):
     assert plan_training(recipes(4), cache=Cache(cache), settings={"epochs": 3}).origin.preset == "recipe"
-    assert plan_training(recipes(4), cache=Cache(cache), settings={"spans": "gold"}).origin.preset == "chop-and-change"
+    with pytest.raises(pipeline.PipelineError, match="--preset chop-and-change"):
+        plan_training(recipes(4), cache=Cache(cache), settings={"spans": "gold"})
 
 
 @pytest.mark.parametrize("gold_mentions", [True, False])
@@ -91,7 +92,7 @@ def test_pretraining_data_is_learnt_first_and_the_corpus_last(cache, small):
         return [replace(each, links=[replace(x, relation=relation) for x in each.links]) for each in documents]
 
     own, other = relabelled(recipes(80)[:30], "own"), relabelled(recipes(80)[25:], "other")
-    with pytest.warns(pipeline.PipelineWarning, match="5 dev videos .* left out of the pretraining data"):
+    with pytest.warns(pipeline.PipelineWarning, match="5 documents .* are left out of training"):
         model = pipeline.train(
             own[:25], dev=own[25:], pretrain=other, cache=cache, settings=small | NARROW | {"epochs": 20}
         )
@@ -102,3 +103,47 @@ def test_pretraining_data_is_learnt_first_and_the_corpus_last(cache, small):
     assert model.record.origin.seen == record_of([*own, *other])
     assert set(model.record.origin.scheme.labels) == {"own", "other"}
     assert {link.relation for each in model.predict(recipes(10, seed=1), cache=cache) for link in each.links} == {"own"}
+
+
+def antecedent_words(document, anaphor_word):
+    """Where the antecedents of the mention that ends at this word end."""
+    mentions = document.mentions
+    links = [link for link in document.links if mentions[link.anaphor].end - 1 == anaphor_word]
+    return [mentions[link.antecedent].end - 1 for link in links]
+
+
+def test_a_mention_finds_its_namesake_from_any_distance(model, tmp_path):
+    steps = ["take [a leek] out", *["take [a apple] out"] * 300, "wash [the leek] now"]
+    document = build_recipe("far", steps, [])
+    [predicted] = model.predict(document, cache=fill_cache(tmp_path, [document]), gold_mentions=True)
+    assert antecedent_words(predicted, len(document.words) - 2) == [2]
+
+
+def test_the_mentions_after_a_sentences_fiftieth_are_linked(model, tmp_path):
+    words = ["take", "a", "leek", "out", *["apple"] * 60, "wash", "the", "leek", "now"]
+    mentions = [Mention(1, 3), *(Mention(word, word + 1) for word in range(4, 54)), Mention(65, 67)]
+    document = Document("crowded", words, [Sentence(0, 4), Sentence(4, len(words))], mentions)
+    options = {"cache": fill_cache(tmp_path, [document]), "gold_mentions": True, "threshold": 0.0001}
+    [predicted] = model.predict(document, **options)
+    assert 2 in antecedent_words(predicted, 66)
+
+
+@pytest.mark.parametrize("preset", ["recipe", "chop-and-change"])
+def test_a_threshold_keeps_the_links_that_are_shown_with_that_probability(cache, preset):
+    settings = {"epochs": 1, "mention_epochs": 1, "hidden": 8} | (NARROW if preset == "recipe" else {})
+    model = pipeline.train(recipes(8), cache=cache, preset=preset, settings=settings)
+
+    def probabilities(threshold):
+        [predicted] = model.predict(recipes(1, seed=1), cache=cache, gold_mentions=True, threshold=threshold)
+        return [link.probability for link in predicted.links]
+
+    every = probabilities(0.01)
+    assert len(set(every)) >= 8
+    for threshold in every:
+        assert probabilities(threshold) == [probability for probability in every if probability >= threshold]
+
+
+def test_a_few_recipes_are_enough_for_the_default_batch_size(cache):
+    model = pipeline.train(recipes(16), cache=cache, settings={"ensemble": 1, "mention_ensemble": 1})
+    test = recipes(10, seed=1)
+    assert link_f1(test, model.predict(test, cache=cache)) > 0.9

@@ -1,0 +1,109 @@
+"""The ranker, which scores each mention's candidate antecedents, and the members of an ensemble."""
+
+from collections.abc import Iterable, Sequence
+
+import torch
+from torch import Tensor, nn
+
+from heads.batches import FeatureSource, excerpts, whole
+from heads.dialogue.decoding import Ranking
+from heads.dialogue.pair_features import feature_sizes, pair_features
+from heads.dialogue.settings import CoreferenceSettings
+from heads.dialogue.table import FORMS, MentionTable, candidate_pairs
+from heads.layers.feed_forward import Dropout, after_first_layer
+from heads.layers.pair import BLOCK_PAIRS, PairLayer, Pairs
+from heads.layers.span import Part, SpanLayer, SpanParts
+from heads.layers.words import WordEncoder
+from heads.mentions.head import MentionHead, ScoredSpans, referring_log_odds
+from storage.document import Document
+
+_SPEAKERS = 8
+"""Embeddings for the `speaker` part. Later speakers share the last."""
+_MEMBER_LOG_ODDS = -6.0
+"""Few pairs are a plural and its member. From even odds, their loss would drown the ranking loss at first."""
+_BLOCK_WORDS = 4000
+
+
+class AntecedentRanker(nn.Module):
+    """s(i, j) = FFNN([gᵢ, gⱼ, gᵢ·gⱼ, φ(i, j)]), against a score of 0 for having no antecedent."""
+
+    def __init__(self, word_width: int, settings: CoreferenceSettings) -> None:
+        super().__init__()
+        self.settings = settings
+        self.parts = SpanParts(settings.span_parts, word_width, {"speaker": _SPEAKERS, "form": len(FORMS)})
+        self.span = SpanLayer(self.parts.widths, settings.span_width) if settings.span_width else None
+        self.dropout = Dropout(settings.dropout)
+        widths = [settings.span_width] if settings.span_width else self.parts.widths
+        self.first = PairLayer(
+            span_widths=widths,
+            factor_widths=widths if settings.product else [],
+            feature_sizes=feature_sizes(settings.pair_features),
+            outputs=settings.hidden,
+        )
+        outputs = 2 if settings.split_antecedents else 1
+        self.rest = after_first_layer(
+            hidden=settings.hidden, depth=settings.depth, outputs=outputs, dropout=settings.dropout
+        )
+        if settings.split_antecedents:
+            nn.init.constant_(self.rest[-1].get_parameter("bias")[1], _MEMBER_LOG_ODDS)
+
+    def candidates(self, table: MentionTable) -> Tensor:
+        """[2, pairs]."""
+        return candidate_pairs(table, near=self.settings.near_antecedents, far=self.settings.far_antecedents)
+
+    def blocks(self, table: MentionTable, candidates: Tensor) -> list[Pairs]:
+        """The candidates with their features, in blocks that bound the memory of scoring."""
+        return [
+            Pairs(block[0], block[1], pair_features(self.settings.pair_features, table, block))
+            for block in candidates.split(BLOCK_PAIRS, dim=1)
+        ]
+
+    def forward(self, encoded_words: Tensor, table: MentionTable, blocks: Iterable[Pairs]) -> tuple[Tensor, Tensor]:
+        """For all the blocks' pairs, on the CPU: the scores, and the log odds of being a plural and its member.
+
+        The former are [pairs]. The latter are [pairs, 1], or [pairs, 0] without `split_antecedents`.
+        """
+        categories = {"speaker": table.speakers.clamp(max=_SPEAKERS - 1), "form": table.forms}
+        parts = self.parts(encoded_words, table.spans, categories)
+        if self.span is not None:
+            parts = [Part.of(self.dropout(self.span(parts)))]
+        prepared = self.first.prepare(parts, factors=parts if self.settings.product else [])
+        outputs = torch.cat([self.rest(self.first(prepared, pairs)) for pairs in blocks]).float().cpu()
+        return outputs[:, 0], outputs[:, 1:]
+
+
+class Member(nn.Module):
+    """One mention head and one ranker. A model has one such member, or averages several."""
+
+    def __init__(self, settings: CoreferenceSettings, *, word_width: int) -> None:
+        super().__init__()
+        self.mentions = MentionHead(word_width, settings, nulls=False, nested=True, non_referring=True)
+        self.own_words = None if settings.joint else WordEncoder(word_width, settings)
+        self.ranker = AntecedentRanker(self.words.width, settings)
+
+    @property
+    def words(self) -> WordEncoder:
+        """The ranker's word encoder. In a joint model it is the mention head's."""
+        return self.mentions.words if self.own_words is None else self.own_words
+
+
+def rank(members: Sequence[Member], document: Document, features: FeatureSource, mentions: ScoredSpans) -> Ranking:
+    """The members' mean score for each mention's candidate antecedents."""
+    ranker = members[0].ranker
+    table = MentionTable.of(whole(document), mentions.spans, features([whole(document)]).words)
+    candidates = ranker.candidates(table)
+    blocks = ranker.blocks(table, candidates)
+
+    outputs = [member.ranker(encode_words(member.words, document, features), table, blocks) for member in members]
+    scores = torch.stack([own_scores for own_scores, _ in outputs]).mean(0)
+    member_log_odds = torch.stack([own_log_odds for _, own_log_odds in outputs]).mean(0)
+    if ranker.settings.joint:  # s(i, j) = s_m(i) + s_m(j) + s_a(i, j)
+        mention_scores = referring_log_odds(mentions.classes.clamp(min=1e-30).log())
+        scores += mention_scores[candidates].sum(0)
+    member_probabilities = member_log_odds[:, 0].sigmoid() if ranker.settings.split_antecedents else None
+    return Ranking(len(mentions.spans), candidates, scores, member_probabilities)
+
+
+def encode_words(encoder: WordEncoder, document: Document, features: FeatureSource) -> Tensor:
+    """[words, width] of a whole document, a block at a time."""
+    return torch.cat([encoder(features([block])) for block in excerpts(document, _BLOCK_WORDS)])

@@ -1,0 +1,218 @@
+"""The two ways to train the ranker: after the mention head, or with it on its pruned spans."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from math import ceil
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from heads.batches import Excerpt, FeatureSource, excerpts
+from heads.dialogue.network import AntecedentRanker, Member
+from heads.dialogue.table import MentionTable
+from heads.layers.pair import Pairs
+from heads.layers.span import rows_of
+from heads.mentions.head import referring_log_odds
+from heads.mentions.training import MentionExample
+from heads.negatives import NegativeSampler
+from heads.scheme import SpanKey, key_of
+from heads.spans import Spans, select
+from heads.trainer import Stage
+from storage.document import Document
+
+NO_CLUSTER = -1
+
+
+@dataclass(frozen=True)
+class RankingExample:
+    """Some spans of an excerpt, their candidate pairs, and what gold says of those."""
+
+    excerpt: Excerpt
+    table: MentionTable
+    candidates: Tensor
+    """[2, pairs]."""
+    blocks: list[Pairs]
+    """The same pairs, with their features."""
+    clusters: Tensor
+    """[spans]: the gold cluster of each, or `NO_CLUSTER`."""
+    is_member: Tensor
+    """[pairs]: whether the anaphor is a plural which includes the candidate."""
+
+    @classmethod
+    def of(
+        cls, ranker: AntecedentRanker, excerpt: Excerpt, spans: Spans, gold: dict[SpanKey, int], words: Tensor
+    ) -> "RankingExample":
+        """`spans` and `words` count from the excerpt's first word, and `gold` is a result of `gold_clusters`."""
+        table = MentionTable.of(excerpt, spans, words)
+        candidates = ranker.candidates(table)
+        blocks = ranker.blocks(table, candidates)
+        # The vectors have served for the features, and keeping them would hold much of the cache in memory.
+        table = replace(table, directions=torch.empty(0))
+
+        keys = spans.shifted(excerpt.start).as_keys()
+        clusters = torch.tensor([gold.get(key, NO_CLUSTER) for key in keys], dtype=torch.long)
+        of_anaphors, of_antecedents = clusters[candidates]
+        is_member = torch.zeros(len(of_anaphors), dtype=torch.bool)
+        for plural, member in excerpt.document.split_antecedents:
+            is_member |= (of_anaphors == plural) & (of_antecedents == member)
+        return cls(excerpt, table, candidates, blocks, clusters, is_member)
+
+    @property
+    def is_coreferent(self) -> Tensor:
+        """[pairs]."""
+        return _coreferring(self.candidates, self.clusters)
+
+    def only(self, rows: Tensor) -> "RankingExample":
+        """With some of the pairs."""
+        candidates = self.candidates[:, rows]
+        features = torch.cat([block.features for block in self.blocks])[rows]
+        block = Pairs(candidates[0], candidates[1], features)
+        return replace(self, candidates=candidates, blocks=[block], is_member=self.is_member[rows])
+
+    def loss(self, scores: Tensor, member_log_odds: Tensor, weights: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """The summed loss of the ranker's outputs, and how likely they make each pair in either sense.
+
+        `weights` is [pairs]: how many candidates each stands for.
+        """
+        if weights is None:
+            weights = torch.ones(len(scores))
+        of_ranking, probabilities = ranking_loss(scores + weights.log(), self.candidates, self.clusters)
+        targets = self.is_member[:, None].expand_as(member_log_odds).float()
+        of_members = functional.binary_cross_entropy_with_logits(
+            member_log_odds, targets, weights[:, None], reduction="sum"
+        )
+        return of_ranking + of_members, probabilities / weights + member_log_odds.detach().sigmoid().sum(1)
+
+
+def ranking_loss(scores: Tensor, candidates: Tensor, clusters: Tensor) -> tuple[Tensor, Tensor]:
+    """The summed negative log probability of each span's true antecedents together, and each candidate's probability.
+
+    A span with no true candidate should choose none, whose score is 0.
+    """
+    anaphors = candidates[0]
+    is_true = _coreferring(candidates, clusters)
+    score_of_none = torch.zeros(len(clusters))
+    score_of_none_if_true = score_of_none.index_fill(0, anaphors[is_true], -torch.inf)
+    of_all = _log_sum_exp(scores, anaphors, score_of_none)  # [spans]
+    of_true = _log_sum_exp(scores[is_true], anaphors[is_true], score_of_none_if_true)
+    probabilities = (scores - of_all[anaphors]).detach().exp()
+    return (of_all - of_true).sum(), probabilities
+
+
+def _coreferring(candidates: Tensor, clusters: Tensor) -> Tensor:
+    of_anaphors, of_antecedents = clusters[candidates]
+    is_same: Tensor = of_anaphors == of_antecedents
+    return is_same & (of_anaphors != NO_CLUSTER)
+
+
+def _log_sum_exp(scores: Tensor, anaphors: Tensor, score_of_none: Tensor) -> Tensor:
+    """[spans]: over each span's candidates and its choice of none. The highest is taken out against overflow."""
+    highest = score_of_none.scatter_reduce(0, anaphors, scores.detach(), "amax")
+    totals = (score_of_none - highest).exp().index_add(0, anaphors, (scores - highest[anaphors]).exp())
+    return totals.log() + highest
+
+
+def gold_clusters(document: Document) -> dict[SpanKey, int]:
+    """The number of each clustered mention's cluster."""
+    numbers: dict[SpanKey, int] = {}
+    for number, cluster in enumerate(document.clusters):
+        for index in cluster:
+            mention = document.mentions[index]
+            numbers[mention.start, mention.end, "phrase"] = number
+    return numbers
+
+
+def gold_spans(document: Document, *, non_referring: bool, besides: Sequence[SpanKey] = ()) -> Spans:
+    """The document's mentions and the spans `besides` them, in reading order."""
+    keys = list(gold_clusters(document))
+    if non_referring:
+        keys += [key_of(mention) for mention in document.mentions if not mention.referring]
+    spans = Spans.of(dict.fromkeys([*keys, *besides]))
+    return spans[spans.reading_order()]
+
+
+def within(excerpt: Excerpt, spans: Spans) -> Spans:
+    """Those of a document's spans that lie in the excerpt, counted from its first word."""
+    return spans[(spans.starts >= excerpt.start) & (spans.ends <= excerpt.end)].shifted(-excerpt.start)
+
+
+def ranking_examples(
+    ranker: AntecedentRanker, document: Document, features: FeatureSource, predicted: Sequence[SpanKey]
+) -> list[RankingExample]:
+    """The ranker learns from the gold mentions, and that the wrong ones among the `predicted` have no antecedent."""
+    gold = gold_clusters(document)
+    spans = gold_spans(document, non_referring=ranker.settings.rank_non_referring, besides=predicted)
+    return [
+        RankingExample.of(ranker, excerpt, within(excerpt, spans), gold, features([excerpt]).words)
+        for excerpt in excerpts(document, ranker.settings.passage_words)
+    ]
+
+
+def ranker_stage(
+    member: Member, examples: Sequence[RankingExample], features: FeatureSource, dev_score: Callable[[], float]
+) -> Stage:
+    """The second stage of a two-stage model."""
+    settings = member.ranker.settings
+    if settings.split_antecedents:
+        sampler = NegativeSampler([example.is_coreferent | example.is_member for example in examples])
+    else:
+        sampler = NegativeSampler([example.is_coreferent for example in examples])
+
+    def example_loss(index: int) -> Tensor:
+        rows, weights = sampler.draw([index])
+        example = examples[index].only(rows)
+        encoded_words = member.words(features([example.excerpt]))
+        scores, member_log_odds = member.ranker(encoded_words, example.table, example.blocks)
+        loss, probabilities = example.loss(scores, member_log_odds, weights)
+        sampler.observe(probabilities)
+        return loss
+
+    return Stage(
+        name="pair head",
+        network=nn.ModuleList([member.words, member.ranker]),
+        sizes=[len(example.excerpt) for example in examples],
+        loss=lambda indexes: torch.stack([example_loss(index) for index in indexes]).sum() / settings.batch_words,
+        dev_score=dev_score,
+        epochs=settings.epochs,
+    )
+
+
+def prune(spans: Spans, scores: Tensor, *, words: int, ratio: float) -> Tensor:
+    """Lee et al. (2017): the indexes of the best `ratio` × `words` spans that do not cross."""
+    return select(spans, scores, nested=True, limit=ceil(ratio * words))
+
+
+def joint_stage(
+    member: Member, examples: Sequence[MentionExample], features: FeatureSource, dev_score: Callable[[], float]
+) -> Stage:
+    """s(i, j) = s_m(i) + s_m(j) + s_a(i, j). A mention loss is added, without which singletons could not be found."""
+    settings = member.ranker.settings
+    documents = {id(example.excerpt.document): example.excerpt.document for example in examples}
+    gold = {identity: gold_clusters(document) for identity, document in documents.items()}
+
+    def example_loss(index: int) -> Tensor:
+        excerpt, spans = examples[index].excerpt, examples[index].spans
+        vectors = features([excerpt])
+        encoded_words = member.words(vectors)
+        logits = member.mentions(encoded_words, spans).float().cpu()  # [spans, classes]
+        mention_scores = referring_log_odds(logits)
+
+        kept = prune(spans, mention_scores.detach(), words=len(excerpt), ratio=settings.pruning_ratio)
+        ranking = RankingExample.of(member.ranker, excerpt, spans[kept], gold[id(excerpt.document)], vectors.words)
+        pair_scores, member_log_odds = member.ranker(encoded_words, ranking.table, ranking.blocks)
+        of_both_ends = rows_of(mention_scores, kept[ranking.candidates].flatten()).view(2, -1).sum(0)  # [pairs]
+        scores = pair_scores + of_both_ends
+
+        of_mentions = functional.cross_entropy(logits, examples[index].labels, reduction="sum")
+        of_ranking, _ = ranking.loss(scores, member_log_odds)
+        return of_ranking + of_mentions
+
+    return Stage(
+        name="mention and pair heads",
+        network=member,
+        sizes=[len(example.excerpt) for example in examples],
+        loss=lambda indexes: torch.stack([example_loss(index) for index in indexes]).sum() / settings.batch_words,
+        dev_score=dev_score,
+        epochs=settings.epochs,
+    )

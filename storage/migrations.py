@@ -1,0 +1,94 @@
+"""Bring a saved model of an earlier format up to the present one as it is read. Its files stay as they are.
+
+No other code asks which format a model has. To change the format, raise `MODEL_FORMAT`, add a step that leads to it,
+and add a model of the new format to the fixtures. A step spells out all that it needs, since it must never change.
+"""
+
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from storage.digests import digest_json
+
+Record = dict[str, Any]
+"""The content of a `model.json`."""
+
+MODEL_FORMAT = 3
+
+
+def migrate_model(record: Record, weights: bytes) -> tuple[Record, bytes]:
+    """The record and the weights under which a model predicts what it did when it was saved."""
+    if record["format_version"] < 2:
+        record, weights = _to_format_2(record, weights)
+    if record["format_version"] < 3:
+        record = _to_format_3(record)
+    return record, weights
+
+
+_SCHEME_OF_FORMAT_1 = {
+    "labels": ["coreference", "near-identity", "bridging"],
+    "forward_labels": [],
+    "nulls": True,
+    "steps": True,
+    "nested": False,
+    "in_sentence": False,
+    "unlinked": True,
+    "reach": 100,
+}
+_FEATURE_LAYERS_OF_FORMAT_1 = {
+    "pair_clues.weight": ("pair_weights", {"places": 24, "strings": 17, "similarity": 7}),
+    "state_clues.weight": ("state_weights", {"inventory": 26, "set": 18}),
+}
+"""For two layers of a `recipe` link head: the name since format 2, and the number of features in each group."""
+
+
+def _to_format_2(record: Record, weights: bytes) -> tuple[Record, bytes]:
+    """Format 1 knew only the annotation of Chop and Change, and recorded none that it could not predict."""
+    origin = record["origin"] | {"scheme": _SCHEME_OF_FORMAT_1, "code": None}
+    if origin["preset"] == "recipe":
+        weights = _without_unread_features(weights, {"places", *origin["settings"]["link_features"]})
+    return record | {"format_version": 2, "origin": origin, "beyond": {}}, weights
+
+
+def _without_unread_features(weights: bytes, groups_read: set[str]) -> bytes:
+    """Format 1 had [hidden, every feature] where format 2 has [features that are read, hidden]."""
+    tensors = {}
+    for name, tensor in safetensors.numpy.load(weights).items():
+        for old_name, (new_name, group_sizes) in _FEATURE_LAYERS_OF_FORMAT_1.items():
+            if name.endswith(old_name):
+                is_read = np.repeat([group in groups_read for group in group_sizes], list(group_sizes.values()))
+                name = name.removesuffix(old_name) + new_name
+                tensor = np.ascontiguousarray(tensor.T[is_read])
+        tensors[name] = tensor
+    return safetensors.numpy.save(tensors)
+
+
+_TASK_NAMES = {"recipes": "links", "coreference": "clusters"}
+_LATER_DIALOGUE_SETTINGS = {"rank_predicted": 0.0, "split_antecedents": False, "adaptation_epochs": 0}
+_LATER_SETTINGS: dict[str, dict[str, object]] = {
+    "recipe": {"reach": 0, "relation_weight": 0.0, "span_activation": "tanh", "skip_connection": False, "beam": 0.0},
+    "dialogue": _LATER_DIALOGUE_SETTINGS,
+    "two-stage": _LATER_DIALOGUE_SETTINGS,
+    "end-to-end": _LATER_DIALOGUE_SETTINGS,
+}
+"""The settings that a model of format 2 may be too old to have, with the values that stand for being without them."""
+
+
+def _to_format_3(record: Record) -> Record:
+    """Format 3 names a task by its annotation, and has every setting. The model keeps the digest that it had."""
+    origin = record["origin"]
+    later_settings = {"optimiser": "adamw", **_LATER_SETTINGS.get(origin["preset"], {})}
+    changes = {
+        "task": _TASK_NAMES[origin["task"]],
+        "settings": later_settings | origin["settings"],
+        "kept_digest": _digest_of_format_2(origin),
+    }
+    return record | {"format_version": 3, "origin": origin | changes}
+
+
+def _digest_of_format_2(origin: Record) -> str:
+    parts = [origin[key] for key in ("task", "settings", "seed", "training_version", "layers", "data")]
+    if origin.get("code"):
+        parts.append(origin["code"])
+    return digest_json(parts)[:16]
