@@ -1,4 +1,5 @@
 # The public names. lazy_loader reads this list, and imports a name's module on first use.
+from . import presets as presets
 from .api.documents import Corpus as Corpus
 from .api.documents import Document as Document
 from .api.documents import FlowGraph as FlowGraph
@@ -25,8 +26,13 @@ from .api.jobs import import_vectors as import_vectors
 from .api.jobs import report as report
 from .api.jobs import score as score
 from .api.models import Batch as Batch
+from .api.models import Excerpt as Excerpt
 from .api.models import Head as Head
+from .api.models import Inputs as Inputs
 from .api.models import Model as Model
+from .api.models import Resolver as Resolver
 from .api.models import Sizes as Sizes
+from .api.models import Stage as Stage
+from .api.models import Vectors as Vectors
 from .api.models import load as load
 from .api.models import train as train

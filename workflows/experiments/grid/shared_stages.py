@@ -32,7 +32,8 @@ def train_once(training: Training, folder: Path, group: Sequence[Stage]) -> list
 
 def _restore_or_train(training: Training, folder: Path, stage: Stage, *, wait: bool) -> StageRecord:
     """Unless told to `wait`, raises `Timeout` while another cell trains the stage."""
-    if stage.reads is None:  # It does not say what decides it, so it cannot be shared.
+    # A stage is shared only if it says what decides it. In a user's subclass, any layer may have changed.
+    if stage.reads is None or training.plan.origin.code:
         return training.train([stage])[0]
     path = folder / _file_name(training, stage)
     folder.mkdir(parents=True, exist_ok=True)
