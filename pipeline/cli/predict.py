@@ -11,6 +11,7 @@ from pipeline.cli.reading import skipped_json
 from pipeline.render.terminal import messages
 from pipeline.render.terminal.progress import show_progress
 from pipeline.render.terminal.skipped import show_skipped
+from storage.errors import plural
 
 if TYPE_CHECKING:
     from workflows.predict import Prediction
@@ -124,8 +125,7 @@ def _show(prediction: "Prediction", out: Path | None) -> None:
     from pipeline.render.terminal.resolved import show_documents
 
     if out:
-        count = len(prediction.corpus)
-        messages.result(f"Wrote {count} resolved {'document' if count == 1 else 'documents'} to {out}.")
+        messages.result(f"Wrote {plural(len(prediction.corpus), 'resolved document')} to {out}.")
     elif prediction.text is not None:
         sys.stdout.buffer.write(prediction.text.encode())  # As a file would hold it, whatever the terminal's encoding.
     else:

@@ -3,12 +3,12 @@
 import math
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from heads.metrics.verdicts import End
-from pipeline.render.html.sheet import UNSPOKEN, Sheet
 from pipeline.render.terminal.messages import plain
+from workflows.report.sheets import UNSPOKEN, Sheet
 
 CELL = 8.43
 """The width of a character, in pixels, at the 14 px that the style sheet sets."""
@@ -22,7 +22,7 @@ _NULL_WIDTH = 34
 
 @dataclass(frozen=True)
 class Box:
-    """What a mention covers of one line."""
+    """What a word or a mention covers of one line."""
 
     line: int
     left: float
@@ -31,66 +31,110 @@ class Box:
 
 @dataclass
 class Line:
+    """One of a step's lines: its words, each with the x at which it begins."""
+
     step: int
     words: list[tuple[float, str]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Lines:
-    """A mention has several `boxes` if it has parts, or a line ends within it. A step's box is that of its number."""
+    """`numbers` holds the box of each step's number, which is also the box of a mention of that whole step.
+
+    A phrase has several `boxes` if it has parts, or if a line ends within it.
+    """
 
     lines: Sequence[Line]
     numbers: Sequence[Box]
     boxes: Mapping[End, Sequence[Box]]
 
 
+class _Typesetter:
+    """Fills lines from left to right."""
+
+    def __init__(self, left: float, right: float) -> None:
+        self.lines: list[Line] = []
+        self._left = left
+        self._right = right
+        self._text_left = left + _INDENT
+        self._x = self._text_left
+
+    def begin_step(self, step: int) -> Box:
+        """Returns the box of its number."""
+        self._begin_line(step)
+        return Box(len(self.lines) - 1, self._left, self._left + _NUMBER_WIDTH)
+
+    def fits_a_line(self, width: float) -> bool:
+        return self._text_left + width <= self._right
+
+    def make_room(self, width: float) -> None:
+        """Begin a new line unless this width fits in the rest of the present one."""
+        if self._x > self._text_left and self._x + width > self._right:
+            self._begin_line(self.lines[-1].step)
+
+    def put(self, word: str, width: float, *, padding: float) -> Box:
+        box = Box(len(self.lines) - 1, self._x, self._x + width)
+        self.lines[-1].words.append((self._x + padding, word))
+        self._x += width + _SPACE
+        return box
+
+    def _begin_line(self, step: int) -> None:
+        self.lines.append(Line(step))
+        self._x = self._text_left
+
+
 def set_lines(sheet: Sheet, *, left: float, right: float) -> Lines:
-    document = sheet.text
-    phrases = [end for end in sheet.marks if end.kind == "phrase"]
-    parts = sorted(part for end in phrases for part in end.ranges)
-    opening, closing = {start for start, _ in parts}, {stop - 1 for _, stop in parts}
-    reach = dict(parts)  # The longest stays.
-    words = [plain(word).plain for word in document.words]
-    widths = [_width(word) + _PADDING * ((at in opening) + (at in closing)) for at, word in enumerate(words)]
-    with_null = {sheet.number(end) - 1 for end in sheet.marks if end.kind == "null"}
+    """Each step begins a line and ends with its null, if it has one. A phrase stays on one line if it can."""
+    ranges = sorted(part for end in sheet.marks if end.kind == "phrase" for part in end.ranges)
+    longest_from = dict(ranges)  # For the first word of each phrase, where the longest one that begins there ends.
+    last_words = {stop - 1 for _, stop in ranges}
+    steps_with_null = {sheet.step(end) for end in sheet.marks if end.kind == "null"}
 
-    lines: list[Line] = []
-    numbers, places, nulls = [], [], {}
-    for step, sentence in enumerate(document.sentences):
-        numbers.append(Box(len(lines), left, left + _NUMBER_WIDTH))
-        lines.append(Line(step))
-        x = margin = left + _INDENT
-        for at in range(sentence.start, sentence.end):
-            whole = sum(width + _SPACE for width in widths[at : reach.get(at, at + 1)]) - _SPACE
-            if x > margin and x + (whole if margin + whole <= right else widths[at]) > right:
-                lines.append(Line(step))
-                x = margin
-            lines[-1].words.append((x + _PADDING * (at in opening), words[at]))
-            places.append(Box(len(lines) - 1, x, x + widths[at]))
-            x += widths[at] + _SPACE
-        if step in with_null:
-            if x + _NULL_WIDTH > right:
-                lines.append(Line(step))
-                x = margin
-            lines[-1].words.append((x + (_NULL_WIDTH - CELL) / 2, UNSPOKEN))
-            nulls[step] = Box(len(lines) - 1, x, x + _NULL_WIDTH)
+    words = [plain(word).plain for word in sheet.text.words]
+    widths = [_width(word) for word in words]
+    for position in [*longest_from, *last_words]:  # Room for the edges of the phrases' boxes.
+        widths[position] += _PADDING
 
-    boxes = {end: [box for start, stop in end.ranges for box in _join(places[start:stop])] for end in phrases}
-    for end in sheet.marks.keys() - boxes.keys():
-        step = sheet.number(end) - 1
-        boxes[end] = [numbers[step] if end.kind == "step" else nulls[step]]
-    return Lines(lines, numbers, boxes)
+    typesetter = _Typesetter(left, right)
+    numbers = []
+    word_boxes = []
+    null_boxes = {}
+    for step, sentence in enumerate(sheet.text.sentences):
+        numbers.append(typesetter.begin_step(step))
+        for position in range(sentence.start, sentence.end):
+            together = widths[position : longest_from.get(position, position + 1)]
+            phrase_width = sum(together) + _SPACE * (len(together) - 1)
+            typesetter.make_room(phrase_width if typesetter.fits_a_line(phrase_width) else widths[position])
+            padding = _PADDING if position in longest_from else 0
+            word_boxes.append(typesetter.put(words[position], widths[position], padding=padding))
+        if step in steps_with_null:
+            typesetter.make_room(_NULL_WIDTH)
+            null_boxes[step] = typesetter.put(UNSPOKEN, _NULL_WIDTH, padding=(_NULL_WIDTH - CELL) / 2)
+
+    boxes = {}
+    for end in sheet.marks:
+        if end.kind == "step":
+            boxes[end] = [numbers[sheet.step(end)]]
+        elif end.kind == "null":
+            boxes[end] = [null_boxes[sheet.step(end)]]
+        else:
+            boxes[end] = [box for start, stop in end.ranges for box in _one_box_a_line(word_boxes[start:stop])]
+    return Lines(typesetter.lines, numbers, boxes)
 
 
 def _width(word: str) -> float:
+    return math.ceil(CELL * max(sum(map(_cells, word)), 1))
+
+
+def _cells(character: str) -> int:
     """Fonts give a wide character anything up to two cells, and a combining mark none."""
-    cells = sum(1 + (unicodedata.east_asian_width(each) in "WF") for each in word if not unicodedata.combining(each))
-    return math.ceil(CELL * max(cells, 1))
+    if unicodedata.combining(character):
+        return 0
+    return 2 if unicodedata.east_asian_width(character) in ("W", "F") else 1
 
 
-def _join(places: Sequence[Box]) -> Iterator[Box]:
+def _one_box_a_line(word_boxes: Sequence[Box]) -> list[Box]:
     by_line = defaultdict(list)
-    for place in places:
-        by_line[place.line].append(place)
-    for line, words in by_line.items():
-        yield Box(line, words[0].left, words[-1].right)
+    for box in word_boxes:
+        by_line[box.line].append(box)
+    return [Box(line, boxes[0].left, boxes[-1].right) for line, boxes in by_line.items()]

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
@@ -17,43 +18,35 @@ from markupsafe import Markup
 from heads.metrics.catalogue import listed
 from pipeline.render import score_tables
 from pipeline.render.html import figure
-from pipeline.render.html.sheet import Sheet, class_key, unjudged
 from pipeline.render.html.transcript import write_transcript
 from pipeline.render.terminal.messages import plain
+from pipeline.render.views.svg import to_svg
 from storage.document import Document
-from workflows.score import ScoreReport
+from workflows.flow.graph import trace_flow
+from workflows.report.sheets import Sheet, unjudged
 
-if TYPE_CHECKING:
-    from workflows.thumbnails import Thumbnails
+if TYPE_CHECKING:  # A notebook that shows one document needs no video library.
+    from workflows.report.content import Content
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
-def render_page(
-    title: str,
-    sheets: Sequence[Sheet],
-    *,
-    scores: ScoreReport | None,
-    thumbnails: "Thumbnails",
-    warnings: Sequence[str],
-    failures: Sequence[str],
-) -> str:
+def render_page(title: str, content: "Content", *, failures: Sequence[str]) -> str:
+    """`failures` has a line for each video that lacks frames."""
+    template = _environment().get_template("page.html")
     script = _asset("page.js")
-    return (
-        _environment()
-        .get_template("page.html")
-        .render(
-            title=title,
-            sheets=sheets,
-            scores=scores,
-            labels=_labels(sheets),
-            thumbnails=thumbnails,
-            warnings=warnings,
-            failures=failures,
-            style=_asset("document.css") + _asset("page.css"),
-            script=script,
-            script_digest=_base64(hashlib.sha256(script.encode()).digest()),
-        )
+    return template.render(
+        title=title,
+        sheets=content.sheets,
+        scores=content.scores,
+        seen=content.seen,
+        labels=_label_numbers(content.sheets),
+        thumbnails=content.thumbnails,
+        warnings=content.warnings,
+        failures=failures,
+        style=_asset("document.css") + _asset("page.css"),
+        script=script,
+        script_digest=_base64(hashlib.sha256(script.encode()).digest()),
     )
 
 
@@ -61,13 +54,15 @@ def render_fragment(document: Document) -> str:
     """For a notebook: no script, no ids, and no style that applies outside it."""
     template = _environment().get_template("fragment.html")
     sheet = unjudged(document)
-    return template.render(sheet=sheet, labels=_labels([sheet]), style=_asset("document.css"))
+    return template.render(sheet=sheet, labels=_label_numbers([sheet]), style=_asset("document.css"))
 
 
-def _labels(sheets: Sequence[Sheet]) -> dict[str, int]:
+def _label_numbers(sheets: Sequence[Sheet]) -> dict[str, int]:
     """The number of each label on the page, which decides its colour and its arrowhead."""
-    documents = [document for sheet in sheets for document in (sheet.text, sheet.predicted)]
-    return {label: index for index, label in enumerate(listed(x.relation for each in documents for x in each.links))}
+    labels = []
+    for sheet in sheets:
+        labels += [link.relation for link in sheet.text.links + sheet.predicted.links]
+    return {label: number for number, label in enumerate(listed(labels))}
 
 
 @cache
@@ -76,7 +71,7 @@ def _environment() -> Environment:
         loader=FileSystemLoader(_TEMPLATES),
         autoescape=True,
         undefined=StrictUndefined,
-        finalize=_finish,
+        finalize=_as_shown,
         trim_blocks=True,
         lstrip_blocks=True,
     )
@@ -85,7 +80,8 @@ def _environment() -> Environment:
         "drawing": figure,
         "tables": score_tables,
         "write_transcript": write_transcript,
-        "class_key": class_key,
+        "draw_flow": _draw_flow,
+        "class_key": _class_key,
     }
     return environment
 
@@ -94,11 +90,26 @@ def _asset(name: str) -> Markup:
     return Markup((_TEMPLATES / name).read_text(encoding="utf-8"))
 
 
-def _finish(value: object) -> object:
+def _as_shown(value: object) -> object:
+    """Every value of a template passes through here. A tenth of a pixel is exact enough."""
     if isinstance(value, float):
         return f"{value:.1f}".removesuffix(".0")
-    is_doubtful = isinstance(value, str) and not isinstance(value, Markup) and not value.isprintable()
-    return plain(str(value)).plain if is_doubtful else value
+    if isinstance(value, str) and not isinstance(value, Markup) and not value.isprintable():
+        return plain(value).plain
+    return value
+
+
+def _draw_flow(document: Document) -> Markup | None:
+    """The flow graph as SVG, if the links are a recipe's."""
+    has_steps = any(mention.kind == "step" for mention in document.mentions)
+    if not (has_steps and document.links):
+        return None
+    return Markup(to_svg(trace_flow(document, longest_history=0), inline=True))
+
+
+def _class_key(facet: str, name: str) -> str:
+    """One word, whatever the label, since the page's script reads a link's classes from a list parted by spaces."""
+    return f"{facet}:{quote(name, safe='+', errors='surrogatepass')}"
 
 
 def _base64(content: bytes) -> str:
@@ -106,4 +117,7 @@ def _base64(content: bytes) -> str:
 
 
 def _clock(seconds: float) -> str:
-    return "{}:{:02}".format(*divmod(int(seconds), 60)) if 0 <= seconds < math.inf else f"{seconds:g}"
+    if not 0 <= seconds < math.inf:
+        return f"{seconds:g}"
+    minutes, rest = divmod(int(seconds), 60)
+    return f"{minutes}:{rest:02}"

@@ -1,26 +1,32 @@
 """Route arrows so that none crosses a word or runs along another.
 
-Gap `i` lies above line `i`. An arrow leaves the top of its anaphor and follows a track in that gap. If its antecedent
-does not border on the same gap, it goes on by a lane in the left margin and a track in the antecedent's gap.
+Gap `i` lies above line `i`. An arrow leaves the top of its anaphor and follows a horizontal track in that gap. If its
+antecedent borders on the same gap, the arrow is near, and ends there. A far one goes on by a vertical lane in the left
+margin, and then by a track in the antecedent's gap.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from pipeline.render.html.lines import Box
+from pipeline.render.views.svg import pack_into_lanes
 
 Point = tuple[float, float]
-_Key = TypeVar("_Key", bound=Hashable)
 
 _PORT_SPACING = 13
-_CLEARANCE = 9
+_PORT_SHIFTS = (0, 7, -7, 14, -14, 21, -21)
+_PORT_CLEARANCE = 6
+_BOX_EDGE = 3
+_TRACK_CLEARANCE = 9
 _CORNER = 7
 
 
 class Track(NamedTuple):
+    """`level` counts from the top of the gap."""
+
     gap: int
     level: int
 
@@ -37,41 +43,129 @@ class Route:
     points_down: bool
 
 
+@dataclass(eq=False)
+class _Port:
+    """Where an arrow meets a box. `x` and `level`, that of the track which it joins, are filled in by steps."""
+
+    box: Box
+    gap: int
+    x: float = 0
+    level: int = 0
+
+
+@dataclass(eq=False)
+class _Arrow:
+    start: _Port
+    end: _Port
+    lane: int | None = None
+
+    @property
+    def is_far(self) -> bool:
+        return self.start.gap != self.end.gap
+
+    @property
+    def gaps(self) -> range:
+        """Those that it passes, both ends included."""
+        return range(min(self.start.gap, self.end.gap), max(self.start.gap, self.end.gap) + 1)
+
+
+@dataclass(frozen=True)
+class _Stretch:
+    """The part of a track that joins these ports, or one port and the margin. Those of lower `rank` lie higher."""
+
+    ports: Sequence[_Port]
+    left: float
+    right: float
+    rank: tuple[int, float]
+
+
 def route(pairs: Sequence[tuple[Box, Box]], *, margin: float) -> list[Route]:
     """A route for each (anaphor, antecedent). The lanes lie left of `margin`."""
-    gaps = [(source.line, target.line + (target.line < source.line)) for source, target in pairs]
-    ports = _ports(pairs, gaps, margin)
-    stretches: dict[int, dict[tuple[int, int], Point]] = defaultdict(dict)
-    for arrow, (first, last) in enumerate(gaps):
-        if first == last:
-            left, right = sorted((ports[arrow, 0], ports[arrow, 1]))
-            stretches[first][arrow, 0] = left - _CLEARANCE, right + _CLEARANCE
+    arrows = []
+    for anaphor, antecedent in pairs:
+        end_gap = antecedent.line + 1 if antecedent.line < anaphor.line else antecedent.line
+        arrows.append(_Arrow(_Port(anaphor, anaphor.line), _Port(antecedent, end_gap)))
+    _place_ports(arrows, margin)
+    _choose_tracks(arrows, margin)
+    _choose_lanes(arrows)
+    return [
+        Route(
+            start_x=arrow.start.x,
+            end_x=arrow.end.x,
+            first=Track(arrow.start.gap, arrow.start.level),
+            last=Track(arrow.end.gap, arrow.end.level),
+            lane=arrow.lane,
+            points_down=arrow.end.box.line >= arrow.start.box.line,
+        )
+        for arrow in arrows
+    ]
+
+
+def _place_ports(arrows: Sequence[_Arrow], margin: float) -> None:
+    """Spread the ports along the edge of each box, in the order of where they lead."""
+    by_edge: defaultdict[tuple[Box, int], list[tuple[float, _Arrow, _Port]]] = defaultdict(list)
+    for arrow in arrows:
+        for port, other in ((arrow.start, arrow.end), (arrow.end, arrow.start)):
+            leads_to = margin if arrow.is_far else _middle(other.box)
+            by_edge[port.box, port.gap].append((leads_to, arrow, port))
+
+    placed: defaultdict[int, list[tuple[float, _Arrow]]] = defaultdict(list)
+    for (box, gap), ports in by_edge.items():
+        ports.sort(key=lambda entry: entry[0])
+        spacing = min(_PORT_SPACING, (box.right - box.left - 2 * _BOX_EDGE) / len(ports))
+        for position, (_, arrow, port) in enumerate(ports):
+            wanted_x = _middle(box) + spacing * (position - (len(ports) - 1) / 2)
+            port.x = _free_x(wanted_x, box, taken=[x for x, owner in placed[gap] if owner is not arrow])
+            placed[gap].append((port.x, arrow))
+
+
+def _free_x(wanted_x: float, box: Box, taken: Sequence[float]) -> float:
+    """Words often stand right below each other, and two arrows would then share one upright."""
+    for shift in _PORT_SHIFTS:
+        x = wanted_x + shift
+        is_on_box = box.left + _BOX_EDGE <= x <= box.right - _BOX_EDGE
+        if is_on_box and all(abs(x - other) > _PORT_CLEARANCE for other in taken):
+            return x
+    return wanted_x
+
+
+def _choose_tracks(arrows: Sequence[_Arrow], margin: float) -> None:
+    """From the top of a gap: far arrows that arrive, near arrows, far arrows that leave; each so that none cross."""
+    by_gap: defaultdict[int, list[_Stretch]] = defaultdict(list)
+    for arrow in arrows:
+        start, end = arrow.start, arrow.end
+        if arrow.is_far:
+            by_gap[end.gap].append(_Stretch([end], margin, end.x + _TRACK_CLEARANCE, rank=(0, end.x)))
+            by_gap[start.gap].append(_Stretch([start], margin, start.x + _TRACK_CLEARANCE, rank=(2, -start.x)))
         else:
-            stretches[first][arrow, 0] = margin, ports[arrow, 0] + _CLEARANCE
-            stretches[last][arrow, 1] = margin, ports[arrow, 1] + _CLEARANCE
+            left, right = sorted((start.x, end.x))
+            rank = (1, -start.x if end.x < start.x else start.x)
+            by_gap[start.gap].append(_Stretch([start, end], left - _TRACK_CLEARANCE, right + _TRACK_CLEARANCE, rank))
 
-    def height(key: tuple[int, int]) -> tuple[int, float]:
-        """From the top: arrivals, arrows within the gap, departures; each in the order in which they do not cross."""
-        arrow, side = key
-        start, end = ports[arrow, 0], ports[arrow, 1]
-        if gaps[arrow][0] == gaps[arrow][1]:
-            return 1, -start if end < start else start
-        return (0, end) if side else (2, -start)
-
-    tracks = {}
-    for gap, waiting in stretches.items():
-        for key, index in _stack({key: waiting[key] for key in sorted(waiting, key=height)}).items():
-            tracks[key] = Track(gap, index)
-    far = {arrow: (min(ends), max(ends)) for arrow, ends in enumerate(gaps) if ends[0] != ends[1]}
-    lanes = _pack(dict(sorted(far.items(), key=lambda item: (item[1][1] - item[1][0], ports[item[0], 1]))))
-    routes = []
-    for at, (source, target) in enumerate(pairs):
-        out, back = tracks[at, 0], tracks.get((at, 1), tracks[at, 0])
-        routes.append(Route(ports[at, 0], ports[at, 1], out, back, lanes.get(at), target.line >= source.line))
-    return routes
+    for stretches in by_gap.values():
+        stretches.sort(key=lambda stretch: stretch.rank)
+        for position, stretch in enumerate(stretches):
+            above = [other.ports[0].level for other in stretches[:position] if _overlap(stretch, other)]
+            for port in stretch.ports:
+                port.level = max(above, default=-1) + 1
 
 
-def rounded(points: Sequence[Point]) -> str:
+def _choose_lanes(arrows: Sequence[_Arrow]) -> None:
+    """Shorter arrows lie further in, so that an arrow inside another does not cross it."""
+    far = sorted((arrow for arrow in arrows if arrow.is_far), key=lambda arrow: (len(arrow.gaps), arrow.end.x))
+    for arrow, lane in zip(far, pack_into_lanes(arrow.gaps for arrow in far), strict=True):
+        arrow.lane = lane
+
+
+def _overlap(one: _Stretch, other: _Stretch) -> bool:
+    return one.left <= other.right and other.left <= one.right
+
+
+def _middle(box: Box) -> float:
+    return (box.left + box.right) / 2
+
+
+def rounded_path(points: Sequence[Point]) -> str:
     """An SVG path through points, with its corners rounded."""
     points = [point for index, point in enumerate(points) if index == 0 or point != points[index - 1]]
     path = f"M{_xy(points[0])}"
@@ -80,59 +174,8 @@ def rounded(points: Sequence[Point]) -> str:
     return f"{path}L{_xy(points[-1])}"
 
 
-def _ports(
-    pairs: Sequence[tuple[Box, Box]], gaps: Sequence[tuple[int, int]], margin: float
-) -> dict[tuple[int, int], float]:
-    """Where each end of each arrow meets its box: spread along the edge, in the order of where they lead."""
-    edges = defaultdict(list)
-    for arrow, (pair, (first, last)) in enumerate(zip(pairs, gaps, strict=True)):
-        for side, gap in enumerate((first, last)):
-            other = pair[1 - side]
-            edges[pair[side], gap].append((_middle(other) if first == last else margin, arrow, side))
-    ports: dict[tuple[int, int], float] = {}
-    taken: dict[int, list[tuple[float, int]]] = defaultdict(list)
-    for (box, gap), ends in edges.items():
-        spacing = min(_PORT_SPACING, (box.right - box.left - 6) / len(ends))
-        for place, (_, arrow, side) in enumerate(sorted(ends)):
-            x = _middle(box) + spacing * (place - (len(ends) - 1) / 2)
-            # Words often stand right below each other, and two arrows would then share one upright.
-            free = (
-                near
-                for near in (x + shift for shift in (0, 7, -7, 14, -14, 21, -21))
-                if box.left + 3 <= near <= box.right - 3
-                and all(abs(near - other) > 6 for other, owner in taken[gap] if owner != arrow)
-            )
-            ports[arrow, side] = next(free, x)
-            taken[gap].append((ports[arrow, side], arrow))
-    return ports
-
-
-def _stack(stretches: Mapping[_Key, Point]) -> dict[_Key, int]:
-    """Put each stretch below all earlier ones that it overlaps."""
-    levels: dict[_Key, int] = {}
-    for key, stretch in stretches.items():
-        levels[key] = 1 + max((at for other, at in levels.items() if _overlap(stretch, stretches[other])), default=-1)
-    return levels
-
-
-def _pack(stretches: Mapping[_Key, Point]) -> dict[_Key, int]:
-    """Put each stretch on the first level that has room."""
-    levels: dict[_Key, int] = {}
-    for key, stretch in stretches.items():
-        full = {at for other, at in levels.items() if _overlap(stretch, stretches[other])}
-        levels[key] = min(set(range(len(full) + 1)) - full)
-    return levels
-
-
-def _overlap(one: Point, other: Point) -> bool:
-    return one[0] <= other[1] and other[0] <= one[1]
-
-
-def _middle(box: Box) -> float:
-    return (box.left + box.right) / 2
-
-
 def _towards(corner: Point, other: Point) -> Point:
+    """Where the curve of a corner meets the line to another point: halfway there at most."""
     share = min(0.5, _CORNER / math.dist(corner, other))
     return corner[0] + share * (other[0] - corner[0]), corner[1] + share * (other[1] - corner[1])
 

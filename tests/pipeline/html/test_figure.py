@@ -8,7 +8,7 @@ import pytest
 from pipeline import Document, Link, Mention, Sentence
 from pipeline.render.html.figure import draw_figure
 from pipeline.render.html.lines import CELL
-from pipeline.render.html.sheet import unjudged
+from workflows.report.sheets import unjudged
 
 
 def tangled(random):

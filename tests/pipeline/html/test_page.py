@@ -57,13 +57,31 @@ def test_unmatched_documents_and_a_leak_are_stated_on_the_page(gold):
     leaked, extra = replace(gold, source={"seen_by": ["model"]}), replace(gold, id="extra")
     with pytest.warns(PipelineWarning) as caught:
         page = page_of([leaked, extra], gold=[gold, replace(gold, id="lost", video="lost")])
-    assert [each.text for each in page.find("h2")] == ["pear", "lost no prediction", "extra not in the gold corpus"]
+    headings = [heading.text for heading in page.find("h2")]
+    assert headings == ["pear seen in training", "lost no prediction", "extra not in the gold corpus"]
     verdicts = [
         {arrow.attributes.get("data-verdict") for arrow in each.find(".arrow")} for each in page.find("section")
     ]
     assert verdicts == [{"right"}, {"missed"}, {None}]
     assert [line.text for line in page.find("li")] == [str(each.message) for each in caught]
     assert "held-out" in page.find(".warnings")[0].text
+    assert "not held out" in page.find(".scores")[0].find("summary")[0].text
+    assert any("F1 unseen" in header.text for header in page.find(".scores")[0].find("th"))
+
+
+def test_a_leak_is_stated_without_gold_too(gold):
+    page = page_of([replace(gold, source={"seen_by": ["encoder"]}), replace(gold, id="new", source={"seen_by": []})])
+    assert [heading.text for heading in page.find("h2")] == ["pear seen in training", "new"]
+    assert "saw 1 of these documents" in page.find("header")[0].text
+
+
+def test_more_than_a_page_can_hold_is_refused(gold, tmp_path):
+    many = [replace(gold, id=str(number), video=str(number)) for number in range(3_001)]
+    long = Document("long", ["stir"] * 500_001, [Sentence(0, 500_001)])
+    for predicted, options in [(many, {}), (gold, {"gold": many}), (long, {}), (many[:1_001], {"videos": tmp_path})]:
+        with pytest.raises(PipelineError, match=r"too large for a browser.*Report on a part"):
+            pipeline.report(predicted, tmp_path / "a.html", **options)
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_dialogue_shows_speakers_and_numbered_clusters():

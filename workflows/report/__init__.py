@@ -1,0 +1,1 @@
+"""The `report` job: what its page shows. `pipeline/render/html` draws it."""

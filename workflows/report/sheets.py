@@ -1,0 +1,126 @@
+"""One document as it is shown: its mentions and links, each with a verdict if there is a gold document."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from heads.metrics.verdicts import End, Verdict, end_at
+from heads.tasks import CLUSTERS, Task, task_of
+from storage.document import Document
+from workflows.flow.references import shown_links
+
+UNSPOKEN = "∅"
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A mention on a sheet. `end` is its place and kind, and `key` its number, by which links find it."""
+
+    end: End
+    key: int
+    verdict: Verdict | None
+    probability: float | None
+
+
+@dataclass(frozen=True)
+class Tie:
+    """A link on a sheet. `relations` are the predicted ones, or the gold ones if it was missed.
+
+    `classes` are those of the scores' breakdown to which it belongs, each as a facet and a name.
+    """
+
+    anaphor: Mark
+    antecedent: Mark
+    relations: Sequence[str]
+    gold_relations: Sequence[str]
+    verdict: Verdict | None
+    classes: Sequence[tuple[str, str]]
+    probability: float | None
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A prediction, with its gold document if there is one. `note` says why either is missing."""
+
+    predicted: Document
+    gold: Document | None
+    task: Task
+    note: str = ""
+
+    @property
+    def text(self) -> Document:
+        """Whose words, sentences, times and speakers are shown. Other systems' predictions often lack the last two."""
+        return self.gold or self.predicted
+
+    @cached_property
+    def marks(self) -> Mapping[End, Mark]:
+        """The mentions of either document, in the order of the text."""
+        predicted, gold = self.task.ends(self.predicted), self.task.ends(self.text)
+        marks = {}
+        for key, end in enumerate(sorted(predicted.keys() | gold.keys())):
+            verdict: Verdict | None
+            if self.gold is None or end.kind == "step":
+                verdict = None
+            elif end not in predicted:
+                verdict = "missed"
+            else:
+                verdict = "right" if end in gold else "wrong"
+            probability = predicted[end].probability if end in predicted else None
+            marks[end] = Mark(end, key, verdict, probability)
+        return marks
+
+    @cached_property
+    def ties(self) -> Sequence[Tie]:
+        """With gold, every link of either document. Without, a link to a step stands for those that it includes."""
+        if self.gold:
+            judged = self.task.judge(self.gold, self.predicted)
+        else:
+            shown = replace(self.predicted, links=tuple(shown_links(self.predicted)))
+            judged = self.task.judge(shown, shown)
+        ends = [end_at(mention) for mention in self.predicted.mentions]
+        probabilities = {(ends[link.anaphor], ends[link.antecedent]): link.probability for link in self.predicted.links}
+
+        ties = []
+        for link, classes in judged:
+            relations = dict.fromkeys(link.predicted + link.gold)
+            tie = Tie(
+                anaphor=self.marks[link.anaphor],
+                antecedent=self.marks[link.antecedent],
+                relations=link.predicted or link.gold,
+                gold_relations=link.gold,
+                verdict=link.verdict if self.gold else None,
+                classes=[*classes.items(), *(("relation", relation) for relation in relations)],
+                probability=probabilities.get((link.anaphor, link.antecedent)),
+            )
+            ties.append(tie)
+        return ties
+
+    @property
+    def errors(self) -> int:
+        return self.count("mislabelled") + self.count("wrong") + self.count("missed")
+
+    def count(self, verdict: Verdict) -> int:
+        return [tie.verdict for tie in self.ties].count(verdict)
+
+    def step(self, end: End) -> int:
+        """The index of a mention's step or sentence."""
+        return self.text.sentence_index(end.start)
+
+    def number(self, end: End) -> int:
+        """The number that is shown for a mention's step or sentence."""
+        return self.step(end) + 1
+
+    def words(self, end: End) -> str:
+        return " … ".join(" ".join(self.text.words[start:stop]) for start, stop in end.ranges)
+
+    def name(self, end: End) -> str:
+        """How a mention is called in a table, such as `the dough (3)`."""
+        if end.kind == "step":
+            return f"step {self.number(end)}"
+        words = UNSPOKEN if end.kind == "null" else self.words(end)
+        return f"{words} ({self.number(end)})"
+
+
+def unjudged(document: Document, note: str = "", usual: Task | None = None) -> Sheet:
+    """Without gold, the document itself must say what its task is, or else it has the `usual` one of its corpus."""
+    return Sheet(document, None, task_of([document]) or usual or CLUSTERS, note)

@@ -1,0 +1,110 @@
+"""Small pictures of the very frames that extraction encodes."""
+
+import io
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image
+
+from features.geometry import Geometry
+from features.hardware import allowed_cpus
+from features.video.pictures import Pixels
+from features.video.reader import ReaderPool, SegmentFailure
+from features.video.sampling import Sampling
+from features.video.videos import Videos
+from storage.cache.failures import Failure
+from storage.cache.items import Segment
+from storage.cache.reader import Cache
+from storage.errors import PipelineError
+from storage.progress import Progress
+
+_SHORTER_SIDE = Geometry(resize=90)
+_QUALITY = 70
+_MOST_DECODERS = 8
+
+
+@dataclass(frozen=True)
+class Thumbnail:
+    time_s: float
+    jpeg: bytes
+
+
+Thumbnails = Mapping[Segment, Sequence[Thumbnail] | Failure]
+"""For each segment its five frames, or why it has none."""
+
+
+def videos_to_show(
+    folder: str | Path | None,
+    *,
+    frame_rate: float | None,
+    sampling: Sampling,
+    cache: str | Path | Cache | None,
+    visual_features: str | None,
+) -> Videos | None:
+    """The videos, sampled as the visual set of `cache` was, or without a cache by `sampling`."""
+    if folder is None:
+        if cache is not None:
+            raise PipelineError("A cache holds no pictures, only the times of its frames. Give --videos too.")
+        return None
+    if cache is not None:
+        sampling = _sampling_of(cache if isinstance(cache, Cache) else Cache(cache), visual_features, given=sampling)
+    return Videos(folder, frame_rate, sampling)
+
+
+def _sampling_of(cache: Cache, name: str | None, given: Sampling) -> Sampling:
+    """That of a cache's visual set, which the `given` one may not contradict, unless it is the default."""
+    features = cache.select("visual", name)
+    samplings = set()
+    for part in features.stored:
+        settings = part.encoder.settings.get("sampling")
+        if settings and not part.encoder.imported:
+            samplings.add(Sampling(settings["mode"], settings["seed"]))
+    if len(samplings) != 1:
+        raise PipelineError(f"Set {features.digest} has no one sampling of frames. Give other --visual-features.")
+    [known] = samplings
+    if given not in (Sampling(), known):
+        raise PipelineError(
+            f"Set {features.digest} has sampling '{known.mode}' with seed {known.seed}. "
+            "Leave out --sampling and --sampling-seed."
+        )
+    return known
+
+
+def read_thumbnails(segments: Mapping[str, Sequence[Segment]], videos: Videos, progress: Progress) -> Thumbnails:
+    """`segments` are listed by their video's id. Several videos are decoded at once."""
+    located = videos.find(segments)
+    readers = ReaderPool(decoder=videos.decoder)
+
+    def read_video(video_id: str) -> Thumbnails:
+        video = located[video_id]
+        if isinstance(video, str):  # It says why there is no video to read.
+            return {segment: Failure.of(segment, video) for segment in segments[video_id]}
+        pictures: dict[Segment, Sequence[Thumbnail] | Failure] = {}
+        with readers.borrow() as reader:
+            for result in reader.read(video, segments[video_id], sampling=videos.sampling, geometry=_SHORTER_SIDE):
+                if isinstance(result, SegmentFailure):
+                    pictures[result.segment] = Failure.of(result.segment, result.reason)
+                else:
+                    frames = zip(result.times_s, result.frames, strict=True)
+                    pictures[result.segment] = [Thumbnail(time_s, _jpeg(pixels)) for time_s, pixels in frames]
+        return pictures
+
+    found: dict[Segment, Sequence[Thumbnail] | Failure] = {}
+    thread_count = min(allowed_cpus(), _MOST_DECODERS)  # The threads only wait for their decoders.
+    with closing(readers), ThreadPoolExecutor(thread_count) as threads:
+        try:
+            for done, thumbnails in enumerate(threads.map(read_video, segments), 1):
+                found |= thumbnails
+                progress("reading videos", done, len(segments))
+        finally:
+            threads.shutdown(cancel_futures=True)  # After Ctrl-C, no further video is begun.
+    return found
+
+
+def _jpeg(pixels: Pixels) -> bytes:
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "JPEG", quality=_QUALITY, optimize=True)
+    return file.getvalue()
