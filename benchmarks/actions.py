@@ -6,70 +6,91 @@ DATA holds `chop-and-change/train` and `youcook2/`. The test recipes are not rea
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import accumulate, chain, groupby
 from pathlib import Path
 
 import pipeline
-from features.language.actions import split_actions
 
 Words = tuple[str, ...]
 Case = tuple[Words, list[Words]]
 """A sentence, and the steps that the corpus has for it."""
 
-JOINERS = ("and", "then", ",")
+_JOINERS = ("and", "then", ",")
 
 
-def steps(document: pipeline.Document) -> list[Words]:
-    return [tuple(word.lower() for word in document.words[each.start : each.end]) for each in document.sentences]
+def steps_of(document: pipeline.Document) -> list[Words]:
+    words = tuple(word.lower() for word in document.words)
+    return [words[step.start : step.end] for step in document.sentences]
 
 
-def segments(document: pipeline.Document) -> Iterator[tuple[object, list[Words]]]:
-    timed = zip(document.sentences, steps(document), strict=True)
+def steps_by_time(document: pipeline.Document) -> Iterator[tuple[object, list[Words]]]:
+    """The annotators cut a caption into steps, which all keep its time."""
+    timed = zip(document.sentences, steps_of(document), strict=True)
     for time, group in groupby(timed, key=lambda pair: pair[0].time):
         yield time, [step for _, step in group]
 
 
-def content(words: Words) -> Words:
-    return tuple(word for word in words if word not in JOINERS)
+def without_joiners(words: Words) -> Words:
+    return tuple(word for word in words if word not in _JOINERS)
 
 
-def cuts(parts: Sequence[Words]) -> set[int]:
-    """Where steps start, counted in words other than joiners."""
-    return {sum(len(content(part)) for part in parts[:index]) for index in range(1, len(parts))}
-
-
-def split(words: Words) -> list[Words]:
-    return steps(split_actions(pipeline.Document("", words, (pipeline.Sentence(0, len(words)),))))
+def cuts(steps: Sequence[Words]) -> set[int]:
+    """Where the steps after the first start, counted in words other than joiners."""
+    return set(accumulate(len(without_joiners(step)) for step in steps[:-1]))
 
 
 def measure(cases: Sequence[Case]) -> dict[str, float]:
-    pairs = [(cuts(split(words)), cuts(gold)) for words, gold in cases]
-    right = sum(len(found & gold) for found, gold in pairs)
-    found, gold = (sum(len(pair[side]) for pair in pairs) for side in (0, 1))
+    found_count = gold_count = right_count = segments_right = 0
+    for words, gold_steps in cases:
+        sentence = pipeline.Document("", words, (pipeline.Sentence(0, len(words)),))
+        found = cuts(steps_of(pipeline.split_actions(sentence)))
+        gold = cuts(gold_steps)
+        found_count += len(found)
+        gold_count += len(gold)
+        right_count += len(found & gold)
+        if found == gold:
+            segments_right += 1
     return {
         "segments": len(cases),
-        "cuts": gold,
-        "precision": right / found,
-        "recall": right / gold,
-        "f1": 2 * right / (found + gold),
-        "segments right": sum(found == gold for found, gold in pairs) / len(pairs),
+        "cuts": gold_count,
+        "precision": right_count / found_count,
+        "recall": right_count / gold_count,
+        "f1": 2 * right_count / (found_count + gold_count),
+        "segments right": segments_right / len(cases),
     }
 
 
 def cases(data: Path) -> dict[str, list[Case]]:
+    """Three ways to get the sentence that a segment's steps were cut from."""
     with warnings.catch_warnings(action="ignore"):
-        train = pipeline.read(data / "chop-and-change" / "train")
+        recipes = pipeline.read(data / "chop-and-change" / "train")
         youcook2 = pipeline.read(data / "youcook2")
-    captions = {(each.video, time): group[0] for each in youcook2 for time, group in segments(each)}
-    gold = [(captions.get((each.video, time), ()), group) for each in train for time, group in segments(each)]
-    return {
-        "rejoined with `and`": [(sum((("and", *step) for step in group), ())[1:], group) for _, group in gold],
-        "rejoined with nothing": [(sum(group, ()), group) for _, group in gold],
-        # Where the annotators also reworded a caption, its cuts cannot be placed.
-        "the caption itself": [(words, group) for words, group in gold if content(words) == content(sum(group, ()))],
-    }
+    captions = {}
+    for document in youcook2:
+        for time, sentences in steps_by_time(document):
+            captions[document.video, time] = sentences[0]
+
+    with_and, with_nothing, as_captioned = [], [], []
+    for recipe in recipes:
+        for time, steps in steps_by_time(recipe):
+            joined_by_and = steps[0]
+            for step in steps[1:]:
+                joined_by_and += ("and", *step)
+            with_and.append((joined_by_and, steps))
+            joined = tuple(chain(*steps))
+            with_nothing.append((joined, steps))
+            # Where the annotators also reworded a caption, its cuts cannot be placed.
+            caption = captions.get((recipe.video, time), ())
+            if without_joiners(caption) == without_joiners(joined):
+                as_captioned.append((caption, steps))
+    return {"rejoined with `and`": with_and, "rejoined with nothing": with_nothing, "the caption itself": as_captioned}
+
+
+def main() -> None:
+    for name, sentences in cases(Path(sys.argv[1])).items():
+        figures = ", ".join(f"{key} {value:.4g}" for key, value in measure(sentences).items())
+        print(f"{name}: {figures}")
 
 
 if __name__ == "__main__":
-    for name, each in cases(Path(sys.argv[1])).items():
-        print(f"{name}:", ", ".join(f"{key} {value:.4g}" for key, value in measure(each).items()))
+    main()

@@ -11,8 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pipeline
-from benchmarks.extraction import machine
-from benchmarks.extraction.processes import run_python
+from benchmarks.measuring import describe_machine, run_python
 from storage.formats.limits import DOCUMENT_WORDS
 
 _STEP = "Chop the two leeks into thin even rings with a sharp knife on a large wooden board near the warm stove"
@@ -27,6 +26,7 @@ try:
 except pipeline.PipelineError as error:
     print(json.dumps("refused" if "words. Split" in str(error) else str(error)))
 """
+# The text of a file with so many steps, for each format that `pipeline.write` cannot make.
 _TEXTS: dict[str, Callable[[int], str]] = {
     "recipe": lambda steps: f"{_STEP}.\n" * steps,
     "cooklang": lambda steps: f"{_STEP}.\n\n" * steps,
@@ -46,24 +46,26 @@ _WRITTEN = ("jsonl", "links", "brat", "conllua", "corefud", "conll2012")
 
 
 def write(format: str, steps: int, folder: Path) -> Path:
+    path = folder / "document"
     if format in _TEXTS:
-        (folder / "a").write_text(_TEXTS[format](steps))
+        path.write_text(_TEXTS[format](steps))
     else:
-        sentences = [pipeline.Sentence(at * len(_WORDS), (at + 1) * len(_WORDS)) for at in range(steps)]
-        pipeline.write(pipeline.Document("a", _WORDS * steps, sentences), folder / "a", format=format)
-    return folder / "a"
+        words = tuple(_WORDS * steps)
+        sentences = tuple(pipeline.Sentence(start, start + len(_WORDS)) for start in range(0, len(words), len(_WORDS)))
+        pipeline.write(pipeline.Document("document", words, sentences), path, format=format)
+    return path
 
 
 def main() -> None:
     warnings.simplefilter("ignore", pipeline.PipelineWarning)
-    print(machine.describe(), flush=True)
+    print(describe_machine())
     for format in sys.argv[1:] or (*_TEXTS, *_WRITTEN):
         results = []
         for share in (0.7, 1.05):  # Times and labels count as words where a file is one document.
             with tempfile.TemporaryDirectory() as folder:
                 path = write(format, int(share * DOCUMENT_WORDS / len(_WORDS)), Path(folder))
                 run = run_python("-c", _READ, path, format)
-            results.append(f"{run.report} in {run.wall_s:.0f} s and {run.peak_mib:.0f} MiB")
+            results.append(f"{run.report} in {run}")
         print(f"{format}: {'; '.join(results)}", flush=True)
 
 

@@ -1,6 +1,6 @@
-"""The plain text script: one document at a time, in fp32, keeping each word's first sub-token in some layers.
+"""One document at a time, in fp32, keeping each word's first piece in some layers. It drops the words that do not fit.
 
-Usage: rival_text.py MODEL DOCUMENTS.json OUT.npz LAYER... It drops the words that do not fit the model.
+Usage: MODEL DOCUMENTS.json OUT.npz LAYER..., where each document is a list of words.
 """
 
 import json
@@ -19,8 +19,10 @@ limit = model.config.max_position_embeddings
 vectors = []
 for words in json.loads(Path(documents).read_text()):
     tokens = tokenizer(words, is_split_into_words=True, truncation=True, max_length=limit, return_tensors="pt")
-    first = [span.start for word in range(len(words)) if (span := tokens.word_to_tokens(word))]
+    spans = [tokens.word_to_tokens(word) for word in range(len(words))]
+    first_pieces = [span.start for span in spans if span]
     with torch.inference_mode():
         states = model(**tokens, output_hidden_states=True).hidden_states
-    vectors.append(torch.stack([states[int(layer)][0, first] for layer in layers], dim=1).numpy())
+    kept = [states[int(layer)][0, first_pieces] for layer in layers]
+    vectors.append(torch.stack(kept, dim=1).numpy())  # [words, layers, width]
 np.savez(out, *vectors)

@@ -1,6 +1,6 @@
-"""Rival (b), the best simple script: PyAV on all CPUs, seeking only across keyframes, and the product's precision.
+"""PyAV decodes on all CPUs, and seeks only where the next frame follows another keyframe.
 
-Usage: rival_pyav.py MODEL JOB.json OUT.npy fp32|bf16, with the job of rival (a).
+Usage: MODEL fp32|bf16 JOB.json OUT.npy, where the job maps each video's path to the times of each segment's frames.
 """
 
 import json
@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -17,23 +18,25 @@ from transformers import AutoImageProcessor, AutoModel
 
 def frames_at(path: str, times_s: list[float]) -> Iterator[np.ndarray]:
     with av.open(path) as container:
-        stream = container.streams.video[0]
-        stream.thread_type = "AUTO"
-        keyframe = frame = None
+        stream: Any = container.streams.video[0]
+        stream.codec_context.thread_type = "AUTO"
+        current_keyframe = None
         for time_s in times_s:
             ticks = int(time_s / stream.time_base)
             # The index holds decoding times, which run ahead of display by the delay of the first entry.
-            needed = stream.index_entries.search_timestamp(ticks + stream.index_entries[0].timestamp)
-            if needed != keyframe:
+            keyframe = stream.index_entries.search_timestamp(ticks + stream.index_entries[0].timestamp)
+            if keyframe != current_keyframe:
                 container.seek(ticks, stream=stream)
-                keyframe, frame, frames = needed, None, container.decode(stream)
-            while frame is None or frame.pts + frame.duration <= ticks:
+                current_keyframe = keyframe
+                frames: Any = container.decode(stream)
+                frame = next(frames)
+            while frame.pts + frame.duration <= ticks:
                 frame = next(frames)
             yield frame.to_ndarray(format="rgb24")
 
 
-name, job, out, precision = sys.argv[1:]
-dtype = {"fp32": torch.float32, "bf16": torch.bfloat16}[precision]
+name, precision, job, out = sys.argv[1:]
+dtype = torch.bfloat16 if precision == "bf16" else torch.float32
 processor = AutoImageProcessor.from_pretrained(name)
 model = AutoModel.from_pretrained(name, dtype=dtype).eval()
 
@@ -44,4 +47,4 @@ for path, segments in json.loads(Path(job).read_text()).items():
         pixels = processor(list(islice(pictures, len(times_s))), return_tensors="pt")["pixel_values"]
         with torch.inference_mode():
             vectors.append(model(pixels.to(dtype)).last_hidden_state[:, 0].float().numpy().copy())
-np.save(out, np.stack(vectors))
+np.save(out, np.stack(vectors))  # [segments, 5, width]
