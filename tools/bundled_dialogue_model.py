@@ -11,7 +11,8 @@ from tools.bundled_model import halve
 from workflows.bundled import MODELS
 from workflows.splits import hold_out
 
-_SPOKEN, _WRITTEN = ("court", "interview"), ("academic", "news")
+_SPOKEN = ("court", "interview")
+_WRITTEN = ("academic", "news")
 _SETTINGS = {
     "adaptation_epochs": 0,
     "ensemble": 5,
@@ -25,7 +26,8 @@ _SETTINGS = {
 
 
 def _genres(folder: Path, genres: tuple[str, ...]) -> list[Document]:
-    return list(pipeline.read(sorted(path for genre in genres for path in folder.glob(f"**/GUM_{genre}_*.conllu"))))
+    files = [path for genre in genres for path in folder.glob(f"**/GUM_{genre}_*.conllu")]
+    return list(pipeline.read(sorted(files)))
 
 
 def _as_transcribed(document: Document) -> Document:

@@ -40,7 +40,8 @@ def build(data: Path, cache: Path, out: Path, *, seed: int, text_model: str) -> 
     People's labels are the scarcest, so all of them are trained on, and epochs and thresholds are chosen on prose.
     """
     recipes = pipeline.read(data / "chop-and-change/train")
-    both = [*recipes, *(replace(punctuated(each, commas=True), id=f"{each.id}.punctuated") for each in recipes)]
+    as_written = [replace(punctuated(recipe, commas=True), id=f"{recipe.id}.punctuated") for recipe in recipes]
+    both = [*recipes, *as_written]
     prose = model_labelled("based-cooking-train", data)
     train, dev = hold_out(prose, fraction=0.125, fold=0)
     captions = [recipe for part in "abc" for recipe in model_labelled(f"youcook2-{part}", data)]
@@ -66,12 +67,16 @@ def build(data: Path, cache: Path, out: Path, *, seed: int, text_model: str) -> 
 def halve(folder: Path) -> None:
     """Store the weights in 16 bits. They are widened again when they are loaded."""
     record, weights = read_model(folder)
-    halved = {name: x.half() if x.dim() > 1 else x for name, x in safetensors.torch.load(weights).items()}
+    halved = {}
+    for name, tensor in safetensors.torch.load(weights).items():
+        is_matrix = tensor.dim() > 1  # Biases and scales take no room, and keep their precision.
+        halved[name] = tensor.half() if is_matrix else tensor
     write_model(folder, record, safetensors.torch.save(halved))
 
 
 def print_scores(data: Path, cache: Path, folder: Path) -> None:
-    model, recipes = pipeline.load(folder), list(pipeline.read(data / "chop-and-change/test"))
+    model = pipeline.load(folder)
+    recipes = list(pipeline.read(data / "chop-and-change/test"))
     corpora = {
         "test, as published": recipes,
         "test, in sentence case with full stops": [punctuated(recipe, commas=False) for recipe in recipes],
@@ -81,8 +86,10 @@ def print_scores(data: Path, cache: Path, folder: Path) -> None:
         for start, gold_mentions in (("gold mentions", True), ("raw words", False)):
             scores = pipeline.score(gold, model.predict(gold, cache=cache, gold_mentions=gold_mentions)).to_json()
             shown = {"links": scores["links"], "relations": scores["relations"]["overall"]}
-            shown |= {} if gold_mentions else {"mentions": scores["mentions"]}
-            print(f"{corpus}, {start}:", ", ".join(f"{name} {100 * each['f1']:.1f}" for name, each in shown.items()))
+            if not gold_mentions:
+                shown["mentions"] = scores["mentions"]
+            figures = ", ".join(f"{name} {100 * score['f1']:.1f}" for name, score in shown.items())
+            print(f"{corpus}, {start}: {figures}")
 
 
 def main() -> None:

@@ -4,7 +4,9 @@ import argparse
 import json
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import pipeline
 from pipeline import Document, Link, Mention, PipelineError, Sentence
@@ -32,40 +34,47 @@ def detached(document: Document) -> str:
         "id": document.id,
         "digest": digest(document),
         "steps": [step.end for step in document.sentences],
-        "mentions": [[each.start, each.end, each.kind] for each in document.mentions],
-        "links": [[each.anaphor, each.antecedent, each.relation] for each in document.links],
+        "mentions": [[mention.start, mention.end, mention.kind] for mention in document.mentions],
+        "links": [[link.anaphor, link.antecedent, link.relation] for link in document.links],
     }
     return json.dumps(record, separators=(",", ":")) + "\n"
 
 
 def attached(lines: Iterable[str], texts: Iterable[Document]) -> list[Document]:
     """The documents that the lines label. One whose words are not those that were labelled is an error."""
-    by_id, records = {each.id: each for each in texts}, list(map(json.loads, lines))
-    if absent := [each["id"] for each in records if each["id"] not in by_id]:
+    by_id = {text.id: text for text in texts}
+    records = [json.loads(line) for line in lines]
+    absent = [record["id"] for record in records if record["id"] not in by_id]
+    if absent:
         raise PipelineError(f"The corpus lacks {name_some(absent)}. labels/README.md says which version was labelled.")
-    if changed := [each["id"] for each in records if digest(by_id[each["id"]]) != each["digest"]]:
+    changed = [record["id"] for record in records if digest(by_id[record["id"]]) != record["digest"]]
+    if changed:
         raise PipelineError(
             f"The words of {name_some(changed)} are not those that were labelled. See labels/README.md."
         )
-    return [
-        replace(
-            text,
-            sentences=tuple(
-                Sentence(start, end, text.sentences[text.sentence_index(start)].time)
-                for start, end in zip([0, *record["steps"]], record["steps"], strict=False)
-            ),
-            mentions=tuple(Mention(*each) for each in record["mentions"]),
-            links=tuple(Link(*each) for each in record["links"]),
-            source={"labels": "model-labelled"},
-        )
-        for record in records
-        for text in [by_id[record["id"]]]
-    ]
+    return [_with_labels(by_id[record["id"]], record) for record in records]
+
+
+def _with_labels(text: Document, record: dict[str, Any]) -> Document:
+    steps = []
+    for start, end in pairwise([0, *record["steps"]]):
+        sentence = text.sentences[text.sentence_index(start)]
+        steps.append(Sentence(start, end, sentence.time))
+    return replace(
+        text,
+        sentences=tuple(steps),
+        mentions=tuple(Mention(start, end, kind) for start, end, kind in record["mentions"]),
+        links=tuple(Link(anaphor, antecedent, relation) for anaphor, antecedent, relation in record["links"]),
+        source={"labels": "model-labelled"},
+    )
 
 
 def model_labelled(name: str, data: Path) -> list[Document]:
-    """Captions are labelled an action a step, as written recipes are read."""
-    texts = (each if each.text else pipeline.split_actions(each) for each in pipeline.read(data / TEXTS[name]))
+    """The recipes that one file labels. Captions were labelled an action a step, as written recipes are read."""
+    texts = []
+    for document in pipeline.read(data / TEXTS[name]):
+        is_written_recipe = bool(document.text)
+        texts.append(document if is_written_recipe else pipeline.split_actions(document))
     return attached((LABELS / f"{name}.labels").read_text("utf-8").splitlines(), texts)
 
 

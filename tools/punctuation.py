@@ -7,27 +7,38 @@ from pipeline import Document, Mention
 
 def punctuated(document: Document, *, commas: bool) -> Document:
     """Each step gets a capital and a full stop. With `commas`, one also goes between two phrases that touch."""
-    phrases = [mention for mention in document.mentions if mention.kind == "phrase"]
-    inner = {place for phrase in phrases for place in range(phrase.start + 1, phrase.end)}
-    joints = {phrase.start for phrase in phrases} & {phrase.end for phrase in phrases} - inner if commas else set()
+    comma_places = _joints(document) if commas else set()
     words: list[str] = []
-    places, steps = [], []
+    new_places = []  # for each of the document's words, its place among `words`
+    steps = []
     for step in document.sentences:
         start = len(words)
-        for place, word in enumerate(document.words[step.start : step.end], step.start):
-            if place in joints and place > step.start:
+        for place in range(step.start, step.end):
+            word = document.words[place]
+            if place == step.start:
+                word = word[:1].upper() + word[1:]
+            elif place in comma_places:
                 words.append(",")
-            places.append(len(words))
-            words.append(word[:1].upper() + word[1:] if place == step.start else word)
+            new_places.append(len(words))
+            words.append(word)
         if words[-1] != ".":
             words.append(".")
         steps.append(replace(step, start=start, end=len(words)))
 
     def moved(mention: Mention) -> Mention:
         if mention.kind == "phrase":
-            return replace(mention, start=places[mention.start], end=places[mention.end - 1] + 1)
+            return replace(mention, start=new_places[mention.start], end=new_places[mention.end - 1] + 1)
         step = steps[document.sentence_index(mention.start)]
         return replace(mention, start=step.start, end=step.end)
 
     mentions = tuple(map(moved, document.mentions))
     return replace(document, words=tuple(words), sentences=tuple(steps), mentions=mentions, text=None, offsets=())
+
+
+def _joints(document: Document) -> set[int]:
+    """The places at which one phrase ends and another starts, outside any longer phrase."""
+    phrases = [mention for mention in document.mentions if mention.kind == "phrase"]
+    starts = {phrase.start for phrase in phrases}
+    ends = {phrase.end for phrase in phrases}
+    inside = {place for phrase in phrases for place in range(phrase.start + 1, phrase.end)}
+    return (starts & ends) - inside
