@@ -14,7 +14,7 @@ import numpy as np
 
 import pipeline
 from benchmarks.measuring import argument_parser, describe_machine, least_cosine, print_rival, run_pipeline, run_python
-from features.checkpoints import resolve
+from features.checkpoints import find_checkpoint
 
 
 def main() -> None:
@@ -26,7 +26,7 @@ def main() -> None:
     print(describe_machine())
 
     documents = pipeline.read(options.corpora)
-    model = resolve(options.text_model)  # This reads the weights, so that no contestant waits for the disk.
+    model = find_checkpoint(options.text_model)  # This reads the weights, so that no contestant waits for the disk.
     print(f"{len(documents)} documents, {sum(len(document.words) for document in documents):,} words, {model.name}")
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)

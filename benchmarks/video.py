@@ -15,7 +15,7 @@ import numpy as np
 import pipeline
 from benchmarks.footage import add_footage_options, make_videos, recipes_for
 from benchmarks.measuring import argument_parser, describe_machine, least_cosine, print_rival, run_pipeline, run_python
-from features.checkpoints import resolve
+from features.checkpoints import find_checkpoint
 from features.video.sampling import draw_times
 from storage.cache.items import segments_of
 
@@ -38,7 +38,7 @@ def main() -> None:
 
     videos = make_videos(options.work, count=options.videos, seconds=options.seconds, height=options.height)
     recipes = recipes_for(videos, seconds=options.seconds)
-    model = resolve(options.vision_model)  # This reads the weights, so that no contestant waits for the disk.
+    model = find_checkpoint(options.vision_model)  # This reads the weights, so that no contestant waits for the disk.
     with tempfile.TemporaryDirectory(dir=options.work) as folder:
         scratch = Path(folder)
         pipeline.write(recipes, scratch / "recipes.jsonl")

@@ -7,7 +7,7 @@ from pathlib import Path
 import safetensors.torch
 
 import pipeline
-from features.text.spec import DEFAULT_TEXT_MODEL
+from features.text.encoder import DEFAULT_TEXT_MODEL
 from pipeline.render.terminal.progress import show_progress
 from storage.model_folder import read_model, write_model
 from tools.labels import model_labelled

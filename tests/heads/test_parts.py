@@ -1,7 +1,6 @@
 import pytest
 import torch
 
-from benchmarks.training.concatenated_pairs import ConcatenatedPairHead
 from heads.batches import Vectors
 from heads.chop_and_change.graph import Graph
 from heads.chop_and_change.loss import LinkExample
@@ -18,6 +17,7 @@ from heads.spans import Spans, all_spans, select
 from heads.tasks import LINKS
 from heads.thresholds import best_threshold
 from tests.support.annotated import recipes
+from tests.support.concatenated_pairs import ConcatenatedPairHead
 from tests.support.schemes import RECIPE_SCHEME
 
 LENGTHS = torch.tensor([3, 1, 5, 4])
