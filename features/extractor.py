@@ -1,4 +1,8 @@
-"""The seam between a kind of input and the cache: the items of documents, and their vectors."""
+"""The one interface between a kind of input and the cache. Text, frames and imported vectors each have an extractor.
+
+On the driver, `plan` compares a corpus with a feature set, and `jobs` groups what is missing. On each worker, `start`
+gives a function that does a job: it commits its vectors to the cache itself, and sends back only an `Outcome`.
+"""
 
 import time
 from collections import defaultdict
@@ -84,6 +88,7 @@ class Context:
     deadline_s: float
 
     def commit(self, items: Sequence[Item], outcome: Outcome) -> None:
+        """Write the items, if there are any, and add the time to the outcome."""
         if items:
             with outcome.timing("write"):
                 self.write(items)
@@ -100,6 +105,10 @@ class Extractor(Protocol):
     def subjects_name(self) -> str:
         """The stage that progress is reported under."""
 
+    @property
+    def needs_encoder(self) -> bool:
+        """Whether `start` loads an encoder, whose weights must then be at hand."""
+
     def plan(self, documents: Sequence[Document], index: SetIndex, digests: FileDigests, progress: Progress) -> Plan:
         """The documents' items, and which of them the set lacks."""
 
@@ -107,4 +116,4 @@ class Extractor(Protocol):
         """The parts in the groups and the order in which to compute them."""
 
     def start(self, context: Context) -> AbstractContextManager[Compute]:
-        """Load the model on a worker."""
+        """Get ready on a worker, for as many jobs as it will be given."""

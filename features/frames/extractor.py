@@ -4,23 +4,26 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from features.encoding_queue import EncodingQueue
+from features.encoding_queue import Answer, EncodingQueue, Submit
 from features.extractor import Compute, Context, Outcome, Part, Plan
 from features.frames.planning import Content, plan_segments
+from features.geometry import Geometry
 from features.video.reader import ReaderPool, SegmentFailure, SegmentFrames
+from features.video.sampling import Sampling
 from features.video.videos import Videos, video_identity
 from storage.cache.file_digests import FileDigests
 from storage.cache.identity import FRAMES_PER_SEGMENT, FeatureSet
 from storage.cache.index import SetIndex
 from storage.cache.items import Segment
 from storage.cache.revised_videos import filed_digest
-from storage.cache.shards import Item, Vectors
+from storage.cache.shards import Item
 from storage.document import Document
 from storage.progress import Progress
 
@@ -32,7 +35,10 @@ _CLAMPED = (
 
 
 class FrameExtractor:
+    """The source of a part is a video's `Content`, and its subjects are the segments that the set lacks."""
+
     subjects_name = "segments"
+    needs_encoder = True
 
     def __init__(self, videos: Videos, *, overwrite: bool = False) -> None:
         """`overwrite` lets a video take the place of another that the cache holds under its id."""
@@ -44,91 +50,126 @@ class FrameExtractor:
 
     def jobs(self, parts: Sequence[Part], features: FeatureSet, *, on_gpu: bool) -> list[list[Part]]:
         """Longest first, so that the workers end together."""
-        return [[part] for part in sorted(parts, key=lambda part: -len(part.subjects))]
+        return [[part] for part in sorted(parts, key=lambda part: len(part.subjects), reverse=True)]
 
     @contextmanager
     def start(self, context: Context) -> Iterator[Compute]:
-        def compute(parts: Sequence[Part], outcome: Outcome) -> None:
-            [part] = parts
-            with outcome.timing("hash"):
-                content = part.source.current(FileDigests(None))
-            if isinstance(content, str):
-                return outcome.fail(part.subjects, content)
-            if part.source.digest not in ("", content.digest):
-                reason = f"{content.video.path} has other content on its worker than the run began with; run again"
-                return outcome.fail(part.subjects, reason)
-            shards = _Shards(content, context, outcome)
-            pending: deque[tuple[SegmentFrames, NDArray[np.intp], Future[Vectors | str]]] = deque()
-
-            def collect() -> None:
-                decoded, copies, future = pending.popleft()
-                shards.add(decoded, vectors if isinstance(vectors := future.result(), str) else vectors[copies])
-
-            segments = [subject for subject in part.subjects if isinstance(subject, Segment)]
-            with readers.borrow() as reader:
-                before_s = reader.cpu_s
-                for decoded in reader.read(content.video, segments, sampling=sampling, geometry=geometry):
-                    if isinstance(decoded, SegmentFailure):
-                        outcome.fail([decoded.segment], decoded.reason)
-                    else:
-                        # A still, a short segment or a keyframe may be drawn several times, and is encoded once.
-                        _, firsts, copies = np.unique(decoded.times_s, return_index=True, return_inverse=True)
-                        pending.append((decoded, copies, submit(list(decoded.frames[firsts]), outcome)))
-                    while pending and (pending[0][2].done() or len(pending) > ahead):
-                        collect()
-                outcome.spent_s["decode"] += reader.cpu_s - before_s
-            while pending:
-                collect()
-            return shards.commit()
-
-        readers = ReaderPool(decoder=self._videos.decoder, deadline_s=context.deadline_s)
         encoder = context.load()
         assert encoder.geometry is not None
-        sampling, geometry = self._videos.sampling, encoder.geometry
         queue = EncodingQueue(encoder, context, shape_of=lambda frame: (encoder.width,))
-        batch = max(1, encoder.batch_frames(context.device) // FRAMES_PER_SEGMENT)
-        ahead = 2 * batch  # So that a job goes on decoding while its last segments are encoded.
-        with closing(readers), queue.in_batches(batch) as submit:
-            yield compute
+        segments_in_a_batch = max(1, encoder.batch_frames(context.device) // FRAMES_PER_SEGMENT)
+        readers = ReaderPool(decoder=self._videos.decoder, deadline_s=context.deadline_s)
+        with closing(readers), queue.in_batches(segments_in_a_batch) as submit:
+            worker = _FrameWorker(
+                context=context,
+                readers=readers,
+                sampling=self._videos.sampling,
+                geometry=encoder.geometry,
+                submit=submit,
+                most_in_flight=2 * segments_in_a_batch,  # So that decoding goes on while a batch is encoded.
+            )
+            yield worker.compute
 
 
-@dataclass
-class _Shards:
+class _InFlight(NamedTuple):
+    """A segment whose distinct frames are with the encoder. `frame_rows` says which of them each of the five is."""
+
+    decoded: SegmentFrames
+    frame_rows: NDArray[np.intp]
+    answer: Future[Answer]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _FrameWorker:
+    """What the jobs of one worker share."""
+
+    context: Context
+    readers: ReaderPool
+    sampling: Sampling
+    geometry: Geometry
+    submit: Submit
+    most_in_flight: int
+
+    def compute(self, parts: Sequence[Part], outcome: Outcome) -> None:
+        [part] = parts
+        planned: Content = part.source
+        with outcome.timing("hash"):
+            content = planned.current(FileDigests(None))
+        if isinstance(content, str):
+            outcome.fail(part.subjects, content)
+        elif planned.digest and planned.digest != content.digest:
+            reason = f"{content.video.path} has other content on its worker than the run began with; run again"
+            outcome.fail(part.subjects, reason)
+        else:
+            segments = [subject for subject in part.subjects if isinstance(subject, Segment)]
+            self._encode_video(content, segments, outcome)
+
+    def _encode_video(self, content: Content, segments: Sequence[Segment], outcome: Outcome) -> None:
+        shards = _VideoShards(content, self.context, outcome)
+        in_flight: deque[_InFlight] = deque()
+        with self.readers.borrow() as reader:
+            cpu_before_s = reader.cpu_s
+            for decoded in reader.read(content.video, segments, sampling=self.sampling, geometry=self.geometry):
+                if isinstance(decoded, SegmentFailure):
+                    outcome.fail([decoded.segment], decoded.reason)
+                else:
+                    in_flight.append(self._send(decoded, outcome))
+                while in_flight and (in_flight[0].answer.done() or len(in_flight) > self.most_in_flight):
+                    shards.add(in_flight.popleft())
+            outcome.spent_s["decode"] += reader.cpu_s - cpu_before_s
+        while in_flight:
+            shards.add(in_flight.popleft())
+        shards.commit()
+
+    def _send(self, decoded: SegmentFrames, outcome: Outcome) -> _InFlight:
+        """A still, a frame of a short segment or a keyframe may be drawn several times, and is encoded once."""
+        _, distinct, frame_rows = np.unique(decoded.times_s, return_index=True, return_inverse=True)
+        return _InFlight(decoded, frame_rows, self.submit(list(decoded.frames[distinct]), outcome))
+
+
+class _VideoShards:
     """The encoded segments of one video, committed every few seconds."""
 
-    content: Content
-    context: Context
-    outcome: Outcome
-
-    def __post_init__(self) -> None:
+    def __init__(self, content: Content, context: Context, outcome: Outcome) -> None:
+        self._content = content
+        self._context = context
+        self._outcome = outcome
         self._items: dict[Segment, Item] = {}
-        self._last_commit = time.monotonic()
+        self._committed_at = time.monotonic()
 
-    def add(self, decoded: SegmentFrames, vectors: Vectors | str) -> None:
-        segment = decoded.segment
-        if isinstance(vectors, str):
-            self.outcome.fail([segment], vectors)
+    def add(self, sent: _InFlight) -> None:
+        """Waits for the segment's vectors."""
+        decoded, answer = sent.decoded, sent.answer.result()
+        if isinstance(answer, str):
+            self._outcome.fail([decoded.segment], answer)
             return
-        self.content = replace(self.content, filed=filed_digest(self.content.digest, is_revised=decoded.is_revised))
-        self._items[segment] = Item.of_segment(
-            segment, self.content.filed, vectors, frame_times_s=decoded.times_s, decoder=decoded.decoder
+        filed = filed_digest(self._content.digest, is_revised=decoded.is_revised)
+        self._content = replace(self._content, filed=filed)
+        vectors = answer[sent.frame_rows]  # [5, width]
+        self._items[decoded.segment] = Item.of_segment(
+            decoded.segment, filed, vectors, frame_times_s=decoded.times_s, decoder=decoded.decoder
         )
         if decoded.clamped:
-            self.outcome.notes[_CLAMPED].append(segment.video)
-        if time.monotonic() - self._last_commit > _COMMIT_EVERY_S:
+            self._outcome.notes[_CLAMPED].append(self._content.id)
+        if time.monotonic() - self._committed_at > _COMMIT_EVERY_S:
             self.commit()
 
     def commit(self) -> None:
         """Vectors are filed under the video's digest, so they are dropped if it was written to meanwhile."""
-        content, outcome, items, identity = self.content, self.outcome, self._items, None
-        self._items, self._last_commit = {}, time.monotonic()
-        with suppress(OSError):
-            identity = video_identity(content.video)
-        if identity != content.identity:
+        content, outcome, items = self._content, self._outcome, self._items
+        self._items = {}
+        self._committed_at = time.monotonic()
+        if not self._is_unchanged():
             outcome.fail(items, f"{content.video.path} changed while it was being read; run again")
         elif items:
-            self.context.commit(list(items.values()), outcome)
+            self._context.commit(list(items.values()), outcome)
             outcome.computed += len(items)
             outcome.units += len(items) * FRAMES_PER_SEGMENT
             outcome.contents[content.id] = content.filed
             outcome.file_digests |= content.records()
+
+    def _is_unchanged(self) -> bool:
+        try:
+            return video_identity(self._content.video) == self._content.identity
+        except OSError:
+            return False

@@ -1,7 +1,6 @@
 """A folder of `<id>.npy` files. Ids are only ever compared with the names on disk, never joined into paths."""
 
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from unicodedata import normalize
@@ -12,21 +11,31 @@ from features.imported.arrays import Array, Unusable, as_float32
 from storage.cache.identity import ImportedRows
 from storage.document import Document
 
-_SHAPES = {"frames": {2: "[frames, width]"}, "steps": {2: "[sentences, width]", 3: "[sentences, frames, width]"}}
+_SHAPES = {
+    "frames": {2: "[frames, width]"},
+    "steps": {2: "[sentences, width]", 3: "[sentences, frames, width]"},
+}
+"""For each meaning of a row, the arrays that are taken, by their number of dimensions."""
 
 
 class NpyFiles:
-    """The `*` of `pattern` stands for the id in a file's name."""
+    """Those of `files` whose names fit `pattern`, in which `*` stands for the id."""
 
     def __init__(self, folder: Path, files: Sequence[Path], pattern: str, rows: ImportedRows) -> None:
-        self.rows, self._folder, self._pattern = rows, folder, pattern
-        self._paths: dict[str, list[Path]] = defaultdict(list)
-        name = re.compile("(.+)".join(map(re.escape, pattern.split("*"))), re.IGNORECASE | re.DOTALL)
+        self.rows = rows
+        self._folder = folder
+        self._pattern = pattern
+        self._paths: dict[str, list[Path]] = {}
+        before_id, after_id = pattern.split("*")
+        file_name = re.compile(f"{re.escape(before_id)}(.+){re.escape(after_id)}", re.IGNORECASE | re.DOTALL)
         for path in files:
-            if match := name.fullmatch(path.name):
-                paths = self._paths[normalize("NFC", match[1])]  # A Mac may store accents apart from their letters.
-                if not any(path.resolve() == other.resolve() for other in paths):
-                    paths.append(path)
+            match = file_name.fullmatch(path.name)
+            if match is None:
+                continue
+            id = normalize("NFC", match[1])  # A Mac may store accents apart from their letters.
+            paths = self._paths.setdefault(id, [])
+            if not any(path.resolve() == other.resolve() for other in paths):
+                paths.append(path)
 
     @property
     def ids(self) -> Collection[str]:
@@ -35,28 +44,33 @@ class NpyFiles:
     def id_of(self, document: Document) -> str:
         """Translations may cut a video into other sentences, so a document may have an array of its own."""
         own = normalize("NFC", document.id)
-        return own if self.rows == "steps" and own in self._paths else normalize("NFC", document.group)
+        if self.rows == "steps" and own in self._paths:
+            return own
+        return normalize("NFC", document.group)
 
     def read(self, ids: Collection[str]) -> Iterator[tuple[str, Array | Unusable]]:
         for id in ids:
             try:
-                yield id, self._load(self._path(id))
+                yield id, self._load(id)
             except Unusable as problem:
                 yield id, problem
 
     def _path(self, id: str) -> Path:
-        match self._paths.get(id, []):
-            case [path]:
-                return path
-            case [one, other, *_]:
-                raise Unusable(f"there are two arrays, {one} and {other}; move one away")
-        hint = "put it there and run again"
-        if longer := max((other for other in self._paths if other.startswith((f"{id}_", f"{id}."))), default=None):
-            ending = self._pattern.replace("*", f"*{longer.removeprefix(id)}")
-            hint = f"to read names like {self._paths[longer][0].name}, give --vectors '{self._folder / ending}'"
-        raise Unusable(f"there is no {self._pattern.replace('*', id)} under {self._folder}; {hint}")
+        paths = self._paths.get(id, [])
+        if len(paths) == 1:
+            return paths[0]
+        if paths:
+            raise Unusable(f"there are two arrays, {paths[0]} and {paths[1]}; move one away")
+        advice = "put it there and run again"
+        with_ending = [other for other in self._paths if other.startswith((f"{id}_", f"{id}."))]
+        if with_ending:
+            example = max(with_ending)
+            pattern = self._pattern.replace("*", "*" + example.removeprefix(id))
+            advice = f"to read names like {self._paths[example][0].name}, give --vectors '{self._folder / pattern}'"
+        raise Unusable(f"there is no {self._pattern.replace('*', id)} under {self._folder}; {advice}")
 
-    def _load(self, path: Path) -> Array:
+    def _load(self, id: str) -> Array:
+        path = self._path(id)
         try:
             # Mapped, so neither pickle nor a damaged header's huge shape is ever acted on.
             numbers = open_memmap(path, mode="r")
@@ -71,6 +85,7 @@ class NpyFiles:
             raise Unusable(f"{path} has the shape {list(numbers.shape)}, not {' or '.join(shapes.values())}")
         converted, was_rounded = as_float32(numbers, str(path))
         return Array(
+            id=id,
             numbers=converted.reshape(len(numbers), -1, numbers.shape[-1]),
             indexes=range(len(numbers)),
             origin=str(path),

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from features.encoding_queue import EncodingQueue
 from features.extractor import Compute, Context, Outcome, Part, Plan
@@ -19,31 +20,31 @@ _MOST_WORDS = 8192
 
 
 class TextExtractor:
+    """The source of a part is a tuple of words, and its subjects are the ids of all the documents that have them."""
+
     subjects_name = "documents"
+    needs_encoder = True
 
     def plan(self, documents: Sequence[Document], index: SetIndex, digests: FileDigests, progress: Progress) -> Plan:
-        missing: dict[tuple[str, ...], list[str]] = defaultdict(list)
+        plan = Plan(subjects={document.id for document in documents})
+        ids_by_words: dict[tuple[str, ...], list[str]] = defaultdict(list)
         for document in documents:
-            if words_key(document.words) not in index.places:
-                missing[tuple(document.words)].append(document.id)
-        return Plan(
-            subjects={document.id for document in documents},
-            cached=len(documents) - sum(map(len, missing.values())),
-            missing=[Part(ids, words) for words, ids in missing.items()],
-        )
+            if words_key(document.words) in index.places:
+                plan.cached += 1
+            else:
+                ids_by_words[tuple(document.words)].append(document.id)
+        plan.missing = [Part(ids, words) for words, ids in ids_by_words.items()]
+        return plan
 
     def jobs(self, parts: Sequence[Part], features: FeatureSet, *, on_gpu: bool) -> list[list[Part]]:
         """Longest first, so that a batch needs little padding.
 
         The cut does not depend on the workers or their speed, so a document has the same batch in every cold run.
         """
-        speed = 100 if on_gpu else 2 if features.precision == "bf16" else 1
-        operations_per_word = 24 * max(features.layers) * features.encoder.width**2
-        bytes_per_word = 4 * len(features.layers) * features.encoder.width
-        limit = min(speed * _FP32_CPU_OPERATIONS / operations_per_word, SHARD_BYTES / bytes_per_word, _MOST_WORDS)
+        limit = _words_in_a_job(features, on_gpu=on_gpu)
         jobs: list[list[Part]] = []
         words = 0
-        for part in sorted(parts, key=lambda part: -len(part.source)):
+        for part in sorted(parts, key=lambda part: len(part.source), reverse=True):
             if not jobs or words + len(part.source) > limit:
                 jobs.append([])
                 words = 0
@@ -53,17 +54,33 @@ class TextExtractor:
 
     @contextmanager
     def start(self, context: Context) -> Iterator[Compute]:
-        def compute(parts: Sequence[Part], outcome: Outcome) -> None:
-            items = []
-            for part, vectors in zip(parts, queue.encode([[part.source] for part in parts], outcome), strict=True):
-                if isinstance(vectors, str):
-                    outcome.fail(part.subjects, vectors)
-                else:
-                    items.append(Item.of_words(str(part.subjects[0]), part.source, vectors[0]))
-                    outcome.computed += len(part.subjects)
-                    outcome.units += len(part.source)
-            context.commit(items, outcome)
-
         layers, width = len(context.features.layers), context.features.encoder.width
         queue = EncodingQueue(context.load(), context, shape_of=lambda words: (len(words), layers, width))
-        yield compute
+        yield partial(_encode, queue, context)
+
+
+def _words_in_a_job(features: FeatureSet, *, on_gpu: bool) -> float:
+    if on_gpu:
+        speed = 100
+    elif features.precision == "bf16":
+        speed = 2
+    else:
+        speed = 1
+    width = features.encoder.width
+    operations_per_word = 24 * max(features.layers) * width**2  # A transformer's layer has 12 * width**2 weights.
+    bytes_per_word = 4 * len(features.layers) * width
+    return min(speed * _FP32_CPU_OPERATIONS / operations_per_word, SHARD_BYTES / bytes_per_word, _MOST_WORDS)
+
+
+def _encode(queue: EncodingQueue, context: Context, parts: Sequence[Part], outcome: Outcome) -> None:
+    requests = [[part.source] for part in parts]  # One text each, so that each can fail alone.
+    items = []
+    for part, answer in zip(parts, queue.encode(requests, outcome), strict=True):
+        if isinstance(answer, str):
+            outcome.fail(part.subjects, answer)
+            continue
+        [vectors] = answer  # [words, layers, width]
+        items.append(Item.of_words(str(part.subjects[0]), part.source, vectors))
+        outcome.computed += len(part.subjects)
+        outcome.units += len(part.source)
+    context.commit(items, outcome)

@@ -8,5 +8,5 @@ from workflows.extract.extract import extract as extract
 from workflows.fetch.fetch import fetch as fetch
 from workflows.finetune.finetune import finetune_text as finetune_text
 from workflows.finetune.finetune import finetune_vision as finetune_vision
-from workflows.importing.importing import import_vectors as import_vectors
+from workflows.importing import import_vectors as import_vectors
 from workflows.score import score as score

@@ -1,29 +1,41 @@
-"""Keep `gc` from removing a set that a run is filling. Nothing else needs a lock, since NFS may have none."""
+"""Keep `gc` from removing a set that a run is writing to.
 
+Nothing else in a cache needs a lock. So where there are none, in an object store or on some NFS mounts, a run goes on
+without its claim.
+"""
+
+import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
-from storage.cache.remote import Location, RemotePath
-from storage.cache.sets import RECORD
-from storage.locks import lock
+from filelock import FileLock, Timeout
+
+from storage.cache.remote import Location
 
 
 @contextmanager
 def claim(folder: Location) -> Iterator[None]:
-    """Held by every run that writes to a set. It ends with its process, however that dies. A store has no locks."""
-    if isinstance(folder, RemotePath):
-        yield
-        return
-    with (folder / RECORD).open("rb") as record:
-        lock(record.fileno(), shared=True)
+    """Several runs may claim a set at once, each by a lock of its own. A lock ends with its process, even in a kill."""
+    with ExitStack() as stack:
+        if isinstance(folder, Path):
+            with suppress(OSError):
+                path = folder / f"{uuid.uuid4().hex}.lock"
+                path.touch()
+                stack.callback(path.unlink, missing_ok=True)
+                stack.enter_context(FileLock(path))
         yield
 
 
 def is_claimed(folder: Location) -> bool:
-    if isinstance(folder, RemotePath):
+    if not isinstance(folder, Path):
         return False
-    try:
-        with (folder / RECORD).open("r+b") as record:
-            return not lock(record.fileno(), shared=False)
-    except OSError:
-        return False
+    for path in folder.glob("*.lock"):
+        try:
+            with FileLock(path, blocking=False):
+                pass
+        except Timeout:
+            return True
+        except OSError:
+            continue
+    return False

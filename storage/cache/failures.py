@@ -1,6 +1,6 @@
 """The failure table of a feature set: the items that were tried and have no vector, and why."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass
 
 import pyarrow as pa
@@ -41,6 +41,14 @@ class Failure:
         if self.start_s is None or self.end_s is None:
             return self.id
         return Segment(self.id, self.start_s, self.end_s)
+
+
+def first_of_each_subject(failures: Iterable[Failure]) -> list[Failure]:
+    """Imported steps fail one by one, but those that share a segment have one row between them."""
+    first: dict[Subject, Failure] = {}
+    for failure in failures:
+        first.setdefault(failure.subject, failure)
+    return list(first.values())
 
 
 def read_failures(root: Location, features: FeatureSet) -> list[Failure]:

@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 
 from features.catalogue import EncoderPool
 from features.encoder import Encoder
-from features.extractor import Extractor, Plan
+from features.extractor import Compute, Context, Extractor, Part, Plan
 from features.frames.extractor import FrameExtractor
 from features.text.extractor import TextExtractor
 from features.video.sampling import Sampling
@@ -20,9 +20,10 @@ from storage.cache.index import SetIndex
 from storage.cache.layout import create_cache, is_cache
 from storage.cache.reader import Cache
 from storage.cache.remote import Location, cache_root
+from storage.cache.selection import how_to_fill
 from storage.cache.video_ids import record_video_ids
 from storage.document import Document
-from storage.errors import PipelineError, warn
+from storage.errors import PipelineError, name_some, warn
 from storage.progress import Progress, silent
 from workflows.executor.executor import Executor, Workload
 from workflows.executor.in_process import in_process
@@ -47,17 +48,18 @@ def complete(
     When nothing is missing, no model is looked for and nothing is written. A segment that fails stays masked.
     """
     root = cache_root(cache)
-    existed, filling = is_cache(root), CacheFilling(root, progress, encoders)
+    existed = is_cache(root)
+    filling = CacheFilling(root, progress, encoders)
 
     def plan_for(extractor: Extractor, features: FeatureSet) -> Plan:
         return extractor.plan(documents, SetIndex(root, features), filling.digests, progress)
 
     failures = []
     for extractor, target in extractors:
-        target, likely, plan = plan_target(target, partial(plan_for, extractor))
+        target, features, plan = plan_target(target, partial(plan_for, extractor))
         if plan.missing:
             require_weights(target, filling.encoders, filling.digests)
-            filling.sets.append(SetFilling(extractor, target, likely, plan))
+            filling.sets.append(SetFilling(extractor, target, features, plan))
         else:
             failures += plan.failures
             # A video may have been revised for another set, and have its right vectors here already.
@@ -77,26 +79,56 @@ def complete(
     return Cache(root)
 
 
-def extractor_for(target: Target, videos: Path | None, frame_rate: float | None) -> Extractor | None:
-    """None if nothing can be computed."""
+def extractor_for(target: Target, videos: Path | None, frame_rate: float | None) -> Extractor:
+    """The extractor of a set that a model reads. A visual set is sampled as it was for the model's training."""
     encoder = target.encoder
-    if encoder.imported:
-        return None
-    if encoder.modality == "text":
+    if encoder.decodes_videos and videos is not None:
+        sampling = encoder.settings["sampling"]
+        return FrameExtractor(Videos(videos, frame_rate, Sampling(sampling["mode"], sampling["seed"])))
+    if encoder.modality == "text" and not encoder.imported:
         return TextExtractor()
-    sampling = Sampling(encoder.settings["sampling"]["mode"], encoder.settings["sampling"]["seed"]) if videos else None
-    return FrameExtractor(Videos(videos, frame_rate, sampling)) if videos and sampling else None
+    return _StoredOnly()
+
+
+class _StoredOnly:
+    """For a set whose inputs are not at hand: frames without their videos, or imported vectors without their files.
+
+    What the set holds must do. A step that it lacks stays masked, but words that it lacks are an error.
+    """
+
+    subjects_name = "documents"
+    needs_encoder = False
+
+    def plan(self, documents: Sequence[Document], index: SetIndex, digests: FileDigests, progress: Progress) -> Plan:
+        encoder = index.features.encoder
+        if encoder.modality == "text":
+            absent = [document.id for document in documents if index.find(document) == [None]]
+            if absent:
+                raise PipelineError(
+                    f"The model reads imported word vectors, and needs a --cache that has those of "
+                    f"{name_some(absent)}. {how_to_fill(index.root or 'DIR', encoder)}"
+                )
+        return Plan(subjects=())
+
+    def jobs(self, parts: Sequence[Part], features: FeatureSet, *, on_gpu: bool) -> list[list[Part]]:
+        return []
+
+    def start(self, context: Context) -> AbstractContextManager[Compute]:
+        """It has no jobs, so there is nothing to get ready."""
+        return nullcontext(lambda parts, outcome: None)
 
 
 def report_failures(failures: Sequence[Failure]) -> None:
     """A head can do without a segment, but not without words."""
-    if of_text := [failure for failure in failures if failure.start_s is None]:
+    of_text = [failure for failure in failures if failure.start_s is None]
+    if of_text:
         raise PipelineError(f"Cannot encode {describe_failures(of_text)[0]}.")
     if failures:
         warn(f"{len(failures)} of the segments have no vector. The first is of {describe_failures(failures)[0]}.")
 
 
 def require_weights(target: Target, encoders: EncoderPool, digests: FileDigests) -> Encoder:
+    """The encoder of a set that lacks something, or an error that says how to point to it."""
     modality = target.encoder.modality
     try:
         return encoders.find(target.encoder, target.address, digests)

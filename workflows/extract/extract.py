@@ -17,7 +17,7 @@ from features.text.extractor import TextExtractor
 from features.video.reader import DEADLINE_S, Decoder
 from features.video.sampling import Mode, Sampling
 from features.video.videos import Videos, segments_by_video
-from storage.cache.identity import EncoderIdentity, FeatureSet, Precision
+from storage.cache.identity import FeatureSet, Precision
 from storage.cache.layout import create_cache, is_cache
 from storage.cache.remote import cache_root
 from storage.cache.repair import remove_damaged_records, sound_index
@@ -29,8 +29,10 @@ from workflows.corpus.reading import Source, read
 from workflows.executor.options import Scheduler, check_cluster, configured_s, on_dask
 from workflows.extract.filling import CacheFilling, SetFilling
 from workflows.extract.report import ExtractReport
-from workflows.extract.target import choose_layers, choose_target, plan_target
+from workflows.extract.target import Target, choose_layers, choose_target, plan_target
 from workflows.language import warn_of_other_languages
+
+_PRECISIONS = ("auto", "fp32", "bf16")
 
 
 def extract(
@@ -55,19 +57,27 @@ def extract(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> ExtractReport:
-    """Encode the documents' words, and with `videos` their segments, unless the cache has them.
+    """Encode the words of a corpus, and with `videos` its segments, unless the cache has them already.
 
-    The work runs on an embedded Dask cluster, or on `scheduler`: an address, or a Dask cluster or client. An item
-    that fails is listed in the report and tried again by the next run; the others are finished and kept.
+    `cache` is a folder, or the URL of an object store. `videos` is a folder that holds the videos at any depth, named
+    by their ids; `frame_rate` gives the pictures a second of those that are folders of pictures.
+
+    `text_model` and `vision_model` name the encoders, and `text_model=None` leaves the text out. `layers` are the text
+    layers to store, counted from 1. `sampling` and `sampling_seed` choose the five frames of a segment. Each choice of
+    these and of `precision` is a feature set of its own, and `name` names the two sets of this run.
+
+    The work runs on an embedded Dask cluster of `workers`, or on `scheduler`: an address, or a Dask cluster or client.
+    An item that fails is listed in the report and tried again by the next run; the others are finished and kept.
 
     A video whose id stands for another in the cache is refused. With `overwrite` it takes that one's place, in every
     set and for every document.
     """
-    text_model = None if text_model == "none" else text_model
+    if text_model == "none":
+        text_model = None
     if text_model is None and videos is None:
         raise PipelineError("There is nothing to extract with no text model and no videos. Give --videos.")
-    if precision not in (choices := ("auto", "fp32", "bf16")):
-        raise unknown("precision", precision, choices)
+    if precision not in _PRECISIONS:
+        raise unknown("precision", precision, _PRECISIONS)
     if name is not None:
         check_name(name)
     require_posix()
@@ -77,41 +87,45 @@ def extract(
     root = cache_root(cache)
     is_cache(root)  # A newer format is refused before anything in it is read.
     filling = CacheFilling(root, progress)
+
     documents = read(corpus, format=format, encoding=encoding)
     if not documents:
         raise PipelineError("The corpus holds no documents. Give at least one.")
     if footage and not segments_by_video(documents):
-        footage, problem = None, "No document has both a video id and timed sentences, so the videos are of no use"
+        problem = "No document has both a video id and timed sentences, so the videos are of no use"
         if text_model is None:
             raise PipelineError(f"{problem}. Leave out --text-model none.")
         warn(f"{problem}. Only the text is extracted.")
+        footage = None
 
     # Text comes first: it is soon done, and then heads can train on it.
-    chosen: list[tuple[Extractor, EncoderIdentity, tuple[int, ...], str]] = []
+    asked_precision = None if precision == "auto" else precision
+    wanted: list[tuple[Extractor, Target]] = []
     if text_model is not None:
         encoder = find_encoder("text", text_model, filling.digests)
-        chosen.append((TextExtractor(), encoder.identity, choose_layers(encoder.identity, layers), encoder.address))
+        stored_layers = choose_layers(encoder.identity, layers)
         warn_of_other_languages(documents, encoder.identity)
+        target = choose_target(root, encoder.identity, stored_layers, precision=asked_precision, name=name)
+        wanted.append((TextExtractor(), replace(target, address=encoder.address)))
     if footage:
         encoder = find_encoder("visual", vision_model, filling.digests)
         identity = with_sampling(encoder.identity, footage.sampling.settings())
-        chosen.append((FrameExtractor(footage, overwrite=overwrite), identity, (), encoder.address))
+        target = choose_target(root, identity, (), precision=asked_precision, name=name)
+        wanted.append((FrameExtractor(footage, overwrite=overwrite), replace(target, address=encoder.address)))
 
     def plan_for(extractor: Extractor, features: FeatureSet) -> Plan:
         return extractor.plan(documents, sound_index(root, features, filling.digests), filling.digests, progress)
 
-    asked = None if precision == "auto" else precision
-    for extractor, identity, stored_layers, address in chosen:
-        target = choose_target(root, identity, stored_layers, precision=asked, name=name)
-        target, likely, plan = plan_target(replace(target, address=address), partial(plan_for, extractor))
-        filling.sets.append(SetFilling(extractor, target, likely, plan))
+    for extractor, target in wanted:
+        target, features, plan = plan_target(target, partial(plan_for, extractor))
+        filling.sets.append(SetFilling(extractor, target, features, plan))
 
     create_cache(root)
     remove_damaged_records(root)
-    filling.digests.save()
-    if not filling.lacking:
-        with filling.open_sets(name):
-            return filling.report()
-    with on_dask(filling.workload(), workers=workers, scheduler=scheduler, device=device) as executor:
-        filling.compute(executor, name=name, deadline_s=configured_s("decoder-deadline", DEADLINE_S))
+    filling.digests.save()  # The workers then need not read the weights to know them.
+    if filling.lacking:
+        with on_dask(filling.workload(), workers=workers, scheduler=scheduler, device=device) as executor:
+            filling.compute(executor, name=name, deadline_s=configured_s("decoder-deadline", DEADLINE_S))
+    else:
+        filling.record(name=name)
     return filling.report()

@@ -7,12 +7,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from features.catalogue import EncoderPool
 from features.extractor import Compute, Context, Extractor, Outcome, Part, Plan
 from features.video.reader import DEADLINE_S
 from storage.cache.claims import claim
-from storage.cache.failures import update_failures
+from storage.cache.failures import Failure, first_of_each_subject, update_failures
 from storage.cache.file_digests import FileDigests
 from storage.cache.identity import FeatureSet
 from storage.cache.layout import SETS
@@ -22,8 +23,8 @@ from storage.cache.shards import Item, write_shard
 from storage.cache.video_ids import record_video_ids
 from storage.errors import PipelineError
 from storage.progress import Progress
-from workflows.executor.executor import Executor, Result, Worker, WorkerDied, Workload
-from workflows.extract.report import STAGES, Counts, ExtractReport, warn_of_notes
+from workflows.executor.executor import Executor, Worker, WorkerDied, Workload
+from workflows.extract.report import STAGES, Counts, ExtractReport, in_order, warn_of_notes
 from workflows.extract.target import Target
 
 _SAVE_EVERY_S = 60.0
@@ -39,13 +40,27 @@ class SetFilling:
     features: FeatureSet
     plan: Plan
     total: Outcome = field(default_factory=Outcome)
-    span: tuple[float, float] | None = None
+    first_job_at: float | None = None
+    last_result_at: float = 0.0
 
     def __post_init__(self) -> None:
-        self._missing = sum(len(part.subjects) for part in self.plan.missing)
+        self._to_compute = sum(len(part.subjects) for part in self.plan.missing)
 
-    def tell(self, progress: Progress) -> None:
-        progress(self.extractor.subjects_name, self.total.computed + len(self.total.failures), self._missing)
+    def add(self, outcome: Outcome, started_at: float) -> None:
+        """Count a job that has just ended."""
+        self.total.computed += outcome.computed
+        self.total.units += outcome.units
+        self.total.failures += outcome.failures
+        if self.first_job_at is None or started_at < self.first_job_at:
+            self.first_job_at = started_at
+        self.last_result_at = time.monotonic()
+
+    def show(self, progress: Progress) -> None:
+        progress(self.extractor.subjects_name, self.total.computed + len(self.total.failures), self._to_compute)
+
+    @property
+    def failures(self) -> list[Failure]:
+        return first_of_each_subject([*self.plan.failures, *self.total.failures])
 
     @property
     def counts(self) -> Counts:
@@ -54,64 +69,104 @@ class SetFilling:
 
     @property
     def units_per_s(self) -> float:
-        return self.total.units / (self.span[1] - self.span[0]) if self.span else 0.0
+        if self.first_job_at is None:
+            return 0.0
+        return self.total.units / (self.last_result_at - self.first_job_at)
 
 
-_Key = tuple[SetFilling, Sequence[Part]]
+class _Job(NamedTuple):
+    """What the driver knows a job by. Only the set's identity and the parts travel to the worker."""
+
+    filling: SetFilling
+    parts: Sequence[Part]
 
 
 class CacheFilling:
-    """One run. `sets` are filled in their order."""
+    """One run. The caller plans each set and adds it to `sets`, which are filled in their order."""
 
     def __init__(self, root: Location, progress: Progress, encoders: EncoderPool | None = None) -> None:
+        self._began_at = time.monotonic()
+        self.root = root
+        self.digests = FileDigests(root)
         self.encoders = encoders or EncoderPool()
-        self._began = self._last_save = time.monotonic()
-        self.root, self.digests, self._progress = root, FileDigests(root), progress
         self.sets: list[SetFilling] = []
+        self._progress = progress
         self._workers: set[str] = set()
-        self._spent_s = Counter[str]()
+        self._spent_s: Counter[str] = Counter()
         self._notes: dict[str, list[str]] = defaultdict(list)
-        self._unsaved: dict[str, str] = {}
+        self._unsaved_videos: dict[str, str] = {}
+        self._saved_at = self._began_at
 
     @property
     def lacking(self) -> list[SetFilling]:
-        return [each for each in self.sets if each.plan.missing]
+        """The sets that have something to compute."""
+        return [filling for filling in self.sets if filling.plan.missing]
 
     def workload(self) -> Workload:
-        found = [self.encoders.find(own.target.encoder, own.target.address, self.digests) for own in self.lacking]
+        """What the executor must make room for."""
+        weights_bytes = 0
+        for filling in self.lacking:
+            encoder = self.encoders.find(filling.target.encoder, filling.target.address, self.digests)
+            weights_bytes += encoder.weights_bytes
         return Workload(
             jobs=len(self._jobs(on_gpu=False)),
-            bytes_each=sum(2 * encoder.weights_bytes for encoder in found),
-            reads=[path for each in self.lacking for path in each.plan.reads],
+            bytes_each=2 * weights_bytes,
+            reads=[path for filling in self.lacking for path in filling.plan.reads],
             writes_to=self.root / SETS if isinstance(self.root, Path) else self.root,
             streaming=True,
         )
 
     def compute(self, executor: Executor, *, name: str | None = None, deadline_s: float = DEADLINE_S) -> None:
+        """Compute what the sets lack, give them `name`, and bring the cache's records up to date."""
         devices = executor.devices()
+        on_gpu = all(device.name != "cpu" for device in devices)
         on_bf16_cpus = all(device.name == "cpu" and device.has_bf16 for device in devices)
-        for each in self.sets:
-            each.features = each.target.settle(on_bf16_cpus=on_bf16_cpus)
-        with self.open_sets(name):
-            extractors = {each.features: (each.extractor, each.target.address) for each in self.lacking}
-            executor.prepare(partial(_start, self.root, extractors, self.encoders, deadline_s))
-            for each in self.lacking:
-                each.tell(self._progress)
-            jobs = self._jobs(on_gpu=all(device.name != "cpu" for device in devices))
+        for filling in self.sets:
+            filling.features = filling.target.settle(on_bf16_cpus=on_bf16_cpus)
+        with self._open_sets(name):
+            extractors = {filling.features: (filling.extractor, filling.target.address) for filling in self.lacking}
+            executor.prepare(partial(_start_extractors, self.root, extractors, self.encoders, deadline_s))
+            for filling in self.lacking:
+                filling.show(self._progress)
+            deadly = self._run(executor, self._jobs(on_gpu=on_gpu), is_last_try=False)
             # A job that kills its workers is tried again a part at a time, so that only the harmful part fails.
-            parts = [(each, [part]) for each, parts in self._run(executor, jobs, last=False) for part in parts]
-            self._run(executor, parts, last=True)
+            single_parts = [_Job(job.filling, [part]) for job in deadly for part in job.parts]
+            self._run(executor, single_parts, is_last_try=True)
+
+    def record(self, *, name: str | None) -> None:
+        """In place of `compute`, where no set lacks anything. If the records are up to date, nothing is written."""
+        with self._open_sets(name):
+            pass
+
+    def report(self) -> ExtractReport:
+        now = time.monotonic()
+        by_modality = {filling.features.encoder.modality: filling for filling in self.sets}
+        text, visual = by_modality.get("text"), by_modality.get("visual")
+        starts = [filling.first_job_at for filling in self.sets if filling.first_job_at is not None]
+        return ExtractReport(
+            text=text.counts if text else Counts(),
+            visual=visual.counts if visual else Counts(),
+            text_set=text.features if text else None,
+            visual_set=visual.features if visual else None,
+            failures=in_order(failure for filling in self.sets for failure in filling.failures),
+            workers=len(self._workers),
+            elapsed_s=now - self._began_at,
+            start_s=min(starts, default=now) - self._began_at,
+            spent_s={stage: float(self._spent_s[stage]) for stage in STAGES},
+            words_per_s=text.units_per_s if text else 0.0,
+            frames_per_s=visual.units_per_s if visual else 0.0,
+        )
 
     @contextmanager
-    def open_sets(self, name: str | None) -> Iterator[None]:
+    def _open_sets(self, name: str | None) -> Iterator[None]:
         with ExitStack() as claims:
-            for each in self.sets:
-                create_set(self.root, each.features)
-                claims.enter_context(claim(set_folder(self.root, each.features)))
+            for filling in self.sets:
+                create_set(self.root, filling.features)
+                if self.lacking:
+                    claims.enter_context(claim(set_folder(self.root, filling.features)))
                 if name is not None:
-                    name_set(self.root, each.features, name)
-            for each in self.sets:
-                self._unsaved |= each.plan.contents
+                    name_set(self.root, filling.features, name)
+                self._unsaved_videos |= filling.plan.contents
             self._save()
             try:
                 yield
@@ -120,81 +175,68 @@ class CacheFilling:
                     self._save()
                 raise
             self._save()
-            for each in self.sets:
-                failures = each.plan.failures + each.total.failures
-                update_failures(self.root, each.features, tried=each.plan.subjects, failures=failures)
+            for filling in self.sets:
+                update_failures(self.root, filling.features, tried=filling.plan.subjects, failures=filling.failures)
         warn_of_notes(self._notes)
 
-    def report(self) -> ExtractReport:
-        now, by_modality = time.monotonic(), {each.features.encoder.modality: each for each in self.sets}
-        text, visual = by_modality.get("text"), by_modality.get("visual")
-        failures = (failure for each in self.sets for failure in (*each.plan.failures, *each.total.failures))
-        return ExtractReport(
-            text=text.counts if text else Counts(),
-            visual=visual.counts if visual else Counts(),
-            text_set=text.features if text else None,
-            visual_set=visual.features if visual else None,
-            failures=tuple(sorted(failures, key=lambda failure: (failure.id, failure.start_s or 0))),
-            workers=len(self._workers),
-            elapsed_s=now - self._began,
-            start_s=min((each.span[0] for each in self.sets if each.span), default=now) - self._began,
-            spent_s={stage: float(self._spent_s[stage]) for stage in STAGES},
-            words_per_s=text.units_per_s if text else 0.0,
-            frames_per_s=visual.units_per_s if visual else 0.0,
-        )
+    def _jobs(self, *, on_gpu: bool) -> list[_Job]:
+        jobs = []
+        for filling in self.lacking:
+            for parts in filling.extractor.jobs(filling.plan.missing, filling.features, on_gpu=on_gpu):
+                jobs.append(_Job(filling, parts))
+        return jobs
 
-    def _jobs(self, *, on_gpu: bool) -> list[_Key]:
-        return [
-            (each, parts)
-            for each in self.lacking
-            for parts in each.extractor.jobs(each.plan.missing, each.features, on_gpu=on_gpu)
-        ]
-
-    def _run(self, executor: Executor, jobs: Sequence[_Key], *, last: bool) -> list[_Key]:
-        """Returns the jobs whose workers died, unless this is their last try."""
-        again = []
-        for result in executor.run(((each, parts), partial(_do, each.features, parts)) for each, parts in jobs):
+    def _run(self, executor: Executor, jobs: Sequence[_Job], *, is_last_try: bool) -> list[_Job]:
+        """Returns the jobs whose workers died. At their last try those count as failed instead."""
+        deadly = []
+        tasks = ((job, partial(_do_job, job.filling.features, job.parts)) for job in jobs)
+        for result in executor.run(tasks):
+            job = result.key
             self._workers.add(result.worker)
             if not isinstance(result.error, WorkerDied):
-                self._count(result, result.get())
-            elif last:
-                (outcome := Outcome()).fail(result.key[1][0].subjects, _DIED)
-                self._count(result, outcome)
+                self._count(job.filling, result.get(), result.started_at)
+            elif is_last_try:
+                outcome = Outcome()
+                for part in job.parts:
+                    outcome.fail(part.subjects, _DIED)
+                self._count(job.filling, outcome, result.started_at)
             else:
-                again.append(result.key)
-        return again
+                deadly.append(job)
+        return deadly
 
-    def _count(self, result: Result[_Key], outcome: Outcome) -> None:
-        each, now = result.key[0], time.monotonic()
-        each.span = min(result.started_at, each.span[0] if each.span else now), now
-        each.total.computed += outcome.computed
-        each.total.units += outcome.units
-        each.total.failures += outcome.failures
+    def _count(self, filling: SetFilling, outcome: Outcome, started_at: float) -> None:
+        filling.add(outcome, started_at)
         self._spent_s.update(outcome.spent_s)
         for note, names in outcome.notes.items():
             self._notes[note] += names
         self.digests.remember(outcome.file_digests)
-        self._unsaved |= {id: digest for id, digest in outcome.contents.items() if id not in each.plan.contents}
-        if now - self._last_save > _SAVE_EVERY_S:
+        self._unsaved_videos |= outcome.contents
+        if time.monotonic() - self._saved_at > _SAVE_EVERY_S:
             self._save()
-        each.tell(self._progress)
+        filling.show(self._progress)
 
     def _save(self) -> None:
-        former = {id: digest for each in self.sets for id, digest in each.plan.former_contents.items()}
-        record_video_ids(self.root, self._unsaved, replacing=former)
+        """Record what each video id stands for, and the digests of the files that were read."""
+        former: dict[str, str] = {}
+        for filling in self.sets:
+            former |= filling.plan.former_contents
+        record_video_ids(self.root, self._unsaved_videos, replacing=former)
         self.digests.save()
-        self._unsaved, self._last_save = {}, time.monotonic()
+        self._unsaved_videos = {}
+        self._saved_at = time.monotonic()
 
 
-def _start(
+def _start_extractors(
     cache: Location,
     extractors: Mapping[FeatureSet, tuple[Extractor, str | None]],
     encoders: EncoderPool,
     deadline_s: float,
     worker: Worker,
 ) -> dict[FeatureSet, Compute]:
-    def context(features: FeatureSet, address: str | None) -> Context:
-        return Context(
+    """Runs once on each worker. What it returns becomes `worker.state`."""
+    started = {}
+    for features, (extractor, address) in extractors.items():
+        context = Context(
             features=features,
             load=partial(encoders.load, features, address, worker.device, cache),
             write=partial(_write, cache, features),
@@ -202,25 +244,24 @@ def _start(
             threads=lambda: worker.threads,
             deadline_s=deadline_s,
         )
+        started[features] = worker.cleanup.enter_context(extractor.start(context))
+    return started
 
-    return {
-        features: worker.cleanup.enter_context(extractor.start(context(features, address)))
-        for features, (extractor, address) in extractors.items()
-    }
+
+def _do_job(features: FeatureSet, parts: Sequence[Part], worker: Worker) -> Outcome:
+    compute: Compute = worker.state[features]
+    outcome = Outcome()
+    compute(parts, outcome)
+    return outcome
 
 
 def _write(cache: Location, features: FeatureSet, items: Sequence[Item]) -> None:
     try:
         write_shard(cache, features, items)
-    except PipelineError:
+    except PipelineError:  # A store's refusal is an `OSError` too, and has its own words.
         raise
     except OSError as error:
         raise PipelineError(
             f"Cannot write to the cache {cache}: {error.strerror or error}. "
             "Finished work is kept: check the free space and the permissions, then run again."
         ) from error
-
-
-def _do(features: FeatureSet, parts: Sequence[Part], worker: Worker) -> Outcome:
-    worker.state[features](parts, outcome := Outcome())
-    return outcome

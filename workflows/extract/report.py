@@ -1,4 +1,4 @@
-"""What a run of `extract` did, and where its time went."""
+"""What a run of `extract` or `import` did, and where its time went."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -13,44 +13,63 @@ STAGES = ("hash", "decode", "encode", "write")
 
 @dataclass(frozen=True, kw_only=True)
 class Counts:
-    """Documents, or distinct segments."""
+    """Of documents, or of distinct segments."""
 
     computed: int = 0
+    """Added to the cache by this run."""
     cached: int = 0
+    """There already."""
     failed: int = 0
+    """Tried in vain. The next run tries them again."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class FillReport:
-    """A set is None if the run had no vectors of its kind."""
+    """What a run added to a cache."""
 
     text: Counts
+    """The documents."""
     visual: Counts
+    """The segments."""
     text_set: FeatureSet | None
+    """The set of the word vectors, or None if the run had none."""
     visual_set: FeatureSet | None
+    """The set of the frame vectors, or None if the run had none."""
     failures: tuple[Failure, ...]
+    """The `id`, `start_s`, `end_s` and `reason` of each item that failed."""
 
     def to_json(self) -> dict[str, Any]:
-        sets = {"text": self.text_set and self.text_set.digest, "visual": self.visual_set and self.visual_set.digest}
-        failures = list(map(asdict, self.failures))
-        return {"text": asdict(self.text), "visual": asdict(self.visual), "sets": sets, "failures": failures}
+        """What `--json` prints."""
+        return {
+            "text": asdict(self.text),
+            "visual": asdict(self.visual),
+            "sets": {
+                "text": self.text_set.digest if self.text_set else None,
+                "visual": self.visual_set.digest if self.visual_set else None,
+            },
+            "failures": [asdict(failure) for failure in self.failures],
+        }
 
 
 @dataclass(frozen=True, kw_only=True)
 class ExtractReport(FillReport):
-    """`start_s` is the part of `elapsed_s` before the first task: planning, starting workers, loading models.
-
-    `spent_s` gives the seconds of each stage, summed over the workers; those of decoding are CPU seconds.
-    """
+    """What `extract` added to a cache, and how long it took."""
 
     workers: int
+    """How many took part."""
     elapsed_s: float
+    """The seconds of the whole run."""
     start_s: float
+    """Those before the first task: planning, starting workers, loading models."""
     spent_s: Mapping[str, float]
+    """The seconds to `hash`, `decode`, `encode` and `write`, summed over the workers. Decoding counts CPU seconds."""
     words_per_s: float
+    """From the first task of the text to its last."""
     frames_per_s: float
+    """From the first task of the videos to their last."""
 
     def to_json(self) -> dict[str, Any]:
+        """What `--json` prints."""
         seconds = {"elapsed": self.elapsed_s, "start": self.start_s, **self.spent_s}
         return super().to_json() | {
             "workers": self.workers,
@@ -59,20 +78,33 @@ class ExtractReport(FillReport):
         }
 
 
+def in_order(failures: Iterable[Failure]) -> tuple[Failure, ...]:
+    """By id and time, whatever the order in which the workers finished."""
+    return tuple(sorted(failures, key=lambda failure: (failure.id, failure.start_s or 0)))
+
+
 def describe_failures(failures: Iterable[Failure]) -> list[str]:
     """A line for each document or video, with its first reason."""
     grouped: dict[tuple[str, bool], list[Failure]] = {}
     for failure in failures:
-        grouped.setdefault((failure.id, failure.start_s is None), []).append(failure)
-    lines = []
-    for (id, is_text), (first, *others) in grouped.items():
-        more = f" and {len(others)} more segment{'s' * (len(others) > 1)}" if others else ""
-        subject = f"document '{id}'" if is_text else f"video '{id}' at {first.start_s:g}-{first.end_s:g} s{more}"
-        lines.append(f"{subject}: {first.reason}")
-    return lines
+        is_of_document = failure.start_s is None
+        grouped.setdefault((failure.id, is_of_document), []).append(failure)
+    return [_describe(first, len(others)) for first, *others in grouped.values()]
+
+
+def _describe(first: Failure, others: int) -> str:
+    if first.start_s is None:
+        return f"document '{first.id}': {first.reason}"
+    segments = f"video '{first.id}' at {first.start_s:g}-{first.end_s:g} s"
+    if others == 1:
+        segments += " and 1 more segment"
+    elif others > 1:
+        segments += f" and {others} more segments"
+    return f"{segments}: {first.reason}"
 
 
 def warn_of_notes(notes: Mapping[str, Sequence[str]]) -> None:
-    """Those of `Outcome.notes`."""
+    """Give one warning for each of `Outcome.notes`, however many jobs made it."""
     for note, names in notes.items():
-        warn(note.format(count=len(names), names=name_some(dict.fromkeys(names))))
+        distinct_names = list(dict.fromkeys(names))
+        warn(note.format(count=len(names), names=name_some(distinct_names)))

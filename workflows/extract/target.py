@@ -9,7 +9,7 @@ from features.hardware import supports_bf16
 from features.text.encoder import default_layers
 from storage.cache.identity import EncoderIdentity, FeatureSet, Precision
 from storage.cache.remote import Location
-from storage.cache.sets import SHARDS, name_taken, stored_sets
+from storage.cache.sets import SHARDS, StoredSet, name_taken, set_named, stored_sets
 from storage.cache.tables import list_tables
 from storage.errors import PipelineError, warn
 
@@ -66,25 +66,31 @@ def choose_target(
     root: Location, encoder: EncoderIdentity, layers: tuple[int, ...], *, precision: Precision | None, name: str | None
 ) -> Target:
     """With no precision given, continue the set of that name, or else the fullest of this encoder and these layers."""
-    stored = [each for each in stored_sets(root) if each.features.encoder.modality == encoder.modality]
-    fitting = [
-        each
-        for each in stored
-        if (each.features.encoder.digest, each.features.layers) == (encoder.digest, layers)
-        and precision in (None, each.features.precision)
-    ]
-    for each in stored:
-        if name is not None and name in each.names:
-            if each not in fitting:
-                raise name_taken(root, name, each)
-            return Target(encoder, layers, each.features.precision, is_inherited=precision is None, name=name)
-    sizes = {each.features.precision: len(list_tables(each.folder / SHARDS)) for each in fitting}
-    if precision is None and any(sizes.values()):
-        return Target(encoder, layers, max(sizes, key=sizes.__getitem__), is_inherited=True)
+
+    def fits(stored: StoredSet) -> bool:
+        features = stored.features
+        is_same = features.encoder.digest == encoder.digest and features.layers == layers
+        return is_same and precision in (None, features.precision)
+
+    named = None if name is None else set_named(root, encoder.modality, name)
+    if name is not None and named is not None:
+        if not fits(named):
+            raise name_taken(root, name, named)
+        return Target(encoder, layers, named.features.precision, is_inherited=precision is None, name=name)
+    if precision is None:
+        fitting = [stored for stored in stored_sets(root, encoder.modality) if fits(stored)]
+        fullest = max(fitting, key=_count_shards, default=None)
+        if fullest is not None and _count_shards(fullest) > 0:
+            return Target(encoder, layers, fullest.features.precision, is_inherited=True)
     return Target(encoder, layers, precision)
 
 
+def _count_shards(stored: StoredSet) -> int:
+    return len(list_tables(stored.folder / SHARDS))
+
+
 def choose_layers(encoder: EncoderIdentity, layers: Sequence[int] | None) -> tuple[int, ...]:
+    """The text layers to store: those asked for, in order, or else the usual ones."""
     if layers is None:
         return default_layers(encoder.depth)
     if not layers or not all(layer in range(1, encoder.depth + 1) for layer in layers):

@@ -60,7 +60,7 @@ def _sampling_of(cache: Cache, name: str | None, given: Sampling) -> Sampling:
     samplings = set()
     for part in features.stored:
         settings = part.encoder.settings.get("sampling")
-        if settings and not part.encoder.imported:
+        if settings and part.encoder.decodes_videos:
             samplings.add(Sampling(settings["mode"], settings["seed"]))
     if len(samplings) != 1:
         raise PipelineError(f"Set {features.digest} has no one sampling of frames. Give other --visual-features.")

@@ -15,7 +15,7 @@ from storage.cache.joined import join
 from storage.cache.layout import is_cache
 from storage.cache.reader import Cache
 from storage.cache.remote import Location, cache_root
-from storage.cache.selection import find_set, how_to_fill
+from storage.cache.selection import find_set
 from storage.document import Document
 from storage.errors import PipelineError, warn
 from storage.model_folder import Origin
@@ -104,21 +104,17 @@ def features_for(
     warn_of_other_languages(documents, origin.text.encoder)
     if origin.visual is None and (videos is not None or options.visual_features not in (None, "none")):
         warn("The model was trained on text alone, so the video is not used.")
-    if videos is not None and visuals and all(each.trained_on.encoder.imported for each in visuals):
+    if videos is not None and visuals and not any(each.trained_on.encoder.decodes_videos for each in visuals):
         warn("The model was trained on imported vectors, so --videos is not used.")
     videos = videos if videos and segments_by_video(documents) else None
 
     extractors, found = [], [each.find(root, documents) for each in (*texts, *visuals)]
     for each, existing in zip((*texts, *visuals), found, strict=True):
-        if extractor := extractor_for(target := each.target(existing), videos, options.frame_rate):
-            extractors.append((extractor, target))
-        elif each in texts and existing and root:
-            Cache(root).require_words(documents, existing)
-        elif each in texts:
-            advice = how_to_fill("DIR", target.encoder)
-            raise PipelineError(f"The model reads imported word vectors, so it needs a --cache with them. {advice}")
+        target = each.target(existing)
+        extractors.append((extractor_for(target, videos, options.frame_rate), target))
     if root is None:
-        weights = [require_weights(target, encoders, FileDigests(None)) for _, target in extractors if documents]
+        encoded = [target for extractor, target in extractors if extractor.needs_encoder and documents]
+        weights = [require_weights(target, encoders, FileDigests(None)) for target in encoded]
         workload = Workload(bytes_each=sum(2 * x.weights_bytes for x in weights), reads=[videos] if videos else [])
         return LiveVectors(extractors, origin.text, origin.layers, visual, encoders).of, workload
 

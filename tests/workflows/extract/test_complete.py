@@ -19,7 +19,7 @@ def complete(documents, *, cache, text, visual, videos, text_model=None, vision_
         replace(target, address=model) for target, model in ((text, text_model), (visual, vision_model)) if target
     ]
     extractors = [(completing.extractor_for(target, videos, None), target) for target in targets]
-    return completing.complete(documents, [each for each in extractors if each[0]], cache=cache)
+    return completing.complete(documents, extractors, cache=cache)
 
 
 @pytest.fixture

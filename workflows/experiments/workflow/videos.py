@@ -56,7 +56,7 @@ def _sets_from_videos(cells: Sequence[Cell]) -> set[FeatureSet]:
     """The stored visual sets that the cells read, without those of imported vectors."""
     visuals = [cell.plan.origin.visual for cell in cells]
     stored = {part for visual in visuals if visual for part in visual.stored}
-    return {features for features in stored if not features.encoder.imported}
+    return {features for features in stored if features.encoder.decodes_videos}
 
 
 def _does_without_video(file: Workflow, cells: Sequence[Cell]) -> bool:

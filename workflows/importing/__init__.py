@@ -1,1 +1,0 @@
-"""The `import` job: a feature set of vectors computed elsewhere."""
