@@ -38,8 +38,9 @@ def require_writable(path: Path) -> None:
 def move_in(temporaries: Mapping[Path, Path]) -> None:
     """Give each path its temporary file or folder. All are on the disk before any moves; the last is the commit."""
     for temporary in temporaries.values():
-        for each in (*temporary.rglob("*"), temporary):
-            _sync(each)
+        for inner in temporary.rglob("*"):
+            _sync(inner)
+        _sync(temporary)
     for path, temporary in temporaries.items():
         temporary.replace(path)
         _sync(path.parent)
@@ -83,11 +84,15 @@ def atomic_folder(path: Path) -> Iterator[Path]:
     """
     refuse_url(path)
     path = path.resolve()
-    temporary, former = temporary_name(path), temporary_name(path)
+    temporary = temporary_name(path)
+    former = temporary_name(path)
     temporary.mkdir(parents=True)
     try:
         yield temporary
-        move_in({former: path, path: temporary} if path.exists() else {path: temporary})
+        if path.exists():  # A rename cannot replace a folder that holds files, so that one moves aside first.
+            move_in({former: path, path: temporary})
+        else:
+            move_in({path: temporary})
         shutil.rmtree(former, ignore_errors=True)
     finally:
         shutil.rmtree(temporary, ignore_errors=True)

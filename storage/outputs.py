@@ -177,13 +177,13 @@ def claim_folder(
     earlier run wrote are removed, like any of `names` that this run does not write after all.
     `proven` are names whose content shows that they are ours, which counts where the list does not know them.
     """
-    folder, names = folder.expanduser(), tuple(names)
+    folder = folder.expanduser()
     if folder.exists() and not folder.is_dir():
         raise PipelineError(f"{folder} is a file. Give a folder for {kind}.")
     require_writable(folder / "file")
     output = Output(
         folder=folder,
-        names=names,
+        names=tuple(names),
         kind=kind,
         overwrite=overwrite,
         inputs=tuple(inputs),

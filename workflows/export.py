@@ -21,7 +21,8 @@ from storage.outputs import claim_folder
 from storage.progress import Progress, silent
 from workflows.corpus.reading import Source, read
 
-WORDS, SEGMENTS = "words.parquet", "segments.parquet"
+WORDS = "words.parquet"
+SEGMENTS = "segments.parquet"
 
 _ROW_GROUP_BYTES = 32 << 20
 _WORD_COLUMNS = [("doc_id", pa.string()), ("word_index", pa.int64()), ("word", pa.string())]
@@ -39,6 +40,8 @@ _Part = tuple[Sequence[Sequence[Any]], Vectors]
 
 @dataclass(frozen=True)
 class ExportedTable:
+    """A file that `export` wrote, and the number of its rows."""
+
     path: Path
     rows: int
 
@@ -55,12 +58,15 @@ def export(
 ) -> dict[str, ExportedTable]:
     """Write `words.parquet` with the last stored layer, and `segments.parquet`, each if the cache has such features.
 
-    Either set may be "none". A sentence without a visual vector has no row. The tables of an earlier export are
-    replaced if nobody has changed them, and any other file of these names needs `overwrite`.
+    Either set may be "none". A sentence without a visual vector has no row. The result has the `path` and `rows` of
+    "words" and "segments". The tables of an earlier export are replaced if nobody has changed them, and any other file
+    of these names needs `overwrite`.
     """
-    documents, out = read(corpus), Path(out).expanduser()
+    documents = read(corpus)
+    out = Path(out).expanduser()
     cache = cache if isinstance(cache, Cache) else Cache(cache)
-    text, visual = find_set(cache, "text", text_features), find_set(cache, "visual", visual_features)
+    text = find_set(cache, "text", text_features)
+    visual = find_set(cache, "visual", visual_features)
     if not text and not visual:
         raise PipelineError(f"There is nothing to export from {cache.path}. Name a set, or run `pipeline extract`.")
     names = [name for name, features in ((WORDS, text), (SEGMENTS, visual)) if features]
@@ -68,7 +74,7 @@ def export(
     if text:
         cache.require_words(documents, text)
 
-    def counted(stage: str) -> Iterator[Document]:
+    def with_progress(stage: str) -> Iterator[Document]:
         for done, document in enumerate(documents, 1):
             yield document
             progress(stage, done, len(documents))
@@ -76,11 +82,11 @@ def export(
     tables = {}
     with output.writing() as temporaries:
         if text:
-            parts = (_words(cache, document, text) for document in counted("exporting words"))
+            parts = (_words(cache, document, text) for document in with_progress("exporting words"))
             rows = _write(temporaries[WORDS], _WORD_COLUMNS, text.encoder.width, parts)
             tables["words"] = ExportedTable(out / WORDS, rows)
         if visual:
-            parts = (_segments(cache, document, visual) for document in counted("exporting segments"))
+            parts = (_segments(cache, document, visual) for document in with_progress("exporting segments"))
             rows = _write(temporaries[SEGMENTS], _SEGMENT_COLUMNS, visual.rows_per_step * visual.encoder.width, parts)
             tables["segments"] = ExportedTable(out / SEGMENTS, rows)
     if visual:
@@ -95,12 +101,12 @@ def _words(cache: Cache, document: Document, features: FeatureSet) -> _Part:
 
 def _segments(cache: Cache, document: Document, features: FeatureSet) -> _Part:
     vectors, mask = cache.segments(document, features)
-    sentences = zip(document.sentences, cache.frame_times(document, features), mask, strict=True)
-    rows = [
-        (storable(document.id), index, *(sentence.time or (None, None)), times_s)
-        for index, (sentence, times_s, has_vector) in enumerate(sentences)
-        if has_vector
-    ]
+    frame_times_s = cache.frame_times(document, features)
+    rows = []
+    for index, sentence in enumerate(document.sentences):
+        if mask[index]:
+            start_s, end_s = sentence.time or (None, None)
+            rows.append((storable(document.id), index, start_s, end_s, frame_times_s[index]))
     return rows, vectors[mask]
 
 
@@ -110,8 +116,9 @@ def _write(path: Path, columns: list[tuple[str, pa.DataType]], width: int, parts
     count = 0
     with pq.ParquetWriter(path, schema, use_dictionary=["doc_id"]) as writer:
         for rows, vectors in _row_groups(parts):
-            arrays = [*map(list, zip(*rows, strict=True)), pa.FixedSizeListArray.from_arrays(vectors.ravel(), width)]
-            writer.write_table(pa.table(arrays, schema=schema))
+            by_column = [list(column) for column in zip(*rows, strict=True)]
+            vector_column = pa.FixedSizeListArray.from_arrays(vectors.ravel(), width)
+            writer.write_table(pa.table([*by_column, vector_column], schema=schema))
             count += len(rows)
     return count
 
@@ -125,18 +132,19 @@ def _row_groups(parts: Iterable[_Part]) -> Iterator[_Part]:
         arrays.append(vectors)
         if len(rows) * vectors.shape[1] * vectors.itemsize >= _ROW_GROUP_BYTES:
             yield rows, np.concatenate(arrays)
-            rows, arrays = [], []
+            rows = []
+            arrays = []
     if rows:
         yield rows, np.concatenate(arrays)
 
 
 def _warn_of_gaps(cache: Cache, documents: Sequence[Document], features: FeatureSet) -> None:
-    gaps = [
-        document.id
-        for document in documents
-        for segment, has_vector in zip(segments_of(document), cache.segment_mask(document, features), strict=True)
-        if segment and not has_vector
-    ]
+    gaps = []
+    for document in documents:
+        mask = cache.segment_mask(document, features)
+        for segment, has_vector in zip(segments_of(document), mask, strict=True):
+            if segment and not has_vector:
+                gaps.append(document.id)
     if gaps:
         warn(
             f"{len(gaps)} of the timed sentences have no visual vector, and so no row "

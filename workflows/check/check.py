@@ -32,17 +32,24 @@ class Shared:
 
 @dataclass(frozen=True, kw_only=True)
 class CheckReport:
-    """`videos` and `shared` are None unless they were asked for."""
+    """What `check` found."""
 
     statistics: Statistics
+    """The counts of documents, words, mentions, and links or clusters."""
     faults: tuple[Fault, ...]
+    """Each annotation that could not be read, with its file and line."""
     repeated_ids: tuple[str, ...]
+    """The ids that several documents have."""
     videos: VideoCheck | None
+    """Which videos are found, missing, too short or unusable. It is None unless `videos` was given."""
     shared: tuple[Shared, ...] | None
+    """The documents that the other corpus has too. It is None unless `against` was given."""
     left_out: dict[str, int] = field(default_factory=dict)
     """What the files hold and a document cannot. It is no fault."""
     skipped: tuple[Skip, ...] = ()
+    """Each file and line that was not used, with the reason."""
     guessed_encodings: dict[str, str] = field(default_factory=dict)
+    """The code page in which each file that is not Unicode was read."""
 
     @property
     def problems(self) -> int:
@@ -66,10 +73,11 @@ def check(
     encoding: str | None = None,
     progress: Progress = silent,
 ) -> CheckReport:
-    """Statistics and annotation faults; with `videos`, their coverage; with `against`, the documents that it has too.
+    """Count what a corpus holds, and list its faults. What is found is returned, and neither raised nor warned of.
 
-    What is found is returned, and neither raised nor warned of. `frame_rate` is for videos kept as folders of pictures.
-    The documents in `CheckReport.shared` are those that `exclude` would leave out of training.
+    With `videos`, it also finds the steps whose video is missing or too short; `frame_rate` is for videos kept as
+    folders of pictures. With `against`, it lists the documents that the other corpus has too, which are those that
+    `exclude` would leave out of training.
     """
     if frame_rate is not None and videos is None:
         raise PipelineError("--frame-rate describes folders of pictures under --videos. Give that too.")
