@@ -35,6 +35,7 @@ class Excerpt:
 
     @property
     def words(self) -> tuple[str, ...]:
+        """Its part of the document's words."""
         return self.document.words[self.start : self.end]
 
     @property

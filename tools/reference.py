@@ -236,7 +236,7 @@ def _syntax_of(definition: Any) -> Any:
 
 
 def _python_api() -> Iterator[str]:
-    public = {name: getattr(pipeline, name) for name in pipeline.__all__}
+    public = {name: getattr(pipeline, name) for name in dir(pipeline)}
     functions = {name: value for name, value in public.items() if inspect.isfunction(value)}
     classes = {name: value for name, value in public.items() if inspect.isclass(value)}
     modules = {name: value for name, value in public.items() if inspect.ismodule(value)}

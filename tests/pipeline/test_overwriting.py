@@ -165,6 +165,14 @@ def test_a_model_or_a_cache_is_not_replaced_by_another_kind_of_output(project, r
     assert is_refused(f"convert test.jsonl --to jsonl --out {record}")
 
 
+def test_the_demo_refuses_an_edited_report_before_it_works(project):
+    persons_file("out/.pipeline-demo")
+    persons_file("out/report.html")
+    with pytest.raises(pipeline.PipelineError, match=r"report\.html exists"):
+        invoke("demo --out out --text-model bert --vision-model vit")
+    assert not Path("out/cache").exists()
+
+
 def test_an_input_is_not_replaced_even_with_overwrite(project):
     before = contents()
     for line in (

@@ -9,6 +9,7 @@ from storage.atomic import refuse_url, write_text
 from storage.document import Document
 from storage.errors import PipelineError
 from storage.model_folder import claim_model_folder
+from storage.outputs import claim_file
 from storage.progress import Progress, silent
 from workflows.bundled import DEMO_RECIPES
 from workflows.corpus.reading import read
@@ -52,6 +53,7 @@ def run_demo(
 ) -> Demo:
     folder = _prepare_folder(out.expanduser(), overwrite=overwrite)
     claim_model_folder(folder.model, overwrite=overwrite)
+    claim_file(folder.report, "a report", overwrite=overwrite)  # The command adds it at the end.
     predictions = choose_destination(folder.predicted, "jsonl", predictions=True, overwrite=overwrite)
     training = read(folder.train)
     test = read(folder.test)
