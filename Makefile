@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP ?= $(BIN)/python -m pip
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test test-wheel lint lock
+.PHONY: install demo test test-wheel test-newest test-oldest lint lock
 
 install: $(INSTALLED)
 
@@ -22,6 +22,13 @@ test: install
 
 test-wheel: install
 	$(BIN)/pytest -m wheel tests/wheel
+
+# These two make environments of their own, and download several GB the first time.
+test-newest: install
+	.ci/test-newest
+
+test-oldest: install
+	.ci/test-oldest
 
 lint: install
 	$(BIN)/ruff check .
