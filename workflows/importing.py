@@ -19,7 +19,7 @@ from storage.document import Document
 from storage.errors import PipelineError, name_some, warn
 from storage.progress import Progress, silent
 from workflows.corpus.reading import Source, read
-from workflows.executor.in_process import in_process
+from workflows.executor.options import in_process
 from workflows.extract.filling import CacheFilling, SetFilling
 from workflows.extract.report import Counts, FillReport, in_order
 from workflows.extract.target import Target

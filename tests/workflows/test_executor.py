@@ -16,8 +16,7 @@ from features.extractor import Context, Outcome
 from features.hardware import DeviceLost
 from tests.support.clusters import Cluster, wait_for
 from workflows.executor.executor import WorkerDied, Workload
-from workflows.executor.in_process import in_process
-from workflows.executor.options import on_dask
+from workflows.executor.options import in_process, on_dask
 
 
 @pytest.fixture(scope="module")

@@ -1,11 +1,16 @@
-"""From --workers and --scheduler to an executor. A run with nothing to do never imports Dask."""
+"""Start an executor: on Dask, by --workers and --scheduler, or in this process.
 
-from collections.abc import Iterator
+Dask is imported late, so that a run with nothing to do never pays for it.
+"""
+
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeAlias
 
+from features.hardware import choose_device, require_working, supports_bf16
 from storage.errors import PipelineError, refuse_secrets
-from workflows.executor.executor import Executor, Workload
+from workflows.executor.executor import Device, Executor, Job, Key, Result, Worker, Workload
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -49,3 +54,33 @@ def configured_s(key: str, default_s: float) -> float:
     from dask.utils import parse_timedelta
 
     return float(parse_timedelta(dask.config.get(f"pipeline.{key}", default_s)))
+
+
+@contextmanager
+def in_process(*, device: str = "cpu") -> Iterator[Executor]:
+    """Jobs run in this process, one after another."""
+    worker = Worker(device=choose_device(device))
+    with worker.cleanup:
+        yield _InProcess(worker)
+
+
+class _InProcess:
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+
+    def devices(self) -> list[Device]:
+        return [Device(self._worker.device, supports_bf16(self._worker.device))]
+
+    def prepare(self, setup: Job) -> None:
+        self._worker.state = setup(self._worker)
+
+    def run(self, jobs: Iterable[tuple[Key, Job]]) -> Iterator[Result[Key]]:
+        for key, job in jobs:
+            started_at = time.monotonic()
+            value = error = None
+            try:
+                value = job(self._worker)
+            except Exception as raised:
+                require_working(self._worker.device)
+                error = raised
+            yield Result(key=key, worker="this process", started_at=started_at, value=value, error=error)

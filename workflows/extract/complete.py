@@ -26,7 +26,7 @@ from storage.document import Document
 from storage.errors import PipelineError, name_some, warn
 from storage.progress import Progress, silent
 from workflows.executor.executor import Executor, Workload
-from workflows.executor.in_process import in_process
+from workflows.executor.options import in_process
 from workflows.extract.filling import CacheFilling, SetFilling
 from workflows.extract.report import describe_failures
 from workflows.extract.target import Target, plan_target

@@ -20,8 +20,7 @@ from storage.progress import Progress
 from storage.sameness import SEEN_BY, Seen
 from storage.unlabelled import without_labels
 from workflows.executor.executor import Device, Executor, Job, Key, Result, Worker, Workload, in_order
-from workflows.executor.in_process import in_process
-from workflows.executor.options import Scheduler, on_dask
+from workflows.executor.options import Scheduler, in_process, on_dask
 from workflows.extract.complete import report_failures
 from workflows.extract.report import warn_of_notes
 from workflows.own_thread import run_torch

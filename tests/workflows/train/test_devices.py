@@ -41,7 +41,7 @@ def device(request, monkeypatch):
     monkeypatch.setattr("workflows.train.train.check_device", lambda device: None)
     monkeypatch.setattr("features.hardware.try_device", lambda device: (device.replace("auto", "cpu"), None))
     monkeypatch.setattr("workflows.train.training.supports_bf16", lambda device: False)
-    monkeypatch.setattr("workflows.executor.in_process.require_working", lambda device: None)
+    monkeypatch.setattr("workflows.executor.options.require_working", lambda device: None)
     with OtherDevice():
         yield "meta"
 
