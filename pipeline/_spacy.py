@@ -1,6 +1,7 @@
 """The spaCy component `anaphora`, which spaCy finds by its entry point."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from spacy.language import Language
@@ -18,10 +19,15 @@ from heads.tasks import CLUSTERS
     assigns=["doc.spans"],
 )
 class Anaphora:
-    """Puts each cluster of several mentions in `doc.spans`, as `coref_clusters_1` and so on, in the text's order."""
+    """Puts each cluster of several mentions in `doc.spans`, as `coref_clusters_1` and so on, in the text's order.
+
+    The model reads spaCy's own tokens and sentences, so it is given documents and not text.
+    """
 
     def __init__(self, nlp: Language, name: str, model: str, prefix: str, threshold: float | None, device: str) -> None:
-        self.name, self._prefix, self._threshold = name, prefix, threshold
+        self.name = name
+        self._prefix = prefix
+        self._threshold = threshold
         self._model = pipeline.load(model, device=device)
         if self._model.record.origin.task != CLUSTERS.name:
             raise pipeline.PipelineError(
@@ -33,33 +39,50 @@ class Anaphora:
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
         for docs in minibatch(stream, batch_size):
-            tokens = [[token for token in doc if not token.is_space] for doc in docs]
-            documents = [_document(str(number), *each) for number, each in enumerate(zip(docs, tokens, strict=True))]
-            resolved = self._model.predict(pipeline.Corpus(tuple(documents)), threshold=self._threshold)
-            for doc, own, document in zip(docs, tokens, resolved, strict=True):
-                self._annotate(doc, own, document)
+            documents = tuple(_as_document(doc, str(number)) for number, doc in enumerate(docs))
+            resolved = self._model.predict(pipeline.Corpus(documents), threshold=self._threshold)
+            for doc, document in zip(docs, resolved, strict=True):
+                self._annotate(doc, document)
                 yield doc
 
-    def _annotate(self, doc: Doc, tokens: list[Token], document: pipeline.Document) -> None:
-        for key in [key for key in doc.spans if key.removeprefix(f"{self._prefix}_").isdigit() and not key.isdigit()]:
-            del doc.spans[key]
-        ranges = [(tokens[mention.start].i, tokens[mention.end - 1].i + 1) for mention in document.mentions]
-        clusters = sorted(sorted(ranges[index] for index in each) for each in document.clusters if len(each) > 1)
-        for number, cluster in enumerate(clusters, 1):
-            doc.spans[f"{self._prefix}_{number}"] = [doc[start:end] for start, end in cluster]
+    def _annotate(self, doc: Doc, document: pipeline.Document) -> None:
+        for key in list(doc.spans):  # Those of an earlier run, which may have found more clusters.
+            if re.fullmatch(rf"{re.escape(self._prefix)}_\d+", key):
+                del doc.spans[key]
+
+        words = _words(doc)
+        token_ranges = [(words[mention.start].i, words[mention.end - 1].i + 1) for mention in document.mentions]
+        clusters = [sorted(token_ranges[index] for index in cluster) for cluster in document.clusters]
+        clusters = sorted(ranges for ranges in clusters if len(ranges) > 1)
+        for number, ranges in enumerate(clusters, 1):
+            doc.spans[f"{self._prefix}_{number}"] = [doc[start:end] for start, end in ranges]
 
 
-def _document(id: str, doc: Doc, tokens: list[Token]) -> pipeline.Document:
-    """With the sentences of the doc, or else of spaCy's rules, and any speakers in `token._.speaker`."""
+def _words(doc: Doc) -> list[Token]:
+    return [token for token in doc if not token.is_space]
+
+
+def _as_document(doc: Doc, id: str) -> pipeline.Document:
+    """With any speakers in `token._.speaker`."""
+    words = _words(doc)
+    has_speakers = Token.has_extension("speaker")
+    speakers = [word._.speaker if has_speakers else None for word in words]
+    bounds = pairwise([*_sentence_starts(doc, words, speakers), len(words)])
+    sentences = tuple(pipeline.Sentence(start, end, speaker=speakers[start]) for start, end in bounds)
+    return pipeline.Document(id, tuple(word.text for word in words), sentences)
+
+
+def _sentence_starts(doc: Doc, words: Sequence[Token], speakers: Sequence[str | None]) -> list[int]:
+    """Those of the doc, or else of spaCy's rules, and one at each change of speaker."""
     if doc.has_annotation("SENT_START"):
-        opens = [bool(token.is_sent_start) for token in doc]
+        opens_sentence = [bool(token.is_sent_start) for token in doc]
     else:
-        [opens] = Sentencizer().predict([doc])
-    speakers = [token._.speaker if Token.has_extension("speaker") else None for token in tokens]
-    starts = [
-        at
-        for at, token in enumerate(tokens)
-        if not at or any(opens[tokens[at - 1].i + 1 : token.i + 1]) or speakers[at] != speakers[at - 1]
-    ]
-    sentences = [pipeline.Sentence(a, b, speaker=speakers[a]) for a, b in pairwise([*starts, len(tokens)])]
-    return pipeline.Document(id, tuple(token.text for token in tokens), tuple(sentences))
+        [opens_sentence] = Sentencizer().predict([doc])
+
+    starts = [0] if words else []
+    for position in range(1, len(words)):
+        # The token that opens a sentence may be white space before its first word.
+        tokens_since_last_word = slice(words[position - 1].i + 1, words[position].i + 1)
+        if any(opens_sentence[tokens_since_last_word]) or speakers[position] != speakers[position - 1]:
+            starts.append(position)
+    return starts

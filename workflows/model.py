@@ -252,7 +252,8 @@ def _preset_of(origin: Origin, given: str | type | Preset | None, folder: Path) 
         return found
     if origin.code is None and ":" not in origin.preset:
         return find_preset(origin.preset)
-    if installed := registered(origin.preset):
+    installed = registered(origin.preset)
+    if installed:
         return installed
     example = origin.preset if ":" in origin.preset else "FILE.py:Class"
     raise PipelineError(

@@ -3,8 +3,8 @@
 OpenMP keeps a team of helpers for each thread that has computed. A forked child inherits the team without the
 helpers, and waits for them for ever. A new thread gets a new team, so work on the CPU is done in one.
 
-Calls also take turns. Torch has one thread count and one random state for a process, and our work sets both for a
-while, so two calls at once could change each other's numbers.
+Calls also take turns. Building a network or loading an encoder changes torch's random state and defaults for a
+while, and a process has only one set of them. Little is lost, since each call uses all of torch's threads.
 """
 
 import ctypes

@@ -2,4 +2,6 @@
 
 from pathlib import Path
 
-MODELS, WORKFLOWS, DEMO_RECIPES = (Path(__file__).with_name(name) for name in ("models", "workflows", "demo"))
+MODELS = Path(__file__).with_name("models")
+WORKFLOWS = Path(__file__).with_name("workflows")
+DEMO_RECIPES = Path(__file__).with_name("demo")

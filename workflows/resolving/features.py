@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from features.catalogue import EncoderPool, own_encoder_address
@@ -44,25 +45,37 @@ class FeatureOptions:
         if self.cache is None and (self.text_features is not None or self.visual_features not in (None, "none")):
             raise PipelineError("A feature set is named, but no cache. Give --cache, or leave the name out.")
 
+    @property
+    def root(self) -> Location | None:
+        """Where the cache is."""
+        if self.cache is None:
+            return None
+        return self.cache.path if isinstance(self.cache, Cache) else cache_root(self.cache)
+
 
 Supply = Callable[[Sequence[Document], Worker, Outcome], FeatureSource]
-"""It travels to the workers. Segments that fail are added to the outcome."""
+"""Gives the vectors of a batch of documents. It travels to the workers, and adds segments that fail to the outcome."""
 
 
 @dataclass(frozen=True)
-class _Wanted:
-    """One of the sets that a model reads, the `name` that the user gave it, and where its weights are now."""
+class _WantedSet:
+    """A feature set that a model reads. A model that reads several side by side has one of these for each part."""
 
     trained_on: FeatureSet
     layers: Sequence[int]
-    name: FeatureSet | str | None
-    model: str | None
+    """Those that the model reads."""
     is_part: bool
+    name: FeatureSet | str | None
+    """The set of the cache that the user chose."""
+    model: str | None
+    """Where the user said that its encoder is now."""
+    found: FeatureSet | None = None
+    """The set of the cache that serves, which may have another precision or more layers."""
 
-    def find(self, root: Location | None, documents: Sequence[Document]) -> FeatureSet | None:
+    def looked_up(self, root: Location | None, documents: Sequence[Document]) -> "_WantedSet":
         if root is None or (self.name is None and not is_cache(root)):
-            return None
-        encoder, own = self.trained_on.encoder, [self.trained_on.digest]
+            return self
+        encoder = self.trained_on.encoder
         found = find_set(
             Cache(root),
             encoder.modality,
@@ -70,20 +83,21 @@ class _Wanted:
             encoder=encoder,
             layers=self.layers,
             documents=documents,
-            hints=own,
+            hints=[self.trained_on.digest],
         )
-        # Parts are aligned by the layers that they store.
-        return None if found and self.is_part and found.layers != self.trained_on.layers else found
+        # Parts are aligned by the layers that they store, so a part must store just those of training.
+        if found is None or (self.is_part and found.layers != self.trained_on.layers):
+            return self
+        return replace(self, found=found)
 
-    def target(self, found: FeatureSet | None) -> Target:
+    def target(self) -> Target:
         """A new set stores the layers of the model's own, so that a later `extract` continues it."""
-        address = self.model and (own_encoder_address(self.model) or self.model)
-        if found is None:
-            return Target(self.trained_on.encoder, self.trained_on.layers, None, address=address)
+        encoder = self.trained_on.encoder
+        address = (own_encoder_address(self.model) or self.model) if self.model else None
+        if self.found is None:
+            return Target(encoder, self.trained_on.layers, None, address=address)
         name = self.name.digest if isinstance(self.name, FeatureSet) else self.name
-        return Target(
-            self.trained_on.encoder, found.layers, found.precision, is_inherited=True, name=name, address=address
-        )
+        return Target(encoder, self.found.layers, self.found.precision, is_inherited=True, name=name, address=address)
 
 
 def features_for(
@@ -94,50 +108,82 @@ def features_for(
     executor: Callable[[Workload], AbstractContextManager[Executor]],
     progress: Progress,
 ) -> tuple[Supply, Workload]:
-    cache, videos = options.cache, None if options.videos is None else Path(options.videos)
-    root = cache.path if isinstance(cache, Cache) else None if cache is None else cache_root(cache)
+    """Where the vectors will come from, and what a worker needs for that. A cache is completed first."""
+    root = options.root
     documents = [document for document in documents if document.words]
-    visual = None if options.visual_features == "none" else origin.visual
-    texts = _wanted(origin.text, origin.layers, options.text_features, options.text_model, root)
-    visuals = _wanted(visual, (), options.visual_features, options.vision_model, root) if visual else []
-
     warn_of_other_languages(documents, origin.text.encoder)
-    if origin.visual is None and (videos is not None or options.visual_features not in (None, "none")):
-        warn("The model was trained on text alone, so the video is not used.")
-    if videos is not None and visuals and not any(each.trained_on.encoder.decodes_videos for each in visuals):
-        warn("The model was trained on imported vectors, so --videos is not used.")
-    videos = videos if videos and segments_by_video(documents) else None
+    _warn_of_unused_video(origin, options)
 
-    extractors, found = [], [each.find(root, documents) for each in (*texts, *visuals)]
-    for each, existing in zip((*texts, *visuals), found, strict=True):
-        target = each.target(existing)
-        extractors.append((extractor_for(target, videos, options.frame_rate), target))
+    visual = None if options.visual_features == "none" else origin.visual
+    wanted = _wanted_sets(origin.text, origin.layers, options.text_features, options.text_model, root)
+    if visual:
+        wanted += _wanted_sets(visual, (), options.visual_features, options.vision_model, root)
+    wanted = [wanted_set.looked_up(root, documents) for wanted_set in wanted]
+
+    videos = Path(options.videos) if options.videos is not None and segments_by_video(documents) else None
+    targets = [wanted_set.target() for wanted_set in wanted]
+    extractors = [(extractor_for(target, videos, options.frame_rate), target) for target in targets]
+
     if root is None:
-        encoded = [target for extractor, target in extractors if extractor.needs_encoder and documents]
-        weights = [require_weights(target, encoders, FileDigests(None)) for target in encoded]
-        workload = Workload(bytes_each=sum(2 * x.weights_bytes for x in weights), reads=[videos] if videos else [])
-        return LiveVectors(extractors, origin.text, origin.layers, visual, encoders).of, workload
+        weights_bytes = 0
+        for extractor, target in extractors:
+            if documents and extractor.needs_encoder:
+                weights_bytes += require_weights(target, encoders, FileDigests(None)).weights_bytes
+        live = LiveVectors(extractors, origin.text, origin.layers, visual, encoders)
+        return live.encode, Workload(bytes_each=2 * weights_bytes, reads=[videos] if videos else [])
 
-    completed = complete(documents, extractors, cache=root, encoders=encoders, executor=executor, progress=progress)
+    cache = complete(documents, extractors, cache=root, encoders=encoders, executor=executor, progress=progress)
     # Look again, since the vectors may have gone into a new set.
-    found = [each.find(root, documents) or x for x, each in zip(found, (*texts, *visuals), strict=True)]
-    words = join([x or each.trained_on for x, each in zip(found, texts, strict=False)])
-    frames = [each for each in found[len(texts) :] if each]
-    seen = join(frames) if frames and len(frames) == len(visuals) else None
-    return CachedVectors(completed, words, origin.layers, seen).of, Workload(reads=[root])
+    wanted = [wanted_set.looked_up(root, documents) for wanted_set in wanted]
+    return partial(_same_for_any_batch, _cached_vectors(cache, wanted, origin.layers)), Workload(reads=[root])
 
 
-def _wanted(
+def _warn_of_unused_video(origin: Origin, options: FeatureOptions) -> None:
+    if origin.visual is None:
+        if options.videos is not None or options.visual_features not in (None, "none"):
+            warn("The model was trained on text alone, so the video is not used.")
+    elif options.videos is not None and not any(part.encoder.decodes_videos for part in origin.visual.stored):
+        warn("The model was trained on imported vectors, so --videos is not used.")
+
+
+def _wanted_sets(
     trained_on: FeatureSet,
     layers: Sequence[int],
     name: str | FeatureSet | None,
     model: str | None,
     root: Location | None,
-) -> list[_Wanted]:
-    if not (parts := trained_on.parts):
-        return [_Wanted(trained_on, layers, name, model, is_part=False)]
-    names = Cache(root).select(trained_on.encoder.modality, name).stored if name and root else [None] * len(parts)
-    models = model.split("+") if model else [None] * len(parts)
+) -> list[_WantedSet]:
+    """For several sets side by side, the user gives `name` and `model` as `a+b`."""
+    parts = trained_on.parts
+    if not parts:
+        return [_WantedSet(trained_on, layers, is_part=False, name=name, model=model)]
+
+    not_given = [None] * len(parts)
+    names = Cache(root).select(trained_on.encoder.modality, name).stored if name and root else not_given
+    models = model.split("+") if model else not_given
     if not len(names) == len(models) == len(parts):
         raise PipelineError(f"The model reads {trained_on.encoder.model} side by side. Name as many, as a+b.")
-    return [_Wanted(part, part.layers, names[at], models[at], is_part=True) for at, part in enumerate(parts)]
+    return [
+        _WantedSet(part, part.layers, is_part=True, name=names[index], model=models[index])
+        for index, part in enumerate(parts)
+    ]
+
+
+def _cached_vectors(cache: Cache, wanted: Sequence[_WantedSet], layers: Sequence[int]) -> CachedVectors:
+    """The video is read only if the cache has every visual set of the model."""
+    texts = []
+    visuals = []
+    for wanted_set in wanted:
+        if wanted_set.trained_on.encoder.modality == "text":
+            texts.append(wanted_set.found or wanted_set.trained_on)
+        else:
+            visuals.append(wanted_set.found)
+    found_visuals = [features for features in visuals if features]
+    visual = join(found_visuals) if visuals and found_visuals == visuals else None
+    return CachedVectors(cache, join(texts), layers, visual)
+
+
+def _same_for_any_batch(
+    vectors: CachedVectors, documents: Sequence[Document], worker: Worker, outcome: Outcome
+) -> FeatureSource:
+    return vectors

@@ -133,8 +133,8 @@ def test_a_damaged_or_newer_model_is_refused(recipe_model, tmp_path, damage, mes
         pipeline.load(tmp_path / "model")
 
 
-def test_scoring_a_model_of_the_other_task_warns(dialogue_model, cache):
-    with pytest.warns(pipeline.PipelineWarning, match="have clusters, but the gold ones links"):
+def test_scoring_a_model_of_the_other_task_is_refused(dialogue_model, cache):
+    with pytest.raises(PipelineError, match="have clusters, but the gold ones links"):
         pipeline.score(
             recipes(10, seed=1), dialogue_model.predict(recipes(10, seed=1), cache=cache, gold_mentions=True)
         )
