@@ -1,4 +1,4 @@
-"""Bring a saved model of an earlier format up to the present one as it is read. Its files stay as they are.
+"""Bring a saved model or document of an earlier format up to the present one as it is read. Its files stay the same.
 
 No other code asks which format a model has. To change the format, raise `MODEL_FORMAT`, add a step that leads to it,
 and add a model of the new format to the fixtures. A step spells out all that it needs, since it must never change.
@@ -12,7 +12,7 @@ import safetensors.numpy
 from storage.digests import digest_json
 
 Record = dict[str, Any]
-"""The content of a `model.json`."""
+"""The content of a `model.json`, or of a line of JSON Lines."""
 
 MODEL_FORMAT = 3
 
@@ -25,6 +25,22 @@ def migrate_model(record: Record, weights: bytes) -> tuple[Record, bytes]:
         record = _to_format_3(record)
     return record, weights
 
+
+def migrate_document(record: Record) -> Record:
+    """A prediction once listed all that its model and its encoder had seen. It now says which of them saw it."""
+    source = record.get("source")
+    if not isinstance(source, dict):
+        return record
+    lists = {key: source[key] for key in _LISTS_OF_SEEN if isinstance(source.get(key), list)}
+    if not lists:
+        return record
+    names = [name for name in (record.get("id"), record.get("video")) if name]
+    seen_by = [_LISTS_OF_SEEN[key] for key, seen in lists.items() if any(name in seen for name in names)]
+    kept = {key: value for key, value in source.items() if key not in lists}
+    return record | {"source": kept | {"seen_by": seen_by}}
+
+
+_LISTS_OF_SEEN = {"seen": "model", "encoder_seen": "encoder"}
 
 _SCHEME_OF_FORMAT_1 = {
     "labels": ["coreference", "near-identity", "bridging"],

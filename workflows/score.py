@@ -15,6 +15,7 @@ from heads.tasks import TASKS, Task, sole_task
 from storage.document import Document
 from storage.errors import PipelineError, name_some, warn
 from storage.sameness import SEEN_BY, same_as
+from workflows.corpus.corpus import Corpus
 from workflows.corpus.reading import Source, read
 
 Scores = LinkScores | ClusterScores
@@ -101,8 +102,8 @@ def score(
     `match` pairs the mentions of clusters as the CorefUD scorer does. `breakdown` adds the scores of each class of
     link. `strict` refuses a file that has faults.
     """
-    truth = _by_id(read(gold, strict=strict), "gold")
-    documents = list(truth.values())
+    documents = read(gold, strict=strict)
+    truth = _by_id(documents, "gold")
     task = _task_of_gold(documents)
     measure = partial(task.score, singletons=singletons, split_antecedents=split_antecedents, blanc=blanc, match=match)
 
@@ -146,16 +147,15 @@ def _by_id(documents: Sequence[Document], role: str) -> dict[str, Document]:
     return {document.id: document for document in documents}
 
 
-def _task_of_gold(gold: Sequence[Document]) -> Task:
+def _task_of_gold(gold: Corpus) -> Task:
     """Gold with nothing to score is refused, since its table of zeros would pass for a result."""
     task = sole_task(gold, "gold", "Score the two apart.")
     if task and any(map(task.annotates, gold)):
         return task
-    lost = count_unresolved(gold)
-    if lost:
+    if gold.faults or count_unresolved(gold):
         raise PipelineError(
-            f"All {lost} links of the gold documents were lost to their files' faults, so there is nothing to score. "
-            "`pipeline check` lists the faults."
+            "The faults of the gold files leave no link and no cluster, so there is nothing to score. "
+            "`pipeline check` lists them."
         )
     raise PipelineError(
         "The gold documents have no annotation to score against: neither links nor clusters. "

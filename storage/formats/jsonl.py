@@ -14,6 +14,7 @@ from storage.errors import PipelineError, name_some
 from storage.formats.format import Format
 from storage.formats.jsontext import json_line, json_objects
 from storage.formats.textfile import TextFile
+from storage.migrations import migrate_document
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -44,7 +45,7 @@ def parse(file: TextFile) -> Iterator[Document]:
                 line, f"the document has format version {version!r}, and this release reads version {VERSION}. Upgrade."
             )
         try:
-            document = _validator().validate_json(json.dumps(record), strict=True)
+            document = _validator().validate_json(json.dumps(migrate_document(record)), strict=True)
         except ValidationError as error:
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"])) or "the document"

@@ -53,11 +53,12 @@ def test_a_document_keeps_every_key():
         split_antecedents=[(2, 0), (2, 1)],
         text="Zoë picked it up. They ate.",
         offsets=[(0, 3), (4, 10), (11, 13), (14, 16), (16, 17), (18, 22), (23, 26), (26, 27)],
-        source={"model": "0123456789abcdef", "seen": ["other"]},
+        source={"model": "0123456789abcdef", "seen_by": []},
         meta={"note": "kept"},
     )
     pipeline.write([document], "again.jsonl")
-    assert json.loads(Path("again.jsonl").read_bytes()) == json.loads(Path("every-key.jsonl").read_bytes())
+    migrated = json.loads(Path("every-key.jsonl").read_bytes()) | {"source": document.source}
+    assert json.loads(Path("again.jsonl").read_bytes()) == migrated
 
 
 def test_the_cache_opens_whole(documents):
@@ -102,8 +103,7 @@ def test_a_model_predicts_the_same(preset, mentions):
 
     # Processors round differently, so probabilities are close and all else is equal.
     for new, old in zip(predicted, expected, strict=True):
-        # A prediction now says whether its model saw it, in place of listing all that the model saw.
-        assert {key: value for key, value in old.source.items() if key != "seen"}.items() <= new.source.items()
+        assert old.source.items() <= new.source.items()
         assert replace(new, mentions=old.mentions, links=old.links, source=old.source) == old
         for found, wanted in zip((*new.mentions, *new.links), (*old.mentions, *old.links), strict=True):
             assert found.probability == pytest.approx(wanted.probability, abs=1e-3)

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from pipeline import PipelineError, PipelineWarning, read, score
+from pipeline import PipelineError, PipelineWarning, read, score, write
 from pipeline.render.score_tables import score_notes, score_table
 from tests.support.annotated import recipes
 from tests.support.corpora import clustered, save
@@ -79,12 +79,27 @@ def test_a_leak_of_the_compared_system_and_gold_that_a_model_made_travel_with_th
 
 def test_gold_with_nothing_to_score_is_an_error(recipe):
     bare = replace(recipe, links=())
-    with pytest.raises(PipelineError, match="All 2 links of the gold documents were lost"):
+    with pytest.raises(PipelineError, match="faults of the gold files leave no link"):
         score(replace(bare, meta={"unresolved_links": 2}), recipe)
     with pytest.raises(PipelineError, match="neither links nor clusters"):
         score(bare, recipe)
     with pytest.raises(PipelineError, match="nothing is left to score"):
         score(clustered([[0], [1]]), clustered([[0, 1]]), singletons=False)
+
+
+def test_gold_in_a_dialect_whose_links_are_all_lost_is_an_error(data):
+    with pytest.warns(PipelineWarning), pytest.raises(PipelineError, match="faults of the gold files leave no link"):
+        score(data / "finding-it", data / "finding-it")
+
+
+def test_predictions_that_list_what_was_seen_are_still_scored_apart(tmp_path):
+    gold = [replace(recipe, id=f"{recipe.id}.en") for recipe in recipes(3)]
+    lists = {"model": "m", "seen": ["recipe-0-0", "other"], "encoder_seen": ["recipe-0-0", "recipe-0-1.en"]}
+    write([replace(recipe, source=lists) for recipe in gold], tmp_path / "old.jsonl")
+    marks = [recipe.source["seen_by"] for recipe in read(tmp_path / "old.jsonl")]
+    assert marks == [["model", "encoder"], ["encoder"], []]
+    with pytest.warns(PipelineWarning, match="not held-out scores"):
+        assert score(gold, tmp_path / "old.jsonl").leaked == ("recipe-0-0.en", "recipe-0-1.en")
 
 
 def test_predictions_for_another_task_are_an_error(recipe):

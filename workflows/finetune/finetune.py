@@ -18,6 +18,7 @@ from storage.digests import digest_file, digest_json
 from storage.errors import PipelineError, unknown
 from storage.outputs import OVERWRITE_ADVICE
 from storage.progress import OnEvent, Progress, silent
+from storage.sameness import record_of
 from workflows.corpus.reading import Source
 from workflows.finetune.split import split_corpus
 from workflows.train.data import labels_digest
@@ -95,6 +96,8 @@ def finetune_text(
         "held_out": len(test),
         "trained_ids": sorted({document.group for document in split.train}),
         "held_out_ids": sorted({document.group for document in split.held_out}),
+        "trained_keys": list(record_of(split.train)),
+        "held_out_keys": list(record_of(split.held_out)),
     }
     contents = [labels_digest(split.train), labels_digest(split.held_out)] if split.task else [train, test]
     plan = _plan(objective, checkpoint, TextEncoder(checkpoint).identity, settings, data, contents)

@@ -1,1 +1,1 @@
-"""The parts of `train` that need no torch: choosing the data, the features and the settings."""
+"""`train`: `data` chooses the documents, `plan` settles all else without torch, and `training` runs the stages."""

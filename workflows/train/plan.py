@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from features.finetuning.folder import labelled_ids
+from features.tuning_record import labelled_ids
 from heads.presets import Preset, find_preset
 from heads.scheme import learn_scheme
 from heads.settings import Settings

@@ -23,23 +23,29 @@ from workflows.trained_heads import TrainedHeads, inputs_of
 from workflows.vectors import CachedVectors
 
 MOST_KEPT_BYTES = 4 << 30
+"""Of the vectors, as many stay in memory. The rest are read from the cache in every epoch."""
+
 _RANDOM_STATE = threading.Lock()
 """torch has one random state a process, so runs in several threads take turns, or their seeds would not repeat."""
 
 
 class Training:
-    """Its stages come in groups; those of a group do not depend on each other."""
+    """A resolver with its first weights, and the stages that train it.
+
+    The stages come in groups, and those of a group do not depend on each other. `group` is the one in hand.
+    """
 
     def __init__(self, plan: TrainingPlan, cache: Cache, device: str) -> None:
-        self.plan, self.device, origin = plan, device, plan.origin
+        self.plan = plan
+        self.device = device
+        origin = plan.origin
         self._gpus = [torch.device(device)] if device.startswith("cuda") else []
         raw = CachedVectors(cache, origin.text, origin.layers, origin.visual)
         with self._seeded():
             self.resolver = plan.preset.build(origin.settings, inputs_of(origin))
         self.resolver.measure([*plan.train, *plan.pretrain], raw)
         self.resolver.to(device)
-        free = torch.cuda.mem_get_info(*self._gpus)[0] if self._gpus else psutil.virtual_memory().available
-        room = min(MOST_KEPT_BYTES, free // 4)
+        room = min(MOST_KEPT_BYTES, self._free_bytes() // 4)
         self._features = InMemory(self.resolver.standardised(raw), [*plan.dev, *plan.train, *plan.pretrain], room)
         self._groups = self._all_groups()
         self.groups_begun = 0
@@ -55,13 +61,15 @@ class Training:
     def train(
         self, stages: Sequence[Stage], progress: Progress = silent, on_event: OnEvent | None = None
     ) -> list[StageRecord]:
-        settings, seed, bf16 = self.resolver.settings, self.plan.origin.seed, supports_bf16(self.device)
+        """Train these stages of the group in hand, in this process."""
+        settings, seed = self.resolver.settings, self.plan.origin.seed
         with self._seeded():
-            return train_stages(stages, settings, seed, progress, on_event=on_event, bf16=bf16)
+            return train_stages(stages, settings, seed, progress, on_event=on_event, bf16=supports_bf16(self.device))
 
     def run(self, train_group: Callable[[Sequence[Stage]], Sequence[StageRecord]]) -> Model:
         """`train_group` must leave each stage's network trained."""
-        plan, resolver, records = self.plan, self.resolver, []
+        plan, resolver = self.plan, self.resolver
+        records = []
         while group := self.next_group():
             records += [asdict(record) for record in train_group(group)]
         if plan.leaked_dev:  # Beside each dev F1, so that whoever shows one can say that it is inflated.
@@ -75,8 +83,15 @@ class Training:
     def _all_groups(self) -> Iterator[Sequence[Stage]]:
         plan = self.plan
         yield from self.resolver.stages([*plan.pretrain, *plan.train], plan.dev, self._features)
-        for group in self.resolver.stages(plan.train, plan.dev, self._features) if plan.pretrain else ():
-            yield list(map(_as_last_phase, group))
+        if plan.pretrain:
+            for group in self.resolver.stages(plan.train, plan.dev, self._features):
+                yield [_as_last_phase(stage) for stage in group]
+
+    def _free_bytes(self) -> int:
+        if self._gpus:
+            free, _ = torch.cuda.mem_get_info(self._gpus[0])
+            return free
+        return psutil.virtual_memory().available
 
     @contextmanager
     def _seeded(self) -> Iterator[None]:
@@ -90,5 +105,10 @@ class Training:
 
 def _as_last_phase(stage: Stage) -> Stage:
     """Short and gentle, so that the network keeps what only the pretraining data taught it."""
-    epochs, rate_factor = math.ceil(stage.epochs / 4), 0.3 * stage.rate_factor
-    return replace(stage, name=f"{stage.name}, last phase", epochs=epochs, rate_factor=rate_factor, reads=None)
+    return replace(
+        stage,
+        name=f"{stage.name}, last phase",
+        epochs=math.ceil(stage.epochs / 4),
+        rate_factor=0.3 * stage.rate_factor,
+        reads=None,
+    )

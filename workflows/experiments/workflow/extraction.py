@@ -83,7 +83,8 @@ class Extraction:
         return replace(encoder, layers=layers)
 
     def _extract(self, group: Sequence[EncoderChoice], readers: Sequence[Row], name: str | None) -> ExtractReport:
-        options = self.file.extract.model_dump(exclude_none=True) | {"name": name, "text_model": None}
+        options = self.file.extract.model_dump(exclude_none=True)
+        options.update(name=name, text_model=None)
         for encoder in group:
             if encoder.modality == "visual":
                 options |= {"videos": self.places.videos, "vision_model": encoder.model}

@@ -1,6 +1,7 @@
 """`text_model`, `vision_model` and `layers` as axes."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -103,5 +104,6 @@ def test_train_says_when_the_encoder_has_learnt_the_labels_of_its_dev_data(run, 
     run(write_grid(project, body), until_stage="extract")
     (project / "runs").rename(project / "gone")
     with pytest.warns(pipeline.PipelineWarning, match="fine-tuned on the labels of 1 dev videos"):
-        model = pipeline.train(recipes(4), cache=project / "cache", preset="chop-and-change", settings={"epochs": 1})
+        renamed = [replace(recipe, id=f"copy-{recipe.id}", video=None) for recipe in recipes(4)]
+        model = pipeline.train(renamed, cache=project / "cache", preset="chop-and-change", settings={"epochs": 1})
     assert {stage["leaked_dev"] for stage in model.record.stages} == {1}
