@@ -86,8 +86,9 @@ class Encoder(ABC):
         """Whether it gives the vectors that a cache or a trained model knows by this identity."""
         return with_sampling(identity, None) == with_sampling(self.identity, None)
 
-    @property
+    @cached_property
     def weights_bytes(self) -> int:
+        """Measured once, since a loaded encoder goes on working after its files have moved."""
         return sum(Path(file).stat().st_size for file in self.files)
 
 

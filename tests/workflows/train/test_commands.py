@@ -86,13 +86,17 @@ def test_predict_fills_the_named_sets_and_a_new_cache_gets_the_sets_of_extract(j
     model.predict(job.test[:1], cache=cache, **options)
     assert set(pipeline.Cache(cache).sets()) == {origin.text, origin.visual}
 
-    other = "bf16" if origin.text.precision == "fp32" else "fp32"
-    text, visual = (replace(features, precision=other) for features in (origin.text, origin.visual))
-    for features in (text, visual):
-        create_set(cache, features)
-    model.predict(job.test[:1], cache=cache, text_features=text.digest, visual_features=visual.digest, **options)
-    assert pipeline.Cache(cache).has_words(job.test[0], text)
-    assert pipeline.Cache(cache).segment_mask(job.test[0], visual).all()
+    deeper = replace(origin.text, layers=(1, 2, 3, 4))
+    create_set(cache, deeper)
+    model.predict(job.test[:1], cache=cache, text_features=deeper.digest, **options)
+    assert deeper != origin.text
+    assert pipeline.Cache(cache).has_words(job.test[0], deeper)
+
+    rounded = replace(origin.visual, precision="bf16")
+    create_set(cache, rounded)
+    with pytest.raises(PipelineError, match="is in bf16"):
+        model.predict(job.test[:1], cache=cache, visual_features=rounded.digest, **options)
+    assert not pipeline.Cache(cache).segment_mask(job.test[0], rounded).any()
 
 
 def test_a_transcript_resolves_into_conllua_with_no_cache(job, tmp_path, small):
@@ -110,10 +114,10 @@ def test_a_transcript_resolves_into_conllua_with_no_cache(job, tmp_path, small):
 
 
 def test_predict_without_the_video_finishes_and_says_so(job, tmp_path):
-    pipeline.write([picture_recipes(1, seed=2)[0][0]], tmp_path / "new.jsonl")
+    pipeline.write(replace(job.test[0], id="unfilmed", video="unfilmed"), tmp_path / "new.jsonl")
     options = ["--model", "model", "--cache", "cache", "--out", tmp_path / "out.jsonl"]
     done = run("predict", tmp_path / "new.jsonl", *options, status=3, **job.offline)
-    assert "(picture-2-0) have steps without video" in done.stderr
+    assert "(unfilmed) have steps without video" in done.stderr
     assert pipeline.read(tmp_path / "out.jsonl")[0].source["video_coverage"] == [0, 4]
 
 

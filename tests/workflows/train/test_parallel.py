@@ -70,7 +70,7 @@ def test_a_model_keeps_its_encoder_and_writes_nothing(small, tmp_path, monkeypat
 
 def test_what_does_not_fit_in_memory_is_read_by_slices(cache, small, monkeypatch):
     rows, read = [], Shard.read
-    monkeypatch.setattr(Shard, "read", lambda *given: rows.append(given[2]) or read(*given))
+    monkeypatch.setattr(Shard, "read", lambda *given, **named: rows.append(given[2]) or read(*given, **named))
     monkeypatch.setattr("workflows.train.training.MOST_KEPT_BYTES", 0)
     monkeypatch.setattr("heads.mentions.training._EXCERPT_WORDS", 5)
     totals, train = [], dialogues(8)
