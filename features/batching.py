@@ -23,7 +23,8 @@ class Batcher:
         """Call `work` on consecutive slices of the items, whose `sizes` must not rise."""
         start = 0
         while start < len(sizes):
-            count = min(max(1, self.budget // sizes[start]), len(sizes) - start)
+            fitting = max(1, self.budget // sizes[start])  # The first item is the largest, and the others are padded.
+            count = min(fitting, len(sizes) - start)
             try:
                 work(slice(start, start + count))
             except (RuntimeError, MemoryError) as error:
@@ -33,7 +34,7 @@ class Batcher:
                     raise PipelineError(
                         "The encoder ran out of memory on a single input. Use fewer workers or a smaller model."
                     ) from error
-                self.budget = count // 2 * sizes[start]
+                self.budget = (count // 2) * sizes[start]
             else:
                 start += count
 

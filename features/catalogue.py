@@ -8,6 +8,7 @@ from pathlib import Path
 from features.checkpoints import Checkpoint, find_checkpoint
 from features.encoder import Encoder
 from features.frames.encoder import VisionEncoder
+from features.geometry import Geometry
 from features.text.encoder import TextEncoder
 from storage.cache.file_digests import FileDigests
 from storage.cache.identity import EncoderIdentity, FeatureSet, Modality
@@ -74,9 +75,16 @@ def _build_own(modality: Modality, address: str) -> Encoder:
         raise PipelineError(f"The encoder {address} cannot be built: {type(error).__name__}: {error}") from error
     if identity.modality != modality:
         raise PipelineError(f"{address} has the modality '{identity.modality}', but a {modality} encoder is needed.")
-    if modality == "visual" and encoder.geometry is None:
-        raise PipelineError(f"{address} does not say how large its frames are. Set its `geometry`.")
+    if modality == "visual" and not _has_one_size(encoder.geometry):
+        raise PipelineError(
+            f"{address} does not say how large its frames are. Set `geometry = pipeline.Geometry(resize=(224, 224))`, "
+            "or give a `crop` with the shorter side."
+        )
     return encoder
+
+
+def _has_one_size(geometry: Geometry | None) -> bool:
+    return geometry is not None and (geometry.crop is not None or not isinstance(geometry.resize, int))
 
 
 class EncoderPool:

@@ -9,7 +9,6 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from storage.cache.identity import Precision
 from storage.errors import PipelineError, unknown, warn
 
 _M_TRIM_THRESHOLD = -1
@@ -22,12 +21,21 @@ class DeviceLost(PipelineError):
 
 def allowed_cpus(*, cgroup: Path = Path("/sys/fs/cgroup")) -> int:
     """The CPUs that the scheduler and the container's quota leave to this process."""
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
-        quota = " ".join(_read(cgroup / file) for file in files).split()
-        if len(quota) == 2 and all(part.isdigit() for part in quota):
-            return max(1, min(cpus, math.ceil(int(quota[0]) / int(quota[1]))))
-    return cpus
+    has_affinity = hasattr(os, "sched_getaffinity")  # macOS has none.
+    cpus = len(os.sched_getaffinity(0)) if has_affinity else (os.cpu_count() or 1)
+    quota = _cpu_quota(cgroup)
+    return cpus if quota is None else max(1, min(cpus, math.ceil(quota)))
+
+
+def _cpu_quota(cgroup: Path) -> float | None:
+    """How many CPUs' worth of time the control group may use. None if it has no limit."""
+    version_2 = _read(cgroup / "cpu.max").split()
+    version_1 = [_read(cgroup / "cpu" / file).strip() for file in ("cpu.cfs_quota_us", "cpu.cfs_period_us")]
+    for fields in (version_2, version_1):
+        if len(fields) == 2 and all(field.isdigit() for field in fields):
+            quota_us, period_us = fields
+            return int(quota_us) / int(period_us)
+    return None
 
 
 def keep_freed_memory() -> None:
@@ -44,7 +52,8 @@ def keep_freed_memory() -> None:
 
 def visible_gpus() -> list[str]:
     """The NVIDIA GPUs that this process may use, each as a value for `CUDA_VISIBLE_DEVICES`."""
-    if not (program := shutil.which("nvidia-smi")):
+    program = shutil.which("nvidia-smi")
+    if program is None:
         return []
     try:
         listing = subprocess.run([program, "-L"], capture_output=True, text=True, timeout=30, check=True).stdout
@@ -54,7 +63,8 @@ def visible_gpus() -> list[str]:
     if "CUDA_VISIBLE_DEVICES" not in os.environ or not present:
         return present
     visible = []
-    for gpu in map(str.strip, os.environ["CUDA_VISIBLE_DEVICES"].split(",")):
+    for entry in os.environ["CUDA_VISIBLE_DEVICES"].split(","):
+        gpu = entry.strip()
         if gpu not in present and not gpu.startswith(("GPU-", "MIG-")):
             break  # as CUDA does: the first invalid entry hides the rest
         visible.append(gpu)
@@ -79,10 +89,9 @@ def try_device(device: str, *, rank: int | None = None) -> tuple[str, str | None
     check_device(device)
     if device == "cpu" or (device == "auto" and not visible_gpus()):
         return "cpu", None
-    import torch
-
-    gpu = device if ":" in device else "cuda" if rank is None else f"cuda:{rank % (torch.cuda.device_count() or 1)}"
-    if not (trouble := _trouble(gpu)):
+    gpu = _gpu_name(device, rank)
+    trouble = _trouble(gpu)
+    if trouble is None:
         return gpu, None
     if device == "auto":
         return "cpu", f"The CPU is used, since torch cannot compute on the GPU ({trouble})."
@@ -93,12 +102,26 @@ def try_device(device: str, *, rank: int | None = None) -> tuple[str, str | None
 
 def require_working(device: str) -> None:
     """After an error, tell a fault of the input from one that has left the device unusable."""
-    if device != "cpu" and (trouble := _trouble(device)):
+    trouble = None if device == "cpu" else _trouble(device)
+    if trouble is not None:
         raise DeviceLost(f"The GPU {device} has stopped working ({trouble}). Finished work is kept: run again.")
 
 
+def _gpu_name(device: str, rank: int | None) -> str:
+    import torch
+
+    if device.startswith("cuda:"):
+        return device
+    if rank is None:
+        return "cuda"
+    return f"cuda:{rank % max(1, torch.cuda.device_count())}"
+
+
 def _trouble(gpu: str) -> str | None:
-    """Only an operation tells: a GPU that torch lists may be too old for its build, or taken by another process."""
+    """Why torch cannot compute on this GPU, if it cannot.
+
+    Only an operation tells: a GPU that torch lists may be too old for its build, or taken by another process.
+    """
     import torch
 
     try:
@@ -111,17 +134,12 @@ def _trouble(gpu: str) -> str | None:
 def supports_bf16(device: str = "cpu", *, cpuinfo: Path = Path("/proc/cpuinfo")) -> bool:
     """Whether the device has bf16 instructions. Without them bf16 is emulated, and slower than fp32."""
     if device == "cpu":
-        return not {"avx512_bf16", "amx_bf16", "bf16"}.isdisjoint(_read(cpuinfo).split())
+        flags = _read(cpuinfo).split()
+        return any(flag in flags for flag in ("avx512_bf16", "amx_bf16", "bf16"))
     import torch
 
-    return torch.cuda.get_device_capability(device)[0] >= 8
-
-
-def choose_precision(precision: str, device: str) -> Precision:
-    """Settle `auto` for a device that `choose_device` gave."""
-    if precision not in ("auto", "fp32", "bf16"):
-        raise unknown("precision", precision, ("auto", "fp32", "bf16"))
-    return "bf16" if precision == "bf16" or (precision == "auto" and supports_bf16(device)) else "fp32"
+    major, _ = torch.cuda.get_device_capability(device)
+    return major >= 8  # from Ampere on
 
 
 def _read(path: Path) -> str:

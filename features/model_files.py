@@ -25,6 +25,7 @@ VOCABULARY = (
     "sentencepiece.bpe.model",
 )
 SMALL_FILES = (CONFIG, PREPROCESSOR, PROCESSOR, WEIGHTS_INDEX, FINETUNING, *TOKENIZER_SETTINGS, *VOCABULARY)
+"""All that is wanted of a model beside its weights."""
 WEIGHT_FILES = (WEIGHTS, "model-*.safetensors")
 
 _PICKLES = (".bin", ".pt", ".pth", ".ckpt", ".pkl")
@@ -43,7 +44,8 @@ def require_weights(model: str, files: Collection[str], locate: Callable[[str], 
         return [WEIGHTS]
     if WEIGHTS_INDEX in files:
         shards = _shards(locate(WEIGHTS_INDEX))
-        if missing := [shard for shard in shards if shard not in files]:
+        missing = [shard for shard in shards if shard not in files]
+        if missing:
             raise PipelineError(f"Model '{model}' lacks {name_some(missing)}. Download or copy it again.")
         return shards
     if any(file.endswith(_PICKLES) and file != "training_args.bin" for file in files):

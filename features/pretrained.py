@@ -22,7 +22,7 @@ _LOADERS = {
     "image-classes": "AutoModelForImageClassification",
 }
 # Neither of these is on the way to any vector that is kept.
-_UNUSED = ("pooler.", "embeddings.mask_token")
+_UNUSED_WEIGHTS = ("pooler.", "embeddings.mask_token")
 # transformers changes torch's default dtype and initialisers while it loads.
 _LOADING = threading.RLock()
 
@@ -46,10 +46,11 @@ def load_model(
             output_loading_info=True,
             **config,
         )
-    prefix = "" if head == "none" else _body_name(model) + "."
-    random = {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
-    refuse_random(checkpoint, [name for name in random if name.startswith(prefix) and not _is_unused(name)])
-    if head == "masked-lm" and any(not name.startswith(prefix) for name in random):
+    random = set(report["missing_keys"]) | {name for name, *_ in report["mismatched_keys"]}
+    body_prefix = "" if head == "none" else _body_name(model) + "."
+    random_in_body = {name for name in random if name.startswith(body_prefix)}
+    refuse_random(checkpoint, [name for name in random_in_body if not _is_unused(name)])
+    if head == "masked-lm" and random - random_in_body:
         warn(f"Model '{checkpoint.name}' has no trained language-model head, so a new one starts from random weights.")
     return model.eval()
 
@@ -62,6 +63,7 @@ def load_tokenizer(checkpoint: Checkpoint, **options: Any) -> Any:
 
 
 def set_attention(model: Any, name: str, attention: Callable[..., object]) -> None:
+    """Make this model use an attention function of ours. No other model is affected."""
     transformers.AttentionInterface.register(name, attention)
     model.set_attn_implementation(name)
 
@@ -81,6 +83,7 @@ def find_blocks(model: Any, depth: int) -> list[torch.nn.Module]:
 
 
 def refuse_random(checkpoint: Checkpoint, missing: Collection[str]) -> None:
+    """The libraries would fill the missing weights with random numbers, and carry on."""
     if missing:
         raise PipelineError(
             f"Model '{checkpoint.name}' lacks weights that its config.json needs ({name_some(sorted(missing), 2)}), "
@@ -96,7 +99,8 @@ def explained(checkpoint: Checkpoint) -> Iterator[None]:
     except (PipelineError, MemoryError):
         raise
     except Exception as error:
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0][:200].rstrip(".")
+        message = str(error).strip() or type(error).__name__
+        cause = message.splitlines()[0][:200].rstrip(".")
         raise PipelineError(
             f"Model '{checkpoint.name}' cannot be loaded: {cause}. Download or save it again, or choose another."
         ) from error
@@ -108,7 +112,7 @@ def _body_name(model: torch.nn.Module) -> str:
 
 
 def _is_unused(name: str) -> bool:
-    return any(part in name for part in _UNUSED)
+    return any(part in name for part in _UNUSED_WEIGHTS)
 
 
 @contextmanager

@@ -13,6 +13,8 @@ from .api.documents import read as read
 from .api.documents import resolved_text as resolved_text
 from .api.documents import split_actions as split_actions
 from .api.documents import write as write
+from .api.encoders import Encoder as Encoder
+from .api.encoders import Geometry as Geometry
 from .api.experiments import ablate as ablate
 from .api.experiments import run as run
 from .api.jobs import Cache as Cache

@@ -16,17 +16,29 @@ _ENGLISH_MODELS = re.compile(r"([\w-]+/)?((distil)?bert-(base|large)-(un)?cased|
 
 
 def warn_of_other_languages(documents: Iterable[Document], encoder: EncoderIdentity) -> None:
-    english_only = encoder.english_only
-    if not (_ENGLISH_MODELS.fullmatch(encoder.model) if english_only is None else english_only):
+    if not _knows_only_english(encoder):
         return
-    distinct = {(document.id, document.language, document.words): document for document in documents}.values()
-    if others := [(document.id, language) for document in distinct if (language := other_language(document))]:
-        languages = [f"{name}: {count}" for name, count in Counter(name for _, name in others).most_common()]
+    distinct = {(document.id, document.language, document.words): document for document in documents}
+    ids = []
+    languages = Counter[str]()
+    for document in distinct.values():
+        language = other_language(document)
+        if language:
+            ids.append(document.id)
+            languages[language] += 1
+    if ids:
+        counts = [f"{language}: {count}" for language, count in languages.most_common()]
         warn(
-            f"The encoder {encoder.model} knows only English, but {len(others)} of {len(distinct)} documents are in "
-            f"another language ({name_some(languages)}; the first is {others[0][0]}). Expect poor results for them, "
+            f"The encoder {encoder.model} knows only English, but {len(ids)} of {len(distinct)} documents are in "
+            f"another language ({name_some(counts)}; the first is {ids[0]}). Expect poor results for them, "
             f"or extract with a multilingual --text-model, such as {MULTILINGUAL_MODEL}, and train on that."
         )
+
+
+def _knows_only_english(encoder: EncoderIdentity) -> bool:
+    if encoder.english_only is None:
+        return _ENGLISH_MODELS.fullmatch(encoder.model) is not None
+    return encoder.english_only
 
 
 def other_language(document: Document) -> str | None:

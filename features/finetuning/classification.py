@@ -1,6 +1,7 @@
 """Picture classification with a new classifier, for transformers and timm models."""
 
 import json
+import math
 import shutil
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,54 +16,60 @@ from torchvision.transforms import InterpolationMode, functional
 from features import pretrained
 from features.checkpoints import Checkpoint
 from features.finetuning.images import Picture
-from features.finetuning.objective import Classifier
+from features.finetuning.objective import Objective, Tally, in_batches
 from features.frames.encoder import VisionEncoder
 from features.frames.inference import normalise
-from features.geometry import Geometry
 from features.hardware import allowed_cpus
 from features.model_files import PREPROCESSOR, PROCESSOR
 from storage.errors import PipelineError
 
 _SMALLEST_CROP = 0.7
+"""Of each side of a training picture."""
 
 
-class Classification(Classifier):
+class Classification(Objective):
+    """An example is one picture."""
+
     def __init__(
         self, checkpoint: Checkpoint, train: Sequence[Picture], held_out: Sequence[Picture], *, batch_size: int
-    ):
-        self._checkpoint, self._batch_size = checkpoint, batch_size
-        self._preprocessing = VisionEncoder(checkpoint).preprocessing
-        self._pictures, self._train_count = [*train, *held_out], len(train)
+    ) -> None:
+        encoder = VisionEncoder(checkpoint)
+        self._checkpoint = checkpoint
+        self._preprocessing = encoder.preprocessing
+        self._batch_size = batch_size
+        self._pictures = [*train, *held_out]
+        self._train_count = len(train)
         self._labels = sorted({picture.label for picture in train})
         self._classes = {label: index for index, label in enumerate(self._labels)}
+        self.held_out = in_batches(range(len(train), len(self._pictures)), batch_size)
+
         if checkpoint.is_timm:
-            from features.frames import timm_models
+            from features.frames import timm_models  # Importing timm takes seconds.
 
             self.model = timm_models.load_model(checkpoint, classes=len(self._labels))
             self.blocks = timm_models.find_blocks(self.model)
         else:
             names = dict(enumerate(self._labels))
             self.model = pretrained.load_model(checkpoint, head="image-classes", id2label=names, label2id=self._classes)
-            self.blocks = pretrained.find_blocks(self.model, VisionEncoder(checkpoint).depth)
-        rest = range(len(train), len(self._pictures))
-        self.held_out: Sequence[Sequence[int]] = [rest[i : i + batch_size] for i in range(0, len(rest), batch_size)]
+            self.blocks = pretrained.find_blocks(self.model, encoder.depth)
 
     def batches(self, generator: torch.Generator) -> list[list[int]]:
         # Evened out, because batch norm cannot train on a last batch of one.
-        count = -(-self._train_count // self._batch_size)
-        return [part.tolist() for part in torch.randperm(self._train_count, generator=generator).tensor_split(count)]
+        count = math.ceil(self._train_count / self._batch_size)
+        shuffled = torch.randperm(self._train_count, generator=generator)
+        return [batch.tolist() for batch in shuffled.tensor_split(count)]
 
-    def predict(self, batch: Sequence[int], *, training: bool) -> tuple[torch.Tensor, torch.Tensor]:
+    def attempt(self, batch: Sequence[int], *, training: bool) -> Tally:
         pictures = [self._pictures[index] for index in batch]
         draws = torch.rand(len(batch), 4).tolist() if training else [None] * len(batch)
-        geometry, device = self._preprocessing.geometry, next(self.model.parameters()).device
         with ThreadPoolExecutor(allowed_cpus()) as pool:
-            frames = np.stack(
-                list(pool.map(lambda picture, draw: _load(picture.path, geometry, draw), pictures, draws))
-            )
+            frames = np.stack(list(pool.map(self._prepare, pictures, draws)))  # [pictures, height, width, 3]
+
+        device = next(self.model.parameters()).device
         output = self.model(normalise(torch.from_numpy(frames).to(device), self._preprocessing))
+        logits = output if isinstance(output, torch.Tensor) else output.logits
         classes = torch.tensor([self._classes[picture.label] for picture in pictures], device=device)
-        return output if isinstance(output, torch.Tensor) else output.logits, classes
+        return Tally.of_classes(logits, classes)
 
     def save(self, folder: Path) -> None:
         if self._checkpoint.is_timm:
@@ -71,24 +78,41 @@ class Classification(Classifier):
             timm_models.save(self.model, folder, labels=self._labels)
             return
         pretrained.save(self.model, folder)
-        if processor := self._checkpoint.settings(PROCESSOR).get("image_processor"):
+        processor = self._checkpoint.settings(PROCESSOR).get("image_processor")
+        if processor:
             (folder / PREPROCESSOR).write_text(json.dumps(processor, indent=2))
         else:
             shutil.copyfile(self._checkpoint.folder / PREPROCESSOR, folder / PREPROCESSOR)
 
+    def _prepare(self, picture: Picture, draws: Sequence[float] | None) -> NDArray[np.uint8]:
+        """The picture as the model reads it. With `draws`, it is first cropped and mirrored at random."""
+        image = _read_upright(picture.path)
+        if draws is not None:
+            image = _crop_and_mirror(image, *draws)
+        geometry = self._preprocessing.geometry
+        image = functional.resize(image, geometry.resize, InterpolationMode(geometry.interpolation))
+        if geometry.crop:
+            image = functional.center_crop(image, geometry.crop)
+        return np.asarray(image)
 
-def _load(path: Path, geometry: Geometry, draw: Sequence[float] | None) -> NDArray[np.uint8]:
-    """An upright RGB picture cut to the geometry. Four numbers in [0, 1) first crop and mirror it at random."""
+
+def _read_upright(path: Path) -> Image.Image:
     try:
         with Image.open(path) as file:
-            image = ImageOps.exif_transpose(file).convert("RGB")
+            image = ImageOps.exif_transpose(file)
+            if image.mode.startswith("I;16"):  # Pillow would clip these 16 bits to white.
+                image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+            return image.convert("RGB")
     except (OSError, ValueError, SyntaxError) as error:
         raise PipelineError(f"{path} is damaged ({error}). Replace or delete it, then run again.") from error
-    if draw:
-        zoom, across, down, mirror = draw
-        width, height = (max(1, round(side * (1 - zoom * (1 - _SMALLEST_CROP)))) for side in image.size)
-        left, top = round(across * (image.width - width)), round(down * (image.height - height))
-        image = image.crop((left, top, left + width, top + height))
-        image = ImageOps.mirror(image) if mirror < 0.5 else image
-    image = functional.resize(image, geometry.resize, InterpolationMode(geometry.interpolation))
-    return np.asarray(functional.center_crop(image, geometry.crop) if geometry.crop else image)
+
+
+def _crop_and_mirror(image: Image.Image, zoom: float, across: float, down: float, mirror: float) -> Image.Image:
+    """Each of the four numbers is a random draw between 0 and 1."""
+    share = 1 - zoom * (1 - _SMALLEST_CROP)
+    width = max(1, round(image.width * share))
+    height = max(1, round(image.height * share))
+    left = round(across * (image.width - width))
+    top = round(down * (image.height - height))
+    cropped = image.crop((left, top, left + width, top + height))
+    return ImageOps.mirror(cropped) if mirror < 0.5 else cropped

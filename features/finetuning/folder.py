@@ -8,20 +8,18 @@ from pathlib import Path
 
 from features.model_files import CONFIG, FINETUNING, SMALL_FILES, WEIGHT_FILES, WEIGHTS, WEIGHTS_INDEX
 from features.tuning_record import TuningRecord, read_record, write_record
-from features.tuning_record import labelled_ids as labelled_ids
 from storage import atomic
 from storage.errors import PipelineError
 from storage.locks import lock, require_posix
 from storage.outputs import OVERWRITE_ADVICE, refuse_input
 
-RECORD = FINETUNING
 STATE = "resume.safetensors"
 
 _STAGING = "finished-model"
 _REPLACEMENT = ".replacement"
 
 
-def finished(folder: Path, plan: TuningRecord) -> TuningRecord | None:
+def finished_run(folder: Path, plan: TuningRecord) -> TuningRecord | None:
     """The record of this very run if it is done. A folder that holds any other work is refused.
 
     That includes our own encoder of other settings, since the models that were trained on its vectors need it.
@@ -34,15 +32,21 @@ def finished(folder: Path, plan: TuningRecord) -> TuningRecord | None:
         if folder.exists() and set(folder.iterdir()) - set(_leftovers(folder)):
             raise PipelineError(f"{folder} holds files that fine-tuning did not write. {OVERWRITE_ADVICE}")
         return None
-    if found.inputs != plan.inputs and (found.after or (folder / STATE).exists()):
-        changed = [f"{key} {value}" for key, value in found.settings.items() if plan.settings.get(key) != value]
-        changed += [f"objective {found.objective}"] * (found.objective != plan.objective)
-        raise PipelineError(
-            f"{folder} holds {'a model fine-tuned' if found.after else 'an unfinished run'} with "
-            f"{', '.join(changed) or 'other data or another base model'}. {OVERWRITE_ADVICE}"
-        )
-    has_model = (folder / CONFIG).exists() and any((folder / file).exists() for file in (WEIGHTS, WEIGHTS_INDEX))
-    return found if found.after and has_model else None
+    holds_work = found.is_finished or (folder / STATE).exists()
+    if holds_work and found.inputs != plan.inputs:
+        what = "a model fine-tuned" if found.is_finished else "an unfinished run"
+        raise PipelineError(f"{folder} holds {what} with {_differences(found, plan)}. {OVERWRITE_ADVICE}")
+    has_weights = (folder / WEIGHTS).exists() or (folder / WEIGHTS_INDEX).exists()
+    if found.is_finished and has_weights and (folder / CONFIG).exists():
+        return found
+    return None
+
+
+def _differences(found: TuningRecord, plan: TuningRecord) -> str:
+    changed = [f"{key} {value}" for key, value in found.settings.items() if plan.settings.get(key) != value]
+    if found.objective != plan.objective:
+        changed.append(f"objective {found.objective}")
+    return ", ".join(changed) or "other data or another base model"
 
 
 @contextmanager
@@ -64,14 +68,14 @@ def place_to_train(folder: Path, plan: TuningRecord, *, precision: str, overwrit
         for pattern in (*SMALL_FILES, *WEIGHT_FILES, STATE):
             for file in folder.glob(pattern):
                 file.unlink()
-        files = sorted(replacement.iterdir(), key=lambda file: file.name == CONFIG)
-        atomic.move_in({folder / file.name: file for file in files})
+        _move_model(replacement, folder)
         replacement.rmdir()
 
 
 def _is_taken(folder: Path, plan: TuningRecord, precision: str) -> bool:
+    """Whether the folder holds other work than this run."""
     try:
-        record = finished(folder, plan)
+        record = finished_run(folder, plan)
     except PipelineError:
         return True
     return record is not None and precision not in ("auto", record.precision)
@@ -83,39 +87,48 @@ def claim(folder: Path, plan: TuningRecord) -> Iterator[None]:
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     with _locked(folder):
-        if finished(folder, plan):
+        if finished_run(folder, plan):
             raise PipelineError(f"Another run has just finished in {folder}. Run again to see its result.")
         for leftover in _leftovers(folder):
-            shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
+            if leftover.is_dir():
+                shutil.rmtree(leftover)
+            else:
+                leftover.unlink()
         write_record(folder, plan)
         try:
             yield
         finally:
-            if [path.name for path in folder.iterdir()] == [RECORD]:
-                (folder / RECORD).unlink()
+            if [path.name for path in folder.iterdir()] == [FINETUNING]:
+                (folder / FINETUNING).unlink()
                 if is_new:
                     folder.rmdir()
 
 
 @contextmanager
 def publish(folder: Path, record: TuningRecord) -> Iterator[Path]:
-    """Yield a place to save the model. Its config moves in last, since that makes the folder a model."""
+    """Yield a place to save the model. Afterwards, move it into the folder and mark the run as finished."""
     staging = atomic.temporary_name(folder / _STAGING)
     staging.mkdir()
     try:
         yield staging
-        files = sorted(staging.iterdir(), key=lambda file: file.name == CONFIG)
-        for file in files:
-            shutil.copymode(folder / RECORD, file)  # safetensors ignores the umask
-        atomic.move_in({folder / file.name: file for file in files})
+        for file in staging.iterdir():
+            shutil.copymode(folder / FINETUNING, file)  # safetensors ignores the umask
+        _move_model(staging, folder)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
     write_record(folder, record)
     (folder / STATE).unlink(missing_ok=True)
 
 
+def _move_model(source: Path, folder: Path) -> None:
+    """The config moves last, since that makes the folder a model."""
+    files = sorted(source.iterdir(), key=lambda file: file.name == CONFIG)
+    atomic.move_in({folder / file.name: file for file in files})
+
+
 def _leftovers(folder: Path) -> list[Path]:
-    return [path for name in (RECORD, STATE, _STAGING) for path in folder.glob(f"{name}.*.tmp")]
+    """The temporary files of a run that was killed."""
+    return [path for name in (FINETUNING, STATE, _STAGING) for path in folder.glob(f"{name}.*.tmp")]
 
 
 @contextmanager

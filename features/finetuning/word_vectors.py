@@ -13,7 +13,7 @@ from features.text.packing import enable_packing, pack, packed_word_positions
 from features.text.tokens import Window, WordTokenizer
 
 
-class TunableEncoder:
+class TrainableWordVectors:
     """`width` is that of all the layers side by side."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:

@@ -21,14 +21,16 @@ def load_model(checkpoint: Checkpoint, *, classes: int = 0) -> Any:
         pooling = checkpoint.settings().get("global_pool")
         model: Any = timm.create_model(f"local-dir:{checkpoint.folder}", global_pool=pooling)
         # Loaded here, not by timm, which would fall back on a pickle and excuse some missing weights.
-        refuse_random(checkpoint, model.load_state_dict(load_file(checkpoint.folder / WEIGHTS), strict=False)[0])
+        report = model.load_state_dict(load_file(checkpoint.folder / WEIGHTS), strict=False)
+        refuse_random(checkpoint, report.missing_keys)
         model.reset_classifier(classes)
     return model.eval()
 
 
 def find_blocks(model: Any) -> list[nn.Module]:
     """The repeated blocks of a transformer, or the stages of a convolutional network, from the bottom up."""
-    if isinstance(blocks := getattr(model, "blocks", None), nn.Sequential | nn.ModuleList):
+    blocks = getattr(model, "blocks", None)
+    if isinstance(blocks, nn.Sequential | nn.ModuleList):
         return list(blocks)
     stages = getattr(model, "feature_info", ())
     return [model.get_submodule(stage["module"]) for stage in stages]

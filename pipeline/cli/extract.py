@@ -18,10 +18,18 @@ def extract(
     cache: options.CachePath,
     videos: options.Videos = None,
     text_model: Annotated[
-        str | None, Option(metavar="M|none", help="A transformers encoder, by name or folder. By default BERT-base.")
+        str | None,
+        Option(
+            metavar="M|none",
+            help="A transformers encoder, by name or folder, or your FILE.py:Class. By default BERT-base.",
+        ),
     ] = None,
     vision_model: Annotated[
-        str | None, Option(metavar="M", help="A transformers or timm model, by name or folder. By default ViT-B/16.")
+        str | None,
+        Option(
+            metavar="M",
+            help="A transformers or timm model, by name or folder, or your FILE.py:Class. By default ViT-B/16.",
+        ),
     ] = None,
     layers: Annotated[
         str | None, Option(metavar="L,L", help="Text layers to store, from 1. By default the last and two inner ones.")

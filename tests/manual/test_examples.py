@@ -12,8 +12,8 @@ import pytest
 from typer.testing import CliRunner
 
 import pipeline
-from features.frames.spec import DEFAULT_VISION_MODEL
-from features.text.spec import DEFAULT_TEXT_MODEL
+from features.frames.encoder import DEFAULT_VISION_MODEL
+from features.text.encoder import DEFAULT_TEXT_MODEL
 from pipeline.cli import build_app
 from tests.support.annotated import dialogues, recipes
 from tests.support.command import run

@@ -10,7 +10,7 @@ from transformers import AutoModel
 import pipeline
 from features.checkpoints import find_checkpoint
 from features.finetuning import loop
-from features.finetuning.word_vectors import TunableEncoder
+from features.finetuning.word_vectors import TrainableWordVectors
 from features.text.encoder import default_layers
 from pipeline import Document, Mention, PipelineError, PipelineWarning, Sentence
 from tests.support.annotated import build_recipe, dialogues, recipes
@@ -50,7 +50,7 @@ def test_the_heads_read_what_a_bare_extract_stores(tmp_path, family):
     checkpoint = find_checkpoint(tiny_text_model(tmp_path, family=family, positions=64))
     texts = [CORPORA["dialogues"][0].words, ("chop", "it")]
     stored = load_encoder(checkpoint.folder, layers=default_layers(4)).encode(texts)
-    for live, cached in zip(TunableEncoder(checkpoint).encode(texts), stored, strict=True):
+    for live, cached in zip(TrainableWordVectors(checkpoint).encode(texts), stored, strict=True):
         torch.testing.assert_close(live, torch.from_numpy(cached).flatten(1), atol=1e-4, rtol=0)
 
 
@@ -149,11 +149,12 @@ def test_the_command_takes_the_objective_and_its_rerun_loads_no_torch(encoder, f
     assert "torch" not in again.stderr.split()
 
 
-def test_a_workflow_asks_for_the_objective_and_is_told_when_it_tunes_on_its_dev_data(encoder, tmp_path):
+def test_a_workflow_asks_for_the_objective_and_does_not_tune_on_its_dev_data(encoder, tmp_path):
     pipeline.write(recipes(6), tmp_path / "train.jsonl")
     pipeline.write(recipes(2), tmp_path / "dev.jsonl")
     body = "dev = 'dev.jsonl'\n[finetune]\ncorpus = 'train.jsonl'\nobjective = 'task'\nepochs = 1\n"
-    with pytest.warns(PipelineWarning, match="Fine-tuning reads 2 dev"), pytest.raises(PipelineError, match="absent"):
+    left_out = pytest.warns(PipelineWarning, match="2 documents .* are left out of fine-tuning")
+    with left_out, pytest.raises(PipelineError, match="absent"):
         pipeline.run(write_grid(tmp_path, body), text_model=tmp_path / "absent")
     workflow = write_grid(tmp_path, body + "dev = 'dev.jsonl'")
     report = pipeline.run(workflow, text_model=encoder, until_stage="finetune").finetune

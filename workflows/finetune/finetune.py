@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from features.checkpoints import Checkpoint, find_checkpoint
-from features.finetuning.folder import finished, place_to_train
+from features.checkpoints import find_checkpoint
+from features.finetuning.folder import finished_run, place_to_train
 from features.finetuning.images import split_pictures
 from features.finetuning.settings import Settings
 from features.frames.encoder import DEFAULT_VISION_MODEL, VisionEncoder
@@ -14,7 +14,7 @@ from features.text.encoder import DEFAULT_TEXT_MODEL, TextEncoder
 from features.tuning_record import TuningRecord
 from heads.settings import Settings as HeadSettings
 from storage.cache.identity import EncoderIdentity
-from storage.digests import digest_file, digest_json
+from storage.digests import digest_json
 from storage.errors import PipelineError, unknown
 from storage.outputs import OVERWRITE_ADVICE
 from storage.progress import OnEvent, Progress, silent
@@ -27,24 +27,39 @@ if TYPE_CHECKING:
     from features.finetuning.objective import Objective
 
 BATCH_SIZES = {"mlm": 8, "task": 2}
+"""By objective, as is the share that is held out."""
 HELD_OUT = {"mlm": 0.05, "task": HeadSettings().dev_fraction}
+
+_PRECISIONS = ("auto", "fp32", "bf16")
 
 
 @dataclass(frozen=True, kw_only=True)
 class FinetuneReport:
-    """`before` and `after` hold the held-out `loss` and `accuracy`. `reused` says that the model was already there.
-
-    `trained_on`, `held_out` and `excluded` count documents or pictures.
-    """
+    """What a fine-tuning run did."""
 
     out: Path
+    """The folder of the tuned encoder."""
+
     before: Mapping[str, float]
+    """The held-out `loss` and `accuracy` of the base model."""
+
     after: Mapping[str, float]
+    """The held-out `loss` and `accuracy` of the tuned model."""
+
     trained_on: int
+    """The number of documents or pictures that it was trained on."""
+
     held_out: int
+    """The number that were only scored."""
+
     excluded: int
+    """The documents that `exclude` removed, or the pictures that were left out as copies of held-out ones."""
+
     steps: int
+    """The optimiser's steps."""
+
     reused: bool
+    """Whether the finished model was already in `out`, so that nothing was trained."""
 
     def to_json(self) -> dict[str, Any]:
         return {**asdict(self), "out": str(self.out)}
@@ -72,9 +87,17 @@ def finetune_text(
 ) -> FinetuneReport:
     """Adapt a text encoder to a corpus's words (`mlm`) or its labels (`task`), and save it as a transformers folder.
 
-    The videos and documents of `exclude` are never seen. Those of `dev`, or else a share `held_out` of the corpus, are
-    only scored. `batch_size` and `held_out` default to what suits the objective. The same call resumes a run.
-    `overwrite` replaces another encoder in `out`, once this one is finished.
+    With `mlm` the encoder learns to predict hidden tokens, and any corpus serves. With `task` it learns the corpus's
+    mentions and links through heads that are then thrown away. `model` is the encoder to start from: a folder, or a
+    name on the hub.
+
+    The videos and documents of `exclude` are never seen, so name there every corpus that you will score on. Those of
+    `dev`, or else a share `held_out` of the corpus, are only scored. By default that share is 0.05 for `mlm` and as in
+    `train` for `task`, and `batch_size` is 8 and 2.
+
+    `top_layers` trains only that many layers. `precision="auto"` multiplies in bf16 where the device can, and the
+    weights are always kept and saved in fp32. The same call resumes an interrupted run, and returns at once for a
+    finished one. `overwrite` replaces another encoder in `out`, once this one is finished.
     """
     if objective not in BATCH_SIZES:
         raise unknown("objective", objective, BATCH_SIZES)
@@ -89,29 +112,41 @@ def finetune_text(
         seed=seed,
     )
     split = split_corpus(corpus, dev=dev, exclude=exclude, settings=settings, labelled=objective == "task")
-    train, test = ([document.words for document in part] for part in (split.train, split.held_out))
+    train_words = [document.words for document in split.train]
+    held_out_words = [document.words for document in split.held_out]
     checkpoint = find_checkpoint(model)
     data = {
-        "trained_on": len(train),
-        "held_out": len(test),
+        "trained_on": len(split.train),
+        "held_out": len(split.held_out),
         "trained_ids": sorted({document.group for document in split.train}),
         "held_out_ids": sorted({document.group for document in split.held_out}),
         "trained_keys": list(record_of(split.train)),
         "held_out_keys": list(record_of(split.held_out)),
     }
-    contents = [labels_digest(split.train), labels_digest(split.held_out)] if split.task else [train, test]
-    plan = _plan(objective, checkpoint, TextEncoder(checkpoint).identity, settings, data, contents)
+    contents: object = [train_words, held_out_words]
+    if split.task:
+        contents = [labels_digest(split.train), labels_digest(split.held_out)]
+    plan = _plan(objective, TextEncoder(checkpoint).identity, settings, data, contents)
 
-    def objective_of() -> "Objective":
+    def build() -> "Objective":
         from features.finetuning.masked_lm import MaskedLM
         from workflows.finetune.task import TaskObjective
 
         if split.task:
             return TaskObjective(checkpoint, split, split.task, batch_size=settings.batch_size)
-        return MaskedLM(checkpoint, train, test, batch_size=settings.batch_size)
+        return MaskedLM(checkpoint, train_words, held_out_words, batch_size=settings.batch_size)
 
-    how = {"device": device, "precision": precision, "progress": progress, "on_event": on_event}
-    return _finish(objective_of, Path(out), plan, split.excluded, overwrite, **how)
+    return _carry_out(
+        plan,
+        build,
+        Path(out),
+        excluded=split.excluded,
+        device=device,
+        precision=precision,
+        overwrite=overwrite,
+        progress=progress,
+        on_event=on_event,
+    )
 
 
 def finetune_vision(
@@ -133,8 +168,12 @@ def finetune_vision(
 ) -> FinetuneReport:
     """Teach a vision encoder the classes of a Food-101 or class-per-folder set, and save it in its library's format.
 
-    `held_out` applies to a set without a split of its own. The same call resumes an interrupted run.
-    `overwrite` replaces another encoder in `out`, once this one is finished.
+    `model` is the encoder to start from: a folder, or a name on the hub. A set with no split of its own has a share
+    `held_out` of each class only scored. A copy of a held-out picture is never trained on.
+
+    `top_layers` trains only that many layers. `precision="auto"` multiplies in bf16 where the device can, and the
+    weights are always kept and saved in fp32. The same call resumes an interrupted run, and returns at once for a
+    finished one. `overwrite` replaces another encoder in `out`, once this one is finished.
     """
     settings = Settings(
         epochs=epochs,
@@ -144,59 +183,79 @@ def finetune_vision(
         held_out=held_out,
         seed=seed,
     )
-    train, test = split_pictures(Path(images), settings, progress)
+    split = split_pictures(Path(images), settings, progress)
     checkpoint = find_checkpoint(model)
-    encoder = VisionEncoder(checkpoint).identity
-    contents: list[tuple[str, str]] = []
-    for picture in (*train, *test):
-        contents.append((picture.name, digest_file(picture.path)))
-        progress("reading pictures", len(contents), len(train) + len(test))
     data = {
-        "trained_on": len(train),
-        "held_out": len(test),
-        "classes": sorted({picture.label for picture in train}),
-        "held_out_ids": [picture.name for picture in test],
+        "trained_on": len(split.train),
+        "held_out": len(split.held_out),
+        "classes": sorted({picture.label for picture in split.train}),
+        "held_out_ids": [picture.name for picture in split.held_out],
     }
-    plan = _plan("classification", checkpoint, encoder, settings, data, contents=[len(train), contents])
+    files = [(picture.name, split.digests[picture]) for picture in (*split.train, *split.held_out)]
+    plan = _plan("classification", VisionEncoder(checkpoint).identity, settings, data, [len(split.train), files])
 
-    def objective_of() -> "Objective":
+    def build() -> "Objective":
         from features.finetuning.classification import Classification
 
-        return Classification(checkpoint, train, test, batch_size=batch_size)
+        return Classification(checkpoint, split.train, split.held_out, batch_size=batch_size)
 
-    how = {"device": device, "precision": precision, "progress": progress, "on_event": on_event}
-    return _finish(objective_of, Path(out), plan, 0, overwrite, **how)
-
-
-def _plan(
-    objective: str,
-    checkpoint: Checkpoint,
-    encoder: EncoderIdentity,
-    settings: Settings,
-    data: Mapping[str, Any],
-    contents: Any,
-) -> TuningRecord:
-    earlier = {"earlier_ids": list(encoder.seen), "earlier_labelled_ids": list(encoder.labels_seen)}
-    return TuningRecord(
-        objective=objective,
-        model=checkpoint.name,
-        revision=checkpoint.revision,
-        settings=asdict(settings),
-        inputs=digest_json([objective, encoder.digest, asdict(settings), contents]),
-        data={**data, **{key: ids for key, ids in earlier.items() if ids}},
+    return _carry_out(
+        plan,
+        build,
+        Path(out),
+        excluded=split.excluded,
+        device=device,
+        precision=precision,
+        overwrite=overwrite,
+        progress=progress,
+        on_event=on_event,
     )
 
 
-def _finish(
-    objective: "Callable[[], Objective]", out: Path, plan: TuningRecord, excluded: int, overwrite: bool, **how: Any
+def _plan(
+    objective: str, base: EncoderIdentity, settings: Settings, data: Mapping[str, Any], contents: object
+) -> TuningRecord:
+    """The record of a run that is yet to begin. `contents` stands for all that it will read."""
+    data = dict(data)
+    # What the base model saw in earlier rounds of fine-tuning, its descendant has seen too.
+    if base.seen:
+        data["earlier_ids"] = list(base.seen)
+    if base.labels_seen:
+        data["earlier_labelled_ids"] = list(base.labels_seen)
+    return TuningRecord(
+        objective=objective,
+        model=base.model,
+        revision=base.revision,
+        settings=asdict(settings),
+        inputs=digest_json([objective, base.digest, asdict(settings), contents]),
+        data=data,
+    )
+
+
+def _carry_out(
+    plan: TuningRecord,
+    build: "Callable[[], Objective]",
+    out: Path,
+    *,
+    excluded: int,
+    device: str,
+    precision: str,
+    overwrite: bool,
+    progress: Progress,
+    on_event: OnEvent | None,
 ) -> FinetuneReport:
-    with place_to_train(out, plan, precision=how["precision"], overwrite=overwrite) as folder:
-        done = finished(folder, plan)
+    """Train, unless `out` holds the result already."""
+    if precision not in _PRECISIONS:
+        raise unknown("precision", precision, _PRECISIONS)
+    with place_to_train(out, plan, precision=precision, overwrite=overwrite) as folder:
+        done = finished_run(folder, plan)
         if done is None:
             from features.finetuning.loop import finetune
 
-            record = finetune(objective, folder, plan, Settings(**plan.settings), **how)
-        elif how["precision"] in ("auto", done.precision):
+            record = finetune(
+                build, folder, plan, device=device, precision=precision, progress=progress, on_event=on_event
+            )
+        elif precision in ("auto", done.precision):
             record = done
         else:
             raise PipelineError(f"{out} holds a model fine-tuned with precision {done.precision}. {OVERWRITE_ADVICE}")

@@ -71,12 +71,12 @@ def test_describing_imports_no_model_library(tiny):
     script = f"""
 import sys
 from features.checkpoints import find_checkpoint
-from features.hardware import choose_precision
+from features.hardware import supports_bf16
 from features.text.encoder import TextEncoder
 from features.frames.encoder import VisionEncoder
 text, vision = find_checkpoint({str(tiny("bert"))!r}), find_checkpoint({str(tiny("timm-vit"))!r})
 print(TextEncoder(text).width, VisionEncoder(vision).width)
-choose_precision("auto", "cpu")
+supports_bf16()
 print(sorted({{"torch", "transformers", "timm"}} & sys.modules.keys()))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).splitlines() == ["32 24", "[]"]

@@ -1,6 +1,7 @@
 import json
 import os
 import random
+from dataclasses import replace
 
 import pytest
 import torch
@@ -12,7 +13,9 @@ import pipeline
 from features.checkpoints import find_checkpoint
 from features.finetuning import loop
 from features.finetuning.masked_lm import MaskedLM, hide_tokens
+from features.text.encoder import TextEncoder
 from pipeline import Document, PipelineError, PipelineWarning, Sentence
+from storage.sameness import Seen
 from tests.support.command import run, run_json
 from tests.support.encoders import interrupt_at, load_encoder, needs_gpu, on_every_call
 
@@ -118,7 +121,7 @@ def test_excluded_and_held_out_videos_are_never_trained_on(finetune):
     assert sorted(data["trained_ids"] + data["held_out_ids"]) == sorted(f"v{video}" for video in range(10, 40))
     unseen = {f"v{video}" for video in range(10)} | set(data["held_out_ids"])
     altered = [
-        Document(d.id, ["salt"], [Sentence(0, 1)], video=d.video) if d.video in unseen else d
+        Document(d.id, ["salt", d.video], [Sentence(0, 2)], video=d.video) if d.video in unseen else d
         for d in CORPUS + translations
     ]
     other = finetune(altered, out="altered", exclude=CORPUS[:10])
@@ -151,16 +154,15 @@ def test_only_the_top_layers_change_and_no_gradient_goes_below(tiny, finetune):
 
 
 def test_logits_at_hidden_positions_equal_the_library_s(tiny):
-    objective, inputs, scored = (
-        MaskedLM(find_checkpoint(tiny("bert")), [STEPS * 2, STEPS], [STEPS], batch_size=2),
-        {},
-        [],
-    )
+    objective = MaskedLM(find_checkpoint(tiny("bert")), [STEPS * 2, STEPS], [STEPS], batch_size=2)
+    inputs, outputs, scored = {}, [], []
     objective.model.register_forward_pre_hook(lambda _, __, given: inputs.update(given), with_kwargs=True)
+    objective.model.register_forward_hook(lambda _, __, output: outputs.append(output))
     with on_every_call(BertOnlyMLMHead, lambda states: scored.append(states.shape[1])):
-        logits, classes = objective.predict([0, 1], training=True)
+        tally = objective.attempt([0, 1], training=True)
+    logits = outputs[0].logits[0]
     everywhere = objective.model(**inputs).logits.flatten(0, 1)
-    assert scored == [len(classes)] == [5 + 2]
+    assert scored == [tally.size] == [5 + 2]
     assert (logits[:, None] - everywhere).abs().amax(-1).amin(-1).max() < 1e-4
 
 
@@ -206,3 +208,17 @@ def test_the_command_trains_and_its_rerun_loads_no_torch(tiny, tmp_path):
     imports = run(*arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr.split()
     assert "features.checkpoints" in imports
     assert "torch" not in imports
+
+
+def test_the_tuned_encoder_knows_a_copy_of_what_it_saw_and_a_damaged_record_is_refused(finetune):
+    report = finetune(epochs=1)
+    seen = Seen(TextEncoder(find_checkpoint(report.out)).identity.seen)
+    assert replace(CORPUS[3], id="copy", video=None) in seen
+    (report.out / "finetuning.json").write_text("{")
+    with pytest.raises(PipelineError, match="unknown which documents this encoder has seen"):
+        pipeline.extract(CORPUS, cache=report.out / "cache", text_model=report.out)
+
+
+def test_an_unknown_precision_is_refused(finetune):
+    with pytest.raises(PipelineError, match="Unknown precision 'fp16'"):
+        finetune(precision="fp16")

@@ -124,15 +124,15 @@ def test_food_101_lists_are_read_as_people_save_them(tmp_path, encoding, folder)
     (tmp_path / "meta").mkdir()
     for number, name in enumerate(("train.txt", "test.txt")):
         (tmp_path / "meta" / name).write_bytes(f"cr\u00eape/{number}\r\n{second}/{number}\r\n".encode(encoding))
-    train, held_out = split_pictures(tmp_path, None, silent)
-    assert [{picture.name for picture in part} for part in (train, held_out)] == [
+    split = split_pictures(tmp_path, None, silent)
+    assert [{picture.name for picture in part} for part in (split.train, split.held_out)] == [
         {f"images/{label}/{number}.jpg" for label in (folder, second)} for number in (0, 1)
     ]
 
 
 def test_train_and_validation_folders_are_a_split(finetune, tmp_path):
     draw_set(tmp_path / "set" / "train", count=3)
-    draw_set(tmp_path / "set" / "val", count=2)
+    draw_set(tmp_path / "set" / "val", count=2, seed=1)
     report = finetune(tmp_path / "set")
     assert (report.trained_on, report.held_out) == (9, 6)
     shutil.rmtree(tmp_path / "set" / "train" / "rice")
@@ -190,3 +190,14 @@ def test_a_copy_of_a_held_out_picture_is_not_trained_on(finetune, tmp_path):
     copy.write_bytes((tmp_path / "set" / "val" / "rice" / "0.jpg").read_bytes())
     report = finetune(tmp_path / "set")
     assert (report.trained_on, report.held_out, report.excluded) == (9, 3, 1)
+
+
+def test_a_picture_of_16_bits_is_read_as_its_8_bit_twin(finetune, tmp_path):
+    reports = []
+    for dtype, scale in ((np.uint8, 1), (np.uint16, 257)):
+        for number, label in enumerate(["dark", "light"] * 2):
+            folder = tmp_path / dtype.__name__ / label
+            folder.mkdir(parents=True, exist_ok=True)
+            Image.fromarray(np.full((32, 32), (40 + 50 * number) * scale, dtype)).save(folder / f"{number}.png")
+        reports.append(finetune(tmp_path / dtype.__name__, out=f"tuned-{scale}"))
+    assert reports[0].after == reports[1].after

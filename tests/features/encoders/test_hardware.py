@@ -5,7 +5,7 @@ import torch
 
 from features import hardware
 from features.batching import Batcher
-from features.hardware import allowed_cpus, choose_device, choose_precision, supports_bf16, visible_gpus
+from features.hardware import allowed_cpus, choose_device, supports_bf16, visible_gpus
 from features.torch_state import exact_fp32
 from storage.errors import PipelineError, PipelineWarning
 from tests.support.encoders import needs_gpu
@@ -56,13 +56,11 @@ def test_without_a_driver_auto_is_the_cpu(tmp_path, monkeypatch):
     assert (visible_gpus(), choose_device("auto")) == ([], "cpu")
 
 
-def test_a_device_or_precision_that_does_not_exist_is_refused():
+def test_a_device_that_does_not_exist_is_refused():
     with pytest.raises(PipelineError, match="no such GPU"):
         choose_device(f"cuda:{torch.cuda.device_count()}")
     with pytest.raises(PipelineError, match="Unknown device 'tpu'"):
         choose_device("tpu")
-    with pytest.raises(PipelineError, match="Unknown precision 'fp16'"):
-        choose_precision("fp16", "cpu")
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="this GPU works")
