@@ -1,6 +1,7 @@
 """The error and the warning that every layer raises for a problem which the user can mend."""
 
 import difflib
+import sys
 import warnings
 from collections.abc import Collection, Iterable, Mapping
 
@@ -33,6 +34,14 @@ def refuse_secrets(address: object) -> None:
         raise PipelineError(
             f"{address} holds a login or a query, which would end up in messages and records. "
             "Give credentials in the environment or in ~/.netrc. To read a file from the web, download it first."
+        )
+
+
+def require_posix() -> None:
+    """For the jobs that start decoders or workers, or that lock files."""
+    if sys.platform == "win32":
+        raise PipelineError(
+            "Caches, videos and fine-tuning need the locks and processes of Linux or macOS. On Windows, use WSL."
         )
 
 

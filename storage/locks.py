@@ -1,15 +1,6 @@
 """Advisory locks that end with their process. Where a file system has none, as NFS may not, they hold nothing."""
 
-import sys
-
-from storage.errors import PipelineError
-
-
-def require_posix() -> None:
-    if sys.platform == "win32":
-        raise PipelineError(
-            "Caches, videos and fine-tuning need the locks and processes of Linux or macOS. On Windows, use WSL."
-        )
+from storage.errors import require_posix as require_posix
 
 
 def lock(descriptor: int, *, shared: bool) -> bool:

@@ -1,9 +1,10 @@
-"""Bring a saved model or document of an earlier format up to the present one as it is read. Its files stay the same.
+"""Bring a saved model, document or feature set up to the present format as it is read. Its files stay the same.
 
 No other code asks which format a model has. To change the format, raise `MODEL_FORMAT`, add a step that leads to it,
 and add a model of the new format to the fixtures. A step spells out all that it needs, since it must never change.
 """
 
+import re
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import safetensors.numpy
 from storage.digests import digest_json
 
 Record = dict[str, Any]
-"""The content of a `model.json`, or of a line of JSON Lines."""
+"""The content of a `model.json` or a `set.json`, or of a line of JSON Lines."""
 
 MODEL_FORMAT = 3
 
@@ -41,6 +42,24 @@ def migrate_document(record: Record) -> Record:
 
 
 _LISTS_OF_SEEN = {"seen": "model", "encoder_seen": "encoder"}
+
+
+def migrate_feature_set(record: Record) -> Record:
+    """A set's record with every key. A cache's other files have had one form, but see `cache.revised_videos`."""
+    encoder = record["encoder"] | {"english_only": record.get("english_only")}
+    return {"seen": [], "labels_seen": []} | record | {"english_only": _english_only(encoder)}
+
+
+_ENGLISH_MODELS = re.compile(r"([\w-]+/)?((distil)?bert-(base|large)-(un)?cased|(distil)?roberta-(base|large))")
+
+
+def _english_only(encoder: Record) -> bool | None:
+    """Early files do not say whether their text encoder knows only English, so its name must."""
+    recorded: bool | None = encoder.get("english_only")
+    if recorded is None and encoder["modality"] == "text":
+        return _ENGLISH_MODELS.fullmatch(encoder["model"]) is not None
+    return recorded
+
 
 _SCHEME_OF_FORMAT_1 = {
     "labels": ["coreference", "near-identity", "bridging"],
@@ -95,7 +114,9 @@ def _to_format_3(record: Record) -> Record:
     """Format 3 names a task by its annotation, and has every setting. The model keeps the digest that it had."""
     origin = record["origin"]
     later_settings = {"optimiser": "adamw", **_LATER_SETTINGS.get(origin["preset"], {})}
+    encoder = origin["text"]["encoder"]
     changes = {
+        "text": origin["text"] | {"encoder": encoder | {"english_only": _english_only(encoder)}},
         "task": _TASK_NAMES[origin["task"]],
         "settings": later_settings | origin["settings"],
         "kept_digest": _digest_of_format_2(origin),

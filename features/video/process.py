@@ -18,7 +18,7 @@ import psutil
 
 from features.video.errors import DecoderLost, VideoError
 from features.video.messages import Request, Signal
-from storage.locks import require_posix
+from storage.errors import require_posix
 
 _START_DEADLINE_S = 60.0  # Imports from a cold network disk are slow, and no fault of the video.
 

@@ -13,6 +13,7 @@ from storage.cache.publishing import publish
 from storage.cache.remote import Location
 from storage.digests import digest_json
 from storage.errors import PipelineError, unknown
+from storage.migrations import migrate_feature_set
 
 RECORD = "set.json"
 SHARDS = "shards"
@@ -54,12 +55,12 @@ def set_folders(root: Location) -> list[Location]:
 def read_record(folder: Location) -> FeatureSet | None:
     """What a folder holds, or None if its record is absent or damaged. The folder's name is the record's checksum."""
     try:
-        record = json.loads((folder / RECORD).read_bytes())
+        record = migrate_feature_set(json.loads((folder / RECORD).read_bytes()))
         encoder = EncoderIdentity(
             **record["encoder"],
-            seen=tuple(record.get("seen", ())),
-            labels_seen=tuple(record.get("labels_seen", ())),
-            english_only=record.get("english_only"),
+            seen=tuple(record["seen"]),
+            labels_seen=tuple(record["labels_seen"]),
+            english_only=record["english_only"],
         )
         features = FeatureSet(encoder=encoder, precision=record["precision"], layers=tuple(record["layers"]))
     except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
@@ -101,7 +102,7 @@ def create_set(root: Location, features: FeatureSet) -> None:
         old,
         seen=tuple(sorted({*old.seen, *new.seen})),
         labels_seen=tuple(sorted({*old.labels_seen, *new.labels_seen})),
-        english_only=new.english_only if old.english_only is None else old.english_only,
+        english_only=new.english_only or old.english_only,
     )
     if asdict(merged) != asdict(old):  # `==` would compare only what decides the numbers.
         with suppress(OSError):  # A read-only cache that lacks no vector still serves.

@@ -120,6 +120,7 @@ def test_a_model_keeps_its_whole_record_and_needs_each_threshold(preset):
     record = json.loads(path.read_bytes())
     pipeline.load(path.parent).save("again")
     task = "clusters" if preset == "dialogue" else "links"
+    record["origin"]["text"]["encoder"]["english_only"] = False  # It was not recorded, and is judged on load.
     kept = {"origin": record["origin"] | {"task": task}, "thresholds": record["thresholds"]}
     assert holds(json.loads(Path("again/model.json").read_bytes()), kept)
     again, first = (pipeline.load(folder).predict(CORPORA[preset], cache="cache") for folder in ("again", path.parent))

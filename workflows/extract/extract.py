@@ -22,8 +22,7 @@ from storage.cache.layout import create_cache, is_cache
 from storage.cache.remote import cache_root
 from storage.cache.repair import remove_damaged_records, sound_index
 from storage.cache.sets import check_name
-from storage.errors import PipelineError, unknown, warn
-from storage.locks import require_posix
+from storage.errors import PipelineError, require_posix, unknown, warn
 from storage.progress import Progress, silent
 from workflows.corpus.reading import Source, read
 from workflows.executor.options import Scheduler, check_cluster, configured_s, on_dask

@@ -109,8 +109,10 @@ def test_a_frame_folder_is_a_video_whose_rate_is_part_of_the_item(kitchen, cache
     assert extract(frame_rate=2).visual.computed == 1
     assert set(pipeline.Cache(cache).frame_times(document)[0]) == {1.0, 1.5}
     assert extract(frame_rate=2.0).visual.cached == 1
+    with pytest.raises(pipeline.PipelineError, match="the frame rate of a folder"):
+        extract(frame_rate=5)
     with pytest.warns(pipeline.PipelineWarning, match="changed since"):
-        assert extract(frame_rate=5).visual.computed == 1
+        assert extract(frame_rate=5, overwrite=True).visual.computed == 1
     assert pipeline.Cache(cache).frame_times(document)[0] == pytest.approx([1.0, 1.2, 1.4, 1.6, 1.8])
 
 
