@@ -1,17 +1,17 @@
 """Cut a long document into windows, since its pairs grow with the square of its mentions.
 
-A window is a list of steps. Its nodes are, for each step, the step's mentions and then the step itself. It resolves
-the mentions of its last steps, its own. Before them it holds the steps just before, and from any distance the latest
-mentions with the same words. Every window is of bounded size, so time grows linearly with the document.
+A window is a list of steps. Its nodes are, for each step, the step's mentions and then the step itself. Each mention is
+resolved in one window, which also holds the steps just before it and, from any distance, the latest mentions with the
+same words. Every window is of bounded size, so time grows linearly with the document.
 """
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -22,7 +22,7 @@ from heads.batches import Excerpt, offsets_of
 from heads.scheme import NO_RELATION, GoldLinks, SpanKey, place
 from heads.spans import STEP, Spans
 from storage.document import Document, Sentence
-from storage.lexicon import RECIPE_FUNCTION_WORDS
+from storage.lexicon import DETERMINER_CLASSES, RECIPE_FUNCTION_WORDS
 from storage.model_folder import Scheme
 
 Array = NDArray[Any]
@@ -48,10 +48,13 @@ class Step:
     def node_count(self) -> int:
         return len(self.mentions) + 1
 
+    def only(self, mentions: Set[SpanKey]) -> "Step":
+        return replace(self, mentions=tuple(key for key in self.mentions if key in mentions))
+
 
 @dataclass(frozen=True)
 class Window:
-    """Some steps of a document in their order. It resolves the mentions of those from `first_own_step` on.
+    """Some steps of a document in their order. It resolves its `own` mentions, and the others are context.
 
     Its arrays are [nodes], unless they say otherwise. Its `len` is the number of its nodes.
     """
@@ -59,7 +62,7 @@ class Window:
     document: Document
     scheme: Scheme
     steps: Sequence[Step]
-    first_own_step: int = 0
+    own: Set[SpanKey]
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -120,7 +123,7 @@ class Window:
 
     @cached_property
     def is_own(self) -> Array:
-        return np.asarray(self.step_numbers >= self.first_own_step)
+        return np.array([key in self.own for key in self.keys])
 
     @cached_property
     def first_nodes(self) -> Array:
@@ -189,33 +192,47 @@ def with_gold(document_windows: Iterable[Window], gold: GoldLinks) -> list[GoldW
 
 
 def windows(document: Document, mentions: Iterable[SpanKey], scheme: Scheme) -> Iterator[Window]:
-    """Each mention is the own of exactly one.
-
-    In a long document, a window has about `scheme.reach` nodes of context and as many of its own.
-    """
+    """Each mention is the own of exactly one."""
     steps = _steps_of(document, mentions)
-    nodes_before = [0, *accumulate(step.node_count for step in steps)]  # for each step, and then of all
-    if nodes_before[-1] <= _UNCUT_NODES:
-        yield Window(document, scheme, steps)
+    if sum(step.node_count for step in steps) <= _UNCUT_NODES:
+        yield Window(document, scheme, steps, own={key for step in steps for key in step.mentions})
         return
 
     visible_steps = _count_visible_steps(steps, scheme)
     namesakes = _namesakes(document, steps, visible_steps)
-    own_start = 0
-    while own_start < len(steps):
-        context_end = visible_steps[own_start]
-        context_start = bisect_left(nodes_before, nodes_before[context_end] - scheme.reach)
+    for context, stretch in _stretches(steps, visible_steps, scheme.reach):
+        near = {*context, *stretch}
+        own = set()
+        far: dict[int, set[SpanKey]] = defaultdict(set)
+        for index in stretch:
+            for key in steps[index].mentions:
+                far_namesakes = [namesake for namesake in namesakes[key] if namesake.step not in near]
+                for namesake in far_namesakes:
+                    far[namesake.step].add(namesake.key)
+                if far_namesakes and _repeats_its_namesake(document, key, namesakes[key]):
+                    [namesake] = far_namesakes
+                    side_by_side = [steps[namesake.step].only({namesake.key}), steps[index].only({key})]
+                    yield Window(document, scheme, side_by_side, own={key})
+                else:
+                    own.add(key)
+        chosen = [steps[index] if index in near else steps[index].only(far[index]) for index in sorted({*near, *far})]
+        yield Window(document, scheme, chosen, own)
+
+
+def _stretches(steps: Sequence[Step], visible_steps: Sequence[int], reach: int) -> Iterator[tuple[range, range]]:
+    """Cut the steps into stretches of about `reach` nodes, each with as many before it: (context, stretch)."""
+    nodes_before = [0, *accumulate(step.node_count for step in steps)]  # for each step, and then of all
+    start = 0
+    while start < len(steps):
+        context_end = visible_steps[start]
+        context_start = bisect_left(nodes_before, nodes_before[context_end] - reach)
         context_start = max(min(context_start, context_end - 1), 0)  # At least one step, however large.
 
-        room = 2 * scheme.reach - (nodes_before[context_end] - nodes_before[context_start])
-        own_end = bisect_right(nodes_before, nodes_before[own_start] + room) - 1
-        own_end = max(own_end, own_start + 1)
-
-        near = {*range(context_start, context_end), *range(own_start, own_end)}
-        far = {(index, key) for own in namesakes[own_start:own_end] for index, key in own if index not in near}
-        before = _with_far_mentions(steps, range(context_start, context_end), far)
-        yield Window(document, scheme, [*before, *steps[own_start:own_end]], first_own_step=len(before))
-        own_start = own_end
+        room = 2 * reach - (nodes_before[context_end] - nodes_before[context_start])
+        end = bisect_right(nodes_before, nodes_before[start] + room) - 1
+        end = max(end, start + 1)
+        yield range(context_start, context_end), range(start, end)
+        start = end
 
 
 def _steps_of(document: Document, mentions: Iterable[SpanKey]) -> list[Step]:
@@ -244,21 +261,38 @@ def _count_visible_steps(steps: Sequence[Step], scheme: Scheme) -> list[int]:
     return [bisect_left(sentences, sentence) for sentence in sentences]
 
 
+class _Namesake(NamedTuple):
+    """An earlier mention with the same words or the same head, and the index of its step."""
+
+    step: int
+    key: SpanKey
+
+
 def _namesakes(
     document: Document, steps: Sequence[Step], visible_steps: Sequence[int]
-) -> list[list[tuple[int, SpanKey]]]:
-    """For each step, the latest visible mention by each name of its phrases, as (index of the step, mention)."""
-    latest: dict[tuple[str, ...], tuple[int, SpanKey]] = {}
-    named = [[(name, key) for key in step.mentions for name in _names(document, key)] for step in steps]
-    namesakes = []
+) -> dict[SpanKey, set[_Namesake]]:
+    """For each mention, the latest visible one by each of its names."""
+    latest: dict[tuple[str, ...], _Namesake] = {}
+    namesakes = {}
     recorded_steps = 0
-    for own, visible in zip(named, visible_steps, strict=True):
+    for step, visible in zip(steps, visible_steps, strict=True):
         for index in range(recorded_steps, visible):
-            for name, key in named[index]:
-                latest[name] = index, key
+            for key in steps[index].mentions:
+                latest |= dict.fromkeys(_names(document, key), _Namesake(index, key))
         recorded_steps = visible
-        namesakes.append([latest[name] for name, _ in own if name in latest])
+        for key in step.mentions:
+            namesakes[key] = {latest[name] for name in _names(document, key) if name in latest}
     return namesakes
+
+
+def _repeats_its_namesake(document: Document, key: SpanKey, namesakes: Set[_Namesake]) -> bool:
+    """Whether a phrase is definite, and has the words of the latest mention with its head, as "the dough" may.
+
+    More often than not, such a phrase means that mention however far back it is. A link head has seen few far links,
+    and would take any near candidate before it. So the two are read side by side, in a window of their own.
+    """
+    is_definite = document.words[key[0]].casefold() in DETERMINER_CLASSES["definite"]
+    return is_definite and all(_names(document, namesake.key) == _names(document, key) for namesake in namesakes)
 
 
 def _names(document: Document, key: SpanKey) -> list[tuple[str, ...]]:
@@ -268,15 +302,6 @@ def _names(document: Document, key: SpanKey) -> list[tuple[str, ...]]:
         return []
     stems = tuple(stem(word) for word in document.words[start:end] if is_content_word(word))
     return [stems, stems[-1:]] if stems else []
-
-
-def _with_far_mentions(steps: Sequence[Step], context: range, far: set[tuple[int, SpanKey]]) -> list[Step]:
-    """The steps of the context and those of the far mentions, in order. Of the latter, other mentions are left out."""
-    chosen = {index: steps[index] for index in context}
-    for index in {index for index, _ in far}:
-        far_mentions = tuple(key for key in steps[index].mentions if (index, key) in far)
-        chosen[index] = replace(steps[index], mentions=far_mentions)
-    return [chosen[index] for index in sorted(chosen)]
 
 
 def is_content_word(word: str) -> bool:

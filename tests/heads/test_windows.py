@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from heads.recipe.windows import windows
 from pipeline import Document, Sentence
+from tests.support.annotated import build_recipe
 from tests.support.schemes import RECIPE_SCHEME
 
 
@@ -34,7 +35,7 @@ def offered(all_windows):
 def test_each_window_keeps_its_reach_of_the_one_before():
     _, all_windows = cut([["salt"]] * 400, reach=100)
     assert max(map(len, all_windows)) == 200
-    assert all(np.count_nonzero(~window.is_own) == 100 for window in all_windows[1:])
+    assert all(len(window) - 2 * len(window.own) == 100 for window in all_windows[1:])
 
 
 @pytest.mark.parametrize("in_sentence", [False, True])
@@ -43,6 +44,19 @@ def test_an_endless_sentence_is_read_in_bounded_pieces(in_sentence):
     assert max(map(len, all_windows)) <= 2 * 51
     assert sum(len(window.words) for window in all_windows) <= 2 * 3002
     assert len({later for later, _ in offered(all_windows)}) == 3001
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "apart"),
+    [("the dough", "the dough", True), ("the dough", "some dough", False), ("rye dough", "the dough", False)],
+)
+def test_a_definite_phrase_that_repeats_a_far_one_is_read_beside_it(first, last, apart):
+    steps = [f"knead [{first}]", *["wash [a fig]"] * 300, f"bake [{last}]"]
+    document = build_recipe("far", steps, [])
+    keys = [(mention.start, mention.end, "phrase") for mention in document.mentions if mention.kind == "phrase"]
+    [window] = [window for window in windows(document, keys, RECIPE_SCHEME) if keys[-1] in window.own]
+    assert (keys[-1], keys[0]) in offered([window])
+    assert ("fig" not in window.words) == apart
 
 
 @settings(max_examples=15, deadline=None)

@@ -147,3 +147,10 @@ def test_a_few_recipes_are_enough_for_the_default_batch_size(cache):
     model = pipeline.train(recipes(16), cache=cache, settings={"ensemble": 1, "mention_ensemble": 1})
     test = recipes(10, seed=1)
     assert link_f1(test, model.predict(test, cache=cache)) > 0.9
+
+
+@pytest.mark.pretrained
+def test_the_bundled_model_bakes_the_dough_that_was_kneaded_300_steps_before():
+    document = build_recipe("far", ["knead the dough", *["wash a grape"] * 300, "bake the dough"], [])
+    [predicted] = pipeline.load().predict(document)
+    assert antecedent_words(predicted, len(document.words) - 1) == [2]
