@@ -77,7 +77,7 @@ def main() -> None:
         from features.hardware import keep_freed_memory
 
         keep_freed_memory()
-    atexit.register(gc.freeze)  # Collecting the objects of torch and transformers at exit takes a second.
+    atexit.register(_skip_last_collection)
     try:
         with _sigterm_as_interrupt():
             build_app()(arguments, prog_name="pipeline")
@@ -129,6 +129,17 @@ def _sigterm_as_interrupt() -> Iterator[None]:
     finally:
         if terminated:
             sys.exit(128 + signal.SIGTERM)
+
+
+def _skip_last_collection() -> None:
+    """Collecting the objects of torch and transformers at exit takes over a second.
+
+    Triton then reports its uncollected objects as leaks, from C. This runs after all that we print, so standard error
+    can be closed to it.
+    """
+    gc.freeze()
+    sys.stderr.flush()
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
 def _explain(error: Exception) -> str:
