@@ -42,7 +42,7 @@ class MixedLinear(torch.nn.Module):
         return products.float()
 
 
-def mix_precision(model: torch.nn.Module, dtype: torch.dtype) -> None:
+def mix_precision(model: torch.nn.Module, dtype: torch.dtype, *, may_prepack: bool) -> None:
     for name, module in list(model.named_modules()):
         if isinstance(module, torch.nn.Linear):
             model.set_submodule(name, MixedLinear(module))
@@ -65,7 +65,7 @@ def text_runs(model: str, corpora: Sequence[Path], sample: int | None) -> dict[s
 
     runs = {"fp32": run(load("text", model, "fp32"))}
     runs["bf16"] = run(load("text", model, "bf16"))
-    with patch("features.text.inference.prepack", mix_precision):
+    with patch("features.text.inference.speed_up_linear_layers", mix_precision):
         runs["only linear layers in bf16"] = run(load("text", model, "fp32"))
     return runs
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import torch
 import transformers
-from huggingface_hub import utils as hub_utils
+from huggingface_hub.utils.tqdm import are_progress_bars_disabled, disable_progress_bars
 from transformers.utils import logging
 
 from features.checkpoints import Checkpoint
@@ -121,7 +121,7 @@ def _quiet() -> Iterator[None]:
     with _LOADING:
         verbosity = logging.get_verbosity()
         had_bars = logging.is_progress_bar_enabled()
-        hub_had_bars = not hub_utils.are_progress_bars_disabled()
+        hub_had_bars = not are_progress_bars_disabled()
         logging.set_verbosity_error()
         if had_bars:
             logging.disable_progress_bar()
@@ -132,4 +132,4 @@ def _quiet() -> Iterator[None]:
             if had_bars:
                 logging.enable_progress_bar()
                 if not hub_had_bars:
-                    hub_utils.disable_progress_bars()
+                    disable_progress_bars()

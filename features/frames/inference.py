@@ -11,6 +11,7 @@ from features import pretrained
 from features.batching import Batcher
 from features.checkpoints import Checkpoint
 from features.frames.preprocessing import Preprocessing
+from features.onednn import speed_up_linear_layers
 from features.torch_state import DTYPES, exact_inference, own_random_state
 from storage.cache.identity import FeatureSet
 from storage.errors import PipelineError
@@ -39,6 +40,8 @@ class VisionInference:
         with own_random_state():
             self._model, last_block = _load_model(checkpoint, features.encoder.depth, self._dtype)
         self._model.requires_grad_(False).to(device)
+        if device == "cpu":
+            speed_up_linear_layers(self._model, self._dtype, may_prepack=False)
         if last_block is not None:
             _finish_cls_only(last_block)
         self._batcher = Batcher(batch_frames)

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from features import pretrained
 from features.batching import Batcher
 from features.checkpoints import Checkpoint
+from features.onednn import speed_up_linear_layers
 from features.text.packing import enable_packing, pack, packed_word_positions
-from features.text.prepacked import prepack
 from features.text.tokens import Window, WordTokenizer
 from features.torch_state import DTYPES, exact_inference, own_random_state
 from storage.cache.identity import FeatureSet
@@ -45,8 +45,8 @@ class TextInference:
 
         # A GPU would lose more on an attention call for each window than it does on padding.
         self._packs = device == "cpu" and enable_packing(self._model)
-        if self._packs:
-            prepack(self._model, dtype)
+        if device == "cpu":
+            speed_up_linear_layers(self._model, dtype, may_prepack=self._packs)
         self._batcher = Batcher(_CPU_BATCH_TOKENS if device == "cpu" else _GPU_BATCH_TOKENS)
         self._lock = threading.Lock()
 

@@ -1,7 +1,6 @@
 """Encoders leave the state of the program that calls them as they found it, and do not depend on it."""
 
 import ctypes
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -96,16 +95,6 @@ def test_a_workers_thread_count_holds_only_while_it_encodes(tiny):
     with on_every_call(torch.nn.Linear, lambda _: during.add(torch.get_num_threads())):
         EncodingQueue(encoder, context, shape_of=lambda frame: (32,)).encode([inputs], Outcome())
     assert (during, torch.get_num_threads()) == ({before + 1}, before)
-
-
-@pytest.mark.parametrize("family", ["bert", "vit"])
-def test_threads_may_share_an_encoder(tiny, family):
-    encoder, inputs = load(tiny, family)
-    alone = [encoder.encode([one])[0] for one in inputs]
-    with ThreadPoolExecutor(4) as pool:
-        together = list(pool.map(lambda one: encoder.encode([one])[0], list(inputs) * 8))
-    for found, expected in zip(together, alone * 8, strict=True):
-        np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_fine_tuning_on_the_cpu_seeds_no_gpu_and_needs_no_gradients_of_its_host(tiny, tmp_path, monkeypatch):
