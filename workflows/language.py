@@ -1,6 +1,5 @@
 """Warn when an encoder that knows only English is given another language."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 
@@ -11,12 +10,9 @@ from storage.errors import name_some, warn
 
 MULTILINGUAL_MODEL = "FacebookAI/xlm-roberta-base"
 
-_ENGLISH_MODELS = re.compile(r"([\w-]+/)?((distil)?bert-(base|large)-(un)?cased|(distil)?roberta-(base|large))")
-"""For caches and models that were written without the verdict on their encoder."""
-
 
 def warn_of_other_languages(documents: Iterable[Document], encoder: EncoderIdentity) -> None:
-    if not _knows_only_english(encoder):
+    if not encoder.english_only:
         return
     distinct = {(document.id, document.language, document.words): document for document in documents}
     ids = []
@@ -33,12 +29,6 @@ def warn_of_other_languages(documents: Iterable[Document], encoder: EncoderIdent
             f"another language ({name_some(counts)}; the first is {ids[0]}). Expect poor results for them, "
             f"or extract with a multilingual --text-model, such as {MULTILINGUAL_MODEL}, and train on that."
         )
-
-
-def _knows_only_english(encoder: EncoderIdentity) -> bool:
-    if encoder.english_only is None:
-        return _ENGLISH_MODELS.fullmatch(encoder.model) is not None
-    return encoder.english_only
 
 
 def other_language(document: Document) -> str | None:

@@ -1,20 +1,21 @@
 """The output folder of a fine-tuning run: claimed by a record, resumed from a state, finished in place."""
 
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from features.model_files import CONFIG, FINETUNING, SMALL_FILES, WEIGHT_FILES, WEIGHTS, WEIGHTS_INDEX
 from features.tuning_record import TuningRecord, read_record, write_record
 from storage import atomic
-from storage.errors import PipelineError
-from storage.locks import lock, require_posix
+from storage.errors import PipelineError, require_posix
 from storage.outputs import OVERWRITE_ADVICE, refuse_input
 
 STATE = "resume.safetensors"
 
+_LOCK = "finetuning.lock"
 _STAGING = "finished-model"
 _REPLACEMENT = ".replacement"
 
@@ -29,7 +30,7 @@ def finished_run(folder: Path, plan: TuningRecord) -> TuningRecord | None:
         raise PipelineError(f"{folder} is a file. Choose a new or empty folder for the model.")
     found = read_record(folder)
     if found is None:
-        if folder.exists() and set(folder.iterdir()) - set(_leftovers(folder)):
+        if folder.exists() and set(folder.iterdir()) - {folder / _LOCK, *_leftovers(folder)}:
             raise PipelineError(f"{folder} holds files that fine-tuning did not write. {OVERWRITE_ADVICE}")
         return None
     holds_work = found.is_finished or (folder / STATE).exists()
@@ -86,22 +87,20 @@ def claim(folder: Path, plan: TuningRecord) -> Iterator[None]:
     """Hold the folder for one run. A run that fails before it has saved anything leaves no trace."""
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
-    with _locked(folder):
-        if finished_run(folder, plan):
-            raise PipelineError(f"Another run has just finished in {folder}. Run again to see its result.")
-        for leftover in _leftovers(folder):
-            if leftover.is_dir():
-                shutil.rmtree(leftover)
-            else:
-                leftover.unlink()
-        write_record(folder, plan)
-        try:
-            yield
-        finally:
-            if [path.name for path in folder.iterdir()] == [FINETUNING]:
-                (folder / FINETUNING).unlink()
-                if is_new:
-                    folder.rmdir()
+    try:
+        with _locked(folder):
+            if finished_run(folder, plan):
+                raise PipelineError(f"Another run has just finished in {folder}. Run again to see its result.")
+            _remove_leftovers(folder)
+            write_record(folder, plan)
+            try:
+                yield
+            finally:
+                if {path.name for path in folder.iterdir()} == {FINETUNING, _LOCK}:
+                    (folder / FINETUNING).unlink()
+    finally:
+        if is_new and not any(folder.iterdir()):
+            folder.rmdir()
 
 
 @contextmanager
@@ -131,13 +130,23 @@ def _leftovers(folder: Path) -> list[Path]:
     return [path for name in (FINETUNING, STATE, _STAGING) for path in folder.glob(f"{name}.*.tmp")]
 
 
+def _remove_leftovers(folder: Path) -> None:
+    for leftover in _leftovers(folder):
+        if leftover.is_dir():
+            shutil.rmtree(leftover)
+        else:
+            leftover.unlink()
+
+
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
     require_posix()
-    descriptor = os.open(folder, os.O_RDONLY)
     try:
-        if not lock(descriptor, shared=False):
-            raise PipelineError(f"Another run is writing {folder}. Wait for it, or choose another folder.")
-        yield
-    finally:
-        os.close(descriptor)
+        held = FileLock(folder / _LOCK, blocking=False).acquire()
+    except Timeout:
+        raise PipelineError(f"Another run is writing {folder}. Wait for it, or choose another folder.") from None
+    with held:
+        try:
+            yield
+        finally:
+            (folder / _LOCK).unlink(missing_ok=True)

@@ -92,9 +92,6 @@ def test_the_vocabulary_tells_an_english_encoder(tmp_path, form, entries, verdic
     [
         ("/my/encoder", True, 1),
         ("/my/encoder", False, 0),
-        ("google-bert/bert-base-uncased", None, 1),
-        ("google-bert/bert-base-multilingual-cased", None, 0),
-        ("FacebookAI/xlm-roberta-base", None, 0),
     ],
 )
 def test_one_counted_warning_for_english_encoders_alone(model, english_only, warned):
