@@ -1,24 +1,17 @@
 """The `predict` job: read the inputs, choose a model, resolve them, and write the result."""
 
-import sys
-import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from io import BytesIO
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from heads.tasks import TASKS, Task
 from storage.document import Document
 from storage.errors import PipelineError, name_some, warn
-from storage.formats.format import Format
-from storage.formats.limits import FILE_BYTES
-from storage.formats.textfile import Expected
+from storage.formats.writer import Writer
 from workflows.bundled import MODELS
-from workflows.corpus.corpus import Corpus, join
-from workflows.corpus.given import read_paths, read_stream
+from workflows.corpus.corpus import Corpus
+from workflows.corpus.given import InputFiles
 from workflows.corpus.writing import as_text, check_count, choose_destination, printed_format
 
 
@@ -40,7 +33,7 @@ def predict_files(
     *,
     out: Path | None,
     to: str | None,
-    formats: Sequence[Format],
+    formats: Sequence[Writer],
     overwrite: bool,
     model: Path | None,
     preset: str | None,
@@ -57,10 +50,11 @@ def predict_files(
     elif to:
         output_format = printed_format(to, formats)
 
-    read = _reader(paths, format, encoding)
     corpus, chose_dialogue_model = None, False
     if model is None and _can_hold(output_format, "clusters"):
-        chose_dialogue_model, corpus = _choose_bundled(read)
+        inputs = InputFiles(paths, format, encoding)
+        chose_dialogue_model = _are_dialogues(inputs)
+        corpus = inputs.corpus("dialogue" if chose_dialogue_model else "recipe")
         model = MODELS / ("dialogue" if chose_dialogue_model else "recipe")
 
     # These load torch, which takes seconds, so all that can be refused without a model comes first.
@@ -68,7 +62,9 @@ def predict_files(
     from workflows.resolving.batches import lacks_video
 
     loaded = load(model, preset=preset, device=device)
-    corpus = corpus or read(expected_text(loaded))
+    if corpus is None:
+        expected = expected_text(loaded)
+        corpus = InputFiles(paths, format, encoding, expected).corpus(expected)
     if destination:
         destination.require_room(corpus)
         output_format = destination.format_for(corpus)
@@ -94,11 +90,11 @@ def predict_files(
     return prediction
 
 
-def _can_hold(output_format: Format | None, annotation: str) -> bool:
+def _can_hold(output_format: Writer | None, annotation: str) -> bool:
     return output_format is None or output_format.holds is None or annotation in output_format.holds
 
 
-def _require_suited(output_format: Format, task: Task, out: Path | None) -> None:
+def _require_suited(output_format: Writer, task: Task, out: Path | None) -> None:
     """Refuse, before the work, a format that would keep nothing of what the model predicts."""
     if _can_hold(output_format, task.annotation):
         return
@@ -106,31 +102,12 @@ def _require_suited(output_format: Format, task: Task, out: Path | None) -> None
     raise PipelineError(f"{asked} cannot hold {task.annotation}. Give a .jsonl file.")
 
 
-def _reader(paths: Sequence[Path], format: str | None, encoding: str | None) -> Callable[[Expected], Corpus]:
-    """It may be called twice, although standard input can be read only once."""
-    piped = cache(lambda: sys.stdin.buffer.read(FILE_BYTES + 1))
-    return lambda expected: join(
-        read_stream(BytesIO(piped()), expected, format, encoding)
-        if is_stream
-        else read_paths(list(run), expected, format, encoding)
-        for is_stream, run in groupby(dict.fromkeys(paths), key=lambda path: str(path) == "-")
-    )
-
-
-def _choose_bundled(read: Callable[[Expected], Corpus]) -> tuple[bool, Corpus]:
-    """Whether the dialogue model suits, and the input as that model expects it. Only that reading gives warnings."""
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        as_recipes = read("recipe")
-    others = [document.id for document in as_recipes if not _is_dialogue(document)]
-    if len(others) < len(as_recipes) / 2:
-        if others:
-            warn(f"Resolved as dialogues like the rest, although they have no two speakers: {name_some(others)}.")
-        return True, read("dialogue")
-    for warning in caught:
-        warnings.warn(warning.message, stacklevel=2)
-    return False, as_recipes
-
-
-def _is_dialogue(document: Document) -> bool:
-    speakers = {sentence.speaker for sentence in document.sentences} - {None}
-    return not document.links and (bool(document.clusters) or len(speakers) > 1)
+def _are_dialogues(inputs: InputFiles) -> bool:
+    """Whether the bundled dialogue model suits most of the documents."""
+    outlines = inputs.outlines()
+    others = [outline.id for outline in outlines if not outline.is_dialogue]
+    if len(others) >= len(outlines) / 2:
+        return False
+    if others:
+        warn(f"Resolved as dialogues like the rest, although they have no two speakers: {name_some(others)}.")
+    return True

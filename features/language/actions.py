@@ -52,12 +52,10 @@ def split_actions(document: Document) -> Document:
     Joining words and closing punctuation leave `words`, but stay in `text`. Other languages than English are not split.
     """
     document = without_labels(document)
-    english = language_of(document.language) in ("en", None)
     kept: list[int] = []
     steps: list[Sentence] = []
     for sentence in document.sentences:
-        words = [word.lower().replace("’", "'") for word in document.words[sentence.start : sentence.end]]
-        for start, end in _actions(words) if english else [_trimmed(words, 0, len(words))]:
+        for start, end in action_ranges(document.words[sentence.start : sentence.end], document.language):
             steps.append(Sentence(len(kept), len(kept) + end - start, sentence.time, sentence.speaker))
             kept += range(sentence.start + start, sentence.start + end)
     return replace(
@@ -67,6 +65,14 @@ def split_actions(document: Document) -> Document:
         sentences=tuple(steps),
         mentions=tuple(Mention(step.start, step.end, "step") for step in steps),
     )
+
+
+def action_ranges(sentence: Sequence[str], language: str | None) -> list[Range]:
+    """The words of each action of a sentence, without those that join or close them. Only English is split."""
+    words = [word.lower().replace("’", "'") for word in sentence]
+    if language_of(language) in ("en", None):
+        return list(_actions(words))
+    return [_trimmed(words, 0, len(words))]
 
 
 def starts_with_verb(words: Sequence[str]) -> bool:

@@ -12,7 +12,7 @@ from heads.metrics import overlap
 from heads.metrics.counts import Counts, match
 from heads.metrics.verdicts import End, end_at, labelled_links
 from storage.document import Document
-from storage.formats.recipes.arguments import RELATIONS
+from storage.formats.recipe_vtt.arguments import RELATIONS
 
 OVERALL = "overall"
 """Stands beside the relation labels, for all of them together."""

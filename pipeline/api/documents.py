@@ -11,5 +11,11 @@ from storage.document import Mention as Mention
 from storage.document import Sentence as Sentence
 from storage.errors import PipelineError as PipelineError
 from storage.errors import PipelineWarning as PipelineWarning
+from storage.formats.passage import Passage as Passage
+from storage.formats.passage import RawText as RawText
+from storage.formats.reader import Reader as Reader
+from storage.formats.textfile import TextFile as TextFile
+from storage.formats.writer import FileWriter as FileWriter
+from storage.formats.writer import FolderWriter as FolderWriter
 from workflows.corpus.corpus import Corpus as Corpus
 from workflows.corpus.reading import read as read

@@ -26,7 +26,7 @@ def convert(
         Option(
             "--to",
             metavar="FORMAT",
-            help="The format to write, such as jsonl, brat or conllua; by default, that of --out's extension.",
+            help="The format to write, such as jsonl, brat or FILE.py:Class; by default, that of --out's extension.",
         ),
     ] = None,
     format: options.CorpusFormat = None,

@@ -76,7 +76,9 @@ Log = Annotated[
 CorpusFormat = Annotated[
     str | None,
     Option(
-        "--format", metavar="F", help="The corpus's format, such as captions or recipe; by default, it is recognised."
+        "--format",
+        metavar="F",
+        help="The corpus's format, such as captions, recipe or your own FILE.py:Class; by default, it is recognised.",
     ),
 ]
 Encoding = Annotated[

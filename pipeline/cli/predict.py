@@ -46,7 +46,11 @@ def predict(
     ] = None,
     to: Annotated[
         str | None,
-        typer.Option("--to", metavar="FORMAT", help="text, csv, dot, svg, history, or a corpus format such as jsonl."),
+        typer.Option(
+            "--to",
+            metavar="FORMAT",
+            help="text, csv, dot, svg, history, a corpus format such as jsonl, or FILE.py:Class.",
+        ),
     ] = None,
     threshold: Annotated[
         float | None,

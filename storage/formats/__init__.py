@@ -1,1 +1,1 @@
-"""A module for each corpus format, and what they share."""
+"""Every reader and writer of documents, and what they share. `workflows/corpus/formats.py` lists them."""

@@ -34,6 +34,10 @@ class Entry:
     beside: Callable[[str], "Entry | None"]
     alone: bool = False
 
+    @property
+    def extension(self) -> str:
+        return self.name.suffix.lower()
+
     def read(self, size: int) -> bytes:
         try:
             with self.open() as stream:

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 from storage.document import Document, Link, Mention, Sentence
 from storage.errors import PipelineError, name_some
-from storage.formats.format import Format
 from storage.formats.jsontext import json_line, json_objects
+from storage.formats.reader import Reader
 from storage.formats.textfile import TextFile
+from storage.formats.writer import FileWriter
 from storage.migrations import migrate_document
 
 if TYPE_CHECKING:
@@ -31,36 +32,46 @@ _SIGN = re.compile(r'"(words|sentences|mentions|clusters)"\s*:\s*\[|\A\s*{"(id|v
 _KEYS = {record: [field.name for field in fields(record)] for record in _ALWAYS_WRITTEN}
 
 
-def recognises(start: str) -> bool:
-    return start.lstrip("[ \t\n").startswith("{") and bool(_SIGN.search(start))
+class JsonlReader(Reader):
+    name = "jsonl"
+    extensions = (".jsonl", ".ndjson")
+
+    def recognises(self, start: str) -> bool:
+        return start.lstrip("[ \t\n").startswith("{") and bool(_SIGN.search(start))
+
+    def read(self, file: TextFile) -> Iterator[Document]:
+        from pydantic import ValidationError
+
+        for line, record in json_objects(file):
+            version = record.pop("version", VERSION)
+            if version != VERSION:
+                raise file.error(
+                    line,
+                    f"the document has format version {version!r}, and this release reads version {VERSION}. Upgrade.",
+                )
+            try:
+                document = _validator().validate_json(json.dumps(migrate_document(record)), strict=True)
+            except ValidationError as error:
+                first = error.errors()[0]
+                place = ".".join(map(str, first["loc"])) or "the document"
+                raise file.error(line, f"{place}: {first['msg']}. Correct it there.") from None
+            except PipelineError as error:
+                raise file.error(line, str(error)) from None
+            if not all(math.isfinite(second) for sentence in document.sentences for second in sentence.time or ()):
+                raise file.error(line, "a sentence's time is not a finite number. Give seconds, or null.")
+            if unknown := _unknown_keys(record):
+                file.fault(line, f"unknown keys are ignored: {name_some(unknown)}")
+            yield document
 
 
-def parse(file: TextFile) -> Iterator[Document]:
-    from pydantic import ValidationError
+class JsonlWriter(FileWriter):
+    name = "jsonl"
+    extensions = (".jsonl", ".ndjson")
+    holds = None
+    appends = True
 
-    for line, record in json_objects(file):
-        version = record.pop("version", VERSION)
-        if version != VERSION:
-            raise file.error(
-                line, f"the document has format version {version!r}, and this release reads version {VERSION}. Upgrade."
-            )
-        try:
-            document = _validator().validate_json(json.dumps(migrate_document(record)), strict=True)
-        except ValidationError as error:
-            first = error.errors()[0]
-            place = ".".join(map(str, first["loc"])) or "the document"
-            raise file.error(line, f"{place}: {first['msg']}. Correct it there.") from None
-        except PipelineError as error:
-            raise file.error(line, str(error)) from None
-        if not all(math.isfinite(second) for sentence in document.sentences for second in sentence.time or ()):
-            raise file.error(line, "a sentence's time is not a finite number. Give seconds, or null.")
-        if unknown := _unknown_keys(record):
-            file.fault(line, f"unknown keys are ignored: {name_some(unknown)}")
-        yield document
-
-
-def render(documents: Sequence[Document], lost: Counter[str]) -> str:
-    return "".join(json_line(each, _plain) for each in documents)
+    def render(self, documents: Sequence[Document], lost: Counter[str]) -> str:
+        return "".join(json_line(each, _plain) for each in documents)
 
 
 def to_json(document: Document) -> Any:
@@ -95,15 +106,3 @@ def _plain(value: Any) -> Any:
     if hasattr(value, "tolist"):  # numbers from NumPy or torch, as a head of the user's own gives them
         return value.tolist()
     raise PipelineError(f"A document holds a {type(value).__name__}, which JSON cannot. Keep plain data in `meta`.")
-
-
-FORMAT = Format(
-    name="jsonl",
-    extensions=(".jsonl", ".ndjson"),
-    parse=parse,
-    recognises=recognises,
-    rank=30,
-    render=render,
-    appends=True,
-    holds=None,
-)

@@ -13,10 +13,11 @@ from storage.document import Document, Sentence
 from storage.formats import provenance
 from storage.formats.cluster_lines import as_e2e, clusters_of
 from storage.formats.columns.markup import Markable, Markup
-from storage.formats.format import Format
 from storage.formats.jsontext import is_table, json_line, json_objects
 from storage.formats.linking import LinkedMentions, mention_of, ranges, writable_links
+from storage.formats.reader import Reader
 from storage.formats.textfile import TextFile
+from storage.formats.writer import FileWriter
 
 _KEYS = ("doc_key", "id", "sentences", "speakers", "clusters", "predicted_clusters", "subtoken_map")
 _NO_LABELS = (*_KEYS, provenance.KEY, "words")  # `words` marks the native format
@@ -26,35 +27,38 @@ _OTHER_KEYS = "other_keys"
 """In a document's `meta`: what its line held beside words and links, such as a title."""
 
 
-def recognises(start: str) -> bool:
-    return start.lstrip("[ \t\n").startswith("{") and bool(_SIGN.search(start)) and not _NATIVE.search(start)
+class LinkLinesReader(Reader):
+    name = "links"
+    extensions = (".jsonlines",)
 
+    def recognises(self, start: str) -> bool:
+        return start.lstrip("[ \t\n").startswith("{") and bool(_SIGN.search(start)) and not _NATIVE.search(start)
 
-def parse(file: TextFile) -> Iterator[Document]:
-    for number, (line, written) in enumerate(json_objects(file), 1):
-        record = as_e2e(file, line, written)
-        origin = record.pop(provenance.KEY, {})
-        words, sentences = text_of(file, line, record)
-        linked, others = LinkedMentions(file), {}
-        for key, value in record.items():
-            has_links = isinstance(value, list) and any(map(_is_pair, value))
-            if key in _NO_LABELS and has_links:
-                for _ in value:
-                    linked.leave_out(line, f"a link is labelled '{key}', which is a key of the format; rename it")
-            elif key in _KEYS or value is None:
-                continue
-            elif has_links and key.strip():
-                _add_links(linked, line, key, value, len(words))
-            elif "clusters" in record or "predicted_clusters" in record:
-                file.left_out[f"values of the key '{key}'"] += bool(value)
-            elif not is_table(value, object):
-                others[key] = value
-            elif any(value):
-                file.fault(line, f"'{key}' is no label with [anaphor, antecedent] lists of ranges, and is left out")
-        name = str(record.get("doc_key", record.get("id", f"{file.stem}-{number}")))
-        document = Document(name, words, sentences, meta={_OTHER_KEYS: others} if others else {})
-        document = provenance.with_record(document, file, line, origin)
-        yield linked.annotate(_clusters(file, line, record, len(words)).annotate(document))
+    def read(self, file: TextFile) -> Iterator[Document]:
+        for number, (line, written) in enumerate(json_objects(file), 1):
+            record = as_e2e(file, line, written)
+            origin = record.pop(provenance.KEY, {})
+            words, sentences = text_of(file, line, record)
+            linked, others = LinkedMentions(file), {}
+            for key, value in record.items():
+                has_links = isinstance(value, list) and any(map(_is_pair, value))
+                if key in _NO_LABELS and has_links:
+                    for _ in value:
+                        linked.leave_out(line, f"a link is labelled '{key}', which is a key of the format; rename it")
+                elif key in _KEYS or value is None:
+                    continue
+                elif has_links and key.strip():
+                    _add_links(linked, line, key, value, len(words))
+                elif "clusters" in record or "predicted_clusters" in record:
+                    file.left_out[f"values of the key '{key}'"] += bool(value)
+                elif not is_table(value, object):
+                    others[key] = value
+                elif any(value):
+                    file.fault(line, f"'{key}' is no label with [anaphor, antecedent] lists of ranges, and is left out")
+            name = str(record.get("doc_key", record.get("id", f"{file.stem}-{number}")))
+            document = Document(name, words, sentences, meta={_OTHER_KEYS: others} if others else {})
+            document = provenance.with_record(document, file, line, origin)
+            yield linked.annotate(_clusters(file, line, record, len(words)).annotate(document))
 
 
 def text_of(file: TextFile, line: int, record: dict[str, Any]) -> tuple[tuple[str, ...], tuple[Sentence, ...]]:
@@ -107,10 +111,15 @@ def _is_pair(pair: Any) -> bool:
     return is_two and all(is_table(end, int) and all(len(each) == 2 for each in end) for end in pair)
 
 
-def render(documents: Sequence[Document], lost: Counter[str]) -> str:
-    # Other readers of this format ask every line for every label.
-    labels = dict.fromkeys(link.relation for document in documents for link in document.links)
-    return "".join(json_line(_record(each, [x for x in labels if x not in _NO_LABELS], lost)) for each in documents)
+class LinkLinesWriter(FileWriter):
+    name = "links"
+    extensions = (".jsonlines",)
+    holds = ("links", "speakers", "discontinuous mentions", "provenance", _OTHER_KEYS)
+
+    def render(self, documents: Sequence[Document], lost: Counter[str]) -> str:
+        # Other readers of this format ask every line for every label.
+        labels = dict.fromkeys(link.relation for document in documents for link in document.links)
+        return "".join(json_line(_record(each, [x for x in labels if x not in _NO_LABELS], lost)) for each in documents)
 
 
 def text_record(document: Document) -> dict[str, Any]:
@@ -138,14 +147,3 @@ def _record(document: Document, labels: Sequence[str], lost: Counter[str]) -> di
     lost["mentions without a link"] += len(unlinked)
     others = document.meta.get(_OTHER_KEYS)
     return record | {key: others[key] for key in others if key not in record} if isinstance(others, dict) else record
-
-
-FORMAT = Format(
-    name="links",
-    extensions=(".jsonlines",),
-    parse=parse,
-    recognises=recognises,
-    rank=20,
-    render=render,
-    holds=("links", "speakers", "discontinuous mentions", _OTHER_KEYS),
-)

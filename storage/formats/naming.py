@@ -7,7 +7,6 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from storage.document import Document, Range, Sentence
 from storage.formats.textfile import TextFile
 
 _NAME = re.compile(r"(.+)\.([a-z]{2,3})(-[a-z0-9]{2,8})?", re.I)
@@ -20,18 +19,6 @@ class Name(NamedTuple):
     id: str
     video: str | None
     language: str | None
-
-    def document(self, text: str, words: list[str], offsets: list[Range], sentences: list[Sentence]) -> Document:
-        """Unannotated text under this name."""
-        return Document(
-            self.id,
-            tuple(words),
-            tuple(sentences),
-            video=self.video,
-            language=self.language,
-            text=text,
-            offsets=tuple(offsets),
-        )
 
 
 def name_of(stem: str) -> Name:

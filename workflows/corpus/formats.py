@@ -1,64 +1,178 @@
-"""Find the corpus formats, which are the modules that export a `FORMAT`, and choose the one that reads a text."""
+"""The list of corpus formats, a user's own ones, and the choice of the one that reads a file."""
 
+import inspect
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from importlib import import_module
-from pkgutil import walk_packages
+from typing import TypeVar
 
-from features.language import plain
-from storage import formats
-from storage.errors import unknown
+from features.language.english import ENGLISH
+from features.language.identification import unless_english
+from storage.document import Document
+from storage.errors import PipelineError, unknown
+from storage.formats.brat.reading import BratReader
+from storage.formats.brat.writing import BratWriter
+from storage.formats.columns.conll2012 import Conll2012Reader, Conll2012Writer
+from storage.formats.columns.conllua import ConlluaReader, ConlluaWriter
+from storage.formats.columns.corefud import CorefudReader, CorefudWriter
 from storage.formats.decoding import check_encoding
-from storage.formats.format import Format
+from storage.formats.jsonl import JsonlReader, JsonlWriter
+from storage.formats.link_lines import LinkLinesReader, LinkLinesWriter
+from storage.formats.naming import everyday_name
+from storage.formats.reader import Reader
+from storage.formats.recipe_text.cooklang import CooklangReader
+from storage.formats.recipe_text.markup import is_page
+from storage.formats.recipe_text.page import PageReader
+from storage.formats.recipe_text.table import RecipeTableReader
+from storage.formats.recipe_text.text import RecipeTextReader, may_be_prose
+from storage.formats.recipe_vtt.arguments import RELATIONS
+from storage.formats.recipe_vtt.reading import RecipeVttReader
+from storage.formats.recipe_vtt.writing import RecipeVttWriter
+from storage.formats.speech.captions import CaptionReader
+from storage.formats.speech.timed_data import SubtitleReader, TimedJsonReader, TimedTableReader
+from storage.formats.speech.transcript import TranscriptReader
+from storage.formats.speech.turns import TurnReader
 from storage.formats.textfile import Expected
+from storage.formats.video_captions import DenseCaptionReader, YouCook2Reader
+from storage.formats.writer import FileWriter, FolderWriter, Writer
+from storage.plugins import installed_plugins, load_plugin
 
-_MODULES = [
-    import_module(module.name)
-    for package in (formats, plain)
-    for module in walk_packages(package.__path__, f"{package.__name__}.")
-]
-FORMATS: list[Format] = sorted((each.FORMAT for each in _MODULES if hasattr(each, "FORMAT")), key=lambda x: x.rank)
-NAME_THE_FORMAT = f"Say what it is with --format: {', '.join(sorted(format.name for format in FORMATS))}."
+TRANSCRIPT = TranscriptReader(ENGLISH)
+PLAIN_TEXT = RecipeTextReader(ENGLISH)
+"""It also takes text in no format, which a model for other things than recipes then has read in its own way."""
+
+READERS: tuple[Reader, ...] = (
+    BratReader(),
+    PageReader(ENGLISH),
+    YouCook2Reader(),
+    DenseCaptionReader(),
+    TimedJsonReader(ENGLISH),
+    TimedTableReader(ENGLISH),
+    LinkLinesReader(),
+    JsonlReader(),
+    Conll2012Reader(),
+    ConlluaReader(),
+    CorefudReader(),
+    RecipeTableReader(ENGLISH),
+    RecipeVttReader(),
+    SubtitleReader(ENGLISH),
+    CaptionReader(ENGLISH),
+    TurnReader(ENGLISH),
+    CooklangReader(),
+    TRANSCRIPT,
+    PLAIN_TEXT,
+)
+"""The first that recognises a file reads it, so a format stands above those whose signs its files have too."""
+
+WRITERS: tuple[Writer, ...] = (
+    JsonlWriter(),
+    BratWriter(),
+    LinkLinesWriter(),
+    Conll2012Writer(),
+    ConlluaWriter(),
+    CorefudWriter(),
+    RecipeVttWriter(),
+)
+
+READER_GROUP = "anaphora_pipeline.readers"
+WRITER_GROUP = "anaphora_pipeline.writers"
+"""The entry points under which a package offers formats, for `--format` and `--to` to name."""
+
+NAME_THE_FORMAT = f"Say what it is with --format: {', '.join(sorted(reader.name for reader in READERS))}."
+PLAIN_EXTENSIONS = ("", ".text", ".txt", ".md")
+
+_Own = TypeVar("_Own")
 
 
-@dataclass(frozen=True)
+def readers_named(name: str) -> list[Reader]:
+    """The built-in readers of this name or extension, or else the user's own."""
+    key = name.lower().lstrip(".")
+    built_in = [reader for reader in READERS if key == reader.name or f".{key}" in reader.extensions]
+    if built_in:
+        return built_in
+    installed = installed_plugins(READER_GROUP)
+    if name not in installed and not _is_address(name):
+        raise unknown("format", name, [*(reader.name for reader in READERS), *installed])
+    return [_own_format(installed.get(name, name), [Reader])]
+
+
+def writer_named(name: str, writers: Sequence[Writer]) -> Writer:
+    """The one of `writers` with this name, or else the user's own."""
+    by_name = {writer.name: writer for writer in writers}
+    if name.lower() in by_name:
+        return by_name[name.lower()]
+    installed = installed_plugins(WRITER_GROUP)
+    if name not in installed and not _is_address(name):
+        raise unknown("format to write", name, [*by_name, *installed])
+    writer: Writer = _own_format(installed.get(name, name), [FileWriter, FolderWriter])
+    return writer
+
+
+def _is_address(name: str) -> bool:
+    return ":" in name or name.endswith(".py")
+
+
+def _own_format(address: str, bases: Sequence[type[_Own]]) -> _Own:
+    own = load_plugin(address)
+    if not inspect.isclass(own) or not issubclass(own, tuple(bases)):
+        wanted = " or ".join(f"pipeline.{base.__name__}" for base in bases)
+        raise PipelineError(f"{address} is no subclass of {wanted}. Name a class that is.")
+    lacking = sorted(getattr(own, "__abstractmethods__", ()))
+    lacking += [attribute for attribute in ("name", "extensions") if not getattr(own, attribute, None)]
+    if lacking:
+        raise PipelineError(f"{address} lacks {', '.join(lacking)}. Give the class what it lacks.")
+    return own()
+
+
+def folder_writer_for(documents: Sequence[Document]) -> Writer:
+    """Where the user names no format: brat for what came from it and for labels that a recipe file has no code for."""
+    labels = {link.relation for document in documents for link in document.links}
+    came_from_brat = any(document.meta.get("format") == BratWriter.name for document in documents)
+    return BratWriter() if came_from_brat or not labels <= set(RELATIONS.values()) else RecipeVttWriter()
+
+
 class Reading:
-    """What is known of the files beforehand: a `format` or one of its extensions, and an `encoding`.
+    """What is known of some files beforehand: a `format` or one of its extensions, and an `encoding`.
 
-    With `expected`, a text file in no known format is taken for a recipe or a dialogue.
+    With `expected`, a text file in no known format is taken for what a model expects.
     """
 
-    format: str | None = None
-    encoding: str | None = None
-    expected: Expected | None = None
-
-    def __post_init__(self) -> None:
-        if self.format is not None and not self.formats:
-            raise unknown("format", self.format, (each.name for each in FORMATS))
-        if self.encoding is not None:
-            check_encoding(self.encoding)
-
-    @cached_property
-    def formats(self) -> Sequence[Format]:
-        if self.format is None:
-            return FORMATS
-        name = self.format.lower().lstrip(".")
-        return [each for each in FORMATS if name == each.name or f".{name}" in each.extensions]
+    def __init__(
+        self, format: str | None = None, encoding: str | None = None, expected: Expected | None = None
+    ) -> None:
+        self.format = format
+        self.encoding = encoding
+        self.expected = expected
+        self.readers: Sequence[Reader] = READERS if format is None else readers_named(format)
+        if encoding is not None:
+            check_encoding(encoding)
 
     def choose(
         self, start: str, stem: str, extension: str, *, alone: bool, is_paperwork: bool = False
-    ) -> Format | None:
+    ) -> Reader | None:
         """By the start of a text. One that is not `alone` was found in a folder, where it has to be more convincing."""
-        possible = [x for x in self.formats if alone or not x.vague or (not is_paperwork and extension in x.extensions)]
-        for each in possible:
-            is_own = extension in each.extensions and (each.owns_extension or not each.recognises)
-            if is_own or (each.recognises and each.recognises(start)):
-                return each
+        for reader in self.readers:
+            has_extension = extension in reader.extensions
+            if reader.needs_extension and not alone and (is_paperwork or not has_extension):
+                continue
+            if (has_extension and reader.owns_extension) or reader.recognises(start):
+                return reader
         if self.format is not None:
-            fits = extension in ("", ".txt", *(x for each in self.formats for x in each.extensions))
-            return self.formats[-1] if "\0" not in start and (alone or (fits and not is_paperwork)) else None
-        if alone or (self.expected == "document" and not is_paperwork and extension == ".txt"):
-            guessing = (each for each in possible if extension in ("", ".text", *each.extensions))
-            return next((each for each in guessing if each.guesses and each.guesses(start, stem, self.expected)), None)
+            may_be_named_so = extension in ("", ".txt") or any(
+                extension in reader.extensions for reader in self.readers
+            )
+            is_meant = alone or (may_be_named_so and not is_paperwork)
+            return self.readers[-1] if is_meant and "\0" not in start else None
+        if alone:
+            is_meant = extension in PLAIN_EXTENSIONS
+        else:
+            is_meant = self.expected == "document" and extension == ".txt" and not is_paperwork
+        if is_meant and may_be_prose(start) and (self.expected or _is_in_another_language(start, stem)):
+            return PLAIN_TEXT
         return None
+
+
+def _is_in_another_language(start: str, stem: str) -> bool:
+    """Such text may be a recipe that was not recognised, since only English verbs are known."""
+    if re.search(r"[\x01-\x08\x0e-\x19]", start) or is_page(start):
+        return False
+    return bool(unless_english(everyday_name(stem).language, re.findall(r"\w+", start)))

@@ -1,20 +1,28 @@
-"""What a model is asked to resolve: files, standard input, or strings of text."""
+"""What a model is asked to resolve: a corpus, strings of text, or the paths of a command line."""
 
+import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import IO
+from typing import NamedTuple
 
+from storage.document import Document
 from storage.errors import PipelineError, name_some, warn
 from storage.formats import limits
 from storage.formats.decoding import decode, encoding_of, is_guess, tidy
+from storage.formats.passage import RawText
 from storage.formats.textfile import Expected
 from workflows.corpus.corpus import Corpus, checked, join
+from workflows.corpus.drafts import Draft
 from workflows.corpus.formats import Reading
-from workflows.corpus.parsing import not_empty, read_string
-from workflows.corpus.reading import Source, each_once, read_one, read_unchecked
+from workflows.corpus.opening import open_string
+from workflows.corpus.reading import Source, finish, not_empty, open_path, read_unchecked, without_companions
+
+_STANDARD_INPUT = Path("-")
+_STANDARD_INPUT_NAME = "standard input"
+_STANDARD_INPUT_STEM = "stdin"
 
 
 def read_given(source: Source, expected: Expected, format: str | None = None, encoding: str | None = None) -> Corpus:
@@ -36,7 +44,7 @@ def read_texts(texts: str | Iterable[str], expected: Expected, format: str | Non
 def _read_text(text: object, reading: Reading, stem: str) -> Corpus:
     if not isinstance(text, str):
         raise PipelineError(f"A text must be a string, not {type(text).__name__}. Give files to `predict`.")
-    corpus = read_string(text, reading, stem=stem)
+    corpus = not_empty(open_string(text, reading, stem=stem).corpus(reading.expected), "The text")
     if len(corpus) > 1:
         raise PipelineError(
             f"The text holds {len(corpus)} documents. Give a string for each, or save it and give `predict` the file."
@@ -44,32 +52,85 @@ def _read_text(text: object, reading: Reading, stem: str) -> Corpus:
     return corpus
 
 
-def read_paths(paths: Sequence[Path], expected: Expected, format: str | None, encoding: str | None) -> Corpus:
-    """A file without a document is skipped, as in a folder, unless all are."""
-    reading = Reading(format, encoding, expected)
-    corpus = not_empty(join(read_one(each, reading, may_be_empty=True) for each in each_once(paths)), str(paths[0]))
-    if twice := [id for id, count in Counter(each.id for each in corpus).items() if count > 1]:
-        warn(f"Several documents have the id {name_some(twice)}, which `score` refuses. Rename their files.")
-    return _announced(corpus, expected)
+class Outline(NamedTuple):
+    """What can be told of a document before it is cut into words. A dialogue has clusters or several speakers."""
+
+    id: str
+    is_dialogue: bool
 
 
-def read_stream(
-    stream: IO[bytes], expected: Expected, format: str | None = None, encoding: str | None = None
-) -> Corpus:
-    """Standard input."""
-    reading, name, data = Reading(format, encoding, expected), "standard input", stream.read(limits.FILE_BYTES + 1)
-    if len(data) > limits.FILE_BYTES or data.startswith(b"PK\3\4"):
-        raise PipelineError(f"Standard input is a zip or over {limits.FILE_BYTES >> 30} GiB. Give a path instead.")
-    used = encoding or encoding_of(data)
-    corpus = read_string(
-        unicodedata.normalize("NFC", tidy(decode(data, name, used))), reading, stem=expected, name=name
-    )
-    guessed = {name: used} if is_guess(used) and not encoding else {}
-    return _announced(replace(corpus, guessed_encodings=guessed), expected)
+class InputFiles:
+    """The paths of a command line, of which `-` is standard input, read once and not yet cut into words.
+
+    So a model can be chosen by their `outlines`, and then be given its `corpus`. Give `expected` if it is known.
+    """
+
+    def __init__(
+        self, paths: Sequence[Path], format: str | None, encoding: str | None, expected: Expected = "recipe"
+    ) -> None:
+        self._reading = Reading(format, encoding, expected)
+        self._opened: dict[Path, list[Draft | Corpus]] = {}
+        for path in without_companions(dict.fromkeys(paths)):
+            is_piped = path == _STANDARD_INPUT
+            self._opened[path] = self._open_standard_input() if is_piped else list(open_path(path, self._reading))
+
+    def outlines(self) -> list[Outline]:
+        outlines = []
+        for parts in self._opened.values():
+            for draft in parts:
+                if isinstance(draft, Draft) and draft.contents is None:
+                    outlines.append(Outline(draft.stem, is_dialogue=False))
+                elif isinstance(draft, Draft):
+                    outlines += [Outline(content.id, _is_dialogue(content)) for content in draft.contents or ()]
+        return outlines
+
+    def corpus(self, expected: Expected) -> Corpus:
+        """A file without a document is skipped, as in a folder, unless all are."""
+        parts = []
+        for path, opened in self._opened.items():
+            part = finish(opened, expected)
+            if path == _STANDARD_INPUT:
+                part = _renamed(not_empty(part, _STANDARD_INPUT_NAME.capitalize()), expected)
+            parts.append(part if part.unread else not_empty(part, str(path)))
+        corpus = not_empty(join(parts), str(next(iter(self._opened))))
+        repeated = [id for id, count in Counter(document.id for document in corpus).items() if count > 1]
+        if repeated:
+            warn(f"Several documents have the id {name_some(repeated)}, which `score` refuses. Rename their files.")
+        return _announced(corpus, expected)
+
+    def _open_standard_input(self) -> list[Draft | Corpus]:
+        data = sys.stdin.buffer.read(limits.FILE_BYTES + 1)
+        if len(data) > limits.FILE_BYTES or data.startswith(b"PK\3\4"):
+            raise PipelineError(f"Standard input is a zip or over {limits.FILE_BYTES >> 30} GiB. Give a path instead.")
+        encoding = self._reading.encoding or encoding_of(data)
+        text = unicodedata.normalize("NFC", tidy(decode(data, _STANDARD_INPUT_NAME, encoding)))
+        guessed = {_STANDARD_INPUT_NAME: encoding} if is_guess(encoding) and not self._reading.encoding else {}
+        draft = open_string(text, self._reading, stem=_STANDARD_INPUT_STEM, name=_STANDARD_INPUT_NAME)
+        return [draft, Corpus((), guessed_encodings=guessed)]
+
+
+def _is_dialogue(content: Document | RawText) -> bool:
+    if isinstance(content, RawText):
+        return len(content.speakers) > 1
+    return not content.links and (bool(content.clusters) or _has_several_speakers(content))
+
+
+def _has_several_speakers(document: Document) -> bool:
+    return len({sentence.speaker for sentence in document.sentences} - {None}) > 1
+
+
+def _renamed(corpus: Corpus, expected: Expected) -> Corpus:
+    """Piped text has no name, and is called by what it is taken for."""
+    documents = []
+    for document in corpus:
+        if document.id == _STANDARD_INPUT_STEM:
+            document = replace(document, id=expected, video=document.video and expected)
+        documents.append(document)
+    return replace(corpus, documents=tuple(documents))
 
 
 def _announced(corpus: Corpus, expected: Expected) -> Corpus:
-    talks = [each.id for each in corpus if len({sentence.speaker for sentence in each.sentences} - {None}) > 1]
+    talks = [document.id for document in corpus if _has_several_speakers(document)]
     if talks and expected == "recipe":
         warn(f"The model resolves recipes, but there are several speakers in {name_some(talks)}. Give another --model.")
     return checked(corpus)

@@ -8,15 +8,12 @@ from pathlib import Path
 
 from storage.atomic import require_writable
 from storage.document import Document
-from storage.errors import PipelineError, counted, unknown, warn
-from storage.formats import losses
-from storage.formats.format import Format
+from storage.errors import PipelineError, counted, warn
 from storage.formats.naming import file_stems
+from storage.formats.writer import FileWriter, FolderWriter, Writer
 from storage.outputs import Output, claim_file, claim_folder, refuse_input
-from workflows.corpus.formats import FORMATS
+from workflows.corpus.formats import READERS, WRITERS, folder_writer_for, writer_named
 from workflows.corpus.reading import Source, main_file, read
-
-WRITERS = tuple(format for format in FORMATS if format.render or format.render_one)
 
 
 def write(
@@ -25,7 +22,7 @@ def write(
     *,
     format: str | None = None,
     overwrite: bool = False,
-    formats: Sequence[Format] = WRITERS,
+    formats: Sequence[Writer] = WRITERS,
     inputs: Iterable[Path] = (),
 ) -> None:
     """Write the one of `formats` that is named, or else the one that the path's extension stands for.
@@ -37,7 +34,7 @@ def write(
     corpus = read(documents)
     destination = choose_destination(
         path,
-        target.name,
+        format or target.name,
         predictions=are_predictions(corpus),
         overwrite=overwrite,
         inputs=[*inputs, *paths_in(documents)],
@@ -51,7 +48,7 @@ class Destination:
     """Where documents go. `format` is None for a folder whose format the documents choose."""
 
     path: Path
-    format: Format | None
+    format: Writer | None
     predictions: bool
     overwrite: bool
     inputs: tuple[Path, ...]
@@ -63,13 +60,12 @@ class Destination:
     def write(self, documents: Iterable[Document]) -> None:
         """Holds one document at a time, if the format allows it."""
         with _explained(self.path):
-            if self.format and self.format.appends:
+            if isinstance(self.format, FileWriter) and self.format.appends:
                 self._write_as_they_come(documents, self.format)
             else:
                 self._write_at_once(list(documents))
 
-    def _write_as_they_come(self, documents: Iterable[Document], target: Format) -> None:
-        assert target.render
+    def _write_as_they_come(self, documents: Iterable[Document], target: FileWriter) -> None:
         with self._claim((), target).writing_file() as temporary, temporary.open("wb") as file:
             for document in documents:
                 file.write(target.render([document], Counter()).encode())
@@ -77,30 +73,29 @@ class Destination:
     def _write_at_once(self, documents: Sequence[Document]) -> None:
         target = self.format_for(documents)
         kept = [document for document in documents if document.words or target.holds is None]
-        lost = losses.beyond(target, kept)
+        lost = target.losses(kept)
         lost["documents without words"] = len(documents) - len(kept)
         output = self._claim(kept, target)
-        if target.render:
+        if isinstance(target, FileWriter):
             output.write_text(target.render(kept, lost))
-        else:
+        elif isinstance(target, FolderWriter):
             output.write_files(self._files_of(kept, target, lost))
         if lost.total():
             warn(f"{self.path} lacks what {target.name} cannot hold: {counted(lost)}. A .jsonl file keeps everything.")
 
-    def _files_of(self, documents: Sequence[Document], target: Format, lost: Counter[str]) -> dict[str, bytes]:
-        assert target.render_one
+    def _files_of(self, documents: Sequence[Document], target: FolderWriter, lost: Counter[str]) -> dict[str, bytes]:
         files = {}
         for document, stem in zip(documents, self._stems(documents, target), strict=True):
-            for extension, text in target.render_one(document, stem, lost).items():
+            for extension, text in target.render(document, stem, lost).items():
                 files[self._file_name(stem, extension, target)] = text.encode()
         return files
 
-    def format_for(self, documents: Sequence[Document]) -> Format:
-        return self.format or next(format for format in WRITERS if format.default_for(documents))
+    def format_for(self, documents: Sequence[Document]) -> Writer:
+        return self.format or folder_writer_for(documents)
 
-    def _claim(self, documents: Sequence[Document], target: Format) -> Output:
+    def _claim(self, documents: Sequence[Document], target: Writer) -> Output:
         kind = self._kind(target)
-        if target.render:
+        if not isinstance(target, FolderWriter):
             return claim_file(self.path, kind, overwrite=self.overwrite, inputs=self.inputs)
         check_count(self.path, target, len(documents))
         extensions = [target.extensions[0], *target.companions]
@@ -109,22 +104,22 @@ class Destination:
             names = [self._file_name(stems[0], extension, target) for extension in extensions]
             return claim_folder(self.path.parent, kind, names, overwrite=self.overwrite, inputs=self.inputs)
         if not target.is_view:  # A folder is read as one corpus, whatever the formats of its files.
-            extensions += [format.extensions[0] for format in WRITERS if format.render_one]
+            extensions += [format.extensions[0] for format in WRITERS if isinstance(format, FolderWriter)]
         names = [f"{stem}{extension}" for stem in stems for extension in extensions]
         patterns = [f"*{extension}" for extension in extensions]
         return claim_folder(self.path, kind, names, patterns=patterns, overwrite=self.overwrite, inputs=self.inputs)
 
-    def _kind(self, target: Format) -> str:
+    def _kind(self, target: Writer) -> str:
         if target.is_view:
             return "a view"
         return "predictions" if self.predictions else "a corpus"
 
-    def _stems(self, documents: Sequence[Document], target: Format) -> list[str]:
+    def _stems(self, documents: Sequence[Document], target: Writer) -> list[str]:
         if _is_one_file(self.path, target):
             return [self.path.stem]
         return list(file_stems(document.id for document in documents))
 
-    def _file_name(self, stem: str, extension: str, target: Format) -> str:
+    def _file_name(self, stem: str, extension: str, target: Writer) -> str:
         """A file that the user named keeps the case of its extension."""
         if _is_one_file(self.path, target) and extension == self.path.suffix.lower():
             return self.path.name
@@ -138,7 +133,7 @@ def choose_destination(
     predictions: bool,
     overwrite: bool,
     inputs: Iterable[Path] = (),
-    formats: Sequence[Format] = WRITERS,
+    formats: Sequence[Writer] = WRITERS,
 ) -> Destination:
     """Make all the checks that need no documents, so that a long job does not fail at its very end.
 
@@ -153,7 +148,7 @@ def choose_destination(
         require_writable(path / "document" if path.is_dir() else path)
         if path.exists():
             refuse_input(path, sources)
-        if target and target.render:
+        if isinstance(target, FileWriter):
             destination.require_room(())
     return destination
 
@@ -171,51 +166,48 @@ def paths_in(source: Source) -> list[Path]:
     return []
 
 
-def target_format(path: Path, name: str | None, formats: Sequence[Format] = WRITERS) -> Format:
+def target_format(path: Path, name: str | None, formats: Sequence[Writer] = WRITERS) -> Writer:
     """The format of this name, or else the one that the path's extension stands for."""
     if name is None:
         target = next((format for format in formats if _is_one_file(path, format)), None)
     else:
-        by_name = {format.name: format for format in formats}
-        if name.lower() not in by_name:
-            raise unknown("format to write", name, by_name)
-        target = by_name[name.lower()]
-    if path.is_dir() and not (target and target.render_one):
-        options = " or ".join(f"--to {format.name}" for format in formats if format.render_one)
+        target = writer_named(name, formats)
+    if path.is_dir() and not isinstance(target, FolderWriter):
+        options = " or ".join(f"--to {format.name}" for format in formats if isinstance(format, FolderWriter))
         raise PipelineError(f"{path} is a folder. Give a file, such as {path / 'corpus.jsonl'}, or {options}.")
     if not target:
         lossless_first = sorted(formats, key=lambda format: format.holds is not None)
         choices = ", ".join(dict.fromkeys(format.extensions[0] for format in lossless_first))
         raise PipelineError(f"{path}: no format that can be written has this extension. Use one of {choices}, or --to.")
-    if target.render_one and path.exists() and not path.is_dir() and not _is_one_file(path, target):
+    if isinstance(target, FolderWriter) and path.exists() and not path.is_dir() and not _is_one_file(path, target):
         raise PipelineError(f"{path} is a file. Give a folder, or a name that ends in {target.extensions[0]}.")
     return target
 
 
-def printed_format(name: str, formats: Sequence[Format] = WRITERS) -> Format:
+def printed_format(name: str, formats: Sequence[Writer] = WRITERS) -> Writer:
     """For standard output, which is one file."""
     target = target_format(Path("-"), name, formats)
-    if target.companions:
+    if isinstance(target, FolderWriter) and target.companions:
         raise PipelineError(f"{target.name} has several files for a document. Give a folder as --out.")
     return target
 
 
-def as_text(documents: Sequence[Document], target: Format) -> str:
+def as_text(documents: Sequence[Document], target: Writer) -> str:
     check_count(None, target, len(documents))
-    lost = losses.beyond(target, documents)
-    if target.render:
+    lost = target.losses(documents)
+    if isinstance(target, FileWriter):
         text = target.render(documents, lost)
     else:
-        assert target.render_one
-        [text] = target.render_one(documents[0], "", lost).values()
+        assert isinstance(target, FolderWriter)
+        [text] = target.render(documents[0], "", lost).values()
     if lost.total():
         warn(f"The output lacks what {target.name} cannot hold: {counted(lost)}. jsonl keeps everything.")
     return text.removeprefix("\ufeff")
 
 
-def check_count(path: Path | None, target: Format, count: int) -> None:
+def check_count(path: Path | None, target: Writer, count: int) -> None:
     """Refuse several documents for a file that holds one. Without a `path`, for standard output."""
-    if not target.render_one or count == 1:
+    if not isinstance(target, FolderWriter) or count == 1:
         return
     if path is None:
         raise PipelineError(f"{target.name} holds one document, but there are {count}. Give a folder as --out.")
@@ -226,7 +218,7 @@ def check_count(path: Path | None, target: Format, count: int) -> None:
         )
 
 
-def _is_one_file(path: Path, target: Format) -> bool:
+def _is_one_file(path: Path, target: Writer) -> bool:
     return path.suffix.lower() in target.extensions and not path.is_dir()
 
 
@@ -236,9 +228,9 @@ def _with_companions(inputs: Iterable[Path]) -> tuple[Path, ...]:
     for path in inputs:
         main = main_file(path.expanduser())
         files += [path, main]
-        for format in FORMATS:
-            if main.suffix.lower() in format.extensions:
-                files += [main.with_suffix(extension) for extension in format.companions]
+        for reader in READERS:
+            if main.suffix.lower() in reader.extensions:
+                files += [main.with_suffix(extension) for extension in reader.companions]
     return tuple(files)
 
 

@@ -9,44 +9,62 @@ from pipeline.render.views.svg import to_svg
 from pipeline.render.views.table import links_table
 from pipeline.render.views.text import histories_text, resolved_text
 from storage.document import Document
-from storage.formats.format import Format
+from storage.formats.writer import FileWriter, FolderWriter
 from storage.spelling import one_line
 from workflows.corpus import writing
+from workflows.corpus.formats import WRITERS
 from workflows.corpus.reading import Source
 from workflows.flow.graph import Flow, title_of, trace_flow
 
 
-def _listing(name: str, text_of: Callable[[Document], str], holds: tuple[str, ...]) -> Format:
+class _Listing(FileWriter):
     """One text file, with each document under its title."""
 
-    def render(documents: Sequence[Document], lost: Counter[str]) -> str:
-        return "\n".join(f"{one_line(title_of(document))}\n{text_of(document)}" for document in documents)
+    extensions = (".txt",)
+    is_view = True
 
-    return Format(name=name, extensions=(".txt",), render=render, holds=holds, is_view=True)
+    def __init__(self, name: str, text_of: Callable[[Document], str], holds: tuple[str, ...]) -> None:
+        self.name = name
+        self.holds = holds
+        self._text_of = text_of
+
+    def render(self, documents: Sequence[Document], lost: Counter[str]) -> str:
+        return "\n".join(f"{one_line(title_of(document))}\n{self._text_of(document)}" for document in documents)
 
 
-def _drawing(name: str, draw: Callable[[Flow], str]) -> Format:
+class _Table(FileWriter):
+    name = "csv"
+    extensions = (".csv",)
+    holds = ("links", "clusters")
+    is_view = True
+
+    def render(self, documents: Sequence[Document], lost: Counter[str]) -> str:
+        return links_table(documents)
+
+
+class _Drawing(FolderWriter):
     """A file for each recipe's flow graph."""
-    extension = f".{name}"
 
-    def render(document: Document, stem: str, lost: Counter[str]) -> dict[str, str]:
-        return {extension: draw(trace_flow(document, longest_history=0))}
+    holds = ("links",)
+    is_view = True
 
-    return Format(name=name, extensions=(extension,), render_one=render, holds=("links",), is_view=True)
+    def __init__(self, name: str, draw: Callable[[Flow], str]) -> None:
+        self.name = name
+        self.extensions = (f".{name}",)
+        self._draw = draw
 
-
-def _table(documents: Sequence[Document], lost: Counter[str]) -> str:
-    return links_table(documents)
+    def render(self, document: Document, stem: str, lost: Counter[str]) -> dict[str, str]:
+        return {self.extensions[0]: self._draw(trace_flow(document, longest_history=0))}
 
 
 VIEWS = (
-    _listing("text", resolved_text, holds=("links", "clusters")),
-    Format(name="csv", extensions=(".csv",), render=_table, holds=("links", "clusters"), is_view=True),
-    _drawing("dot", to_dot),
-    _drawing("svg", to_svg),
-    _listing("history", histories_text, holds=("links",)),
+    _Listing("text", resolved_text, holds=("links", "clusters")),
+    _Table(),
+    _Drawing("dot", to_dot),
+    _Drawing("svg", to_svg),
+    _Listing("history", histories_text, holds=("links",)),
 )
-OUTPUT_FORMATS = (*writing.WRITERS, *VIEWS)
+OUTPUT_FORMATS = (*WRITERS, *VIEWS)
 """All that `--to` can name. Where several have one extension, it stands for the first."""
 
 
@@ -56,6 +74,7 @@ def write(documents: Source, path: str | Path, *, format: str | None = None, ove
     A file appears whole or not at all. Only `jsonl` holds everything; the others warn of what they leave out.
     For a format with one document a file, a path that lacks its extension is a folder.
     `text`, `csv`, `dot`, `svg` and `history` are for people, and are not read back.
+    `FILE.py:Class` names a `FileWriter` or `FolderWriter` of your own.
 
     An earlier output that nobody has changed is replaced, but a corpus and predictions never replace each other.
     Any other file needs `overwrite`.

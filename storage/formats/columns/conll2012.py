@@ -15,8 +15,9 @@ from storage.formats.columns import brackets
 from storage.formats.columns.blocks import single_spaced
 from storage.formats.columns.carried import one_cell, one_line, own_names, strings
 from storage.formats.columns.markup import Markable, Markup
-from storage.formats.format import Format
+from storage.formats.reader import Reader
 from storage.formats.textfile import TextFile
+from storage.formats.writer import FileWriter
 
 _WORD, _SPEAKER = 3, 9
 _BEGIN = re.compile(r"^[^\S\n]*#\s*begin\s+document\b(.*)", re.I | re.M)
@@ -25,11 +26,6 @@ _ENTITY = r"(?:[A-Za-z][A-Za-z_]{0,30}-)?\d+"
 _BRACKET = re.compile(rf"\((?P<opens>{_ENTITY})(?P<single>\))?|(?P<closes>{_ENTITY})\)|[^|]")
 
 _Line = tuple[int, str]
-
-
-def recognises(start: str) -> bool:
-    first = next((line for line in start.split("\n") if line.strip()), "")
-    return first.lstrip().startswith("#") and bool(_BEGIN.search(start))
 
 
 @dataclass
@@ -42,17 +38,25 @@ class _Part:
     lines: list[_Line] = field(default_factory=list)
 
 
-def parse(file: TextFile) -> Iterator[Document]:
-    for part in _parts(file):
-        words = sum(bool(line.strip()) for _, line in part.lines)
-        if not words:
-            file.fault(part.first_line, f"the document '{part.name}' has no words, and is left out")
-            continue
-        file.require_short(part.name, words)
-        document = _document(file, part.name, part.lines)
-        if not document.mentions:
-            _report_misplaced_brackets(file, part.lines)
-        yield provenance.with_comment(document, file, *part.provenance) if part.provenance else document
+class Conll2012Reader(Reader):
+    name = "conll2012"
+    extensions = (".conll",)
+
+    def recognises(self, start: str) -> bool:
+        first = next((line for line in start.split("\n") if line.strip()), "")
+        return first.lstrip().startswith("#") and bool(_BEGIN.search(start))
+
+    def read(self, file: TextFile) -> Iterator[Document]:
+        for part in _parts(file):
+            words = sum(bool(line.strip()) for _, line in part.lines)
+            if not words:
+                file.fault(part.first_line, f"the document '{part.name}' has no words, and is left out")
+                continue
+            file.require_short(part.name, words)
+            document = _document(file, part.name, part.lines)
+            if not document.mentions:
+                _report_misplaced_brackets(file, part.lines)
+            yield provenance.with_comment(document, file, *part.provenance) if part.provenance else document
 
 
 def _parts(file: TextFile) -> Iterator[_Part]:
@@ -112,7 +116,7 @@ def _document(file: TextFile, name: str, lines: Sequence[_Line]) -> Document:
                 file.fault(number, "the row has other columns than its sentence's first, so a bracket may be missed")
         meta = {"rows": ["\t".join(cells) for cells in rows]}
         sentences.append(Sentence(start, len(words), speaker=_speaker(rows), meta=meta))
-    return markup.annotate(Document(name, tuple(words), tuple(sentences), meta={"format": FORMAT.name}))
+    return markup.annotate(Document(name, tuple(words), tuple(sentences), meta={"format": Conll2012Reader.name}))
 
 
 def _cells(line: str) -> list[str]:
@@ -156,8 +160,13 @@ def _speaker(rows: Sequence[Sequence[str]]) -> str | None:
     return rows[0][_SPEAKER] if len(rows[0]) > _SPEAKER and rows[0][_SPEAKER] not in ("-", "_") else None
 
 
-def render(documents: Sequence[Document], lost: Counter[str]) -> str:
-    return "".join(f"{line}\n" for document in documents for line in _lines(document, lost))
+class Conll2012Writer(FileWriter):
+    name = "conll2012"
+    extensions = (".conll",)
+    holds = ("clusters", "speakers", "provenance")
+
+    def render(self, documents: Sequence[Document], lost: Counter[str]) -> str:
+        return "".join(f"{line}\n" for document in documents for line in _lines(document, lost))
 
 
 def _lines(document: Document, lost: Counter[str]) -> Iterator[str]:
@@ -166,7 +175,7 @@ def _lines(document: Document, lost: Counter[str]) -> Iterator[str]:
         for index, entity in brackets.entity_numbers(document).items()
         if document.mentions[index].referring and not document.mentions[index].parts
     }
-    names = own_names(document, FORMAT.name, entities, r"[0-9]+") or {
+    names = own_names(document, Conll2012Reader.name, entities, r"[0-9]+") or {
         entity: str(entity) for entity in entities.values()
     }
     labels = {index: names[entity] for index, entity in entities.items()}
@@ -191,20 +200,11 @@ def _lines(document: Document, lost: Counter[str]) -> Iterator[str]:
 def _rows(document: Document, sentence: Sentence) -> list[list[str]]:
     """The carried columns while they still say what the document does, or else bare ones."""
     words = list(map(one_cell, document.words[sentence.start : sentence.end]))
-    rows = [row.split("\t") for row in strings(sentence.meta, "rows") if document.meta.get("format") == FORMAT.name]
+    rows = [
+        row.split("\t") for row in strings(sentence.meta, "rows") if document.meta.get("format") == Conll2012Reader.name
+    ]
     carried = [(row[_WORD:] or "_")[0] for row in rows], [row[-1] for row in rows if len(row) < _WORD]
     if words in carried and _speaker(rows) == sentence.speaker:
         return rows
     name, speaker = one_cell(document.id.lstrip("#")), one_cell(sentence.speaker or "-")
     return [[name, "0", str(index), word, "-", "*", "-", "-", "-", speaker, "*"] for index, word in enumerate(words)]
-
-
-FORMAT = Format(
-    name="conll2012",
-    extensions=(".conll",),
-    parse=parse,
-    recognises=recognises,
-    rank=40,
-    render=render,
-    holds=("clusters", "speakers"),
-)

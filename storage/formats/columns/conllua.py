@@ -10,8 +10,9 @@ from storage.formats.columns.blocks import WORD_ID, Block, comment_value, first_
 from storage.formats.columns.carried import one_cell, own_names
 from storage.formats.columns.markup import Markable, Markup
 from storage.formats.columns.sentences import STANDARD_COLUMNS, Dialect, layer
-from storage.formats.format import Format
+from storage.formats.reader import Reader
 from storage.formats.textfile import TextFile
+from storage.formats.writer import FileWriter
 
 _DIALECT = Dialect("conllua", by_turn=True)
 _LAYERS = ("BRIDGING", "DISCOURSE_DEIXIS", "REFERENCE", "NOM_SEM")
@@ -20,22 +21,25 @@ _NAME = r"[^\s()|,]+"
 _NON_REFERRING = "-Pseudo"
 
 
-def recognises(start: str) -> bool:
-    return len(first_row(start)) > 10
+class ConlluaReader(Reader):
+    name = "conllua"
+    extensions = (".conllua",)
 
+    def recognises(self, start: str) -> bool:
+        return len(first_row(start)) > 10
 
-def parse(file: TextFile) -> Iterator[Document]:
-    for name, blocks in read_blocks(file, columns=11):
-        declared = (comment_value(blocks[0].comments, "global.columns") or "IDENTITY").upper().split()
-        if len(declared) > 1 and declared[10:11] != ["IDENTITY"]:
-            raise file.error(blocks[0].rows[0][0], "global.columns must have IDENTITY as column 11. Move it there.")
-        lookalikes.refuse_documents_as_sentences(file, blocks)
-        _refuse_other_columns(file, blocks)
-        layers = [
-            {column: [(cells[at:] or "_")[0] for _, cells in block.rows] for at, column in enumerate(_LAYERS, 11)}
-            for block in blocks
-        ]
-        yield _markup(file, blocks).annotate(_DIALECT.document(file, name, blocks, layers))
+    def read(self, file: TextFile) -> Iterator[Document]:
+        for name, blocks in read_blocks(file, columns=11):
+            declared = (comment_value(blocks[0].comments, "global.columns") or "IDENTITY").upper().split()
+            if len(declared) > 1 and declared[10:11] != ["IDENTITY"]:
+                raise file.error(blocks[0].rows[0][0], "global.columns must have IDENTITY as column 11. Move it there.")
+            lookalikes.refuse_documents_as_sentences(file, blocks)
+            _refuse_other_columns(file, blocks)
+            layers = [
+                {column: [(cells[at:] or "_")[0] for _, cells in block.rows] for at, column in enumerate(_LAYERS, 11)}
+                for block in blocks
+            ]
+            yield _markup(file, blocks).annotate(_DIALECT.document(file, name, blocks, layers))
 
 
 def _refuse_other_columns(file: TextFile, blocks: Sequence[Block]) -> None:
@@ -91,11 +95,23 @@ def _markable(file: TextFile, line: int, text: str, markup: Markup) -> Markable:
     return Markable(line, entity, referring, {key: value for key, value in meta.items() if value})
 
 
-def render(documents: Sequence[Document], lost: Counter[str]) -> str:
-    lines = [f"# global.columns = {' '.join([*STANDARD_COLUMNS, 'IDENTITY', *_LAYERS])}"]
-    for document in documents:
-        lines += _lines(document, lost)
-    return "\n".join(lines) + "\n"
+class ConlluaWriter(FileWriter):
+    name = "conllua"
+    extensions = (".conllua",)
+    holds = (
+        "clusters",
+        "speakers",
+        "split antecedents",
+        "discontinuous mentions",
+        "non-referring mentions",
+        "provenance",
+    )
+
+    def render(self, documents: Sequence[Document], lost: Counter[str]) -> str:
+        lines = [f"# global.columns = {' '.join([*STANDARD_COLUMNS, 'IDENTITY', *_LAYERS])}"]
+        for document in documents:
+            lines += _lines(document, lost)
+        return "\n".join(lines) + "\n"
 
 
 def _lines(document: Document, lost: Counter[str]) -> Iterator[str]:
@@ -142,14 +158,3 @@ def _labels(document: Document, entities: dict[int, int], lost: Counter[str]) ->
         parts = f"EntityID={names[entity]}", f"MarkableID={ids[index]}", attributes, element_of
         labels[index] = "|".join(filter(None, parts))
     return labels, own
-
-
-FORMAT = Format(
-    name="conllua",
-    extensions=(".conllua",),
-    parse=parse,
-    recognises=recognises,
-    rank=50,
-    render=render,
-    holds=("clusters", "speakers", "split antecedents", "discontinuous mentions", "non-referring mentions"),
-)

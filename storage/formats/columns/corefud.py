@@ -13,8 +13,9 @@ from storage.formats.columns.carried import one_line, own_names, strings
 from storage.formats.columns.markup import Markable, Markup
 from storage.formats.columns.nodes import Nodes, is_node
 from storage.formats.columns.sentences import Dialect, layer
-from storage.formats.format import Format
+from storage.formats.reader import Reader
 from storage.formats.textfile import TextFile
+from storage.formats.writer import FileWriter
 from storage.unlabelled import without_labels
 
 _DIALECT = Dialect("corefud", by_turn=False)
@@ -26,20 +27,23 @@ _PART = re.compile(r"(.*)\[(\d{1,4})/(\d{1,4})\]")
 _NAME = r"[^\s()|,<\[\]-]+"
 
 
-def recognises(start: str) -> bool:
-    return len(first_row(start)) == 10
+class CorefudReader(Reader):
+    name = "corefud"
+    extensions = (".conllu",)
 
+    def recognises(self, start: str) -> bool:
+        return len(first_row(start)) == 10
 
-def parse(file: TextFile) -> Iterator[Document]:
-    for name, blocks in read_blocks(file, columns=10):
-        lookalikes.refuse_documents_as_sentences(file, blocks)
-        anaphora = [[_take_anaphora(file, line, cells) for line, cells in block.rows] for block in blocks]
-        layers = [{"Bridge": [row.get("bridge") or "_" for row in rows]} for rows in anaphora]
-        if not any(row.get("entity") for rows in anaphora for row in rows):
-            lookalikes.refuse_tagged_spans(file, blocks, _DIALECT.format)
-            _report_other_coreference(file, blocks)
-        nodes = Nodes(_DIALECT.document(file, name, blocks, layers))
-        yield nodes.annotated_as(_markup(file, blocks, anaphora).annotate(nodes.as_words()))
+    def read(self, file: TextFile) -> Iterator[Document]:
+        for name, blocks in read_blocks(file, columns=10):
+            lookalikes.refuse_documents_as_sentences(file, blocks)
+            anaphora = [[_take_anaphora(file, line, cells) for line, cells in block.rows] for block in blocks]
+            layers = [{"Bridge": [row.get("bridge") or "_" for row in rows]} for rows in anaphora]
+            if not any(row.get("entity") for rows in anaphora for row in rows):
+                lookalikes.refuse_tagged_spans(file, blocks, _DIALECT.format)
+                _report_other_coreference(file, blocks)
+            nodes = Nodes(_DIALECT.document(file, name, blocks, layers))
+            yield nodes.annotated_as(_markup(file, blocks, anaphora).annotate(nodes.as_words()))
 
 
 def _report_other_coreference(file: TextFile, blocks: Sequence[Block]) -> None:
@@ -89,11 +93,23 @@ def _markup(file: TextFile, blocks: Sequence[Block], anaphora: Sequence[Sequence
     return markup
 
 
-def render(documents: Sequence[Document], lost: Counter[str]) -> str:
-    # An entity's id holds for the whole file, so fresh ones run on from document to document.
-    taken = {str(mention.meta.get("entity")) for document in documents for mention in document.mentions}
-    fresh = (name for name in map("e{}".format, count(1)) if name not in taken)
-    return "".join(f"{line}\n" for document in documents for line in _lines(document, fresh, lost))
+class CorefudWriter(FileWriter):
+    name = "corefud"
+    extensions = (".conllu",)
+    holds = (
+        "clusters",
+        "step and null mentions",
+        "speakers",
+        "split antecedents",
+        "discontinuous mentions",
+        "provenance",
+    )
+
+    def render(self, documents: Sequence[Document], lost: Counter[str]) -> str:
+        # An entity's id holds for the whole file, so fresh ones run on from document to document.
+        taken = {str(mention.meta.get("entity")) for document in documents for mention in document.mentions}
+        fresh = (name for name in map("e{}".format, count(1)) if name not in taken)
+        return "".join(f"{line}\n" for document in documents for line in _lines(document, fresh, lost))
 
 
 def _lines(document: Document, fresh: Iterator[str], lost: Counter[str]) -> Iterator[str]:
@@ -183,14 +199,3 @@ def _misc(others: str, anaphora: Mapping[str, str]) -> str:
             place = next((at for at, each in enumerate(attributes) if each.lower() > key.lower()), len(attributes))
             attributes.insert(place, f"{key}={value}")
     return "|".join(attributes) or "_"
-
-
-FORMAT = Format(
-    name="corefud",
-    extensions=(".conllu",),
-    parse=parse,
-    recognises=recognises,
-    rank=60,
-    render=render,
-    holds=("clusters", "step and null mentions", "speakers", "split antecedents", "discontinuous mentions"),
-)

@@ -15,8 +15,8 @@ from storage.formats.decoding import encoding_of
 from tests.support.command import run, run_json
 from tests.support.corpora import SAMPLES, read_quietly, save, sentence_texts
 from tests.support.written import SRT
-from workflows.corpus.formats import FORMATS, Reading
-from workflows.corpus.parsing import read_string
+from workflows.corpus.formats import READERS, Reading
+from workflows.corpus.opening import open_string
 
 RECIPE = "Leek Soup\n\nIngredients\n2 leeks\n1 l stock\n\nMethod\nChop the leeks.\nBoil them.\n"
 PROTOCOL = "Pipette 5 ml of buffer.\nVortex the tube.\n"
@@ -73,9 +73,13 @@ def test_no_word_vanishes_unreported(lines, expected):
     text = "".join(line.format(f"word{chr(97 + at)}x") + "\n" for at, line in enumerate(lines))
     for format in (None, "recipe", "transcript", "captions", "turns", "cooklang"):
         try:
-            [document] = corpus = read_string(text, Reading(format, None, expected), stem="a")
+            corpus = open_string(text, Reading(format, None, expected), stem="a").corpus(expected)
         except PipelineError:
             continue
+        if not corpus:
+            assert corpus.unread
+            continue
+        [document] = corpus
         kept = {*document.words, *(word for each in document.sentences for word in (each.speaker or "").split())}
         told = {each.line for each in (*corpus.skipped, *corpus.faults)}
         assert not [word for word, line in words.items() if word not in kept and line not in told], (format, text)
@@ -131,7 +135,7 @@ def test_blank_lines_take_no_memory(tmp_path):
     assert int(re.search(r"VmHWM:\s*(\d+)", said)[1]) < 200_000
 
 
-@pytest.mark.parametrize("format", [each.name for each in FORMATS if each.single and each.name != "brat"])
+@pytest.mark.parametrize("format", [reader.name for reader in READERS if reader.one_document and not reader.companions])
 def test_signs_past_the_limit_are_refused_before_they_are_parsed(tmp_path, monkeypatch, format):
     monkeypatch.setattr("storage.formats.limits.DOCUMENT_WORDS", 10)
     with pytest.raises(PipelineError, match="over 10 words"):

@@ -114,7 +114,7 @@ def test_a_cycle_of_plurals_is_broken(tmp_path):
     [
         ("toast.en.vtt", "a.conllua", r"links \(3\), step and null mentions \(4\), segment times \(3\)"),
         ("chat.conllua", "a.conll", r"non-referring mentions \(1\), discontinuous mentions \(1\), split antec"),
-        ("chat.conllua", "a.conllu", r"another format.*non-referring mentions \(1\)"),
+        ("chat.conllua", "a.conllu", r"non-referring mentions \(1\).*another format"),
     ],
 )
 def test_a_writer_says_what_it_cannot_hold(tmp_path, source, target, lost):

@@ -19,7 +19,8 @@ from storage.formats.textfile import TextFile
 from tests.support.corpora import SAMPLES
 from tests.support.mutations import INSERTIONS
 from tests.support.written import WRITTEN
-from workflows.corpus.formats import FORMATS
+from workflows.corpus.drafts import Draft
+from workflows.corpus.formats import READERS
 
 SECONDS = float(os.environ.get("FUZZ_SECONDS", 0))
 SAVED = [path for path in sorted((Path(__file__).parents[2] / "fixtures" / "saved").iterdir()) if path.is_file()]
@@ -53,12 +54,12 @@ def edited(text, edits):
 
 def parse(format, text, expected):
     beside = {".txt": TextFile("a.txt", "a", BRAT_TEXT, verbatim=BRAT_TEXT)} if format.companions else {}
-    return list(format.parse(TextFile("a", "a", text, expected=expected, beside=beside)))
+    return Draft(TextFile("a", "a", text, beside=beside), format, {}).corpus(expected)
 
 
-@pytest.mark.parametrize("format", FORMATS, ids=lambda format: format.name)
+@pytest.mark.parametrize("format", READERS, ids=lambda format: format.name)
 def test_a_parser_gives_documents_or_a_clear_error(format):
-    own = [text for text in TEXTS if (format.recognises(text) if format.recognises else text.startswith("T1"))]
+    own = [text for text in TEXTS if (text.startswith("T1") if format.companions else format.recognises(text))]
     counts = {"tried": 0, "read": 0}
 
     @settings(
@@ -77,7 +78,7 @@ def test_a_parser_gives_documents_or_a_clear_error(format):
         text = edited(text, edits).replace("\r", "\n")
         counts["tried"] += 1
         start = time.process_time()  # A busy machine makes no example slow.
-        assert not format.recognises or format.recognises(text) in (True, False)
+        assert format.recognises(text) in (True, False)
         with suppress(PipelineError):
             counts["read"] += bool(parse(format, text, expected))
         assert time.process_time() - start < 10

@@ -83,9 +83,9 @@ def test_a_repeated_phrase_and_mixed_relations_are_spelt_out(tmp_path):
         video="rice",
     )
     write(recipe, tmp_path / "rice.vtt")
-    assert (tmp_path / "rice.vtt").read_text().partition("NOTE")[0] == (
+    assert (tmp_path / "rice.vtt").read_text() == (
         "WEBVTT\n\n--:--:-- --> --:--:--\nANNOT: boil rice\nSTEP_ID: 1\n[OBJECTS]: rice (E1)\n\n"
-        "00:00:01.000 --> 00:00:02.500\nANNOT: put rice on rice\nSTEP_ID: 2\n[OBJECTS]: rice (E2@2||S1,E1||BR,NI)\n\n"
+        "00:00:01.000 --> 00:00:02.500\nANNOT: put rice on rice\nSTEP_ID: 2\n[OBJECTS]: rice (E2@2||S1,E1||BR,NI)\n"
     )
 
 

@@ -1,1 +1,0 @@
-"""Text as people write it, with no annotation: recipes and captions."""

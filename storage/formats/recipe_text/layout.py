@@ -1,0 +1,179 @@
+"""Find the instructions of a written recipe: join wrapped lines, and set apart the title and the ingredients."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, zip_longest
+
+from storage.formats.passage import Passage, SpareLine, spare_lines
+from storage.formats.recipe_text.ingredient_list import ingredient_entries, tidied
+from storage.formats.recipe_text.lines import WRAPPED_CHARACTERS, Line, read_lines
+from storage.formats.recipe_text.markup import add_unescaped
+from storage.formats.recipe_text.sections import Section, sections_of, with_serving_lists
+from storage.formats.wording import Wording, is_closed, starts_with_quantity
+
+TITLE_WORDS = 10
+
+_Item = list[Line]
+"""A line, with those that it wraps onto."""
+
+_REASONS: dict[Section, str] = {
+    "preface": "above the recipe's steps",
+    "ingredients": "among the ingredients",
+    "notes": "among the notes",
+    "tip": "among the notes",
+    "aside": "a remark on the recipe",
+    "heading": "a heading",
+    "steps": "taken for a title or an ingredient",
+}
+"""Why a line gave no word, by its section."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A written recipe's `passages` of instructions and its list of `ingredients`."""
+
+    passages: list[Passage]
+    ingredients: list[str]
+    spare_lines: list[SpareLine]
+
+
+def layout_of(text: str, wording: Wording) -> Layout:
+    lines = with_serving_lists(read_lines(text, wording), wording)
+    placed = list(zip(lines, sections_of(lines, wording), strict=True))
+
+    step_lines = [line if section == "steps" else Line("blank") for line, section in placed]
+    items = [item for item in _items(step_lines, wording) if any(line.text for line in item)]
+    if len(items) > 1 and _starts_with_title(items, lines, wording):
+        items = items[1:]
+    steps, unheaded = _set_ingredients_apart(items, wording)
+
+    ingredient_lines = [line if section == "ingredients" else Line("blank") for line, section in placed]
+    ingredients = tidied([*ingredient_entries(text, ingredient_lines, wording), *unheaded])
+    reasons = [
+        ((line.start, line.end), _REASONS[section]) for line, section in placed if line.text and line.kind != "steps"
+    ]
+    return Layout([_passage(item, text) for item in steps], ingredients, list(spare_lines(text, reasons)))
+
+
+def _passage(item: _Item, text: str) -> Passage:
+    passage = Passage()
+    for line, below in zip_longest(item, item[1:], fillvalue=Line("blank")):
+        add_unescaped(passage, line.text, line.start)
+        joint = below.joint or " "
+        # The comma between two bullets stands for the mark that closes the first, or else for no character.
+        is_written = "," in joint and text.startswith((",", ";", "."), line.end)
+        passage.add_for(joint, (line.end, line.end + 1 if is_written else line.end))
+    return passage
+
+
+def _text_of(item: _Item) -> str:
+    return " ".join(line.text for line in item).strip()
+
+
+def _items(lines: Sequence[Line], wording: Wording) -> Iterator[_Item]:
+    for kind, group in groupby(lines, key=lambda line: line.kind):
+        if kind != "text":
+            continue
+        paragraph = list(group)
+        last_stop = max((index for index, line in enumerate(paragraph) if _has_stop(line.text)), default=-1)
+        item: _Item = []
+        for index, line in enumerate(paragraph):
+            if item and not _continues(item, line, wording, stop_follows=index <= last_stop):
+                yield item
+                item = []
+            item.append(line)
+        yield item
+
+
+def _has_stop(text: str) -> bool:
+    return is_closed(text) or bool(re.search(r"\w{5}[.!?] ", text))
+
+
+def _continues(item: _Item, line: Line, wording: Wording, *, stop_follows: bool) -> bool:
+    """Whether an item wraps onto this line."""
+    first, above = item[0], item[-1].text
+    if line.joint:
+        return True
+    if line.is_marked:  # `Whisk together:` takes the list below it.
+        leads_list = first.text.endswith(":") and not any(earlier.joint for earlier in item)
+        return leads_list and not line.is_numbered and not wording.holds_action(line.text)
+    if not above or wording.dangles(above):
+        return True
+    if is_closed(above):
+        return above.endswith(".") and wording.ends_in_abbreviation(above[:-1])
+
+    may_wrap = stop_follows or first.is_marked
+    is_full = len(above) >= WRAPPED_CHARACTERS
+    is_sentence = first.text[:1].isupper()
+    if line.text[0].isupper():
+        is_below_title = len(item) == 1 and first.text.istitle()
+        return may_wrap and is_full and is_sentence and not is_below_title and not wording.may_open_sentence(line.text)
+    if wording.holds_action(line.text):
+        return may_wrap and (is_full or len(item) > 1) and is_sentence
+    if starts_with_quantity(line.text):
+        return may_wrap and (is_full or len(item) > 1) and not starts_with_quantity(first.text)
+    return may_wrap or (is_full and is_sentence)
+
+
+def _starts_with_title(items: Sequence[_Item], lines: Sequence[Line], wording: Wording) -> bool:
+    """Whether the first of several items is a title: a short first line that differs from what follows it."""
+    top = next(index for index, line in enumerate(lines) if line.kind != "blank")
+    title, *others = map(_text_of, items)
+    is_first_line_alone = len(items[0]) == 1 and items[0][0] is lines[top]
+    if not is_first_line_alone or lines[top].is_marked or title.endswith(".") or len(title.split()) > TITLE_WORDS:
+        return False
+    if wording.is_instruction(title) and re.search(r" (?:the|a|an|it|them|some|to|into) ", title):
+        return False
+
+    following = next(line for line in lines[top + 1 :] if line.kind != "blank")
+    if following.is_marked or following.kind != "text":
+        return True
+    if starts_with_quantity(following.text) and any(map(wording.holds_action, others)):
+        return True
+    if _is_capitalised(title) and not all(map(_is_capitalised, others)):
+        return True
+    if lines[top + 1].kind != "blank":
+        return False
+    others_have_no_gap = len(items) > 2 and lines[lines.index(items[1][-1]) + 1] is items[2][0]
+    return others_have_no_gap or (not is_closed(title) and all(map(is_closed, others)))
+
+
+def _is_capitalised(text: str) -> bool:
+    """As `Leek and Potato Soup`, in which only short words before the last may be in lower case."""
+    words = text.split()
+    telling = [word for word in words if len(word) > 4 or word == words[-1]]
+    return " " in text and text[0].isupper() and not any(word[0].islower() for word in telling)
+
+
+def _set_ingredients_apart(items: list[_Item], wording: Wording) -> tuple[list[_Item], list[str]]:
+    """The steps, and the ingredients that have no heading. Where no instruction is understood, all are steps."""
+    first_step = next((index for index, item in enumerate(items) if wording.holds_action(_text_of(item))), None)
+    if first_step is None:
+        return items, []
+    steps = []
+    ingredients = []
+    for index, item in enumerate(items):
+        if _is_ingredient(item, wording, before_steps=index < first_step):
+            ingredients.append(_text_of(item))
+        else:
+            steps.append(item)
+    return steps, ingredients
+
+
+def _is_ingredient(item: _Item, wording: Wording, *, before_steps: bool) -> bool:
+    text = _text_of(item)
+    if item[0].is_numbered:
+        return False
+    if starts_with_quantity(text):
+        tells_time = re.search(r"\b(?:later|before|after)\b", text)
+        return not tells_time and (before_steps or not is_closed(text))
+    if not before_steps or is_closed(text):
+        return False
+    if re.match(r"[^:]{1,30}: ", text):  # `flour: 200 g`
+        return True
+    words = len(text.split())
+    if words >= 8 or (words > 5 and wording.may_open_sentence(text)):
+        return False
+    may_be_step = wording.starts_with_kitchen_word(text) and " " in text and not re.search(r" (?:and|for|to) ", text)
+    return item[0].is_marked or not may_be_step

@@ -1,0 +1,71 @@
+"""Find each argument's words in its step, since the files give a mention's text and not its position."""
+
+from collections.abc import Sequence
+
+from storage.document import Range
+from storage.formats.recipe_vtt.arguments import Argument
+from storage.formats.textfile import TextFile
+from storage.formats.tokenizer import split_words
+
+
+def place(file: TextFile, arguments: Sequence[Argument], words: Sequence[str], verb: str) -> dict[int, Range]:
+    """The range in `words` of each argument that occurs there, by the argument's index.
+
+    A text that occurs more than once takes a place outside the other mentions and the verb, and then the first one
+    after the argument that is listed before it, unless its label says which.
+    """
+    verb_places = occurrences(verb, words)[:1]
+    choices = {index: occurrences(each.text, words) for index, each in enumerate(arguments) if not each.is_null}
+    placed: dict[int, Range] = {}
+    for index, places in choices.items():
+        if (which := arguments[index].occurrence) is not None and places:
+            if 1 <= which <= len(places):
+                placed[index] = places[which - 1]
+            else:
+                file.fault(arguments[index].line, f"'{arguments[index].text}' has no occurrence @{which} in the step")
+    unplaced = [index for index in choices if index not in placed]
+    for index in sorted(unplaced, key=lambda index: (len(choices[index]) > 1, -len(arguments[index].text))):
+        argument = arguments[index]
+        if not choices[index]:
+            file.fault(argument.line, f"{_why_unplaced(argument)}, and is left out")
+            continue
+        previous_end = next((placed[before][1] for before in reversed(range(index)) if before in placed), 0)
+        taken = list(placed.values())
+        chosen = min(
+            choices[index],
+            key=lambda span: (
+                overlaps(span, taken),
+                span in taken,
+                overlaps(span, verb_places),
+                span[0] < previous_end,
+            ),
+        )
+        if len(choices[index]) > 1:
+            times = f"{len(choices[index])} times"
+            file.fault(argument.line, f"'{argument.text}' occurs {times} in the step; word {chosen[0] + 1} is taken")
+        elif overlaps(chosen, taken):
+            file.fault(argument.line, f"'{argument.text}' occurs only within another mention")
+        placed[index] = chosen
+    return placed
+
+
+def _why_unplaced(argument: Argument) -> str:
+    if argument.text:
+        return f"'{argument.text}' is not in the step's text"
+    return f"{f'the label ({argument.id})' if argument.id else 'a label'} has no text or NULL before it"
+
+
+def occurrences(text: str, words: Sequence[str]) -> list[Range]:
+    folded = [_fold(word) for word in words]
+    wanted = [_fold(word) for word in split_words(text)]
+    spans = ((start, start + len(wanted)) for start, word in enumerate(folded) if wanted and word == wanted[0])
+    return [(start, end) for start, end in spans if folded[start:end] == wanted]
+
+
+def overlaps(span: Range, others: Sequence[Range]) -> bool:
+    return any(start < span[1] and span[0] < end for start, end in others)
+
+
+def _fold(word: str) -> str:
+    # Turkish pairs I with ı and İ with i, which casefold does not know.
+    return word.casefold().replace("ı", "i").replace("i\u0307", "i")

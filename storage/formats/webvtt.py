@@ -1,0 +1,47 @@
+"""What captions and recipe files take from WebVTT and SRT: the header, comments, and a cue's time line."""
+
+import re
+
+from storage.formats.textfile import TextFile
+
+HEADER = re.compile(r"webvtt|(?:kind|language|document|video)\s*:|x-timestamp-map|\d+$", re.I)
+COMMENT = re.compile(r"(NOTE|STYLE|REGION)(\s|$)", re.I)
+
+NO_TIMES = "--:--:-- --> --:--:--"
+"""The time line of a step that has no video segment."""
+
+_CLOCK = r"(?:(\d{1,4}):)?([0-5]?\d):([0-5]?\d)(?!\d|:)(?: ?[.,](\d{1,9}))?"
+_TIMES = re.compile(rf"{_CLOCK}\s*-->\s*{_CLOCK}")
+_CLEAN_TIMES = re.compile(r"[\d:]+:\d\d([.,]\d+)?\s*-->\s*[\d:]+:\d\d([.,]\d+)?(\s+\w+:\S+)*")
+_LATEST_S = 9999 * 3600
+
+
+def parse_time(file: TextFile, number: int, line: str) -> tuple[float, float] | None:
+    if " ".join(line.split()).startswith(NO_TIMES):
+        return None
+    match = _TIMES.match(line)
+    if not match:
+        file.fault(number, f"'{line[:40]}' is not two times, so the step has no video segment")
+        return None
+    start_s, end_s = _seconds(*match.groups()[:4]), _seconds(*match.groups()[4:])
+    if not _CLEAN_TIMES.fullmatch(line):
+        file.fault(number, f"the times '{line[:40]}' are malformed, and are read as {start_s:g} to {end_s:g} s")
+    if end_s <= start_s:
+        file.fault(number, "the segment ends before it starts" if end_s < start_s else "the segment has no length")
+    return start_s, end_s
+
+
+def _seconds(hours: str | None, minutes: str, seconds: str, fraction: str | None) -> float:
+    return float(f"{int(hours or 0) * 3600 + int(minutes) * 60 + int(seconds)}.{fraction or 0}")
+
+
+def time_line(time: tuple[float, float] | None) -> str:
+    """To the millisecond. Times that a clock cannot show are left out."""
+    if time is None or not all(0 <= second <= _LATEST_S for second in time):
+        return NO_TIMES
+    return " --> ".join(_clock(round(second * 1000)) for second in time)
+
+
+def _clock(milliseconds: int) -> str:
+    seconds = milliseconds // 1000
+    return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}.{milliseconds % 1000:03}"
