@@ -75,16 +75,8 @@ def plan_segments(
     """Which segments the set lacks. A video that is no longer at hand keeps the vectors that it has."""
     segments = segments_by_video(documents)
     found = videos.find(segments)
-    at_hand = {id: video for id, video in found.items() if isinstance(video, Video)}
-    in_use = index.videos_in_use(at_hand)
-
-    contents: dict[str, Content | str] = {}
-    for id, video in found.items():
-        contents[id] = Content(id, video) if isinstance(video, Video) else video
-    # Nothing of a new id can be cached, so its reading is left to its worker.
-    known = [Content(id, video) for id, video in at_hand.items() if id in in_use or index.video_digest(id)]
-    with closing(ReaderPool()) as readers:
-        contents |= _read_all(known, partial(_with_filed_digest, digests=digests, readers=readers), digests, progress)
+    in_use = index.videos_in_use([id for id, video in found.items() if isinstance(video, Video)])
+    contents = _read_known_videos(found, index, in_use, digests, progress)
 
     replaced = _replaced_videos(contents, in_use)
     if replaced and not overwrite:
@@ -98,28 +90,33 @@ def plan_segments(
     plan = Plan(subjects={segment for of_video in segments.values() for segment in of_video})
     revised = []
     for id, content in contents.items():
+        former_digest = index.video_digest(id)
+        if former_digest:
+            plan.former_contents[id] = former_digest
         if isinstance(content, str):
-            missing = _missing_segments(segments[id], index.video_digest(id), index)
+            missing = _missing_segments(segments[id], former_digest, index)
             plan.failures += [Failure.of(segment, content) for segment in missing]
-        else:
-            digest = content.filed or content.digest
-            missing = _missing_segments(segments[id], digest, index)
-            if missing:
-                plan.missing.append(Part(missing, content))
-                plan.reads.append(content.video.path)
-            is_revised = id in in_use and supersedes(digest, in_use[id])
-            if is_revised:
-                revised.append(id)
-            # Content with no vector yet may be a broken download, which must not hide the vectors that the id has.
-            if is_revised or len(missing) < len(segments[id]):
-                plan.contents[id] = digest
-        plan.cached += len(segments[id]) - len(missing)
-        before = index.video_digest(id)
-        if before:
-            plan.former_contents[id] = before
+            plan.cached += len(segments[id]) - len(missing)
+            continue
+        _plan_video(plan, content, segments[id], index)
+        if id in in_use and supersedes(content.filed, in_use[id]):
+            revised.append(id)
+            plan.contents[id] = content.filed  # Its older vectors must stop serving, even if it now fails.
     if revised:
         warn_of_revised(revised, index.videos(), digests)
     return plan
+
+
+def _plan_video(plan: Plan, content: Content, segments: Sequence[Segment], index: SetIndex) -> None:
+    digest = content.filed or content.digest
+    missing = _missing_segments(segments, digest, index)
+    plan.cached += len(segments) - len(missing)
+    if missing:
+        plan.missing.append(Part(missing, content))
+        plan.reads.append(content.video.path)
+    # Content with no vector yet may be a broken download, which must not hide the vectors that the id has.
+    if len(missing) < len(segments):
+        plan.contents[content.id] = digest
 
 
 def require_same_videos(videos: Mapping[str, Video], index: SetIndex, digests: FileDigests) -> None:
@@ -130,6 +127,29 @@ def require_same_videos(videos: Mapping[str, Video], index: SetIndex, digests: F
     replaced = _replaced_videos(contents, in_use)
     if replaced:
         raise _refusal(index, replaced)
+
+
+def _read_known_videos(
+    found: Mapping[str, Video | str],
+    index: SetIndex,
+    in_use: Mapping[str, str],
+    digests: FileDigests,
+    progress: Progress,
+) -> dict[str, Content | str]:
+    """Each id's content, or why it has none. Nothing of a new id can be cached, so its worker will read it."""
+    contents: dict[str, Content | str] = {}
+    known = []
+    for id, video in found.items():
+        if isinstance(video, str):
+            contents[id] = video
+            continue
+        contents[id] = Content(id, video)
+        if id in in_use or index.video_digest(id):
+            known.append(Content(id, video))
+    with closing(ReaderPool()) as readers:
+        read = partial(_with_filed_digest, digests=digests, readers=readers)
+        contents.update(_read_all(known, read, digests, progress))
+    return contents
 
 
 def _read_all(
@@ -148,6 +168,7 @@ def _read_all(
 
 
 def _with_filed_digest(unread: Content, *, digests: FileDigests, readers: ReaderPool) -> Content | str:
+    """Read a video's digest, and open it, if nobody has yet, to learn what its vectors are filed under."""
     content = unread.current(digests)
     if isinstance(content, str) or content.filed:
         return content
