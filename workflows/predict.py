@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from heads.tasks import TASKS, Task
 from storage.document import Document
@@ -50,12 +50,13 @@ def predict_files(
     elif to:
         output_format = printed_format(to, formats)
 
-    corpus, chose_dialogue_model = None, False
-    if model is None and _can_hold(output_format, "clusters"):
+    # Without a model, the input chooses a bundled one. With one, the model says how the input is to be read.
+    corpus = bundled = None
+    if model is None:
         inputs = InputFiles(paths, format, encoding)
-        chose_dialogue_model = _are_dialogues(inputs)
-        corpus = inputs.corpus("dialogue" if chose_dialogue_model else "recipe")
-        model = MODELS / ("dialogue" if chose_dialogue_model else "recipe")
+        bundled = _choose_bundled(inputs, output_format)
+        corpus = inputs.corpus(bundled)
+        model = MODELS / bundled
 
     # These load torch, which takes seconds, so all that can be refused without a model comes first.
     from workflows.model import expected_text, load
@@ -72,7 +73,7 @@ def predict_files(
         check_count(out, output_format, len(corpus))
         _require_suited(output_format, TASKS[loaded.record.origin.task], out)
 
-    prediction = Prediction(corpus, chose_dialogue_model)
+    prediction = Prediction(corpus, chose_dialogue_model=bundled == "dialogue")
 
     def noting_missing_video(documents: Iterable[Document]) -> Iterator[Document]:
         for document in documents:
@@ -96,18 +97,18 @@ def _can_hold(output_format: Writer | None, annotation: str) -> bool:
 
 def _require_suited(output_format: Writer, task: Task, out: Path | None) -> None:
     """Refuse, before the work, a format that would keep nothing of what the model predicts."""
-    if _can_hold(output_format, task.annotation):
+    if _can_hold(output_format, task.name):
         return
     asked = f"{out}: {output_format.extensions[0]} files" if out else f"--to {output_format.name}"
-    raise PipelineError(f"{asked} cannot hold {task.annotation}. Give a .jsonl file.")
+    raise PipelineError(f"{asked} cannot hold {task.name}. Give a .jsonl file.")
 
 
-def _are_dialogues(inputs: InputFiles) -> bool:
-    """Whether the bundled dialogue model suits most of the documents."""
+def _choose_bundled(inputs: InputFiles, output_format: Writer | None) -> Literal["recipe", "dialogue"]:
+    """The dialogue model, if it suits most of the documents and the output can hold what it predicts."""
     outlines = inputs.outlines()
     others = [outline.id for outline in outlines if not outline.is_dialogue]
-    if len(others) >= len(outlines) / 2:
-        return False
+    if len(others) >= len(outlines) / 2 or not _can_hold(output_format, "clusters"):
+        return "recipe"
     if others:
         warn(f"Resolved as dialogues like the rest, although they have no two speakers: {name_some(others)}.")
-    return True
+    return "dialogue"

@@ -25,7 +25,7 @@ from workflows.executor.executor import Worker
 from workflows.extract.complete import report_failures
 from workflows.extract.target import Target
 
-_Computed = Mapping[EncoderIdentity, Mapping[Segment | str | None, NDArray[np.float32]]]
+_Computed = Mapping[EncoderIdentity, Mapping[Segment | str, NDArray[np.float32]]]
 """For each encoder, the vectors of each segment, or of each document by the key of its words."""
 
 
@@ -105,7 +105,7 @@ def _segments(
     vectors = np.zeros((len(document.sentences), features.rows_per_step * features.encoder.width), np.float32)
     has_video = np.zeros(len(document.sentences), bool)
     for step, segment in enumerate(segments_of(document)):
-        if segment in by_segment:
+        if segment is not None and segment in by_segment:
             vectors[step] = by_segment[segment].ravel()
             has_video[step] = True
     return vectors, has_video

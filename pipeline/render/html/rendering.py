@@ -1,6 +1,6 @@
 """Fill the templates. Every value is escaped, and its control characters are spelt out.
 
-A task is shown by the template that is named as its annotation, which has the macros `legend` and `show`.
+A task is shown by the template of its name, which has the macros `legend` and `show`.
 """
 
 import base64

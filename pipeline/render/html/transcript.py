@@ -120,7 +120,7 @@ def _number_clusters(sheet: Sheet) -> tuple[list[Cluster], dict[End, int]]:
         mentions[clusters_by_mention[end]].append(end)
 
     members = defaultdict(set)
-    in_plurals = set()
+    in_plurals: set[int] = set()
     for plural, member in sheet.predicted.split_antecedents:
         members[plural].add(member)
         in_plurals.update((plural, member))
