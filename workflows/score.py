@@ -200,11 +200,11 @@ def _refuse_other_words(gold: Document, answer: Document, role: str, task: Task)
 
 def _check_annotation(gold: Collection[Document], answers: Sequence[Document], role: str, task: Task) -> None:
     """Notice the answers of a model that was trained for something else."""
-    answered = [other.annotation for other in TASKS.values() if any(map(other.annotates, answers))]
-    if answered and task.annotation not in answered:
+    answered = [other.name for other in TASKS.values() if any(map(other.annotates, answers))]
+    if answered and task.name not in answered:
         raise PipelineError(
-            f"The {role} documents have {answered[0]}, but the gold ones {task.annotation}, so nothing can match. "
-            f"Predict with a model that was trained on {task.annotation}."
+            f"The {role} documents have {answered[0]}, but the gold ones {task.name}, so nothing can match. "
+            f"Predict with a model that was trained on {task.name}."
         )
     gold_labels = {link.relation for document in gold for link in document.links}
     given_labels = {link.relation for document in answers for link in document.links}

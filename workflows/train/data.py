@@ -120,13 +120,13 @@ def task_to_learn(documents: Sequence[Document], preset: Preset | None) -> Task:
     wanted = preset.task if preset else None
     on_the_same_documents = len({frozenset(ids) for ids in annotated.values()}) == 1
     if len(annotated) > 1 and not (wanted and on_the_same_documents):
-        mixed = " and ".join(f"{task.annotation} ({ids[0]})" for task, ids in annotated.items())
+        mixed = " and ".join(f"{task.name} ({ids[0]})" for task, ids in annotated.items())
         raise PipelineError(f"The corpus mixes {mixed}. Train a model for each.")
     found = next(iter(annotated))
     if preset and wanted and wanted not in annotated:
         raise PipelineError(
-            f"The preset {preset.name} is for {wanted.name}, but the corpus has {found.annotation}. "
-            f"Choose one for {found.annotation}, such as {found.default_preset}."
+            f"The preset {preset.name} is for {wanted.name}, but the corpus has {found.name}. "
+            f"Choose one for {found.name}, such as {found.default_preset}."
         )
     return wanted or found
 

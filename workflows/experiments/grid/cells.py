@@ -175,7 +175,7 @@ def _check_test(name: str, documents: Sequence[Document], origin: Origin, cache:
     task = TASKS[origin.task]
     if not any(map(task.annotates, documents)):
         raise PipelineError(
-            f"The test corpus {name} has no {task.annotation} to score against. Give an annotated corpus."
+            f"The test corpus {name} has no {task.name} to score against. Give an annotated corpus."
         )
 
 
