@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from heads.batches import offsets_of
-from heads.randomness import generator
+from heads.threads import generator
 
 _HARD = 0.02
 """A candidate that had this probability is always scored again."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.optim import AdamW, Optimizer
+from torch.optim import Optimizer
 
 from heads.settings import Settings
 
@@ -30,7 +30,7 @@ def optimisers_for(
     rate = settings.learning_rate * rate_factor
     optimisers: list[Optimizer] = []
     if for_adamw:
-        optimisers.append(AdamW(for_adamw, lr=rate, weight_decay=settings.weight_decay, fused=True))
+        optimisers.append(torch.optim.AdamW(for_adamw, lr=rate, weight_decay=settings.weight_decay, fused=True))
     if for_muon:
         optimisers.append(Muon(for_muon, lr=rate, weight_decay=settings.weight_decay, bf16=bf16))
     return optimisers

@@ -1,9 +1,13 @@
-"""The heads are too small to share one operation among cores, so each of torch's threads takes whole pieces of work."""
+"""The heads are too small to share one operation among cores, so each of torch's threads takes whole pieces of work.
+
+Such a thread also has random numbers of its own, so that a seed repeats however the work is shared out.
+"""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 import torch
@@ -12,6 +16,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _THREAD_COUNT_LOCK = threading.Lock()
+_GENERATOR: ContextVar[torch.Generator | None] = ContextVar("generator", default=None)
 
 
 def set_own_threads(count: int) -> int:
@@ -56,6 +61,20 @@ def side_by_side(work: Callable[[Item], Result], items: Sequence[Item]) -> list[
         return [work(item) for item in items]
     with thread_pool() as pool:
         return list(pool.map(work, items))
+
+
+def generator() -> torch.Generator | None:
+    """What this thread draws its random numbers from, or None for torch's own state."""
+    return _GENERATOR.get()
+
+
+@contextmanager
+def drawing_from(own: torch.Generator) -> Iterator[None]:
+    token = _GENERATOR.set(own)
+    try:
+        yield
+    finally:
+        _GENERATOR.reset(token)
 
 
 def _set_up_thread() -> None:

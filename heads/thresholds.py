@@ -45,7 +45,7 @@ def shown(probability: float) -> float:
 
 def least_shown_as(threshold: float) -> float:
     """The least probability that is shown as `threshold` or more: 0.29995 for 0.3."""
-    units = 10**_SHOWN_PLACES
+    units: int = 10**_SHOWN_PLACES
     threshold_in_units = round(threshold * units, 6)  # 0.0051 × 10,000 is slightly over 51 in floating point.
     least_shown = max(math.ceil(threshold_in_units), 1)
     return (least_shown - 0.5) / units

@@ -15,9 +15,8 @@ from torch import Tensor, nn
 from heads.batches import batches
 from heads.layers.products import wide_products_in_bf16
 from heads.optimiser import optimisers_for
-from heads.randomness import drawing_from
 from heads.settings import Settings
-from heads.threads import thread_pool
+from heads.threads import drawing_from, thread_pool
 from storage.digests import digest_json
 from storage.errors import PipelineError
 from storage.progress import OnEvent, Progress, epoch_events

@@ -100,8 +100,8 @@ def _without_unread_features(weights: bytes, groups_read: set[str]) -> bytes:
 
 
 _TASK_NAMES = {"recipes": "links", "coreference": "clusters"}
-_LATER_DIALOGUE_SETTINGS = {"rank_predicted": 0.0, "split_antecedents": False, "adaptation_epochs": 0}
-_LATER_SETTINGS: dict[str, dict[str, object]] = {
+_LATER_DIALOGUE_SETTINGS: Record = {"rank_predicted": 0.0, "split_antecedents": False, "adaptation_epochs": 0}
+_LATER_SETTINGS: dict[str, Record] = {
     "recipe": {"reach": 0, "relation_weight": 0.0, "span_activation": "tanh", "skip_connection": False, "beam": 0.0},
     "dialogue": _LATER_DIALOGUE_SETTINGS,
     "two-stage": _LATER_DIALOGUE_SETTINGS,

@@ -15,9 +15,9 @@ from heads.layers.pair import Pairs
 from heads.mentions.head import ScoredSpans
 from heads.mentions.training import gold_classes
 from heads.negatives import NegativeSampler
-from heads.randomness import generator
 from heads.scheme import NO_RELATION, gold_links
 from heads.spans import Spans
+from heads.threads import generator
 from storage.document import Document
 from storage.model_folder import Scheme
 

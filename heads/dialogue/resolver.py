@@ -11,15 +11,16 @@ import torch
 from torch import nn
 
 from heads.batches import Excerpt, FeatureSource, Vectors, excerpts
-from heads.dialogue.adaptation import as_adaptation, like_dev
 from heads.dialogue.decoding import Ranking
 from heads.dialogue.network import Member, encode_words, rank
 from heads.dialogue.settings import CoreferenceSettings, DialogueSettings, EndToEndSettings, TwoStageSettings
 from heads.dialogue.training import (
     RankingExample,
+    as_adaptation,
     gold_clusters,
     gold_spans,
     joint_stage,
+    like_dev,
     prune,
     ranker_stage,
     ranking_examples,

@@ -1,4 +1,4 @@
-"""The two ways to train the ranker: after the mention head, or with it on its pruned spans."""
+"""Train the ranker: after the mention head, or with it on its pruned spans, and at last on the data most like dev."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from heads.batches import Excerpt, FeatureSource, excerpts
+from heads.batches import Excerpt, FeatureSource, excerpts, whole
 from heads.dialogue.network import AntecedentRanker, Member
 from heads.dialogue.table import MentionTable
 from heads.layers.pair import Pairs
@@ -22,6 +22,8 @@ from heads.trainer import Stage
 from storage.document import Document
 
 NO_CLUSTER = -1
+_TIMES_CHANCE = 3
+_ADAPTATION_RATE_FACTOR = 0.4
 
 
 @dataclass(frozen=True)
@@ -102,8 +104,7 @@ def ranking_loss(scores: Tensor, candidates: Tensor, clusters: Tensor) -> tuple[
 
 def _coreferring(candidates: Tensor, clusters: Tensor) -> Tensor:
     of_anaphors, of_antecedents = clusters[candidates]
-    is_same: Tensor = of_anaphors == of_antecedents
-    return is_same & (of_anaphors != NO_CLUSTER)
+    return torch.logical_and(of_anaphors == of_antecedents, of_anaphors != NO_CLUSTER)
 
 
 def _log_sum_exp(scores: Tensor, anaphors: Tensor, score_of_none: Tensor) -> Tensor:
@@ -216,3 +217,37 @@ def joint_stage(
         dev_score=dev_score,
         epochs=settings.epochs,
     )
+
+
+def like_dev(train: Sequence[Document], dev: Sequence[Document], features: FeatureSource) -> list[Document]:
+    """The training documents whose mean word vector is nearer to dev's than to that of the other training documents.
+
+    Corpora differ in wording and in annotation habits, so training can end on these.
+    There are none if dev could be a random sample of the training data, or if all of that is equally like it.
+    """
+    if len(train) < 2:
+        return []
+    means = _mean_word_vectors(train, features)
+    dev_centre = _mean_word_vectors(dev, features).mean(0)
+
+    squared_gap = (dev_centre - means.mean(0)).square().sum()
+    squared_gap_by_chance = means.var(0).sum() * (1 / len(train) + 1 / len(dev))
+    if squared_gap <= _TIMES_CHANCE * squared_gap_by_chance:
+        return []
+
+    centres_of_others = (means.sum(0) - means) / (len(train) - 1)
+    is_nearer = (means - dev_centre).norm(dim=1) < (means - centres_of_others).norm(dim=1)
+    if is_nearer.all():
+        return []
+    return [document for document, nearer in zip(train, is_nearer.tolist(), strict=True) if nearer]
+
+
+def as_adaptation(stage: Stage, epochs: int) -> Stage:
+    """The stage for a network that is already trained. It is kept only if dev does not lose by it."""
+    name = f"{stage.name}, adapted"
+    return replace(stage, name=name, epochs=epochs, rate_factor=_ADAPTATION_RATE_FACTOR, reads=None, is_trained=True)
+
+
+def _mean_word_vectors(documents: Sequence[Document], features: FeatureSource) -> Tensor:
+    """[documents, word_width]."""
+    return torch.stack([features([whole(document)]).words.float().mean(0).cpu() for document in documents])

@@ -5,7 +5,7 @@ from functools import lru_cache
 import torch
 from torch import Tensor, nn
 
-from heads.randomness import generator
+from heads.threads import generator
 
 _PIECE = 1 << 21
 """The most numbers that are taken from one place of the long mask."""

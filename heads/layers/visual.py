@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from heads.batches import Vectors
 from heads.layers.feed_forward import Dropout
-from heads.randomness import generator
+from heads.threads import generator
 
 _VIDEO_DROPOUT = 0.25
 

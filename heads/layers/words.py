@@ -31,7 +31,7 @@ class WordEncoder(nn.Module):
 
     def forward(self, vectors: Vectors) -> Tensor:
         """[words, width]."""
-        words = vectors.words
+        words: Tensor = vectors.words
         if self.mix is not None:
             words = _mean_of_layers(words, self.mix)
         if self.projection is None:

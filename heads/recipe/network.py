@@ -36,7 +36,8 @@ def scored_pairs(window: Window) -> Array:
 
 def pair_numbers(window: Window) -> Array:
     """[nodes, nodes]: the place of each scored pair in the window's layout."""
-    return scored_pairs(window).cumsum().reshape(len(window), len(window)) - 1
+    numbers: Array = scored_pairs(window).cumsum() - 1
+    return numbers.reshape(len(window), len(window))
 
 
 @dataclass(frozen=True)

@@ -2,29 +2,19 @@ import pytest
 import torch
 
 from heads.batches import Vectors
-from heads.chop_and_change.graph import Graph
-from heads.chop_and_change.loss import LinkExample
-from heads.chop_and_change.network import LinkNetwork
-from heads.chop_and_change.settings import ChopAndChangeSettings
 from heads.layers.feed_forward import Dropout
 from heads.layers.pair import PairLayer, Pairs
+from heads.layers.products import product, wide_products_in_bf16
 from heads.layers.span import Part, SpanLayer, SpanParts
 from heads.layers.words import WordEncoder
-from heads.mentions.head import ScoredSpans
+from heads.negatives import NegativeSampler
 from heads.recipe.network import WindowLstm
-from heads.resolver import Inputs, Standardise
+from heads.resolver import Standardise
+from heads.settings import SpanSettings
 from heads.spans import Spans, all_spans, select
-from heads.tasks import LINKS
 from heads.thresholds import best_threshold
-from tests.support.annotated import recipes
-from tests.support.concatenated_pairs import ConcatenatedPairHead
-from tests.support.schemes import RECIPE_SCHEME
 
 LENGTHS = torch.tensor([3, 1, 5, 4])
-
-
-def inputs(frame_width=0):
-    return Inputs(task=LINKS, scheme=RECIPE_SCHEME, layer_width=6, frame_rows=5, frame_width=frame_width)
 
 
 @pytest.fixture(autouse=True)
@@ -58,35 +48,8 @@ def test_width_bins_are_the_papers_and_tell_a_null_from_its_step():
     assert part.rows.tolist() == [0, 1, 2, 3, 4, 4, 5, 5, 6, 7, 8]
 
 
-@pytest.mark.parametrize("distance", ["steps", "tokens"])
-@pytest.mark.parametrize("frame_width", [0, 7])
-def test_pair_head_equals_one_that_builds_the_wide_vector(distance, frame_width):
-    network = LinkNetwork(ChopAndChangeSettings(distance=distance), inputs(frame_width)).eval()
-    vectors = Vectors(torch.randn(13, 6), LENGTHS, torch.randn(4, 5, 7), torch.tensor([True, True, False, True]))
-    graph = Graph.of(LENGTHS, all_spans(LENGTHS, max_width=3, nulls=True))
-    results = []
-    for head in (network.pair, ConcatenatedPairHead(network.pair)):
-        network.zero_grad()
-        encoded = network.encode(vectors, graph)
-        scores = head.score(encoded, encoded.pairs(graph.pairs(RECIPE_SCHEME)))
-        scores.square().sum().backward()
-        results.append((scores, [weight.grad for weight in network.parameters()]))
-    assert results[0][0].std() > 1e-3
-    torch.testing.assert_close(*results, rtol=1e-4, atol=1e-4)
-
-
-def test_pairs_go_from_phrases_and_nulls_to_every_span_of_earlier_steps(monkeypatch):
-    graph = Graph.of(LENGTHS, all_spans(LENGTHS, max_width=3, nulls=True))
-    keys, steps = graph.spans.as_keys(), graph.steps.tolist()
-    everything = range(len(keys))
-    expected = [[i, j] for i in everything for j in everything if steps[j] < steps[i] and keys[i][2] != "step"]
-    monkeypatch.setattr("heads.chop_and_change.graph.BLOCK_PAIRS", 50)
-    assert graph.pairs(RECIPE_SCHEME).T.tolist() == expected
-    assert max(block.shape[1] for block in graph.pair_blocks(RECIPE_SCHEME)) <= 50 + len(keys) < len(expected)
-
-
 def test_context_stops_at_sentence_ends():
-    encoder = WordEncoder(6, ChopAndChangeSettings(word_width=4, context_layers=2)).eval()
+    encoder = WordEncoder(6, SpanSettings(word_width=4, context_layers=2)).eval()
     words = torch.randn(13, 6)
     apart = [encoder(Vectors(piece, torch.tensor([len(piece)]))) for piece in words.split(LENGTHS.tolist())]
     torch.testing.assert_close(encoder(Vectors(words, LENGTHS)), torch.cat(apart))
@@ -126,25 +89,6 @@ def test_threshold_separates_right_from_wrong_and_counts_unreachable_gold():
     assert choice.f1 == pytest.approx(0.8)
 
 
-@pytest.mark.parametrize(("distance", "bins"), [("steps", [1, 1, 2, 2, 1]), ("tokens", [3, 2, 30, 30, 30])])
-def test_distance_counts_steps_or_tokens_up_to_thirty(distance, bins):
-    graph = Graph.of(torch.tensor([3, 40, 2]), Spans.of([(1, 2, "phrase"), (3, 43, "null"), (44, 45, "phrase")]))
-    network = LinkNetwork(ChopAndChangeSettings(distance=distance), inputs())
-    pairs = network.encode(Vectors(torch.zeros(45, 6), graph.lengths), graph).pairs(graph.pairs(RECIPE_SCHEME))
-    assert (pairs.features[:5, 0] + 1).tolist() == bins
-
-
-def test_training_adds_the_wrong_spans_that_look_most_like_mentions():
-    [document] = recipes(1)
-    spans = Spans.of([(0, 1, "phrase"), (1, 3, "phrase"), (2, 3, "phrase"), (3, 4, "phrase")])
-    likely = torch.tensor([0.1, 0.9, 0.8, 0.3])
-    scored = ScoredSpans(spans, torch.stack([1 - likely, likely], dim=1))
-    gold, wider = (
-        set(LinkExample.of(document, RECIPE_SCHEME, each, 0.5).graph.spans.as_keys()) for each in (None, scored)
-    )
-    assert wider - gold == {(2, 3, "phrase"), (3, 4, "phrase")}
-
-
 @pytest.mark.parametrize("rows", [torch.arange(300), torch.arange(300) // 2])
 def test_many_pairs_score_the_same_without_gradients(rows):
     """Prediction then takes them in blocks."""
@@ -155,3 +99,24 @@ def test_many_pairs_score_the_same_without_gradients(rows):
     expected = layer(layer.prepare([part], [part]), pairs)
     with torch.no_grad():
         torch.testing.assert_close(layer(layer.prepare([part], [part]), pairs), expected, atol=1e-5, rtol=0)
+
+
+def test_sampled_negatives_stand_for_all_of_them():
+    torch.manual_seed(0)
+    sampler = NegativeSampler([torch.tensor([False] * 5), torch.arange(20_000) < 100])
+    rows, weights = sampler.draw([1])
+    assert (len(rows), weights.unique().tolist()) == (20_000, [1])
+    sampler.observe((rows >= 19_900).float())
+    rows, weights = sampler.draw([1, 0])
+    assert {*range(100), *range(19_900, 20_005)} <= set(rows.tolist())
+    assert len(rows) < 2500
+    assert weights.sum() == pytest.approx(20_005, rel=0.05)
+
+
+def test_a_wide_product_in_bf16_is_close_and_has_gradients():
+    vectors, weight = torch.randn(70, 600), torch.randn(600, 4, requires_grad=True)
+    with wide_products_in_bf16(True):
+        rough = product(vectors, weight)
+    assert 0 < (rough - product(vectors, weight)).abs().max() < 0.5
+    rough.sum().backward()
+    torch.testing.assert_close(weight.grad[:, 0], vectors.sum(0), atol=0.3, rtol=0)

@@ -5,7 +5,7 @@ import torch
 
 import pipeline
 from heads.batches import Vectors
-from heads.dialogue.adaptation import as_adaptation, like_dev
+from heads.dialogue.training import as_adaptation, like_dev
 from heads.settings import Settings
 from heads.trainer import Stage, train_stages
 from pipeline import Document, Sentence

@@ -7,8 +7,6 @@ import pytest
 import torch
 
 import pipeline
-from heads.layers.products import product, wide_products_in_bf16
-from heads.negatives import NegativeSampler
 from storage.cache.shards import Shard
 from tests.support.annotated import dialogues, recipes
 from tests.support.encoders import tiny_text_model
@@ -101,24 +99,3 @@ def test_a_grid_trains_a_shared_stage_once_and_gets_the_model_that_train_makes(t
         pipeline.train(tmp_path / "train.jsonl", cache=tmp_path / "cache", **options)
         weights = (folder / "weights.safetensors" for folder in (tmp_path / "alone", tmp_path / "out" / path))
         assert len({each.read_bytes() for each in weights}) == 1
-
-
-def test_sampled_negatives_stand_for_all_of_them():
-    torch.manual_seed(0)
-    sampler = NegativeSampler([torch.tensor([False] * 5), torch.arange(20_000) < 100])
-    rows, weights = sampler.draw([1])
-    assert (len(rows), weights.unique().tolist()) == (20_000, [1])
-    sampler.observe((rows >= 19_900).float())
-    rows, weights = sampler.draw([1, 0])
-    assert {*range(100), *range(19_900, 20_005)} <= set(rows.tolist())
-    assert len(rows) < 2500
-    assert weights.sum() == pytest.approx(20_005, rel=0.05)
-
-
-def test_a_wide_product_in_bf16_is_close_and_has_gradients():
-    vectors, weight = torch.randn(70, 600), torch.randn(600, 4, requires_grad=True)
-    with wide_products_in_bf16(True):
-        rough = product(vectors, weight)
-    assert 0 < (rough - product(vectors, weight)).abs().max() < 0.5
-    rough.sum().backward()
-    torch.testing.assert_close(weight.grad[:, 0], vectors.sum(0), atol=0.3, rtol=0)
