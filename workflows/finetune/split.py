@@ -59,9 +59,7 @@ def split_corpus(corpus: Source, *, dev: Source, exclude: Source, settings: Sett
 
     task = task_to_learn(train, None) if labelled else None
     if task and dev and task_to_learn(held, None) != task:
-        raise PipelineError(
-            f"The corpus is annotated with {task.name}, but the dev corpus is not. Give another --dev."
-        )
+        raise PipelineError(f"The corpus is annotated with {task.name}, but the dev corpus is not. Give another --dev.")
     return Split(train=train, held_out=held, excluded=excluded, task=task)
 
 

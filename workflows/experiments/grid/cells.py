@@ -174,9 +174,7 @@ def _check_test(name: str, documents: Sequence[Document], origin: Origin, cache:
     cache.require_words([document for document in documents if document.words], origin.text)
     task = TASKS[origin.task]
     if not any(map(task.annotates, documents)):
-        raise PipelineError(
-            f"The test corpus {name} has no {task.name} to score against. Give an annotated corpus."
-        )
+        raise PipelineError(f"The test corpus {name} has no {task.name} to score against. Give an annotated corpus.")
 
 
 def _warn_of_leak(test: Evaluation) -> None:
