@@ -43,10 +43,6 @@ class Task(ABC):
     policy: ClassVar[str]
     """How to read the headlines."""
 
-    @property
-    def annotation(self) -> str:
-        return self.name
-
     def annotates(self, document: Document) -> bool:
         return bool(getattr(document, self.name))
 
