@@ -116,14 +116,16 @@ def test_food_101_keeps_its_own_split(finetune, tmp_path):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("folder", ["cr\u00eape", "cre\u0302pe"])
+@pytest.mark.parametrize("folder", ["cr\u00e8me br\u00fbl\u00e9e", "cre\u0300me bru\u0302le\u0301e"])
 def test_food_101_lists_are_read_as_people_save_them(tmp_path, encoding, folder):
     draw_set(tmp_path / "images", count=2)
     first, second, _ = COLOURS
     (tmp_path / "images" / first).rename(tmp_path / "images" / folder)
     (tmp_path / "meta").mkdir()
     for number, name in enumerate(("train.txt", "test.txt")):
-        (tmp_path / "meta" / name).write_bytes(f"cr\u00eape/{number}\r\n{second}/{number}\r\n".encode(encoding))
+        (tmp_path / "meta" / name).write_bytes(
+            f"cr\u00e8me br\u00fbl\u00e9e/{number}\r\n{second}/{number}\r\n".encode(encoding)
+        )
     split = split_pictures(tmp_path, None, silent)
     assert [{picture.name for picture in part} for part in (split.train, split.held_out)] == [
         {f"images/{label}/{number}.jpg" for label in (folder, second)} for number in (0, 1)
