@@ -6,6 +6,7 @@ import pytest
 import pipeline
 from pipeline import Document, PipelineError, Sentence
 from tests.support.clusters import Cluster
+from tests.support.grids import recipe_project, write_grid
 from tests.support.videos import write_video
 from workflows.bundled import DEMO_RECIPES
 
@@ -131,6 +132,18 @@ def test_a_model_runs_its_encoders_code_only_when_the_user_names_it(extract, tmp
     assert not (tmp_path / "ran").exists()
     live = model.predict(recipes[:2], text_model="own.py:Pinned")
     assert [document.mentions for document in live] == [document.mentions for document in from_cache]
+
+
+def test_a_grid_names_an_encoder_beside_it_and_notices_an_edit(extract, tmp_path, scheduler, monkeypatch):
+    recipe_project(tmp_path)
+    extract("own.py:Letters", tmp_path / "train.jsonl")
+    grid = write_grid(tmp_path, 'text_model = "own.py:Letters"')
+    monkeypatch.chdir(tmp_path.parent)
+    report = pipeline.ablate(grid, scheduler=scheduler)
+    assert len(report.results) > 0
+    (tmp_path / "own.py").write_text(CODE + "# edited\n")
+    with pytest.raises(PipelineError, match=r"has no text features of .*own\.py:Letters"):
+        pipeline.ablate(grid, scheduler=scheduler)
 
 
 @pytest.mark.parametrize(

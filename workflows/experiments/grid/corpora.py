@@ -49,7 +49,7 @@ def locate_cache(place: str, folder: Path) -> str | Path:
 
 
 def locate_model(model: str, folder: Path) -> str:
-    """A folder if there is one, and else a hub name."""
-    if model.startswith(".") or locate(model, folder).is_dir():
+    """A folder if there is one, or `FILE.py:Class`, and else a name."""
+    if model.startswith(".") or ".py:" in model or locate(model, folder).is_dir():
         return str(locate(model, folder))
     return model

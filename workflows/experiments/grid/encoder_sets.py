@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from features.catalogue import find_encoder
+from features.catalogue import find_encoder, own_encoder_address
 from features.encoder import with_sampling
 from features.text.encoder import default_layers
 from storage.cache.file_digests import FileDigests
@@ -64,8 +64,8 @@ def models_in(written: str, folder: Path) -> list[str]:
 
 
 def weights_in(cache: Cache, modality: Modality, model: str) -> str | None:
-    """A digest of the encoder in a folder. None for a hub name, or for a folder that holds no model now."""
-    if not Path(model).is_dir():
+    """A digest of the encoder in a folder or in the user's code. None for a hub name, or if it is not there now."""
+    if not Path(model).is_dir() and own_encoder_address(model) is None:
         return None
     try:
         return weights_of(find_encoder(modality, model, FileDigests(cache.path)).identity)
@@ -79,7 +79,7 @@ def weights_of(encoder: EncoderIdentity) -> str:
 
 
 def is_called(encoder: EncoderIdentity, model: str) -> bool:
-    return encoder.model in (model, str(Path(model).expanduser().resolve()))
+    return encoder.model in (model, str(Path(model).expanduser().resolve()), own_encoder_address(model))
 
 
 def sets_in(cache: Cache, modality: Modality) -> list[StoredSet]:
