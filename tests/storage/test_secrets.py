@@ -32,6 +32,7 @@ CALLS = {
     "write": lambda url: pipeline.write(recipes(1), url),
     "cache": pipeline.Cache,
     "vectors": lambda url: pipeline.import_vectors(recipes(1), vectors=url, cache="cache", name="own"),
+    "encoder": lambda url: pipeline.extract(recipes(1), cache="cache", text_model=url),
     "model": pipeline.load,
     "grid": pipeline.ablate,
     "workflow": pipeline.run,
@@ -69,7 +70,7 @@ def test_no_command_shows_a_secret(arguments):
 
 
 def test_a_message_keeps_all_but_the_secret():
-    with warnings.catch_warnings(record=True) as caught:
+    with warnings.catch_warnings(record=True, action="always") as caught:
         warn(f"Cannot read '/data/s3:/key:{SECRET}@bucket/x?sig={SECRET}'. Is it abfs://box@account/x, or a@b.txt?")
     assert str(caught[0].message) == (
         "Cannot read '/data/s3:/***@bucket/x?***'. Is it abfs://box@account/x, or a@b.txt?"
