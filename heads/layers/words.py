@@ -1,5 +1,7 @@
 """From cached word vectors to the ones that a head reads."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 
@@ -31,7 +33,7 @@ class WordEncoder(nn.Module):
 
     def forward(self, vectors: Vectors) -> Tensor:
         """[words, width]."""
-        words: Tensor = vectors.words
+        words = vectors.words
         if self.mix is not None:
             words = _mean_of_layers(words, self.mix)
         if self.projection is None:
@@ -42,7 +44,7 @@ class WordEncoder(nn.Module):
             assert isinstance(convolution, nn.Linear)
             context = _linear(convolution, _with_neighbours(words, vectors.lengths))
             words = words + self.dropout(context.relu())
-        return words
+        return cast(Tensor, words)
 
 
 def _mean_of_layers(words: Tensor, logits: Tensor) -> Tensor:
