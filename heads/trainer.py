@@ -188,7 +188,7 @@ class _Run:
             total_loss += loss.item()
             for optimiser in self._optimisers:
                 optimiser.step()
-                optimiser.zero_grad()
+            stage.network.zero_grad()
             self._steps += 1
             # The window grows with the run at first, so that the random start leaves the average quickly.
             window = min(self._settings.averaging_epochs * len(shuffled), self._steps / 4)

@@ -3,10 +3,23 @@ import copy
 import pytest
 import torch
 
-from heads.optimiser import optimisers_for
+from heads.optimiser import AdamW, optimisers_for
 from heads.settings import Settings
 
 MUON = Settings(optimiser="muon", learning_rate=0.01, weight_decay=0.5)
+
+
+def test_adamw_takes_the_steps_of_torchs_class_also_for_a_weight_that_is_not_always_used():
+    ours = torch.nn.ModuleList(torch.nn.Linear(3, 1) for _ in range(2))
+    theirs, inputs = copy.deepcopy(ours), torch.randn(4, 3)
+    optimiser = AdamW(list(ours.parameters()), rate=0.1, weight_decay=0.2)
+    reference = torch.optim.AdamW(theirs.parameters(), lr=0.1, weight_decay=0.2, fused=True)
+    for used in (1, 2, 1, 2):
+        for layers, stepping in ((ours, optimiser), (theirs, reference)):
+            layers.zero_grad()
+            sum(layer(inputs).square().sum() for layer in layers[:used]).backward()
+            stepping.step()
+    assert all(map(torch.equal, ours.parameters(), theirs.parameters()))
 
 
 @pytest.mark.parametrize("bf16", [False, True])
@@ -26,7 +39,8 @@ def test_muon_takes_the_steps_of_torchs_class_and_leaves_narrow_weights_to_adamw
             own.grad = other.grad.clone()
         for optimiser in optimisers:
             optimiser.step()
-            optimiser.zero_grad()
+        ours.zero_grad()
+        theirs.zero_grad()
     for own, other, first in zip(ours.parameters(), theirs.parameters(), start.parameters(), strict=True):
         assert (own - other).norm() < 0.03 * (other - first).norm()  # torch's multiplies in bf16
 
@@ -34,7 +48,7 @@ def test_muon_takes_the_steps_of_torchs_class_and_leaves_narrow_weights_to_adamw
 def test_muon_trains_a_head_that_is_one_matrix():
     layer = torch.nn.Linear(32, 32, bias=False)
     before = layer.weight.norm()
-    [optimiser] = optimisers_for(layer.parameters(), MUON, rate_factor=1, bf16=False)
     layer.weight.square().sum().backward()
-    optimiser.step()
+    for optimiser in optimisers_for(layer.parameters(), MUON, rate_factor=1, bf16=False):
+        optimiser.step()
     assert layer.weight.norm() < before
