@@ -38,12 +38,14 @@ def decode(data: bytes, name: str, encoding: str, advice: str = ", or name its e
     try:
         return data.decode(encoding)
     except UnicodeError as error:
-        line = data[: getattr(error, "start", 0)].decode(encoding, "replace").count("\n") + 1
+        sound = data[: getattr(error, "start", 0)]
+        line = sound.decode(encoding, "replace").count("\n") + 1
         cause = f"these bytes are not {encoding} text"
         raise PipelineError(f"{name}:{line}: {cause}. Save the file as UTF-8{advice}.") from None
 
 
 def tidy(text: str) -> str:
+    """With `\\n` line ends and no byte order mark."""
     # A mark can also start a later line, where files were joined with `cat`.
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
     return text.lstrip("\ufeff")

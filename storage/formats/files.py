@@ -5,7 +5,7 @@ import os
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -16,8 +16,7 @@ from storage.formats import limits
 from storage.formats.textfile import Skip
 
 _CLUTTER = "hidden, or a backup"
-_OUR_OWN = {"cache.json": ("sets", "video-ids", "file-digests"), "model.json": ("weights.safetensors",)}
-"""The record of a cache or a model, with what lies beside it. People keep these in a corpus's folder."""
+_ZIP_SIGNS = (b"PK\x03\x04", b"PK\x05\x06")
 
 
 @dataclass(frozen=True)
@@ -43,9 +42,8 @@ class Entry:
             with self.open() as stream:
                 return stream.read(size)
         except OSError as error:
-            raise PipelineError(
-                f"{self.path}: {error.strerror or error}. Check the file and its permissions."
-            ) from None
+            cause = error.strerror or error
+            raise PipelineError(f"{self.path}: {cause}. Check the file and its permissions.") from None
         except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError) as error:
             raise PipelineError(f"{self.path} cannot be unpacked ({error}). Unpack the zip, or get it again.") from None
 
@@ -60,7 +58,7 @@ def entries(path: Path, skipped: list[Skip]) -> Iterator[Entry]:
     if not path.is_file():
         raise PipelineError(f"{path} is a pipe or a device. Save its content to a file, and give that.")
     entry = on_disk(path, path.parent, alone=True)
-    if entry.read(4) in (b"PK\x03\x04", b"PK\x05\x06"):
+    if entry.read(4) in _ZIP_SIGNS:
         yield from _in_zip(path, skipped)
     else:
         yield entry
@@ -68,10 +66,12 @@ def entries(path: Path, skipped: list[Skip]) -> Iterator[Entry]:
 
 def on_disk(path: Path, root: Path, *, alone: bool = False) -> Entry:
     def beside(extension: str) -> Entry | None:
-        others = (path.with_suffix(each) for each in (extension, extension.upper()))
-        return next((on_disk(other, root, alone=alone) for other in others if os.path.isfile(other)), None)  # noqa: PTH113
+        for other in (path.with_suffix(extension), path.with_suffix(extension.upper())):
+            if os.path.isfile(other):  # noqa: PTH113 - Path's raises for a name that is too long
+                return on_disk(other, root, alone=alone)
+        return None
 
-    name = _name(path.relative_to(root).as_posix())
+    name = _composed_name(path.relative_to(root).as_posix())
     return Entry(str(path), name, path.stat().st_size, lambda: path.open("rb"), beside, alone)
 
 
@@ -79,23 +79,32 @@ def _in_folder(root: Path, skipped: list[Skip]) -> Iterator[Entry]:
     def refuse(error: OSError) -> None:
         raise PipelineError(f"{error.filename}: {error.strerror}. Check the folder and its permissions.")
 
-    seen = set()
-    for folder, subfolders, names in os.walk(root, onerror=refuse, followlinks=True):
-        real = Path(folder).resolve()
-        if real in seen:
+    visited = set()
+    for folder, subfolders, files in os.walk(root, onerror=refuse, followlinks=True):
+        real_folder = Path(folder).resolve()
+        if real_folder in visited:  # A link has led back to it.
             subfolders.clear()
             continue
-        seen.add(real)
-        here = {*names, *subfolders}
-        ours = {x for record, rest in _OUR_OWN.items() if {record, rest[0]} <= here for x in (record, *rest)} & here
-        passed = dict.fromkeys(ours, "part of a cache or a model") | dict.fromkeys(filter(_is_clutter, here), _CLUTTER)
-        skipped += (Skip(str(Path(folder, name)), None, reason) for name, reason in passed.items())
-        subfolders[:] = sorted(name for name in subfolders if name not in passed)
-        for file in (Path(folder, name) for name in names if name not in passed):
+        visited.add(real_folder)
+        passed_over = _not_part_of_corpus({*files, *subfolders})
+        skipped += [Skip(str(Path(folder, name)), None, reason) for name, reason in passed_over.items()]
+        subfolders[:] = sorted(name for name in subfolders if name not in passed_over)
+        for file in (Path(folder, name) for name in files if name not in passed_over):
             if file.is_file():
                 yield on_disk(file, root)
             else:
                 skipped.append(Skip(str(file), None, "a broken link, a pipe or a device", may_be_document=True))
+
+
+def _not_part_of_corpus(names: Collection[str]) -> dict[str, str]:
+    """Which of a folder's names to pass over, and why. People keep caches and models in a corpus's folder."""
+    ours = set()
+    if "cache.json" in names and "sets" in names:
+        ours |= {"cache.json", "sets", "video-ids", "file-digests"}
+    if "model.json" in names and "weights.safetensors" in names:
+        ours |= {"model.json", "weights.safetensors"}
+    reasons = {name: "part of a cache or a model" for name in names if name in ours}
+    return reasons | {name: _CLUTTER for name in names if _is_clutter(name)}
 
 
 def _in_zip(path: Path, skipped: list[Skip]) -> Iterator[Entry]:
@@ -103,39 +112,46 @@ def _in_zip(path: Path, skipped: list[Skip]) -> Iterator[Entry]:
         archive = zipfile.ZipFile(path)
     except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError) as error:
         raise PipelineError(f"{path} is a damaged zip ({error}). Get it again.") from None
+    files = []
+    by_stem_and_extension: dict[tuple[PurePosixPath, str], Entry] = {}
+
+    def beside(stem: PurePosixPath, extension: str) -> Entry | None:
+        return by_stem_and_extension.get((stem, extension))
+
     with archive:
         if sum(member.file_size for member in archive.infolist()) > limits.UNPACKED_ZIP_BYTES:
             raise PipelineError(f"{path} unpacks to over {limits.UNPACKED_ZIP_BYTES >> 30} GiB. Unpack it first.")
-        found: dict[tuple[PurePosixPath, str], Entry] = {}
-
-        def beside(name: PurePosixPath, extension: str) -> Entry | None:
-            return found.get((name.parent / name.stem, extension))
-
-        files = [
-            Entry(f"{path}/{name}", name, member.file_size, partial(archive.open, member), partial(beside, name))
-            for member in archive.infolist()
-            for name in [_name(_member_name(member))]
-            if not member.filename.endswith(("/", "\\"))
-        ]
-        skipped += (Skip(each.path, None, _CLUTTER) for each in files if any(map(_is_clutter, each.name.parts)))
-        files = [each for each in files if not any(map(_is_clutter, each.name.parts))]
-        found |= {(each.name.parent / each.name.stem, each.name.suffix.lower()): each for each in files}
+        for member in archive.infolist():
+            if member.filename.endswith(("/", "\\")):
+                continue
+            name = _composed_name(_member_name(member))
+            if any(map(_is_clutter, name.parts)):
+                skipped.append(Skip(f"{path}/{name}", None, _CLUTTER))
+                continue
+            stem = name.parent / name.stem
+            entry = Entry(
+                f"{path}/{name}", name, member.file_size, partial(archive.open, member), partial(beside, stem)
+            )
+            by_stem_and_extension[stem, entry.extension] = entry
+            files.append(entry)
         yield from sorted(files, key=lambda entry: entry.name)
 
 
 def _member_name(member: zipfile.ZipInfo) -> str:
     name = member.filename.replace("\\", "/")
+    is_declared_utf8 = member.flag_bits & 0x800
     try:
         # macOS and Info-ZIP store UTF-8 names without saying so, and zipfile then reads them as code page 437.
-        return name if member.flag_bits & 0x800 else name.encode("cp437").decode()
+        return name if is_declared_utf8 else name.encode("cp437").decode()
     except UnicodeError:
         return name
 
 
-def _name(name: str) -> PurePosixPath:
+def _composed_name(name: str) -> PurePosixPath:
     return PurePosixPath(unicodedata.normalize("NFC", name.encode(errors="replace").decode()))
 
 
 def _is_clutter(name: str) -> bool:
-    is_hidden = (name.startswith((".", "~$")) and name != "..") or name.lower() in ("thumbs.db", "desktop.ini")
-    return is_hidden or name in ("__MACOSX", "__pycache__") or name.endswith(("~", ".tmp"))
+    is_hidden = name.startswith((".", "~$")) and name != ".."
+    is_of_system = name.lower() in ("thumbs.db", "desktop.ini") or name in ("__MACOSX", "__pycache__")
+    return is_hidden or is_of_system or name.endswith(("~", ".tmp"))

@@ -40,38 +40,40 @@ class JsonlReader(Reader):
         return start.lstrip("[ \t\n").startswith("{") and bool(_SIGN.search(start))
 
     def read(self, file: TextFile) -> Iterator[Document]:
-        from pydantic import ValidationError
-
         for line, record in json_objects(file):
-            version = record.pop("version", VERSION)
-            if version != VERSION:
-                raise file.error(
-                    line,
-                    f"the document has format version {version!r}, and this release reads version {VERSION}. Upgrade.",
-                )
-            try:
-                document = _validator().validate_json(json.dumps(migrate_document(record)), strict=True)
-            except ValidationError as error:
-                first = error.errors()[0]
-                place = ".".join(map(str, first["loc"])) or "the document"
-                raise file.error(line, f"{place}: {first['msg']}. Correct it there.") from None
-            except PipelineError as error:
-                raise file.error(line, str(error)) from None
-            if not all(math.isfinite(second) for sentence in document.sentences for second in sentence.time or ()):
-                raise file.error(line, "a sentence's time is not a finite number. Give seconds, or null.")
-            if unknown := _unknown_keys(record):
-                file.fault(line, f"unknown keys are ignored: {name_some(unknown)}")
-            yield document
+            yield _document(file, line, record)
+
+
+def _document(file: TextFile, line: int, record: dict[str, Any]) -> Document:
+    from pydantic import ValidationError
+
+    version = record.pop("version", VERSION)
+    if version != VERSION:
+        cause = f"the document has format version {version!r}, and this release reads version {VERSION}"
+        raise file.error(line, f"{cause}. Upgrade.")
+    try:
+        document = _validator().validate_json(json.dumps(migrate_document(record)), strict=True)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "the document"
+        raise file.error(line, f"{place}: {first['msg']}. Correct it there.") from None
+    except PipelineError as error:
+        raise file.error(line, str(error)) from None
+    if not all(math.isfinite(second) for sentence in document.sentences for second in sentence.time or ()):
+        raise file.error(line, "a sentence's time is not a finite number. Give seconds, or null.")
+    if unknown := _unknown_keys(record):
+        file.fault(line, f"unknown keys are ignored: {name_some(unknown)}")
+    return document
 
 
 class JsonlWriter(FileWriter):
-    name = "jsonl"
-    extensions = (".jsonl", ".ndjson")
+    name = JsonlReader.name
+    extensions = JsonlReader.extensions
     holds = None
     appends = True
 
     def render(self, documents: Sequence[Document], lost: Counter[str]) -> str:
-        return "".join(json_line(each, _plain) for each in documents)
+        return "".join(json_line(document, _plain) for document in documents)
 
 
 def to_json(document: Document) -> Any:
@@ -89,20 +91,27 @@ def _validator() -> "TypeAdapter[Document]":
 def _unknown_keys(record: Mapping[str, Any]) -> list[str]:
     unknown = record.keys() - _KEYS[Document]
     for name, kind in (("sentences", Sentence), ("mentions", Mention), ("links", Link)):
-        unknown |= {f"{name}.{key}" for key in set().union(*record.get(name, ())).difference(_KEYS[kind])}
+        used = {key for part in record.get(name, ()) for key in part}
+        unknown |= {f"{name}.{key}" for key in used.difference(_KEYS[kind])}
     return sorted(unknown)
 
 
 def _plain(value: Any) -> Any:
+    """For what JSON cannot write by itself."""
     if type(value) in _KEYS:
         record = {key: getattr(value, key) for key in _ALWAYS_WRITTEN[type(value)]}
         for key in _KEYS[type(value)]:
-            item = getattr(value, key)
-            if not (item if key == "referring" else item is None or (isinstance(item, tuple | Mapping) and not item)):
-                record[key] = item
+            if not _is_default(key, getattr(value, key)):
+                record[key] = getattr(value, key)
         return record
     if isinstance(value, Mapping):
         return dict(value)
     if hasattr(value, "tolist"):  # numbers from NumPy or torch, as a head of the user's own gives them
         return value.tolist()
     raise PipelineError(f"A document holds a {type(value).__name__}, which JSON cannot. Keep plain data in `meta`.")
+
+
+def _is_default(key: str, value: Any) -> bool:
+    if key == "referring":
+        return bool(value)
+    return value is None or (isinstance(value, tuple | Mapping) and not value)

@@ -11,6 +11,7 @@ from storage.unlabelled import UNRESOLVED_LINKS
 
 
 def ranges(mention: Mention) -> Sequence[Range]:
+    """One, or several for a discontinuous mention."""
     return sorted(mention.parts) or [(mention.start, mention.end)]
 
 
@@ -18,6 +19,11 @@ def mention_of(spans: Iterable[Range], **fields: Any) -> Mention:
     """A phrase, which is discontinuous if it has several ranges."""
     parts = tuple(sorted(set(spans)))
     return Mention(parts[0][0], max(end for _, end in parts), parts=parts if len(parts) > 1 else (), **fields)
+
+
+def text_order(mention: Mention) -> tuple[int, int, tuple[Range, ...]]:
+    """Sorts mentions by their start, the longer first."""
+    return mention.start, -mention.end, mention.parts
 
 
 class LinkedMentions:
@@ -29,6 +35,7 @@ class LinkedMentions:
         self._unresolved = 0
 
     def link(self, line: int, name: str, anaphor: Mention, antecedent: Mention, label: str) -> None:
+        """`name` is what a fault calls the link."""
         if anaphor == antecedent:
             self.leave_out(line, f"{name} joins a mention to itself")
         elif (anaphor, antecedent, label) in self._links:
@@ -42,10 +49,10 @@ class LinkedMentions:
 
     def annotate(self, document: Document) -> Document:
         """The document with the links, and with those of their ends that it lacks among its mentions."""
-        fresh = {end for link in self._links for end in link[:2]}.difference(document.mentions)
-        mentions = (*document.mentions, *sorted(fresh, key=lambda each: (each.start, -each.end, each.parts)))
-        index = {mention: at for at, mention in enumerate(mentions)}
-        links = sorted((index[anaphor], index[antecedent], label) for anaphor, antecedent, label in self._links)
+        ends = {end for anaphor, antecedent, _ in self._links for end in (anaphor, antecedent)}
+        mentions = (*document.mentions, *sorted(ends.difference(document.mentions), key=text_order))
+        indexes = {mention: index for index, mention in enumerate(mentions)}
+        links = sorted((indexes[anaphor], indexes[antecedent], label) for anaphor, antecedent, label in self._links)
         meta = {**document.meta, UNRESOLVED_LINKS: self._unresolved} if self._unresolved else document.meta
         return replace(document, mentions=mentions, links=tuple(Link(*link) for link in links), meta=meta)
 

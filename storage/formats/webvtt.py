@@ -17,13 +17,15 @@ _LATEST_S = 9999 * 3600
 
 
 def parse_time(file: TextFile, number: int, line: str) -> tuple[float, float] | None:
+    """The start and the end in seconds, or None if the line gives none."""
     if " ".join(line.split()).startswith(NO_TIMES):
         return None
     match = _TIMES.match(line)
     if not match:
         file.fault(number, f"'{line[:40]}' is not two times, so the step has no video segment")
         return None
-    start_s, end_s = _seconds(*match.groups()[:4]), _seconds(*match.groups()[4:])
+    start_s = _seconds(*match.groups()[:4])
+    end_s = _seconds(*match.groups()[4:])
     if not _CLEAN_TIMES.fullmatch(line):
         file.fault(number, f"the times '{line[:40]}' are malformed, and are read as {start_s:g} to {end_s:g} s")
     if end_s <= start_s:
@@ -32,7 +34,8 @@ def parse_time(file: TextFile, number: int, line: str) -> tuple[float, float] | 
 
 
 def _seconds(hours: str | None, minutes: str, seconds: str, fraction: str | None) -> float:
-    return float(f"{int(hours or 0) * 3600 + int(minutes) * 60 + int(seconds)}.{fraction or 0}")
+    whole = int(hours or 0) * 3600 + int(minutes) * 60 + int(seconds)
+    return float(f"{whole}.{fraction or 0}")
 
 
 def time_line(time: tuple[float, float] | None) -> str:
@@ -43,5 +46,7 @@ def time_line(time: tuple[float, float] | None) -> str:
 
 
 def _clock(milliseconds: int) -> str:
-    seconds = milliseconds // 1000
-    return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}.{milliseconds % 1000:03}"
+    seconds, milliseconds = divmod(milliseconds, 1000)
+    minutes, seconds = divmod(seconds, 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours:02}:{minutes:02}:{seconds:02}.{milliseconds:03}"

@@ -1,18 +1,27 @@
-"""Read brat's entities as mentions, and its relations as links from `Arg1` to `Arg2`."""
+"""Read brat's entities as mentions, and its relations as links from `Arg1` to `Arg2`.
+
+Brat's text has no words or sentences. They are cut from the text alone, so that gold and predictions share them,
+unless a `.words` file of our own states them.
+"""
 
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
 
-from storage.document import ENTITY_TYPE, Document, Mention
-from storage.formats.brat import words
-from storage.formats.brat.offsets import Quote, locate
-from storage.formats.brat.writing import UNTYPED
-from storage.formats.linking import LinkedMentions, mention_of
+from storage.document import ENTITY_TYPE, Document, Mention, Range
+from storage.formats import provenance
+from storage.formats.brat.offsets import Quote, locate, visible
+from storage.formats.jsontext import json_objects
+from storage.formats.link_lines import text_of
+from storage.formats.linking import LinkedMentions, mention_of, text_order
 from storage.formats.reader import Reader
 from storage.formats.textfile import TextFile
 from storage.formats.tokenizer import prose_document
+
+UNTYPED = "Untyped"
+"""The type that is written for a mention that has none."""
 
 _SPAN = r"(\d{1,12})\s+(\d{1,12})"
 _LINE = re.compile(
@@ -27,6 +36,15 @@ _UNHELD = {"A": "attributes", "M": "attributes", "N": "normalisations", "*": "eq
 _Line = tuple[int, re.Match[str]]
 
 
+@dataclass
+class _Annotations:
+    """The lines of an `.ann` file that a document can hold. `triggers` gives each event's entity."""
+
+    entities: dict[str, _Line] = field(default_factory=dict)
+    triggers: dict[str, str] = field(default_factory=dict)
+    relations: list[_Line] = field(default_factory=list)
+
+
 class BratReader(Reader):
     name = "brat"
     extensions = (".ann",)
@@ -37,69 +55,121 @@ class BratReader(Reader):
     def read(self, file: TextFile) -> Iterator[Document]:
         text = file.beside.get(".txt")
         if not text or not text.raw.strip():
-            file.fault(
-                1, f"its text, {file.stem}.txt, is {'empty' if text else 'not beside it'}, so the file is left out"
-            )
+            state = "empty" if text else "not beside it"
+            file.fault(1, f"its text, {file.stem}.txt, is {state}, so the file is left out")
             return
         stated = file.beside.get(".words")
-        document = words.stated(stated, text.text) if stated else prose_document(file.stem, text.text)
-        defined, relations = _lines(file)
-        entities = _entities(
-            file, text.verbatim or "", document, [line for line in defined.values() if line[1]["entity"]]
-        )
-        linked = LinkedMentions(file)
-        for number, relation in relations:
-            ends = [relation["first"], relation["second"]][:: -1 if relation["role"].lower() in _SECOND_ROLES else 1]
-            # An event has no words but those of its trigger, where brat draws its arrows too.
-            places = [(defined[end][1]["trigger"] if end in defined else None) or end for end in ends]
-            name = f"the {relation['label']} relation {relation['relation']}"
-            if lacking := [end for end in places if end not in entities]:
-                linked.leave_out(number, f"{name} ends at {lacking[0]}, which is no entity that was read")
-            else:
-                linked.link(number, name, entities[places[0]], entities[places[1]], relation["label"])
-                file.left_out["events as ends of relations, for which their triggers stand"] += places != ends
-        mentions = sorted(set(entities.values()), key=lambda each: (each.start, -each.end, each.parts))
-        yield linked.annotate(replace(document, mentions=tuple(mentions), meta={"format": BratReader.name}))
+        document = _stated_document(stated, text.text) if stated else prose_document(file.stem, text.text)
+        annotations = _annotations(file)
+        mentions = _mentions(file, text.verbatim or "", document, list(annotations.entities.values()))
+        in_order = tuple(sorted(set(mentions.values()), key=text_order))
+        document = replace(document, mentions=in_order, meta={"format": self.name})
+        yield _links(file, annotations, mentions).annotate(document)
 
 
-def _lines(file: TextFile) -> tuple[dict[str, _Line], list[_Line]]:
-    """The entities and events by their ids, and the relations. All else is counted."""
-    defined: dict[str, _Line] = {}
-    relations = []
+def _stated_document(file: TextFile, text: str) -> Document:
+    """The document as a `.words` file has it. If the text has changed since, only its provenance holds."""
+    line, record = next(json_objects(file), (1, {"sentences": []}))
+    id = str(record.get("doc_key", file.stem))
+    document = on_text(Document(id, *text_of(file, line, record)), text)
+    if not document:
+        file.fault(1, "these are not the words of the .txt file, and are ignored")
+        document = prose_document(file.stem, text)
+    return provenance.with_record(document, file, line, record.get(provenance.KEY, {}))
+
+
+def on_text(document: Document, text: str) -> Document | None:
+    """The document with this text, if that is its words and nothing else."""
+    if visible(text) != visible("".join(document.words)):
+        return None
+    offsets = []
+    end = 0
+    for word in document.words:
+        start = text.find(word, end)
+        if start < 0:
+            return None
+        end = start + len(word)
+        offsets.append((start, end))
+    return replace(document, text=text, offsets=tuple(offsets))
+
+
+def _annotations(file: TextFile) -> _Annotations:
+    """All that a document cannot hold is counted."""
+    annotations = _Annotations()
     for number, line in file.lines():
-        if not (match := _LINE.fullmatch(line)):
+        match = _LINE.fullmatch(line)
+        if not match:
             if line:
                 file.fault(number, f"the line '{line[:40]}' is not understood, and is ignored")
         elif match["relation"]:
-            relations.append((number, match))
+            annotations.relations.append((number, match))
         elif match["other"]:
             file.left_out[_UNHELD[line[0]]] += 1
-        elif (id := match["entity"] or match["event"]) in defined:
-            file.fault(number, f"the id {id} is used twice, and this line is left out")
+        elif match["entity"] in annotations.entities or match["event"] in annotations.triggers:
+            file.fault(number, f"the id {match['entity'] or match['event']} is used twice, and this line is left out")
+        elif match["entity"]:
+            annotations.entities[match["entity"]] = number, match
         else:
-            defined[id] = number, match
-            if match["event"]:
-                file.left_out.update({"events": 1, "arguments of events": len(match["arguments"].split())})
-    return defined, relations
+            annotations.triggers[match["event"]] = match["trigger"]
+            file.left_out["events"] += 1
+            file.left_out["arguments of events"] += len(match["arguments"].split())
+    return annotations
 
 
-def _entities(file: TextFile, saved: str, document: Document, lines: Sequence[_Line]) -> Mapping[str, Mention]:
-    quotes = [
-        Quote([(int(start), int(end)) for start, end in re.findall(_SPAN, match["spans"])], match["text"] or "")
-        for _, match in lines
-    ]
-    bounds = words.word_bounds(document)
-    entities, mentions = {}, dict[Mention, Mention]()
-    for (number, match), places in zip(lines, locate(saved, quotes), strict=True):
-        name = f"{match['entity']} '{(match['text'] or '')[:40]}'"
+def _mentions(file: TextFile, saved_text: str, document: Document, entities: Sequence[_Line]) -> dict[str, Mention]:
+    """The mention of each entity that is found in the text, by the entity's id."""
+    quotes = [_quote(entity) for _, entity in entities]
+    # The visible characters before each word, and after the last.
+    bounds = list(accumulate((len(visible(word)) for word in document.words), initial=0))
+    by_id = {}
+    by_words: dict[Mention, Mention] = {}
+    for (number, entity), quote, places in zip(entities, quotes, locate(saved_text, quotes), strict=True):
+        name = f"{entity['entity']} '{quote.text[:40]}'"
         if not places:
-            file.fault(number, f"{name} is not at {match['spans'][:40]} in {file.stem}.txt, and is left out")
+            file.fault(number, f"{name} is not at {entity['spans'][:40]} in {file.stem}.txt, and is left out")
             continue
         spans = [(bisect_right(bounds, start) - 1, bisect_left(bounds, end)) for start, end in places]
         if [(bounds[start], bounds[end]) for start, end in spans] != places:
             file.fault(number, f"{name} starts or ends inside a word, and takes the whole word")
-        bare = mention_of(words.merged(spans))
-        file.left_out["second entities on the same words, which join the first"] += bare in mentions
-        meta = {} if match["type"] == UNTYPED else {ENTITY_TYPE: match["type"]}
-        entities[match["entity"]] = mentions.setdefault(bare, replace(bare, meta=meta))
-    return entities
+        words = mention_of(merged(spans))
+        if words in by_words:
+            file.left_out["second entities on the same words, which join the first"] += 1
+        else:
+            by_words[words] = replace(words, meta={} if entity["type"] == UNTYPED else {ENTITY_TYPE: entity["type"]})
+        by_id[entity["entity"]] = by_words[words]
+    return by_id
+
+
+def _quote(entity: re.Match[str]) -> Quote:
+    spans = [(int(start), int(end)) for start, end in re.findall(_SPAN, entity["spans"])]
+    return Quote(spans, entity["text"] or "")
+
+
+def merged(spans: Sequence[Range]) -> list[Range]:
+    """Ranges that touch are one, since brat parts a mention at each line end."""
+    result: list[Range] = []
+    for start, end in sorted(spans):
+        if result and start <= result[-1][1]:
+            result[-1] = result[-1][0], max(end, result[-1][1])
+        else:
+            result.append((start, end))
+    return result
+
+
+def _links(file: TextFile, annotations: _Annotations, mentions: Mapping[str, Mention]) -> LinkedMentions:
+    linked = LinkedMentions(file)
+    for number, relation in annotations.relations:
+        name = f"the {relation['label']} relation {relation['relation']}"
+        ends = [relation["first"], relation["second"]]
+        if relation["role"].lower() in _SECOND_ROLES:
+            ends.reverse()
+        # An event has no words but those of its trigger, where brat draws its arrows too.
+        entities = [annotations.triggers.get(end, end) for end in ends]
+        lacking = [entity for entity in entities if entity not in mentions]
+        if lacking:
+            linked.leave_out(number, f"{name} ends at {lacking[0]}, which is no entity that was read")
+            continue
+        linked.link(number, name, mentions[entities[0]], mentions[entities[1]], relation["label"])
+        if entities != ends:
+            file.left_out["events as ends of relations, for which their triggers stand"] += 1
+    return linked

@@ -5,25 +5,28 @@ OntoGUM has the word in column 2 of 3, no `|` between brackets, and entities suc
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
 from storage.document import ENTITY_TYPE, Document, Sentence
 from storage.formats import provenance
+from storage.formats.clustering import ClusteredMentions, Markable
 from storage.formats.columns import brackets
 from storage.formats.columns.blocks import single_spaced
-from storage.formats.columns.carried import one_cell, one_line, own_names, strings
-from storage.formats.columns.markup import Markable, Markup
+from storage.formats.columns.carried import as_cell, as_line, carried_lines, carried_names
 from storage.formats.reader import Reader
 from storage.formats.textfile import TextFile
 from storage.formats.writer import FileWriter
 
-_WORD, _SPEAKER = 3, 9
+_WORD = 3
+_SPEAKER = 9
 _BEGIN = re.compile(r"^[^\S\n]*#\s*begin\s+document\b(.*)", re.I | re.M)
 _END = re.compile(r"#\s*end\s+document", re.I)
 _ENTITY = r"(?:[A-Za-z][A-Za-z_]{0,30}-)?\d+"
 _BRACKET = re.compile(rf"\((?P<opens>{_ENTITY})(?P<single>\))?|(?P<closes>{_ENTITY})\)|[^|]")
+
+_NUMBER_OR_BRACKETS = re.compile(rf"[-_\d]+|(?:\|?(?:\({_ENTITY}\)?|{_ENTITY}\)))++")
 
 _Line = tuple[int, str]
 
@@ -94,75 +97,83 @@ def _report_misplaced_brackets(file: TextFile, lines: Sequence[_Line]) -> None:
 
 
 def _document(file: TextFile, name: str, lines: Sequence[_Line]) -> Document:
-    widest = max(len(_cells(line)) for _, line in lines if line.strip())
-    column = _WORD if widest > _WORD else _narrow_word_column([_cells(line) for _, line in lines if line.strip()])
+    all_rows = [_cells(line) for _, line in lines if line.strip()]
+    widest = max(map(len, all_rows))
+    word_column = _WORD if widest > _WORD else _narrow_word_column(all_rows)
     words: list[str] = []
-    sentences, markup = [], Markup(file)
+    sentences = []
+    clustered = ClusteredMentions(file)
     for is_blank, group in groupby(lines, key=lambda line: not line[1].strip()):
         if is_blank:
             continue
-        start, rows = len(words), []
+        start = len(words)
+        rows = []  # without their brackets
         for number, line in group:
-            cells = _cells(line)
-            if column is not None and len(cells) <= column:
-                raise file.error(
-                    number, f"the row is too short to have a word, which is column {column + 1}. Correct it."
-                )
-            if len(cells) - 1 != column and _ends_with_coreference(line, cells, widest):
-                _add_brackets(file, number, cells.pop(), len(words), markup)
-            words.append("_" if column is None else cells[column])
-            rows.append(cells)
-            if len(cells) != len(rows[0]):
+            row = _cells(line)
+            if word_column is not None and len(row) <= word_column:
+                cause = f"the row is too short to have a word, which is column {word_column + 1}"
+                raise file.error(number, f"{cause}. Correct it.")
+            if len(row) - 1 != word_column and _ends_with_coreference(line, row, widest):
+                _add_brackets(file, number, row.pop(), len(words), clustered)
+            words.append("_" if word_column is None else row[word_column])
+            rows.append(row)
+            if len(row) != len(rows[0]):
                 file.fault(number, "the row has other columns than its sentence's first, so a bracket may be missed")
-        meta = {"rows": ["\t".join(cells) for cells in rows]}
-        sentences.append(Sentence(start, len(words), speaker=_speaker(rows), meta=meta))
-    return markup.annotate(Document(name, tuple(words), tuple(sentences), meta={"format": Conll2012Reader.name}))
+        meta = {"rows": ["\t".join(row) for row in rows]}
+        sentences.append(Sentence(start, len(words), speaker=_speaker(rows[0]), meta=meta))
+    return clustered.annotate(Document(name, tuple(words), tuple(sentences), meta={"format": Conll2012Reader.name}))
 
 
 def _cells(line: str) -> list[str]:
     """Only among OntoGUM's three columns may a word hold a space."""
-    return re.split(r"\t" if re.fullmatch(r"\d+\t[^\t]+\t\S+", line.strip()) else r"[ \t]+", line.strip())
+    line = line.strip()
+    return line.split("\t") if re.fullmatch(r"\d+\t[^\t]+\t\S+", line) else re.split(r"[ \t]+", line)
 
 
 def _narrow_word_column(rows: Sequence[Sequence[str]]) -> int | None:
     """Before the brackets may stand a name, a word's number and the word. The scorer's files have no word."""
     for column in (1, 0):
         cells = [row[column] for row in rows if len(row) > column]
-        is_bare = all(re.fullmatch(rf"[-_\d]+|(?:\|?(?:\({_ENTITY}\)?|{_ENTITY}\)))++", cell) for cell in cells)
-        if not is_bare and (len(set(cells)) > 1 or (column and len(cells) == 1)):
+        if all(map(_NUMBER_OR_BRACKETS.fullmatch, cells)):
+            continue
+        # A document's name is the same in every row. In a document of one row, it can only be the first column.
+        if len(set(cells)) > 1 or (len(cells) == 1 and column > 0):
             return column
     return None
 
 
-def _ends_with_coreference(line: str, cells: Sequence[str], widest: int) -> bool:
+def _ends_with_coreference(line: str, row: Sequence[str], widest: int) -> bool:
     """LitBank leaves the column empty for a word with no bracket, and a file to be predicted may lack it."""
-    if len(cells) == 1:
+    if len(row) == 1:
         return False
-    if cells[-1] == "_":
-        return len(cells) == widest and not line.rstrip(" ").endswith("\t")
-    return cells[-1] == "-" or bool(re.search(rf"\({_ENTITY}|\d\)", cells[-1]))
+    if row[-1] == "_":
+        return len(row) == widest and not line.rstrip(" ").endswith("\t")
+    return row[-1] == "-" or bool(re.search(rf"\({_ENTITY}|\d\)", row[-1]))
 
 
-def _add_brackets(file: TextFile, line: int, cell: str, word: int, markup: Markup) -> None:
-    for bracket in _BRACKET.finditer("" if cell in "-_" else cell):
-        if entity := bracket["opens"]:
-            kind, _, number = entity.rpartition("-")
-            meta = {"entity": number, ENTITY_TYPE: kind} if kind else {"entity": number}
-            markup.open(Markable(line, number, meta=meta), word, label=entity)
-        if bracket["single"] or bracket["closes"]:
-            markup.close(line, word + 1, label=entity or bracket["closes"])
-        elif not entity:
+def _add_brackets(file: TextFile, line: int, cell: str, word: int, clustered: ClusteredMentions) -> None:
+    if cell in ("-", "_"):
+        return
+    for bracket in _BRACKET.finditer(cell):
+        label = bracket["opens"] or bracket["closes"]
+        if not label:
             file.fault(line, f"'{cell[:40]}' is not made of brackets like (7, 7) and (7); the rest is ignored")
             return
+        if bracket["opens"]:
+            entity_type, _, number = label.rpartition("-")
+            meta = {"entity": number, ENTITY_TYPE: entity_type} if entity_type else {"entity": number}
+            clustered.open(Markable(line, number, meta=meta), word, label=label)
+        if bracket["single"] or bracket["closes"]:
+            clustered.close(line, word + 1, label=label)
 
 
-def _speaker(rows: Sequence[Sequence[str]]) -> str | None:
-    return rows[0][_SPEAKER] if len(rows[0]) > _SPEAKER and rows[0][_SPEAKER] not in ("-", "_") else None
+def _speaker(row: Sequence[str]) -> str | None:
+    return row[_SPEAKER] if len(row) > _SPEAKER and row[_SPEAKER] not in ("-", "_") else None
 
 
 class Conll2012Writer(FileWriter):
-    name = "conll2012"
-    extensions = (".conll",)
+    name = Conll2012Reader.name
+    extensions = Conll2012Reader.extensions
     holds = ("clusters", "speakers", "provenance")
 
     def render(self, documents: Sequence[Document], lost: Counter[str]) -> str:
@@ -170,41 +181,49 @@ class Conll2012Writer(FileWriter):
 
 
 def _lines(document: Document, lost: Counter[str]) -> Iterator[str]:
+    labels = _labels(document)
+    # The reference scorer reads a row's opening brackets first, so mentions of one entity may not even touch.
+    cells = brackets.cells(document, brackets.nestable(document, labels, lost, may_touch=False))
+    speakers = {sentence.speaker for sentence in document.sentences if sentence.speaker}
+    lost["spaces in words, which become _"] += sum(word != as_cell(word) for word in document.words)
+    lost["spaces in speakers, which become _"] += sum(name != as_cell(name) for name in speakers)
+    # The reference scorer would count a comment inside a document as a word.
+    yield from provenance.comment_lines(provenance.record_of(document))
+    yield f"#begin document {as_line(document.id)}"
+    for sentence in document.sentences:
+        for word, row in enumerate(_rows(document, sentence), sentence.start):
+            yield "\t".join([*row, _coreference(cells[word], labels)])
+        yield ""
+    yield "#end document"
+
+
+def _labels(document: Document) -> dict[int, str]:
+    """The entity of each mention that the format can hold."""
     entities = {
         index: entity
         for index, entity in brackets.entity_numbers(document).items()
         if document.mentions[index].referring and not document.mentions[index].parts
     }
-    names = own_names(document, Conll2012Reader.name, entities, r"[0-9]+") or {
-        entity: str(entity) for entity in entities.values()
-    }
-    labels = {index: names[entity] for index, entity in entities.items()}
-    # The reference scorer reads a row's opening brackets first, so mentions of one entity may not even touch.
-    cells = brackets.cells(document, brackets.nestable(document, labels, lost, label=labels.get, may_touch=False))
-    speakers = {each.speaker for each in document.sentences if each.speaker}
-    lost["spaces in words, which become _"] += sum(word != one_cell(word) for word in document.words)
-    lost["spaces in speakers, which become _"] += sum(name != one_cell(name) for name in speakers)
-    # The reference scorer would count a comment inside a document as a word.
-    yield from provenance.comment_lines(provenance.record_of(document))
-    yield f"#begin document {one_line(document.id)}"
-    for sentence in document.sentences:
-        for word, row in enumerate(_rows(document, sentence), sentence.start):
-            marks = [f"({labels[each.mention]}" for each in cells[word].opening]
-            marks += [f"({labels[each.mention]})" for each in cells[word].single]
-            marks += [f"{labels[each.mention]})" for each in cells[word].closing]
-            yield "\t".join([*row, "|".join(marks) or "-"])
-        yield ""
-    yield "#end document"
+    names = carried_names(document, Conll2012Reader.name, entities, r"[0-9]+")
+    return {index: names.get(entity, str(entity)) for index, entity in entities.items()}
+
+
+def _coreference(cell: brackets.Cell, labels: Mapping[int, str]) -> str:
+    marks = [f"({labels[bracket.mention]}" for bracket in cell.opening]
+    marks += [f"({labels[bracket.mention]})" for bracket in cell.single]
+    marks += [f"{labels[bracket.mention]})" for bracket in cell.closing]
+    return "|".join(marks) or "-"
 
 
 def _rows(document: Document, sentence: Sentence) -> list[list[str]]:
     """The carried columns while they still say what the document does, or else bare ones."""
-    words = list(map(one_cell, document.words[sentence.start : sentence.end]))
-    rows = [
-        row.split("\t") for row in strings(sentence.meta, "rows") if document.meta.get("format") == Conll2012Reader.name
-    ]
-    carried = [(row[_WORD:] or "_")[0] for row in rows], [row[-1] for row in rows if len(row) < _WORD]
-    if words in carried and _speaker(rows) == sentence.speaker:
-        return rows
-    name, speaker = one_cell(document.id.lstrip("#")), one_cell(sentence.speaker or "-")
+    words = [as_cell(word) for word in document.words[sentence.start : sentence.end]]
+    if document.meta.get("format") == Conll2012Reader.name:
+        rows = [line.split("\t") for line in carried_lines(sentence.meta, "rows")]
+        words_if_wide = [row[_WORD] if len(row) > _WORD else "_" for row in rows]
+        words_if_narrow = [row[-1] for row in rows if len(row) < _WORD]
+        if words in (words_if_wide, words_if_narrow) and _speaker(rows[0]) == sentence.speaker:
+            return rows
+    name = as_cell(document.id.lstrip("#"))
+    speaker = as_cell(sentence.speaker or "-")
     return [[name, "0", str(index), word, "-", "*", "-", "-", "-", speaker, "*"] for index, word in enumerate(words)]

@@ -1,101 +1,138 @@
-"""CorefUD's CoNLL-U: in the MISC column, `Entity=(e1-person-1` opens a mention of e1 and `Entity=e1)` closes it."""
+"""CorefUD's CoNLL-U: in the MISC column, `Entity=(e1-person-1` opens a mention of e1 and `Entity=e1)` closes it.
+
+Its brackets count nodes, which are the words and the empty nodes between them. `nodes.py` converts.
+"""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
+from typing import NamedTuple
 
 from storage.document import Document, Mention
-from storage.formats.columns import brackets, lookalikes
-from storage.formats.columns.blocks import Block, comment_parts, comment_value, first_row, read_blocks
-from storage.formats.columns.carried import one_line, own_names, strings
-from storage.formats.columns.markup import Markable, Markup
+from storage.formats.clustering import ClusteredMentions, Markable
+from storage.formats.columns import brackets
+from storage.formats.columns.blocks import (
+    Block,
+    comment_parts,
+    comment_value,
+    first_row,
+    read_documents,
+    refuse_tagged_spans,
+)
+from storage.formats.columns.carried import as_line, carried_layer, carried_lines, carried_names
 from storage.formats.columns.nodes import Nodes, is_node
-from storage.formats.columns.sentences import Dialect, layer
+from storage.formats.columns.sentences import Dialect
 from storage.formats.reader import Reader
 from storage.formats.textfile import TextFile
 from storage.formats.writer import FileWriter
 from storage.unlabelled import without_labels
 
 _DIALECT = Dialect("corefud", by_turn=False)
+_MISC = 9
 _DECLARATION = "# global.Entity = eid-etype-head-other"
 _ANAPHORA_KEYS = ("entity", "splitante", "split", "bridge")
 _BRACKET = re.compile(r"\((?P<opens>[^()]+)(?P<single>\))?|(?P<closes>[^()]+)\)|[^()]+|.")
 _OTHER_COREFERENCE = re.compile(r"(?:^|\|)(\w*(?:coref|cluster|mention|chain)\w*)=", re.I)
-_PART = re.compile(r"(.*)\[(\d{1,4})/(\d{1,4})\]")
+_PART = re.compile(r"(?P<entity>.*)\[(?P<part>\d{1,4})/(?P<parts>\d{1,4})\]")
 _NAME = r"[^\s()|,<\[\]-]+"
 
 
+class _Anaphora(NamedTuple):
+    """What a row's MISC says of anaphora."""
+
+    line: int
+    is_node: bool
+    entity: str
+    split_antecedents: str
+    bridge: str
+
+
 class CorefudReader(Reader):
-    name = "corefud"
+    name = _DIALECT.format
     extensions = (".conllu",)
 
     def recognises(self, start: str) -> bool:
         return len(first_row(start)) == 10
 
     def read(self, file: TextFile) -> Iterator[Document]:
-        for name, blocks in read_blocks(file, columns=10):
-            lookalikes.refuse_documents_as_sentences(file, blocks)
-            anaphora = [[_take_anaphora(file, line, cells) for line, cells in block.rows] for block in blocks]
-            layers = [{"Bridge": [row.get("bridge") or "_" for row in rows]} for rows in anaphora]
-            if not any(row.get("entity") for rows in anaphora for row in rows):
-                lookalikes.refuse_tagged_spans(file, blocks, _DIALECT.format)
+        for id, blocks in read_documents(file, columns=10):
+            anaphora: list[_Anaphora] = []
+            layers = []
+            for block in blocks:
+                taken = [_take_anaphora(file, line, row) for line, row in block.rows]
+                anaphora += taken
+                layers.append({"Bridge": [row.bridge or "_" for row in taken]})
+            if not any(row.entity for row in anaphora):
+                refuse_tagged_spans(file, blocks, self.name)
                 _report_other_coreference(file, blocks)
-            nodes = Nodes(_DIALECT.document(file, name, blocks, layers))
-            yield nodes.annotated_as(_markup(file, blocks, anaphora).annotate(nodes.as_words()))
+            nodes = Nodes(_DIALECT.document(file, id, blocks, layers))
+            yield nodes.annotated_as(_clustered(file, anaphora).annotate(nodes.as_words()))
+
+
+def _take_anaphora(file: TextFile, line: int, row: list[str]) -> _Anaphora:
+    """Remove the attributes of anaphora from a row's MISC, and return them."""
+    if len(row) > 10:
+        raise file.error(line, "the row has more than 10 columns. Part the columns by single tabs.")
+    taken = dict.fromkeys(_ANAPHORA_KEYS, "")
+    others = []
+    for attribute in row[_MISC].split("|"):
+        key, _, value = attribute.partition("=")
+        if key.lower() in taken:
+            taken[key.lower()] = value
+        else:
+            others.append(attribute)
+    row[_MISC] = "|".join(others) or "_"
+    return _Anaphora(line, is_node(row), taken["entity"], taken["splitante"] or taken["split"], taken["bridge"])
 
 
 def _report_other_coreference(file: TextFile, blocks: Sequence[Block]) -> None:
     """Stanza and early versions of CorefUD mark mentions by other attributes."""
     for block in blocks:
-        for line, cells in block.rows:
-            if found := _OTHER_COREFERENCE.search(cells[9]):
+        for line, row in block.rows:
+            if found := _OTHER_COREFERENCE.search(row[_MISC]):
                 file.fault(line, f"coreference is marked by {found[1]}=, which is not read. CorefUD has Entity=")
                 return
 
 
-def _take_anaphora(file: TextFile, line: int, cells: list[str]) -> dict[str, str]:
-    """Remove the anaphora attributes from a row's MISC, and return them."""
-    if len(cells) > 10:
-        raise file.error(line, "the row has more than 10 columns. Part the columns by single tabs.")
-    attributes = [attribute.partition("=") for attribute in cells[9].split("|")]
-    cells[9] = "|".join("".join(each) for each in attributes if each[0].lower() not in _ANAPHORA_KEYS) or "_"
-    return {key.lower(): value for key, _, value in attributes if key.lower() in _ANAPHORA_KEYS}
-
-
-def _markup(file: TextFile, blocks: Sequence[Block], anaphora: Sequence[Sequence[dict[str, str]]]) -> Markup:
-    markup, position = Markup(file), 0
-    awaited: defaultdict[str, list[Markable]] = defaultdict(list)  # discontinuous mentions, by their next part's label
-    rows = (pair for block, each in zip(blocks, anaphora, strict=True) for pair in zip(block.rows, each, strict=True))
-    for (line, cells), attributes in rows:
-        end = position + is_node(cells)
-        for bracket in _BRACKET.finditer(attributes.get("entity", "")):
+def _clustered(file: TextFile, rows: Sequence[_Anaphora]) -> ClusteredMentions:
+    clustered = ClusteredMentions(file)
+    awaited: defaultdict[str, list[Markable]] = defaultdict(list)
+    start = 0
+    for row in rows:
+        end = start + 1 if row.is_node else start
+        for bracket in _BRACKET.finditer(row.entity):
+            label, _, attributes = (bracket["opens"] or bracket["closes"] or "").partition("-")
             if bracket["opens"]:
-                label, _, rest = bracket["opens"].partition("-")
-                part = _PART.fullmatch(label)
-                entity = part[1] if part else label
-                meta = {"entity": entity, "attributes": rest}
-                markable = awaited[label].pop() if awaited[label] else Markable(line, entity, meta=meta)
-                if part:
-                    awaited[f"{entity}[{int(part[2]) + 1}/{part[3]}]"].append(markable)
-                markup.open(markable, position, label=label)
-                if bracket["single"]:
-                    markup.close(line, end, label=label)
-            elif bracket["closes"]:
-                markup.close(line, end, label=bracket["closes"].partition("-")[0])
-            else:
-                file.fault(line, f"'{bracket[0][:40]}' is not a bracket with an entity, and is ignored")
-        for pair in filter(None, (attributes.get("splitante") or attributes.get("split", "")).split(",")):
+                clustered.open(_markable(row.line, label, attributes, awaited), start, label=label)
+            if bracket["single"] or bracket["closes"]:
+                clustered.close(row.line, end, label=label)
+            elif not bracket["opens"]:
+                file.fault(row.line, f"'{bracket[0][:40]}' is not a bracket with an entity, and is ignored")
+        for pair in filter(None, row.split_antecedents.split(",")):
             member, _, plural = pair.partition("<")
-            markup.add_member(line, plural.partition(":")[0], member)
-        position = end
-    return markup
+            clustered.add_member(row.line, plural.partition(":")[0], member)
+        start = end
+    return clustered
+
+
+def _markable(line: int, label: str, attributes: str, awaited: defaultdict[str, list[Markable]]) -> Markable:
+    """`awaited` has the discontinuous mentions so far, by the label of their next part, such as `e4[2/2]`."""
+    part = _PART.fullmatch(label)
+    entity = part["entity"] if part else label
+    if awaited[label]:
+        markable = awaited[label].pop()
+    else:
+        markable = Markable(line, entity, meta={"entity": entity, "attributes": attributes})
+    if part:
+        awaited[f"{entity}[{int(part['part']) + 1}/{part['parts']}]"].append(markable)
+    return markable
 
 
 class CorefudWriter(FileWriter):
-    name = "corefud"
-    extensions = (".conllu",)
+    name = CorefudReader.name
+    extensions = CorefudReader.extensions
     holds = (
         "clusters",
         "step and null mentions",
@@ -108,61 +145,64 @@ class CorefudWriter(FileWriter):
     def render(self, documents: Sequence[Document], lost: Counter[str]) -> str:
         # An entity's id holds for the whole file, so fresh ones run on from document to document.
         taken = {str(mention.meta.get("entity")) for document in documents for mention in document.mentions}
-        fresh = (name for name in map("e{}".format, count(1)) if name not in taken)
-        return "".join(f"{line}\n" for document in documents for line in _lines(document, fresh, lost))
+        fresh_names = (f"e{number}" for number in count(1) if f"e{number}" not in taken)
+        return "".join(f"{line}\n" for document in documents for line in _lines(document, fresh_names, lost))
 
 
-def _lines(document: Document, fresh: Iterator[str], lost: Counter[str]) -> Iterator[str]:
-    lost["tabs and line ends in words"] += sum(word != one_line(word) for word in document.words)
+def _lines(document: Document, fresh_names: Iterator[str], lost: Counter[str]) -> Iterator[str]:
+    lost["tabs and line ends in words"] += sum(word != as_line(word) for word in document.words)
     nodes = Nodes(document)
-    spread = nodes.as_words()
-    lost["step and null mentions"] += sum(mention.kind != "phrase" for mention in spread.mentions)
-    entities = _writable(spread, lost)
-    names = own_names(document, _DIALECT.format, entities, _NAME)
+    in_nodes = nodes.as_words()
+    lost["step and null mentions"] += sum(mention.kind != "phrase" for mention in in_nodes.mentions)
+    entities = _writable(in_nodes, lost)
+    names = carried_names(document, _DIALECT.format, entities, _NAME)
     # A file's own attributes mean nothing without the comment that names their fields.
-    if names and comment_value(strings(document.sentences[0].meta, "comments"), "global.entity"):
-        text, blocks = document, list(_DIALECT.blocks(document))
-        details = {index: _attributes(document.mentions[index]) for index in entities}
+    if names and comment_value(carried_lines(document.sentences[0].meta, "comments"), "global.entity"):
+        attributes = {index: _carried_attributes(document.mentions[index]) for index in entities}
+        blocks = list(_DIALECT.blocks(document))
     else:
-        text = replace(without_labels(document), source=document.source)
-        blocks = list(_DIALECT.blocks(text))
-        names = {entity: next(fresh) for entity in sorted(set(entities.values()))}
-        details = {index: f"-{nodes.head(document.mentions[index]) + 1}" for index in entities}
-        comments = blocks[0][0]
-        comments.insert([comment_parts(line)[0] for line in comments].index("newdoc id") + 1, _DECLARATION)
-    labels = {index: names[entity] for index, entity in entities.items()}
-    values = {word: _entity_value(cell, labels, details) for word, cell in brackets.cells(spread, entities).items()}
-    first_words = {entity: spread.mentions[index].start for index, entity in reversed(entities.items())}
-    plurals: defaultdict[int | None, list[str]] = defaultdict(list)
-    for plural, member in brackets.writable_plurals(document, set(names), lost):
-        plurals[first_words[plural]].append(f"{names[member]}<{names[plural]}")
-    places = count()
-    for sentence, (comments, rows) in zip(text.sentences, blocks, strict=True):
+        names = {entity: next(fresh_names) for entity in sorted(set(entities.values()))}
+        attributes = {index: f"-{nodes.head(document.mentions[index]) + 1}" for index in entities}
+        document = replace(without_labels(document), source=document.source)
+        blocks = list(_DIALECT.blocks(document))
+        first_comments, _ = blocks[0]
+        keys = [comment_parts(comment)[0] for comment in first_comments]
+        first_comments.insert(keys.index("newdoc id") + 1, _DECLARATION)
+
+    mention_names = {index: names[entity] for index, entity in entities.items()}
+    cells = brackets.cells(in_nodes, entities)
+    plurals = _plurals_by_node(in_nodes, entities, names, lost)
+    node = 0
+    for sentence, (comments, rows) in zip(document.sentences, blocks, strict=True):
         yield from comments
-        for (_, cells), bridge in zip(rows, layer(sentence, "Bridge", len(rows)), strict=True):
-            word = next(places) if is_node(cells) else None
-            entity = "" if word is None else values.get(word, "")
-            anaphora = {"Bridge": bridge.strip("_"), "Entity": entity, "SplitAnte": ",".join(plurals[word])}
-            yield "\t".join([*cells[:9], _misc(cells[9], anaphora)])
+        for row, bridge in zip(rows, carried_layer(sentence, "Bridge", len(rows)), strict=True):
+            anaphora = {"Bridge": bridge.strip("_")}
+            if is_node(row.cells):
+                anaphora["Entity"] = _entity_value(cells[node], mention_names, attributes)
+                anaphora["SplitAnte"] = ",".join(plurals[node])
+                node += 1
+            yield "\t".join([*row.cells[:_MISC], _misc(row.cells[_MISC], anaphora)])
         yield ""
 
 
 def _writable(document: Document, lost: Counter[str]) -> dict[int, int]:
     """The entity of each mention that the format can hold."""
-    entities = {i: entity for i, entity in brackets.entity_numbers(document).items() if document.mentions[i].referring}
-    within = [
-        index
-        for index in entities
-        if document.sentence_index(document.mentions[index].start)
-        == document.sentence_index(document.mentions[index].end - 1)
-    ]
-    lost["mentions that run across sentences"] += len(entities) - len(within)
+    entities = {}
+    for index, entity in brackets.entity_numbers(document).items():
+        mention = document.mentions[index]
+        if not mention.referring:
+            continue
+        if document.sentence_index(mention.start) == document.sentence_index(mention.end - 1):
+            entities[index] = entity
+        else:
+            lost["mentions that run across sentences"] += 1
     kept = {}
     discontinuous: defaultdict[int, list[Mention]] = defaultdict(list)
-    for index in brackets.nestable(document, within, lost, label=entities.get):
-        mention, others = document.mentions[index], discontinuous[entities[index]]
+    for index in brackets.nestable(document, entities, lost, may_touch=True):
+        mention = document.mentions[index]
+        others = discontinuous[entities[index]]
         # Parts are labelled by their entity alone, so those of two interleaved mentions could not be told apart.
-        if mention.parts and any(_interleave(mention, other) and _interleave(other, mention) for other in others):
+        if any(_has_part_within(mention, other) and _has_part_within(other, mention) for other in others):
             lost["mentions that cross another"] += 1
             continue
         kept[index] = entities[index]
@@ -171,24 +211,40 @@ def _writable(document: Document, lost: Counter[str]) -> dict[int, int]:
     return kept
 
 
-def _interleave(mention: Mention, other: Mention) -> bool:
+def _has_part_within(mention: Mention, other: Mention) -> bool:
     return any(start < other.end and other.start < end for start, end in mention.parts)
 
 
-def _attributes(mention: Mention) -> str:
+def _carried_attributes(mention: Mention) -> str:
     return re.sub(r"[\t\n\r()|]", "", str(mention.meta.get("attributes", "")))
 
 
-def _entity_value(cell: brackets.Cell, names: Mapping[int, str], details: Mapping[int, str]) -> str:
-    def label(each: brackets.Bracket) -> str:
-        return names[each.mention] + (f"[{each.part}/{each.parts}]" if each.parts > 1 else "")
+def _plurals_by_node(
+    in_nodes: Document, entities: Mapping[int, int], names: Mapping[int, str], lost: Counter[str]
+) -> defaultdict[int, list[str]]:
+    """Pairs such as `e1<e4`, at the first node of the plural's first mention."""
+    first_nodes: dict[int, int] = {}
+    for index, entity in entities.items():
+        first_nodes.setdefault(entity, in_nodes.mentions[index].start)
+    plurals: defaultdict[int, list[str]] = defaultdict(list)
+    for plural, member in brackets.writable_plurals(in_nodes, set(names), lost):
+        plurals[first_nodes[plural]].append(f"{names[member]}<{names[plural]}")
+    return plurals
 
-    def opened(each: brackets.Bracket) -> str:
-        return "(" + "-".join(filter(None, (label(each), details[each.mention])))
 
-    closing = "".join(f"{label(each)})" for each in cell.closing)
-    single = "".join(f"{opened(each)})" for each in cell.single)
-    return closing + "".join(map(opened, cell.opening)) + single if cell.opening else single + closing
+def _entity_value(cell: brackets.Cell, names: Mapping[int, str], attributes: Mapping[int, str]) -> str:
+    def label(bracket: brackets.Bracket) -> str:
+        name = names[bracket.mention]
+        return f"{name}[{bracket.part}/{bracket.parts}]" if bracket.parts > 1 else name
+
+    def opened(bracket: brackets.Bracket) -> str:
+        details = attributes[bracket.mention]
+        return f"({label(bracket)}-{details}" if details else f"({label(bracket)}"
+
+    closing = "".join(f"{label(bracket)})" for bracket in cell.closing)
+    opening = "".join(opened(bracket) for bracket in cell.opening)
+    single = "".join(f"{opened(bracket)})" for bracket in cell.single)
+    return closing + opening + single if opening else single + closing
 
 
 def _misc(others: str, anaphora: Mapping[str, str]) -> str:
@@ -196,6 +252,6 @@ def _misc(others: str, anaphora: Mapping[str, str]) -> str:
     attributes = [] if others == "_" else others.split("|")
     for key, value in anaphora.items():
         if value:
-            place = next((at for at, each in enumerate(attributes) if each.lower() > key.lower()), len(attributes))
-            attributes.insert(place, f"{key}={value}")
+            later = (index for index, attribute in enumerate(attributes) if attribute.lower() > key.lower())
+            attributes.insert(next(later, len(attributes)), f"{key}={value}")
     return "|".join(attributes) or "_"

@@ -1,1 +1,1 @@
-"""Recipe `.vtt` files, in the dialects of Chop and Change and of MMAR."""
+"""Annotated recipes as `<video>.<language>.vtt` files, in the dialects of Chop and Change and of MMAR."""

@@ -10,11 +10,14 @@ from storage.document import Relation
 from storage.formats.textfile import TextFile
 
 RELATIONS: dict[str, Relation] = {"ID": "coreference", "NI": "near-identity", "BR": "bridging"}
-CODE = re.compile(r"Q?((ID|NI|BR)\d?)")
+CODE = re.compile(r"Q?(?P<relation>ID|NI|BR)\d?")
 
 # A label starts like an id or holds a bar, so `tomatoes (ripe) (E1)` keeps its own brackets.
 _LABEL = re.compile(
-    r"\(\s*((?:[A-Z]{0,2}E\d*|[A-Z]|e\d+)\s*(?:@\s*\d+\s*)?(?:,[^()|]*)?(?=\)|$)|[^()|]*\|[^()]*?(?=\)|$))(\)?)"
+    r"\(\s*(?P<label>"
+    r"(?:[A-Z]{0,2}E\d*|[A-Z]|e\d+)\s*(?:@\s*\d+\s*)?(?:,[^()|]*)?(?=\)|$)"  # an id, however it is mistyped
+    r"|[^()|]*\|[^()]*?(?=\)|$)"
+    r")(?P<closed>\)?)"
 )
 _CLEAN_LABEL = re.compile(r"E\d+(@\d{1,4})?(\|\|\w+(,\w+)*\|\|\w+(?P<more_codes>,[\w,]+)?)?")
 
@@ -37,24 +40,31 @@ class Argument:
 
 
 def parse_arguments(file: TextFile, line: int, role: str, listing: str) -> list[Argument]:
-    arguments, position = [], 0
+    """The arguments that are listed after a role such as `[POBJ, in]`."""
     head, *details = (part.strip() for part in role.split(","))
     role = ", ".join([head.upper(), *details])
+    arguments = []
+    position = 0
     for match in _LABEL.finditer(listing):
-        text, label = listing[position : match.start()].strip(", \t"), "".join(match[1].upper().split())
+        text = listing[position : match.start()].strip(", \t")
+        arguments.append(_labelled(file, line, role, text, match))
         position = match.end()
-        name, *link = re.split(r"\|+", label)
-        antecedents = tuple(filter(None, (each.strip("_.") for each in link[0].split(",")))) if link else ()
-        codes = tuple(link[1].split(",")) if len(link) > 1 else ()
-        one_each = len(codes) == len(antecedents) and all(map(CODE.fullmatch, codes))
-        clean = _CLEAN_LABEL.fullmatch(label)
-        if not match[2] or not clean or (clean["more_codes"] and not one_each):
-            file.fault(line, f"the label '{match[0]}' is not (id) or (id||antecedents||relation)")
-        name, _, which = name.split(",")[0].partition("@")
-        occurrence = int(which) if re.fullmatch(r"\d{1,4}", which) else None
-        codes = codes if one_each else codes[:1]
-        arguments.append(Argument(line, role, text, name or None, antecedents, codes, occurrence))
     for text in filter(None, map(str.strip, listing[position:].split(","))):
         file.fault(line, f"'{text}' has no id")
         arguments.append(Argument(line, role, text))
     return arguments
+
+
+def _labelled(file: TextFile, line: int, role: str, text: str, match: re.Match[str]) -> Argument:
+    label = "".join(match["label"].upper().split())
+    fields = re.split(r"\|+", label)
+    id, _, which = fields[0].split(",")[0].partition("@")
+    listed = fields[1].split(",") if len(fields) > 1 else []
+    antecedents = tuple(name.strip("_.") for name in listed if name.strip("_."))
+    codes = tuple(fields[2].split(",")) if len(fields) > 2 else ()
+    has_code_for_each = len(codes) == len(antecedents) and all(map(CODE.fullmatch, codes))
+    clean = _CLEAN_LABEL.fullmatch(label)
+    if not match["closed"] or not clean or (clean["more_codes"] and not has_code_for_each):
+        file.fault(line, f"the label '{match[0]}' is not (id) or (id||antecedents||relation)")
+    occurrence = int(which) if re.fullmatch(r"\d{1,4}", which) else None
+    return Argument(line, role, text, id or None, antecedents, codes if has_code_for_each else codes[:1], occurrence)

@@ -14,25 +14,33 @@ def place(file: TextFile, arguments: Sequence[Argument], words: Sequence[str], v
     A text that occurs more than once takes a place outside the other mentions and the verb, and then the first one
     after the argument that is listed before it, unless its label says which.
     """
-    verb_places = occurrences(verb, words)[:1]
-    choices = {index: occurrences(each.text, words) for index, each in enumerate(arguments) if not each.is_null}
+    choices = {
+        index: occurrences(argument.text, words) for index, argument in enumerate(arguments) if not argument.is_null
+    }
     placed: dict[int, Range] = {}
     for index, places in choices.items():
-        if (which := arguments[index].occurrence) is not None and places:
-            if 1 <= which <= len(places):
-                placed[index] = places[which - 1]
-            else:
-                file.fault(arguments[index].line, f"'{arguments[index].text}' has no occurrence @{which} in the step")
+        argument = arguments[index]
+        if argument.occurrence is None or not places:
+            continue
+        if 1 <= argument.occurrence <= len(places):
+            placed[index] = places[argument.occurrence - 1]
+        else:
+            file.fault(argument.line, f"'{argument.text}' has no occurrence @{argument.occurrence} in the step")
+
+    verb_places = occurrences(verb, words)[:1]
     unplaced = [index for index in choices if index not in placed]
+    # Those with one place go first, and then the longer ones, since they decide where the others can be.
     for index in sorted(unplaced, key=lambda index: (len(choices[index]) > 1, -len(arguments[index].text))):
         argument = arguments[index]
-        if not choices[index]:
+        places = choices[index]
+        if not places:
             file.fault(argument.line, f"{_why_unplaced(argument)}, and is left out")
             continue
-        previous_end = next((placed[before][1] for before in reversed(range(index)) if before in placed), 0)
+        earlier = [other for other in placed if other < index]
+        previous_end = placed[max(earlier)][1] if earlier else 0
         taken = list(placed.values())
         chosen = min(
-            choices[index],
+            places,
             key=lambda span: (
                 overlaps(span, taken),
                 span in taken,
@@ -40,8 +48,8 @@ def place(file: TextFile, arguments: Sequence[Argument], words: Sequence[str], v
                 span[0] < previous_end,
             ),
         )
-        if len(choices[index]) > 1:
-            times = f"{len(choices[index])} times"
+        if len(places) > 1:
+            times = f"{len(places)} times"
             file.fault(argument.line, f"'{argument.text}' occurs {times} in the step; word {chosen[0] + 1} is taken")
         elif overlaps(chosen, taken):
             file.fault(argument.line, f"'{argument.text}' occurs only within another mention")
@@ -52,13 +60,17 @@ def place(file: TextFile, arguments: Sequence[Argument], words: Sequence[str], v
 def _why_unplaced(argument: Argument) -> str:
     if argument.text:
         return f"'{argument.text}' is not in the step's text"
-    return f"{f'the label ({argument.id})' if argument.id else 'a label'} has no text or NULL before it"
+    label = f"the label ({argument.id})" if argument.id else "a label"
+    return f"{label} has no text or NULL before it"
 
 
 def occurrences(text: str, words: Sequence[str]) -> list[Range]:
+    """Where the words of a text stand among these, in any letter case."""
     folded = [_fold(word) for word in words]
     wanted = [_fold(word) for word in split_words(text)]
-    spans = ((start, start + len(wanted)) for start, word in enumerate(folded) if wanted and word == wanted[0])
+    if not wanted:
+        return []
+    spans = ((start, start + len(wanted)) for start, word in enumerate(folded) if word == wanted[0])
     return [(start, end) for start, end in spans if folded[start:end] == wanted]
 
 
