@@ -15,71 +15,109 @@ Range = tuple[int, int]
 ENTITY_TYPE = "type"
 """In a mention's `meta`: the class that its corpus gives it, such as `Reagent`."""
 
-INGREDIENTS, TITLE = "ingredients", "title"
-"""In a recipe's `meta`: the lines of its ingredient list, and its dish. They give no words."""
+INGREDIENTS = "ingredients"
+"""In a recipe's `meta`: the lines of its ingredient list, which give no words."""
+
+TITLE = "title"
+"""In a recipe's `meta`: its dish."""
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
 @dataclass(frozen=True, slots=True)
 class Sentence:
-    """A recipe step or an utterance. `time` is its video segment, in seconds."""
+    """A recipe's step or an utterance: the document's words from `start` up to, but not including, `end`."""
 
     start: int
     end: int
+
     time: tuple[float, float] | None = None
+    """The start and the end of its video segment, in seconds."""
+
     speaker: str | None = None
+
     meta: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """What else its file said, such as its id or its other columns. No model reads it."""
 
 
 @dataclass(frozen=True, slots=True)
 class Mention:
-    """A phrase, a whole step or an unspoken argument (`null`); the last two cover their sentence.
-
-    A discontinuous phrase lists its ranges in `parts`, and `start` and `end` enclose them.
-    """
+    """What refers, or is referred to: the document's words from `start` up to, but not including, `end`."""
 
     start: int
     end: int
+
     kind: Kind = "phrase"
+    """A `phrase`, a whole `step`, or an unspoken argument, a `null`. The last two cover their sentence."""
+
     parts: tuple[Range, ...] = ()
+    """The ranges of a discontinuous phrase, which `start` and `end` enclose."""
+
     referring: bool = True
+    """False for a markable such as the `it` of `it rains`, which is in no cluster."""
+
     probability: float | None = None
+    """The model's confidence, if the mention was predicted."""
+
     meta: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """What else its file said, such as its id or its entity type. No model reads it."""
 
 
 @dataclass(frozen=True, slots=True)
 class Link:
-    """`anaphor` and `antecedent` are indexes into the document's mentions, and `relation` is any label."""
+    """One mention refers to another. `anaphor` and `antecedent` are indexes into the document's mentions."""
 
     anaphor: int
     antecedent: int
+
     relation: Relation
+    """Any label, such as `coreference`, `near-identity` or `bridging`."""
+
     subtype: str | None = None
+    """The corpus's own finer code, such as `BR1`."""
+
     probability: float | None = None
+    """The model's confidence, if the link was predicted."""
 
 
 @dataclass(frozen=True)
 class Document:
-    """Words, sentences and their annotation: `links` for recipes, `clusters` for coreference.
-
-    `offsets` gives each word's characters in `text`. `split_antecedents` holds (plural cluster, member cluster)
-    pairs. `source` says which model predicted the annotation. `meta` keeps what a writer needs and no model reads.
-    """
+    """A recipe, a dialogue or any other text, with its annotation. Lists may be given for its tuples."""
 
     id: str
     words: tuple[str, ...]
+
     sentences: tuple[Sentence, ...]
+    """They cover all the words, in order."""
+
     mentions: tuple[Mention, ...] = ()
+
     links: tuple[Link, ...] = ()
+    """The annotation of recipes, and of any corpus that has labelled relations."""
+
     clusters: tuple[tuple[int, ...], ...] = ()
+    """The annotation of coreference: for each entity, the indexes of its mentions."""
+
     video: str | None = None
+    """The id of the video into which the sentences' times point."""
+
     language: str | None = None
+    """A tag such as `en`."""
+
     split_antecedents: tuple[tuple[int, int], ...] = ()
+    """Pairs of indexes into `clusters`: a plural, and one of its members."""
+
     text: str | None = None
+    """The raw text from which the words were cut, if there was one."""
+
     offsets: tuple[Range, ...] = ()
+    """Each word's characters in `text`."""
+
     source: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """Of a prediction: which model made it, and whether that saw the document in training."""
+
     meta: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """What else its file said, such as a recipe's `title` and `ingredients`. No model reads it."""
 
     def __post_init__(self) -> None:
         # Callers pass lists as often as tuples; equal documents must compare equal either way.

@@ -9,7 +9,8 @@ from functools import cache
 @cache
 def language_of(tag: str | None) -> str | None:
     """`en` for `en-GB`, `EN_us` or `eng`, and None where no one language is stated. What is no tag stays as it is."""
-    if not (tag := (tag or "").strip().lower()):
+    tag = (tag or "").strip().lower()
+    if not tag:
         return None
     import langcodes  # Its tables take a while to load, and many corpora state no language.
 

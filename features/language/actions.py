@@ -49,7 +49,8 @@ _NOUNS_TOO = word_set("blend boil cut garnish mash peel wash")
 def split_actions(document: Document) -> Document:
     """The document with a step for each action, and no annotation. The steps of a sentence share its time.
 
-    Joining words and closing punctuation leave `words`, but stay in `text`. Other languages than English are not split.
+    `Chop the onions and fry them.` becomes `Chop the onions` and `fry them`: joining words and closing punctuation
+    leave `words`, but stay in `text`. Other languages than English are not split.
     """
     document = without_labels(document)
     kept: list[int] = []
@@ -82,20 +83,28 @@ def starts_with_verb(words: Sequence[str]) -> bool:
 
 
 def _actions(words: Sequence[str]) -> Iterator[Range]:
-    """Ranges of `words`, which are in lower case."""
-    start, depth = 0, 0
-    verb = _own_verb(words, 0)
-    clause = False  # within `until ...`, `let it ...` or `it will ...`, where a verb may tell what the food does
+    """Ranges of `words`, which are in lower case, as they are for all the functions below."""
+    start = 0
+    verb = _own_verb(words, start)
+    open_brackets = 0
+    in_clause = False  # within `until ...`, `let it ...` or `it will ...`, where a verb may tell what the food does
     for index, word in enumerate(words):
-        depth = max(0, depth + (word in ("(", "[")) - (word in (")", "]")))
-        if not depth and word not in _JOINERS and index > (start if verb is None else verb):
-            if verb is None:
-                if _is_awaited_verb(words, index, clause):
-                    verb, clause = index, False
-            elif _opens_action(words, index, clause):
-                yield _trimmed(words, start, index)
-                start, verb, clause = index, _own_verb(words, index), False
-        clause = clause or word in _CLAUSES or word in ("let", "should", "will")
+        if word in ("(", "["):
+            open_brackets += 1
+        elif word in (")", "]"):
+            open_brackets = max(0, open_brackets - 1)
+        may_be_verb = not open_brackets and word not in _JOINERS
+        if verb is None:
+            if may_be_verb and index > start and _is_awaited_verb(words, index, in_clause):
+                verb = index
+                in_clause = False
+        elif may_be_verb and index > verb and _opens_action(words, index, in_clause):
+            yield _trimmed(words, start, index)
+            start = index
+            verb = _own_verb(words, start)
+            in_clause = False
+        if word in _CLAUSES or word in ("let", "should", "will"):
+            in_clause = True
     yield _trimmed(words, start, len(words))
 
 
@@ -103,20 +112,29 @@ def _own_verb(words: Sequence[str], start: int) -> int | None:
     """Where a step's verb is, unless something comes first: `in a bowl, ...`, `when it boils ...`, `we will ...`."""
     head = _after_adverbs(words, start)
     word = _at(words, head)
-    fronted = word in _NOT_VERBS or (word.endswith("ing") and word not in VERBS) or not word[:1].isalpha()
-    return None if fronted or _at(words, head + 1) == ":" else head
+    is_participle = word.endswith("ing") and word not in VERBS
+    is_label = _at(words, head + 1) == ":"
+    if word in _NOT_VERBS or is_participle or is_label or not word[:1].isalpha():
+        return None
+    return head
 
 
-def _is_awaited_verb(words: Sequence[str], index: int, clause: bool) -> bool:
+def _is_awaited_verb(words: Sequence[str], index: int, in_clause: bool) -> bool:
+    """Whether this is the verb of a step that began with something else."""
+    before, word, after = words[index - 1], words[index], _at(words, index + 1)
     joint = _joint(words, index)
     if joint and joint[-1] not in ("and", "&"):
-        return words[index] in VERBS or _is_imperative(words, index, joint)
-    is_other = words[index - 1] in _DETERMINERS or (clause and words[index - 1] == "to")
-    # In `over medium-low heat, melt`, a word that may be a noun ends the phrase.
-    is_other |= words[index] not in SURE and (_at(words, index + 1) in (",", "surface") or words[index - 1] in _LEVELS)
-    is_other |= words[index] == "whisk" and _at(words, index + 1) == ","
-    is_other |= _is_in_noun_phrase(words, index)
-    return not is_other and not (clause and _tells_change(words, index)) and _is_imperative(words, index, ["and"])
+        return word in VERBS or _is_imperative(words, index, joint)
+    if before in _DETERMINERS or _is_in_noun_phrase(words, index):
+        return False
+    if in_clause and (before == "to" or _tells_change(words, index)):
+        return False
+    # In `over medium-low heat, melt` and `with a whisk, beat`, a word that may be a noun ends the phrase.
+    if word not in SURE and (after in (",", "surface") or before in _LEVELS):
+        return False
+    if word == "whisk" and after == ",":
+        return False
+    return _is_imperative(words, index, ["and"])
 
 
 def _is_in_noun_phrase(words: Sequence[str], index: int) -> bool:
@@ -128,30 +146,44 @@ def _is_in_noun_phrase(words: Sequence[str], index: int) -> bool:
     return 0 < start < index and words[start - 1] in ("a", "an") and follows_adjective
 
 
-def _opens_action(words: Sequence[str], index: int, clause: bool) -> bool:
-    joint, head = _joint(words, index), _after_adverbs(words, index)
+def _opens_action(words: Sequence[str], index: int, in_clause: bool) -> bool:
+    """Whether another step starts here, after one that has its verb."""
     if _is_in_noun_phrase(words, index):
         return False
-    if clause and _PAUSES.isdisjoint(joint) and _tells_change(words, head) and joint != [","]:
+    joint = _joint(words, index)
+    head = _after_adverbs(words, index)
+    stays_in_clause = in_clause and _PAUSES.isdisjoint(joint) and joint != [","]
+    if stays_in_clause and _tells_change(words, head):
         return False
     if not joint:
         # Captions have no commas, so there a verb alone must show the next action.
-        before = words[index - 1]
-        follows_verb = before in VERBS and index < 2 + _after_adverbs(words, 0)
-        unjoined = before not in _CANNOT_PRECEDE and not _is_adverb(before) and not follows_verb
-        if (before, words[index]) in _TWO_WORD_VERBS or "let" in words[max(0, index - 4) : index]:
-            return False
-        return unjoined and _is_imperative(words, head, joint)
-    if words[index] in _CLAUSES - {"until", "till", "as"} or (words[index] in PREPOSITIONS and set(joint) & _PAUSES):
+        return not _is_tied_to_word_before(words, index) and _is_imperative(words, head, joint)
+    opens_clause = words[index] in _CLAUSES - {"until", "till", "as"}
+    opens_phrase = words[index] in PREPOSITIONS and not _PAUSES.isdisjoint(joint)
+    if opens_clause or opens_phrase:
         # `and when it boils, add ...`: the clause belongs to the action after it, if there is one.
         ahead = range(index + 2, min(index + 20, len(words)))
-        first = next((at for at in ahead if _is_awaited_verb(words, at, clause=True)), None)
-        return joint != [","] and first is not None and _joint(words, first) in ([], [","])
+        verb = next((later for later in ahead if _is_awaited_verb(words, later, in_clause=True)), None)
+        return joint != [","] and verb is not None and _joint(words, verb) in ([], [","])
     return _is_imperative(words, head, joint)
 
 
+def _is_tied_to_word_before(words: Sequence[str], index: int) -> bool:
+    """As the last word of `the mix`, `gently stir`, `deep fry` and `let it cook`."""
+    before = words[index - 1]
+    follows_first_verb = before in VERBS and index < 2 + _after_adverbs(words, 0)
+    return (
+        before in _CANNOT_PRECEDE
+        or _is_adverb(before)
+        or follows_first_verb
+        or (before, words[index]) in _TWO_WORD_VERBS
+        or "let" in words[max(0, index - 4) : index]
+    )
+
+
 def _is_imperative(words: Sequence[str], head: int, joint: Sequence[str]) -> bool:
-    word, after = _at(words, head), _at(words, head + 1)
+    """The less surely a word is a verb, the more its `joint` and the words after it must show that it is one."""
+    word, after, next_but_one = _at(words, head), _at(words, head + 1), _at(words, head + 2)
     if after == "of":
         return False
     if not joint:
@@ -160,14 +192,13 @@ def _is_imperative(words: Sequence[str], head: int, joint: Sequence[str]) -> boo
     if word in SURE or word in LIKELY:
         return True
     if word in FOODS:
-        one_thing = after in ("a", "an", "each") and _at(words, head + 2) not in ("little", "bit", "few", "spoonful")
-        return after in _OBJECTS or one_thing or ("then" in joint and after not in ("", ",", ".", "and"))
+        takes_one_thing = after in ("a", "an", "each") and next_but_one not in ("little", "bit", "few", "spoonful")
+        return after in _OBJECTS or takes_one_thing or ("then" in joint and after not in ("", ",", ".", "and"))
     if word in DOUBTFUL:
-        timed = after == "for" and _at(words, head + 2)[:1].isdigit()
-        in_series = after in ("and", ",") and _is_lone_verb(words, head - len(joint) - 1)
-        if "then" in joint or after in _AFTER_VERBS or timed or in_series:
-            return True
-        return _is_adverb(after) and _at(words, head + 2) in ("", ".")
+        is_timed = after == "for" and next_but_one[:1].isdigit()
+        is_in_series = after in ("and", ",") and _is_lone_verb(words, head - len(joint) - 1)
+        ends_with_adverb = _is_adverb(after) and next_but_one in ("", ".")
+        return "then" in joint or after in _AFTER_VERBS or is_timed or is_in_series or ends_with_adverb
     is_inflected = word.endswith(("ing", "ed", "s")) and not word.endswith("ss")
     return word.isalpha() and word not in _NOT_VERBS and not is_inflected and after in _OBJECTS
 
@@ -178,6 +209,7 @@ def _is_lone_verb(words: Sequence[str], index: int) -> bool:
 
 
 def _tells_change(words: Sequence[str], head: int) -> bool:
+    """As `soften` in `until they soften`, but not in `soften the butter`."""
     return _at(words, head) in CHANGES and _at(words, head + 1) not in _OBJECTS | {"off", "for", "with", "on", "in"}
 
 
@@ -190,6 +222,7 @@ def _joint(words: Sequence[str], index: int) -> list[str]:
 
 
 def _after_adverbs(words: Sequence[str], index: int) -> int:
+    """Where the verb would be, if a step started at `index`."""
     for head in range(index, min(index + 4, len(words))):
         word = words[head]
         if not (_is_adverb(word) or word in _JOINERS or (word, _at(words, head + 1)) in _TWO_WORD_VERBS):
@@ -208,6 +241,7 @@ def _at(words: Sequence[str], index: int) -> str:
 
 
 def _trimmed(words: Sequence[str], start: int, end: int) -> Range:
+    """Without the words that join a step to its neighbours, and its closing punctuation. One word always stays."""
     while end - start > 1 and (words[end - 1] in _JOINERS or not words[end - 1].strip(".!?。")):
         end -= 1
     while end - start > 1 and words[start] in ("and", ","):

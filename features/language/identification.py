@@ -21,7 +21,8 @@ def unless_english(tag: str | None, words: Sequence[str]) -> str | None:
     sample = [word.lower() for word in words[:_SAMPLE_WORDS] if any(map(str.isalpha, word))]
     if sum(word in ONLY_ENGLISH for word in sample) >= _PLAINLY_ENGLISH * len(sample):
         return None
-    return "guessed from the words" if dict(_classifier().rank(" ".join(sample)))["en"] < _DOUBT else None
+    probabilities = dict(_classifier().rank(" ".join(sample)))
+    return "guessed from the words" if probabilities["en"] < _DOUBT else None
 
 
 @cache

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
+from typing import NamedTuple
 
 from features.language.kitchenware import FOOD_FORMS, TOOL_PAIRS, TOOLS
 from storage.lexicon import PREPOSITIONS, RECIPE_FUNCTION_WORDS, word_set
@@ -34,14 +35,20 @@ _UNITS = word_set(
 )
 _SPOONFULS = word_set("pinch tablespoon tbsp teaspoon tsp")
 _UNTELLING = RECIPE_FUNCTION_WORDS | word_set(
-    """about additional another any anything bigger larger
-    approx around as big bit cold diced dried each enough extra few finely four fresh
-    freshly good hot if large little medium more one optional or other per remaining rest small taste three two warm
-    whole your"""
+    """about additional another any anything approx around as big bigger bit cold diced dried each enough extra few
+    finely four fresh freshly good hot if large larger little medium more one optional or other per remaining rest small
+    taste three two warm whole your"""
 )
+_SEASONINGS = word_set("herb seasoning spice")
 _SHAPING = word_set("break chop cut dice divide fold form roll separate shape slice split tear thin")
 _ASIDE = re.compile(r"\([^()]*\)")
 _AFTER_HEAD = re.compile(rf" of (?:your )?choice| (?:{'|'.join(sorted(PREPOSITIONS - {'of'}))}) (?!\d)", re.I)
+_PLURAL_ENDINGS = {
+    r"(?<=chil)l?(?:ies|y|i|es?)$": "i",  # every spelling of chili
+    r"(?<=[^k])ies$": "y",
+    r"(?<=[al])ves$": "f",
+    r"(?<=o|x)es$|(?<=[cs]h)es$|(?<=ss)es$|(?<![su])s$": "",
+}
 _AFTER_NAME = re.compile(rf"[,;:]| [-–—] |\. |{_AFTER_HEAD.pattern}", re.I)
 
 
@@ -55,31 +62,38 @@ def stems(text: str) -> tuple[str, ...]:
 def _singular(word: str) -> str:
     if word in _UNTELLING or (len(word) < 4 and word != "lbs"):
         return word
-    for ending, single in ((r"(?<=chil)l?(?:ies|y|i|es?)$", "i"), (r"(?<=[^k])ies$", "y"), (r"(?<=[al])ves$", "f")):
-        word = re.sub(ending, single, word)
-    return re.sub(r"(?<=o|x)es$|(?<=[cs]h)es$|(?<=ss)es$|(?<![su])s$", "", word)
+    for plural, singular in _PLURAL_ENDINGS.items():
+        word = re.sub(plural, singular, word)
+    return word
 
 
 def food_words(text: str) -> list[str]:
     """What names the food in a mention or an ingredient's line, its head last: `2 cloves of garlic` has `garlic`."""
-    parts = (stems(part) for part in _AFTER_NAME.split(_ASIDE.sub(" ", text)))
-    said = next(filter(None, ([word for word in part if _tells(word)] for part in parts)), [])
-    return [word for word in said if word not in _UNITS] or said[-1:]
+    for part in _AFTER_NAME.split(_ASIDE.sub(" ", text)):
+        telling = [word for word in stems(part) if _tells(word)]
+        if telling:
+            # In `3 cloves`, the unit is the food.
+            return [word for word in telling if word not in _UNITS] or telling[-1:]
+    return []
 
 
 def _tells(word: str) -> bool:
-    return word not in _UNTELLING and not (len(word) > 5 and word.endswith("ed") and not word.endswith("eed"))
+    is_participle = len(word) > 5 and word.endswith("ed") and not word.endswith("eed")
+    return word not in _UNTELLING and not is_participle
 
 
 def is_tool(text: str) -> bool:
     words = _up_to_head(text)
-    head = words[-1] if words else ""
-    return (head in TOOLS and set(words[-3:]).isdisjoint(FOOD_FORMS.get(head, ()))) or words[-2:] in TOOL_PAIRS
+    head = _head(text)
+    is_form_of_food = any(word in FOOD_FORMS.get(head, ()) for word in words[-3:])  # as `lasagne sheets`
+    return (head in TOOLS and not is_form_of_food) or words[-2:] in TOOL_PAIRS
 
 
 def is_abstract(text: str) -> bool:
     """A time, a temperature, a manner or a bare number."""
-    return not stems(text) or _head(text) in _ABSTRACT or not _TIMES.isdisjoint((*stems(text)[:3], _head(text)))
+    words = stems(text)
+    head = _head(text)
+    return not words or head in _ABSTRACT or head in _TIMES or not _TIMES.isdisjoint(words[:3])
 
 
 def is_shape(text: str) -> bool:
@@ -96,8 +110,10 @@ def may_be_ingredient(text: str) -> bool:
 def is_result(before: Sequence[str], text: str) -> bool:
     """Whether the words of its step before a mention say that it is made there: `cut the ham into [sticks]`."""
     words = [word.lower() for word in before]
-    is_shaped = words[-1:] in (["into"], ["in"], ["to"]) and not _SHAPING.isdisjoint(words)
-    return (is_shaped or words[-1:] in (["make"], ["form"])) and stems(text)[:1] != ("the",)
+    last = words[-1] if words else ""
+    is_shaped = last in ("into", "in", "to") and not _SHAPING.isdisjoint(words)
+    is_definite = stems(text)[:1] == ("the",)
+    return (is_shaped or last in ("make", "form")) and not is_definite
 
 
 def is_equipment(line: str) -> bool:
@@ -113,43 +129,72 @@ def may_include(text: str, line: str) -> bool:
 
 def may_season(words: Collection[str], line: str) -> bool:
     """Whether these stems speak of spices, and the line has as little as a spice's."""
-    is_little = not (_SPOONFULS | {"dash"}).isdisjoint(stems(line))
-    return is_little and not word_set("herb seasoning spice").isdisjoint(words)
+    is_little = any(word in _SPOONFULS or word == "dash" for word in stems(line))
+    return is_little and not _SEASONINGS.isdisjoint(words)
+
+
+class _Fit(NamedTuple):
+    """How well a line fits a mention. The least is the best, and each field outweighs those after it."""
+
+    words_not_shared: int
+    has_other_head: bool
+    is_product: bool  # `chicken stock`, for `the chicken`
+    is_used: bool
+    words_of_its_own: int
+    line: int
 
 
 def matching_line(text: str, lines: Sequence[str], used: Collection[int]) -> int | None:
     """The line that shares most of a mention's words. Of two alike, it is the first that is not yet `used`."""
+    words = _words_to_match(text, lines)
+    if not words:
+        return None
+    fits = []
+    for index, line in enumerate(lines):
+        name = food_words(line)
+        shared = set(words) & set(name)
+        has_every_word = set(words) <= set(stems(line))
+        # `pasta water` is not the pasta, and `black pepper` is not the red pepper.
+        has_head = words[-1] in name and (has_every_word or len(shared) >= min(2, len(name)))
+        # `the beef` is `beef mince`, but `a glass` is no glass of wine.
+        is_shortened = has_every_word and index not in used and not is_tool(text)
+        if not (has_head or is_shortened):
+            continue
+        lists_several = re.search(r" (?:and|or|&) |/", line)
+        has_other_head = name[-1:] != words[-1:] and not lists_several
+        is_product = has_other_head and not _PRODUCTS.isdisjoint(name[-1:])
+        not_shared = len(set(words) - shared)
+        fits.append(_Fit(not_shared, has_other_head, is_product, index in used, len(set(name) - shared), index))
+    return min(fits).line if fits else None
+
+
+def _words_to_match(text: str, lines: Sequence[str]) -> list[str]:
+    """A mention's food words as the list would have them, or none if it cannot name a line."""
     words = [word for word in food_words(text) if word not in _PARTS]
     if not words or is_abstract(text) or words[-1] == "mixture":
-        return None
+        return []
     if may_be_ingredient(text):
         words = [_as_listed(word, lines) for word in words]
     meant = _MEANT.get(tuple(words), words)
-    if text.lower() not in ("the pepper", "peppers", "the peppers") and any(food_words(x) == meant for x in lines):
-        words = meant
-    ranked = []
-    for index, line in enumerate(lines):
-        name = food_words(line)
-        shared = {word for word in words if word in name}
-        # `pasta water` is not the pasta, and `a glass bowl` no glass of wine; but `the beef` is `beef mince`.
-        is_named = set(words) <= set(stems(line))
-        is_other_kind = not is_named and len(shared) < min(2, len(name))  # `black pepper` and `red pepper`
-        if (words[-1] in name and not is_other_kind) or (is_named and index not in used and not is_tool(text)):
-            is_head = words[-1] in name[-1:] or bool(re.search(r" (?:and|or|&) |/", line))
-            is_product = not is_head and not _PRODUCTS.isdisjoint(name[-1:])  # `the chicken` and `chicken stock`
-            ranked.append((-len(shared), not is_head, is_product, index in used, len(set(name) - shared), index))
-    return min(ranked)[-1] if ranked else None
+    is_vegetable = text.lower() in ("the pepper", "peppers", "the peppers")
+    return meant if not is_vegetable and any(food_words(line) == meant for line in lines) else words
 
 
 def _as_listed(word: str, lines: Sequence[str]) -> str:
     """The list's spelling of a long word. Any looser, and `custard` would be `mustard`, and `twine` `wine`."""
-    listed = {each for line in lines for each in stems(line) if len(each) > 5} if len(word) > 5 else set()
-    return word if word in listed else next(iter(get_close_matches(word, listed, n=1, cutoff=0.87)), word)
+    if len(word) <= 5:
+        return word
+    listed = {stem for line in lines for stem in stems(line) if len(stem) > 5}
+    if word in listed:
+        return word
+    nearest = get_close_matches(word, listed, n=1, cutoff=0.87)
+    return nearest[0] if nearest else word
 
 
 def _head(text: str) -> str:
     """That of `a pan of water` is the water, and that of `the bottom of the pan` the pan."""
-    return next(reversed(_up_to_head(text)), "")
+    words = _up_to_head(text)
+    return words[-1] if words else ""
 
 
 def _up_to_head(text: str) -> tuple[str, ...]:

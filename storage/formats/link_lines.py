@@ -151,7 +151,7 @@ def _as_e2e(file: TextFile, line: int, record: _Record) -> _Record:
 
 def _from_preco(file: TextFile, line: int, record: _Record) -> _Record:
     """A mention is a sentence and a half-open range in it. A sentence of one space parts two paragraphs."""
-    sentences = [words if "".join(words).strip() else [] for words in record["sentences"]]
+    sentences: list[list[str]] = [words if "".join(words).strip() else [] for words in record["sentences"]]
     starts = list(accumulate(map(len, sentences), initial=0))
     clusters = []
     for cluster in _checked_clusters(file, line, record["mention_clusters"], "sentence, start, end"):
@@ -239,7 +239,7 @@ def text_record(document: Document) -> _Record:
 
 
 def _linked_record(document: Document, labels: Sequence[str], lost: Counter[str]) -> _Record:
-    record = text_record(document) | {label: [] for label in labels}
+    record: _Record = text_record(document) | {label: [] for label in labels}
     unlinked = {index for index, mention in enumerate(document.mentions) if mention.kind == "phrase"}
     for link in writable_links(document, lost):
         anaphor = _inclusive_ranges(document.mentions[link.anaphor])

@@ -16,22 +16,29 @@ _ON_SKIPS: ContextVar[Callable[[Sequence[Skip]], None] | None] = ContextVar("on_
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Corpus(Sequence[Document]):
-    """Documents, with the faults that were found in their files. It equals any sequence of the same documents.
+    """A sequence of documents, with an account of all else that their files held.
 
-    `left_out` counts, by name, what the files hold and a document cannot, such as brat's events. `skipped` has each
-    file and line that was not used. `guessed_encodings` gives the code page of each file that is not Unicode.
+    It equals any sequence of the same documents.
     """
 
     documents: tuple[Document, ...]
+
     faults: tuple[Fault, ...] = ()
+    """The flaws of annotation that reading worked around, each with its `file`, `line` and `message`."""
+
     left_out: Mapping[str, int] = field(default_factory=dict)
+    """Counts, by name, of what the files hold and a document cannot, such as brat's events."""
+
     skipped: tuple[Skip, ...] = ()
+    """Each `file` and `line` that was not used, with the `reason`."""
+
     guessed_encodings: Mapping[str, str] = field(default_factory=dict)
+    """The code page that was taken for each file that is not Unicode."""
 
     @property
     def unread(self) -> list[Skip]:
         """The skipped files that may be documents."""
-        return [each for each in self.skipped if each.may_be_document]
+        return [skip for skip in self.skipped if skip.may_be_document]
 
     @overload
     def __getitem__(self, index: int) -> Document: ...
@@ -51,24 +58,29 @@ class Corpus(Sequence[Document]):
 
 
 def join(parts: Iterable[Corpus]) -> Corpus:
-    parts = list(parts)
-    return Corpus(
-        tuple(document for part in parts for document in part.documents),
-        tuple(fault for part in parts for fault in part.faults),
-        dict(sum((Counter(part.left_out) for part in parts), Counter())),
-        tuple(skip for part in parts for skip in part.skipped),
-        {file: encoding for part in parts for file, encoding in part.guessed_encodings.items()},
-    )
+    documents: list[Document] = []
+    faults: list[Fault] = []
+    left_out = Counter[str]()
+    skipped: list[Skip] = []
+    guessed_encodings: dict[str, str] = {}
+    for part in parts:
+        documents += part.documents
+        faults += part.faults
+        left_out.update(part.left_out)
+        skipped += part.skipped
+        guessed_encodings.update(part.guessed_encodings)
+    return Corpus(tuple(documents), tuple(faults), dict(left_out), tuple(skipped), guessed_encodings)
 
 
 def checked(corpus: Corpus, *, strict: bool = False) -> Corpus:
     """Warn of a corpus's faults, or refuse them, and of what it lacks."""
-    if faults := corpus.faults:
-        count = f"{len(faults)} annotation fault{'s' * (len(faults) > 1)}"
+    if corpus.faults:
+        first = corpus.faults[0]
+        count = "1 annotation fault" if len(corpus.faults) == 1 else f"{len(corpus.faults)} annotation faults"
         listing = "`pipeline check` lists every fault."
         if strict:
-            raise PipelineError(f"{faults[0]}.\nStrict reading found {count}; {listing}")
-        warn(f"{count}{_what_remains(corpus)}. The first is {faults[0]}. {listing}")
+            raise PipelineError(f"{first}.\nStrict reading found {count}; {listing}")
+        warn(f"{count}{_what_remains(corpus)}. The first is {first}. {listing}")
     for doubt in doubts(corpus):
         warn(doubt)
     if tell := _ON_SKIPS.get():
@@ -95,13 +107,14 @@ def on_skips(tell: Callable[[Sequence[Skip]], None]) -> Iterator[None]:
 
 def doubts(corpus: Corpus) -> list[str]:
     """What the user should know beside the faults."""
-    messages = [f"Left out, since a document cannot hold them: {counted(corpus.left_out)}."] * bool(corpus.left_out)
-    if unread := corpus.unread:
-        files = name_some([f"{each.file} ({each.reason})" for each in unread])
+    messages = []
+    if corpus.left_out:
+        messages.append(f"Left out, since a document cannot hold them: {counted(corpus.left_out)}.")
+    if corpus.unread:
+        files = name_some([f"{skip.file} ({skip.reason})" for skip in corpus.unread])
         advice = "Say what they are with --format, or move them away. `pipeline check` lists each."
-        messages.append(f"Skipped files that may be documents: {len(unread)}. {files}. {advice}")
-    if guessed := [f"{file} as {encoding}" for file, encoding in corpus.guessed_encodings.items()]:
-        messages.append(
-            f"Not valid Unicode, and read by a guess: {name_some(guessed)}. If it is wrong, give --encoding."
-        )
+        messages.append(f"Skipped files that may be documents: {len(corpus.unread)}. {files}. {advice}")
+    if corpus.guessed_encodings:
+        files = name_some([f"{file} as {encoding}" for file, encoding in corpus.guessed_encodings.items()])
+        messages.append(f"Not valid Unicode, and read by a guess: {files}. If it is wrong, give --encoding.")
     return messages

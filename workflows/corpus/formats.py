@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from features.language.english import ENGLISH
 from features.language.identification import unless_english
@@ -120,7 +120,7 @@ def _own_format(address: str, bases: Sequence[type[_Own]]) -> _Own:
     lacking += [attribute for attribute in ("name", "extensions") if not getattr(own, attribute, None)]
     if lacking:
         raise PipelineError(f"{address} lacks {', '.join(lacking)}. Give the class what it lacks.")
-    return own()
+    return cast(_Own, own())
 
 
 def folder_writer_for(documents: Sequence[Document]) -> Writer:

@@ -1,6 +1,5 @@
 import textwrap
 import unicodedata
-from pathlib import Path
 
 import pytest
 
@@ -186,9 +185,11 @@ def test_in_a_folder_other_text_is_passed_over_but_not_in_silence_by_predict(tmp
     assert sentence_texts(read_given(tmp_path / "c.txt", "recipe")[0]) == ["Eier kochen"]
 
 
-def test_the_manuals_example():
-    manual = (Path(__file__).parents[3] / "docs" / "text.md").read_text(encoding="utf-8")
-    example = manual.partition("## Recipe text\n")[2].split("```")[1]
+def test_a_title_ingredients_and_wrapped_numbered_steps_together():
+    example = (
+        "Leek Soup\nIngredients: 2 leeks, 1 1/2 tbsp. butter\n\n"
+        "1. Chop the leeks and fry them in the butter, then add\n   salt and pepper.\n2. Simmer for 20 min. Serve.\n"
+    )
     assert (
         "|".join(steps(example)) == "Chop the leeks|fry them in the butter|add salt and pepper|Simmer for 20 min|Serve"
     )
