@@ -7,13 +7,11 @@ from random import Random
 
 import pytest
 
-from storage.document import Document, Link, Mention, Sentence
-from storage.errors import PipelineError
+from pipeline import Document, Link, Mention, PipelineError, Sentence, read
 from tests.support.command import run, run_json
 from tests.support.corpora import read_quietly, save, sentence_texts
 from tests.support.mutations import mutate
 from workflows.corpus.given import read_given
-from workflows.corpus.reading import read
 from workflows.corpus.writing import choose_destination, write
 
 TEXT = "Mix the 𝛼 dye and the crème. Heat it, as Dr. Li says.\nAdd red and blue salt to\nthe pot.\n"

@@ -2,11 +2,10 @@ import re
 
 import pytest
 
-from storage.errors import PipelineError
+from pipeline import PipelineError, read
 from tests.support.corpora import read_quietly, save, sentence_texts
 from tests.support.written import ROLLING, ROLLING_STEPS, SRT, SRT_STEPS
 from workflows.corpus.given import read_texts
-from workflows.corpus.reading import read
 
 
 def timed(document):

@@ -3,12 +3,9 @@ from dataclasses import replace
 
 import pytest
 
-from storage.document import Mention
-from storage.errors import PipelineError, PipelineWarning
+from pipeline import Mention, PipelineError, PipelineWarning, read, write
 from storage.unlabelled import without_labels
 from tests.support.corpora import CONLL2012, CONLLUA, COREFUD, SAMPLES, clustered, phrases, read_quietly, save
-from workflows.corpus.reading import read
-from workflows.corpus.writing import write
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -14,7 +14,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from storage.errors import PipelineError
+from pipeline import PipelineError
 from storage.formats.textfile import TextFile
 from tests.support.corpora import SAMPLES
 from tests.support.mutations import INSERTIONS

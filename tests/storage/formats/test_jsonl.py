@@ -4,11 +4,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from storage.document import Link, Mention
-from storage.errors import PipelineError
+from pipeline import Link, Mention, PipelineError, read, write
 from tests.support.corpora import JSONL, SAMPLES, clustered, read_quietly, save
-from workflows.corpus.reading import read
-from workflows.corpus.writing import write
 
 
 def test_optional_keys_are_left_out_when_empty(tmp_path):

@@ -3,10 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from storage.document import Link, Mention
+from pipeline import Link, Mention, read, write
 from tests.support.corpora import E2E, read_quietly, save
-from workflows.corpus.reading import read
-from workflows.corpus.writing import write
 
 SENTENCES = [["mix", "red", "and", "blue", "dye"], ["it", "sets"]]
 

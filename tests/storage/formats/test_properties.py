@@ -8,16 +8,13 @@ from random import Random
 
 import pytest
 
-from pipeline import FileWriter
+from pipeline import FileWriter, PipelineError, read, write
 from pipeline.render.terminal.resolved import show_resolved
-from storage.errors import PipelineError
 from tests.support.corpora import SAMPLES, coreference, random_dialogue, read_quietly, save
 from tests.support.mutations import INSERTIONS, mutate
 from tests.support.written import WRITTEN
 from workflows.corpus.formats import WRITERS
 from workflows.corpus.given import read_texts
-from workflows.corpus.reading import read
-from workflows.corpus.writing import write
 
 WRITABLE = [writer.name for writer in WRITERS if isinstance(writer, FileWriter)]
 

@@ -2,9 +2,8 @@ from collections import Counter
 
 import pytest
 
+from pipeline import read, write
 from tests.support.corpora import read_quietly
-from workflows.corpus.reading import read
-from workflows.corpus.writing import write
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,10 @@ import unicodedata
 
 import pytest
 
-from pipeline import resolved_text
-from storage.errors import PipelineError, PipelineWarning
+from pipeline import PipelineError, PipelineWarning, read, resolved_text
 from tests.support.corpora import TRANSCRIPT, save, sentence_texts
 from tests.support.written import RECIPE_STEPS, RECIPE_TEXT
 from workflows.corpus.given import read_given, read_texts
-from workflows.corpus.reading import read
 
 LINES = ["Chop the onions and fry them in a little oil", "Add 2 tbsp. Dijon mustard", "When it boils, stir in the rice"]
 STEPS = ["Chop the onions", "fry them in a little oil", "Add 2 tbsp Dijon mustard", "When it boils , stir in the rice"]

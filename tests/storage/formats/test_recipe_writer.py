@@ -3,11 +3,8 @@ from random import Random
 
 import pytest
 
-from storage.document import Document, Link, Mention, Sentence
-from storage.errors import PipelineError, PipelineWarning
+from pipeline import Document, Link, Mention, PipelineError, PipelineWarning, Sentence, read, write
 from tests.support.corpora import RECIPE, read_quietly, save
-from workflows.corpus.reading import read
-from workflows.corpus.writing import write
 
 IDS = ["a", "A", "-x_1.en", "../../up", "/etc/x", "", ".hidden", "a.tmp", "x" * 300, "a\nANNOT: b", "a --> b", '"ç"']
 

@@ -1,9 +1,8 @@
 import pytest
 
-from storage.errors import PipelineError, PipelineWarning
+from pipeline import PipelineError, PipelineWarning, read
 from storage.formats.tokenizer import split_words
 from tests.support.corpora import RECIPE, phrases, read_quietly, save
-from workflows.corpus.reading import read
 
 
 def recipe(folder, *steps, time="0:00:01 --> 0:00:02"):

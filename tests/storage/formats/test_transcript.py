@@ -1,8 +1,7 @@
 import pytest
 
-from storage.errors import PipelineWarning
+from pipeline import PipelineWarning, read
 from tests.support.corpora import TRANSCRIPT, save
-from workflows.corpus.reading import read
 
 
 def sentences(document):

@@ -3,11 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from features.language.actions import split_actions
-from storage.document import Document, Mention, Sentence
+from pipeline import Document, Mention, Sentence, read, split_actions
 from storage.formats.tokenizer import split_words
 from tests.support.corpora import YOUCOOK2, save, sentence_texts
-from workflows.corpus.reading import read
 
 
 def split(text, language=None):

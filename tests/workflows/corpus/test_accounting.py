@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pipeline
-from storage.errors import PipelineError
+from pipeline import PipelineError
 from storage.formats.decoding import encoding_of
 from tests.support.command import run, run_json
 from tests.support.corpora import SAMPLES, read_quietly, save, sentence_texts

@@ -9,13 +9,11 @@ from dataclasses import replace
 
 import pytest
 
-from storage.errors import PipelineError
+from pipeline import PipelineError, read, write
 from storage.formats import limits
 from storage.formats.decoding import read_text
 from tests.support.corpora import RECIPE, SAMPLES, TRANSCRIPT, read_quietly, save
 from tests.support.written import WRITTEN
-from workflows.corpus.reading import read
-from workflows.corpus.writing import write
 
 SAVED = {
     "crlf": lambda text: text.replace("\n", "\r\n"),
