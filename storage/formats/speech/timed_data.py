@@ -167,12 +167,16 @@ def _header(line: str) -> list[str]:
 
 def _table_utterances(file: TextFile) -> Iterator[_Utterance]:
     names = ["start", "end", "text"]
+    is_quoted = False  # Whisper quotes nothing, so in its files a quote is speech.
     for number, _, line in file.rows():
         header = _header(line)
         cells = [cell.strip() for cell in line.split("\t", len(names) - 1)]
+        if is_quoted:
+            cells = [cell.removeprefix('"').removesuffix('"').replace('""', '"') for cell in cells]
         row = dict(zip(names, cells, strict=False))
         if header:
             names = header
+            is_quoted = line.lstrip().startswith('"')
             others = [name for name in names if name not in ("start", "end", "speaker", "text")]
             if others:
                 file.skip(number, f"columns that are not read: {name_some(others, 12)}")
@@ -181,7 +185,7 @@ def _table_utterances(file: TextFile) -> Iterator[_Utterance]:
             yield _Utterance(time, row.get("speaker") or None, row.get("text", ""))
         elif line.strip():
             file.fault(number, "the row has no start and end in milliseconds, so it has no video segment")
-            yield _Utterance(None, None, line.strip())
+            yield _Utterance(None, row.get("speaker") or None, row.get("text", line))
 
 
 @dataclass

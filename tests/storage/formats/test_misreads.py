@@ -136,3 +136,11 @@ def test_a_transcripts_header_is_no_turn(tmp_path):
     corpus = pipeline.read(save(tmp_path, "a.txt", "Date: 3 May\nAttendees: Ann, Bo\n\nAnn: Hello.\nBo: Hi.\n"))
     assert [sentence.speaker for sentence in corpus[0].sentences] == ["Ann", "Bo"]
     assert [skip.line for skip in corpus.skipped] == [1, 2]
+
+
+def test_the_times_of_a_table_never_become_words(tmp_path):
+    quoted = '"start"\t"end"\t"text"\n"0"\t"4000"\t"Rinse the leeks."\n'
+    [recipe] = pipeline.read(save(tmp_path, "a.tsv", quoted), strict=True)
+    assert (sentence_texts(recipe), recipe.sentences[0].time) == (["Rinse the leeks"], (0, 4))
+    corpus = read_quietly(save(tmp_path, "a.tsv", "start\tend\ttext\nn/a\t4,000\tRinse the leeks.\n"))
+    assert (sentence_texts(corpus[0]), len(corpus.faults)) == (["Rinse the leeks"], 1)
