@@ -15,7 +15,7 @@ from heads.links import FoundLink, FoundMentions, with_links
 from heads.mentions.head import MentionHead, scan
 from heads.mentions.training import mention_stages
 from heads.recipe.settings import LinkSettings
-from heads.recipe.windows import Array, GoldWindow, Window, windows, with_gold
+from heads.recipe.windows import Array, GoldWindow, Window, windows, windows_to_resolve, with_gold
 from heads.resolver import Given, Inputs, Resolver
 from heads.scheme import NO_RELATION, GoldLinks, gold_links, key_of, unfindable, unlinkable
 from heads.threads import side_by_side
@@ -142,7 +142,7 @@ class LinkResolver(Resolver):
         owners = []
         all_windows = []
         for index, document in enumerate(documents):
-            for window in windows(document, mentions[index], self.scheme):
+            for window in windows_to_resolve(document, mentions[index], self.scheme):
                 owners.append(index)
                 all_windows.append(window)
 

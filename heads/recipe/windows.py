@@ -7,7 +7,7 @@ same words. Every window is of bounded size, so time grows linearly with the doc
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
@@ -32,6 +32,8 @@ _UNCUT_NODES = 200
 _STEP_PHRASES = 50
 _STEP_WORDS = 500
 """A sentence with more phrases or words than these is read as several steps."""
+_FAR_SENTENCES = 8
+"""From this distance on, a link head underrates a mention with the same words."""
 _STEM_LETTERS = 5
 
 
@@ -201,22 +203,34 @@ def windows(document: Document, mentions: Iterable[SpanKey], scheme: Scheme) -> 
     visible_steps = _count_visible_steps(steps, scheme)
     namesakes = _namesakes(document, steps, visible_steps)
     for context, stretch in _stretches(steps, visible_steps, scheme.reach):
+        own = {key for index in stretch for key in steps[index].mentions}
         near = {*context, *stretch}
-        own = set()
         far: dict[int, set[SpanKey]] = defaultdict(set)
-        for index in stretch:
-            for key in steps[index].mentions:
-                far_namesakes = [namesake for namesake in namesakes[key] if namesake.step not in near]
-                for namesake in far_namesakes:
-                    far[namesake.step].add(namesake.key)
-                if far_namesakes and _repeats_its_namesake(document, key, namesakes[key]):
-                    [namesake] = far_namesakes
-                    side_by_side = [steps[namesake.step].only({namesake.key}), steps[index].only({key})]
-                    yield Window(document, scheme, side_by_side, own={key})
-                else:
-                    own.add(key)
+        for key in own:
+            for namesake in namesakes[key]:
+                far[namesake.step].add(namesake.key)
         chosen = [steps[index] if index in near else steps[index].only(far[index]) for index in sorted({*near, *far})]
         yield Window(document, scheme, chosen, own)
+
+
+def windows_to_resolve(document: Document, mentions: Collection[SpanKey], scheme: Scheme) -> Iterator[Window]:
+    """As `windows`, but a definite phrase that repeats a far mention is read beside it, in a window of their own.
+
+    More often than not, "the dough" means the last dough however far back that is. A link head has seen few far links,
+    and would take any near candidate before it.
+    """
+    steps = _steps_of(document, mentions)
+    namesakes = _namesakes(document, steps, _count_visible_steps(steps, scheme))
+    repeats = set()
+    for step in steps:
+        for key in step.mentions:
+            repeated = _repeated_mention(document, key, namesakes[key])
+            if repeated and step.sentence - steps[repeated.step].sentence >= _FAR_SENTENCES:
+                repeats.add(key)
+                side_by_side = [steps[repeated.step].only({repeated.key}), step.only({key})]
+                yield Window(document, scheme, side_by_side, own={key})
+    for window in windows(document, mentions, scheme):
+        yield replace(window, own=window.own - repeats)
 
 
 def _stretches(steps: Sequence[Step], visible_steps: Sequence[int], reach: int) -> Iterator[tuple[range, range]]:
@@ -285,14 +299,12 @@ def _namesakes(
     return namesakes
 
 
-def _repeats_its_namesake(document: Document, key: SpanKey, namesakes: Set[_Namesake]) -> bool:
-    """Whether a phrase is definite, and has the words of the latest mention with its head, as "the dough" may.
-
-    More often than not, such a phrase means that mention however far back it is. A link head has seen few far links,
-    and would take any near candidate before it. So the two are read side by side, in a window of their own.
-    """
-    is_definite = document.words[key[0]].casefold() in DETERMINER_CLASSES["definite"]
-    return is_definite and all(_names(document, namesake.key) == _names(document, key) for namesake in namesakes)
+def _repeated_mention(document: Document, key: SpanKey, namesakes: Set[_Namesake]) -> _Namesake | None:
+    """For a definite phrase, the latest mention with its head, if that has all the same content words."""
+    if document.words[key[0]].casefold() not in DETERMINER_CLASSES["definite"] or not namesakes:
+        return None
+    latest = max(namesakes)
+    return latest if _names(document, latest.key) == _names(document, key) else None
 
 
 def _names(document: Document, key: SpanKey) -> list[tuple[str, ...]]:

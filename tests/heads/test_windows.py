@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from heads.recipe.windows import windows
+from heads.recipe.windows import windows, windows_to_resolve
 from pipeline import Document, Sentence
 from tests.support.annotated import build_recipe
 from tests.support.schemes import RECIPE_SCHEME
@@ -47,14 +47,20 @@ def test_an_endless_sentence_is_read_in_bounded_pieces(in_sentence):
 
 
 @pytest.mark.parametrize(
-    ("first", "last", "apart"),
-    [("the dough", "the dough", True), ("the dough", "some dough", False), ("rye dough", "the dough", False)],
+    ("first", "between", "last", "apart"),
+    [
+        ("the dough", 300, "the dough", True),
+        ("the dough", 7, "the dough", True),
+        ("the dough", 6, "the dough", False),
+        ("the dough", 300, "some dough", False),
+        ("rye dough", 300, "the dough", False),
+    ],
 )
-def test_a_definite_phrase_that_repeats_a_far_one_is_read_beside_it(first, last, apart):
-    steps = [f"knead [{first}]", *["wash [a fig]"] * 300, f"bake [{last}]"]
+def test_a_definite_phrase_that_repeats_a_far_one_is_read_beside_it(first, between, last, apart):
+    steps = [f"knead [{first}]", *["wash [a fig]"] * between, f"bake [{last}]"]
     document = build_recipe("far", steps, [])
     keys = [(mention.start, mention.end, "phrase") for mention in document.mentions if mention.kind == "phrase"]
-    [window] = [window for window in windows(document, keys, RECIPE_SCHEME) if keys[-1] in window.own]
+    [window] = [window for window in windows_to_resolve(document, keys, RECIPE_SCHEME) if keys[-1] in window.own]
     assert (keys[-1], keys[0]) in offered([window])
     assert ("fig" not in window.words) == apart
 

@@ -150,7 +150,10 @@ def test_a_few_recipes_are_enough_for_the_default_batch_size(cache):
 
 
 @pytest.mark.pretrained
-def test_the_bundled_model_bakes_the_dough_that_was_kneaded_300_steps_before():
-    document = build_recipe("far", ["knead the dough", *["wash a grape"] * 300, "bake the dough"], [])
-    [predicted] = pipeline.load().predict(document)
-    assert antecedent_words(predicted, len(document.words) - 1) == [2]
+def test_the_bundled_model_bakes_the_dough_that_was_kneaded_however_long_before():
+    documents = [
+        build_recipe(f"far-{between}", ["knead the dough", *["wash a grape"] * between, "bake the dough"], [])
+        for between in (10, 40, 300)
+    ]
+    for predicted in pipeline.load().predict(documents):
+        assert antecedent_words(predicted, len(predicted.words) - 1) == [2]
