@@ -13,6 +13,9 @@ WIDE = 512
 
 _USE_BF16 = ContextVar("use_bf16", default=False)
 _BF16_ROW_STEP = 64
+_HAS_AVX512 = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+_FEWEST_ONEDNN_ROWS = 384
+_FEWEST_ONEDNN_WEIGHTS = 16_384
 
 
 @contextmanager
@@ -35,8 +38,21 @@ def narrowed(vectors: Tensor) -> Tensor:
 def product(vectors: Tensor, weight: Tensor) -> Tensor:
     """`vectors @ weight` as fp32: [rows, width] and [width, outputs] to [rows, outputs]."""
     vectors = narrowed(vectors)
-    if vectors.dtype != torch.bfloat16:
-        return vectors @ weight
+    if vectors.dtype == torch.bfloat16:
+        return _product_in_bf16(vectors, weight)
+    if _suits_onednn(vectors, weight):
+        return functional.linear(vectors.contiguous().to_mkldnn(), weight.T.contiguous()).to_dense()
+    return vectors @ weight
+
+
+def _suits_onednn(vectors: Tensor, weight: Tensor) -> bool:
+    """For large products on an AMD CPU with AVX-512, oneDNN is nearly twice as fast as torch's default, MKL."""
+    is_large = len(vectors) >= _FEWEST_ONEDNN_ROWS and weight.numel() >= _FEWEST_ONEDNN_WEIGHTS
+    is_fp32_on_cpu = vectors.is_cpu and vectors.dtype == torch.float32
+    return _HAS_AVX512 and is_large and is_fp32_on_cpu and not torch.is_grad_enabled()
+
+
+def _product_in_bf16(vectors: Tensor, weight: Tensor) -> Tensor:
     # The CPU's library compiles a kernel for each new shape, so the rows are padded to few different numbers.
     padding = -len(vectors) % _BF16_ROW_STEP
     padded = functional.pad(vectors, (0, 0, 0, padding))

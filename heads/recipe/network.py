@@ -104,8 +104,14 @@ class Choices:
     features: Tensor
     """[choices, state features]. Features at the end that are all 0 may be left off."""
 
-    def __getitem__(self, index: Tensor | slice) -> "Choices":
-        return Choices(self.pairs[index], self.lasts[index], self.features[index])
+    def __getitem__(self, rows: Tensor) -> "Choices":
+        return Choices(rows_of(self.pairs, rows), rows_of(self.lasts, rows), rows_of(self.features, rows))
+
+    def split(self, size: int) -> list["Choices"]:
+        """In blocks of at most this size."""
+        if len(self) <= size:
+            return [self]
+        return list(map(Choices, self.pairs.split(size), self.lasts.split(size), self.features.split(size)))
 
     def __len__(self) -> int:
         return len(self.pairs)

@@ -64,7 +64,7 @@ def _link_mention(inventory: Inventory, anaphor: int, windows: Array, groups: Co
         choosers = Choosers(row_windows[rows], row_samples[rows], last[rows], contents[:, rows])
         allowed = inventory.candidates[choosers.windows, anaphor, : anaphor + 1] & (columns < choosers.last[:, None])
         allowed[:, anaphor] = True
-        features = fixed_features.take(rows, axis=1)
+        features = fixed_features if len(rows) == len(last) else fixed_features.take(rows, axis=1)
         if chosen_count and "set" in groups:
             of_set = set_features(inventory, anaphor, choosers, chosen_count)
             features = np.concatenate([features, stack_features(of_set, allowed.shape)])

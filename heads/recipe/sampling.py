@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from heads.batches import Vectors, offsets_of
+from heads.layers.span import rows_of
 from heads.recipe.matches import Matches
 from heads.recipe.network import Choices, Layout, LinkHead, pair_numbers
 from heads.recipe.rounds import Round, run_rounds
@@ -46,9 +47,11 @@ class _Options:
     copies: Array
     """[cells]: which of the `distinct` choices each is."""
 
-    def only(self, is_kept: Array) -> "_Options":
-        still_used, copies = np.unique(self.copies[is_kept], return_inverse=True)
-        return _Options(self.cells[is_kept], self.distinct[torch.from_numpy(still_used)], copies)
+    def only(self, is_kept: Array) -> tuple["_Options", Tensor]:
+        """With some of the cells, and the indexes of the distinct choices that those still use."""
+        used, copies = np.unique(self.copies[is_kept], return_inverse=True)
+        still_used = torch.from_numpy(used)
+        return _Options(self.cells[is_kept], self.distinct[still_used], copies), still_used
 
     def table(self, scores: Tensor, shape: tuple[int, ...]) -> Array:
         """[rows, columns] from the scores of the distinct choices, with minus infinity in the other cells."""
@@ -90,9 +93,15 @@ class _Sampler:
     def draw(self, round: Round) -> Array:
         """A column for each row."""
         options = self._options(round)
+        outputs = self._outputs(0, options.distinct)  # [distinct choices, 1 + classes]
         if self._beam and len(self._heads) > 1:
-            options = self._within_beam(options, round)
-        scores = self._mean_scores(options.distinct, len(self._heads))  # [1 + classes, distinct choices]
+            table = options.table(_finite(outputs[:, 0].cpu()), round.allowed.shape)
+            is_likely = table >= table.max(1, keepdims=True) + math.log(self._beam)
+            options, still_used = options.only(is_likely.ravel()[options.cells])
+            outputs = rows_of(outputs, still_used)
+        for head in range(1, len(self._heads)):
+            outputs += self._outputs(head, options.distinct)
+        scores = _finite(outputs.T.contiguous().cpu()) / len(self._heads)  # [1 + classes, distinct choices]
         probabilities = torch.from_numpy(options.table(scores[0], round.allowed.shape)).softmax(1).numpy()
 
         summed_over_samples = np.bincount(options.copies, weights=probabilities.ravel()[options.cells])
@@ -118,30 +127,21 @@ class _Sampler:
         lasts = (self._first_nodes[windows] + round.choosers.last)[cells // column_count]
         features = round.features.reshape(len(round.features), round.allowed.size)  # [features, rows × columns]
 
-        hashes = _hash_columns(features)[cells] + (pairs * self._node_count + lasts) * _HASH_MULTIPLIER
+        hashes = _hash_columns(features, cells) + (pairs * self._node_count + lasts) * _HASH_MULTIPLIER
         distinct_hashes, copies = np.unique(hashes, return_inverse=True)
         one_of_each = np.empty(len(distinct_hashes), dtype=np.int64)
         one_of_each[copies] = np.arange(len(cells))
         distinct = Choices(
             pairs=torch.from_numpy(pairs[one_of_each]),
             lasts=torch.from_numpy(lasts[one_of_each]),
-            features=torch.from_numpy(features.take(cells[one_of_each], axis=1).T),
+            features=torch.from_numpy(features.T[cells[one_of_each]]),
         )
         return _Options(cells, distinct, copies)
 
-    def _within_beam(self, options: _Options, round: Round) -> _Options:
-        table = options.table(self._mean_scores(options.distinct, head_count=1)[0], round.allowed.shape)
-        is_likely = table >= table.max(1, keepdims=True) + math.log(self._beam)
-        return options.only(is_likely.ravel()[options.cells])
-
-    def _mean_scores(self, choices: Choices, head_count: int) -> Tensor:
-        """[1 + classes, choices] on the CPU, by the first heads."""
-        blocks = []
-        for start in range(0, len(choices), self._block_choices):
-            block = choices[start : start + self._block_choices]
-            scores = [self._heads[index](self._encoded[index], block) for index in range(head_count)]
-            blocks.append(torch.stack(scores).mean(0))
-        return require_finite(torch.cat(blocks).T.contiguous().cpu())
+    def _outputs(self, head: int, choices: Choices) -> Tensor:
+        """[choices, 1 + classes] by one of the heads."""
+        blocks = [self._heads[head](self._encoded[head], block) for block in choices.split(self._block_choices)]
+        return blocks[0] if len(blocks) == 1 else torch.cat(blocks)
 
     def _next_random_numbers(self, round: Round) -> Array:
         """[rows], between 0 and 1. Each window goes through the same list, at its own pace."""
@@ -152,6 +152,11 @@ class _Sampler:
         return np.asarray(_random_numbers(self._samples, rounds)[turns, round.choosers.samples])
 
 
+def _finite(scores: Tensor) -> Tensor:
+    """This runs in every round, and NumPy tells it several times as fast as torch."""
+    return scores if np.isfinite(scores.numpy()).all() else require_finite(scores)
+
+
 @lru_cache(maxsize=32)
 def _random_numbers(samples: int, rounds: int) -> Array:
     """[rounds, samples]. One from each of as many equal slices as there are samples covers the choices evenly."""
@@ -159,10 +164,10 @@ def _random_numbers(samples: int, rounds: int) -> Array:
     return np.stack([(random.permutation(samples) + random.random(samples)) / samples for _ in range(rounds)])
 
 
-def _hash_columns(features: Array) -> Array:
-    """[features, columns] to 64 bits for each column: the bits of two random projections, side by side."""
-    projected = _projections(len(features)) @ torch.from_numpy(features)  # [2, columns]
-    low_bits, high_bits = projected.numpy().view(np.uint32)
+def _hash_columns(features: Array, columns: Array) -> Array:
+    """64 bits for each of some columns of [features, all columns]: the bits of two random projections, side by side."""
+    projected = _projections(len(features)) @ torch.from_numpy(features)  # [2, all columns]
+    low_bits, high_bits = projected.numpy().view(np.uint32).take(columns, axis=1)
     return np.asarray(high_bits.astype(np.int64) << 32 | low_bits)
 
 

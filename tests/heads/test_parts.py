@@ -91,7 +91,7 @@ def test_threshold_separates_right_from_wrong_and_counts_unreachable_gold():
 
 @pytest.mark.parametrize("rows", [torch.arange(300), torch.arange(300) // 2])
 def test_many_pairs_score_the_same_without_gradients(rows):
-    """Prediction then takes them in blocks."""
+    """Prediction then takes them in blocks, and on some CPUs through another library."""
     torch.manual_seed(0)
     layer = PairLayer(span_widths=[200], factor_widths=[200], feature_sizes=[], outputs=100)
     part, (later, earlier) = Part(torch.randn(300, 200), rows), torch.tril_indices(300, 300, -1)
