@@ -1,6 +1,5 @@
 """The one module that touches transformers: models and tokenizers from a checkpoint's own folder, never the hub."""
 
-import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +12,7 @@ from transformers.utils import logging
 
 from features.checkpoints import Checkpoint
 from storage.errors import PipelineError, name_some, warn
+from storage.process_lock import ProcessLock
 
 Head = Literal["none", "masked-lm", "image-classes"]
 
@@ -24,7 +24,7 @@ _LOADERS = {
 # Neither of these is on the way to any vector that is kept.
 _UNUSED_WEIGHTS = ("pooler.", "embeddings.mask_token")
 # transformers changes torch's default dtype and initialisers while it loads.
-_LOADING = threading.RLock()
+_LOADING = ProcessLock()
 
 
 def load_model(
@@ -118,7 +118,7 @@ def _is_unused(name: str) -> bool:
 @contextmanager
 def _quiet() -> Iterator[None]:
     """Silence transformers for a while. Its switch for progress bars also throws that of the hub library."""
-    with _LOADING:
+    with _LOADING.held():
         verbosity = logging.get_verbosity()
         had_bars = logging.is_progress_bar_enabled()
         hub_had_bars = not are_progress_bars_disabled()

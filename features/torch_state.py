@@ -1,12 +1,13 @@
 """Torch's process-wide settings. They belong to the program that calls us, so we change them only for a while."""
 
-import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import torch
+
+from storage.process_lock import ProcessLock
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
 
@@ -16,7 +17,7 @@ _FP32_SETTINGS: dict[str, tuple[Any, ...]] = {
 }
 """What says, for each kind of device, whether fp32 inputs may be rounded to TF32 or bf16."""
 
-_lock = threading.Lock()
+_lock = ProcessLock()
 _computations = Counter[str]()
 _host_values: dict[str, list[tuple[Any, str]]] = {}
 
@@ -28,14 +29,14 @@ def exact_fp32(device: str) -> Iterator[None]:
     Threads share the settings, so the first computation to begin changes them and the last to end restores them.
     """
     kind = torch.device(device).type
-    with _lock:
+    with _lock.held():
         if _computations[kind] == 0:
             _host_values[kind] = _stop_rounding(kind)
         _computations[kind] += 1
     try:
         yield
     finally:
-        with _lock:
+        with _lock.held():
             _computations[kind] -= 1
             if _computations[kind] == 0:
                 _restore(_host_values.pop(kind))

@@ -3,7 +3,6 @@
 Such a thread also has random numbers of its own, so that a seed repeats however the work is shared out.
 """
 
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -12,10 +11,12 @@ from typing import TypeVar
 
 import torch
 
+from storage.process_lock import ProcessLock
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_THREAD_COUNT_LOCK = threading.Lock()
+_THREAD_COUNT_LOCK = ProcessLock()
 _GENERATOR: ContextVar[torch.Generator | None] = ContextVar("generator", default=None)
 
 
@@ -25,7 +26,7 @@ def set_own_threads(count: int) -> int:
     `torch.set_num_threads` also sets the count that every later thread of the process starts with. That belongs to
     our host, so a passing thread reads it first and another puts it back.
     """
-    with _THREAD_COUNT_LOCK:
+    with _THREAD_COUNT_LOCK.held():
         before = torch.get_num_threads()
         if count != before:
             of_new_threads = _in_new_thread(torch.get_num_threads)

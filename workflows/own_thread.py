@@ -5,12 +5,16 @@ helpers, and waits for them for ever. A new thread gets a new team, so work on t
 
 Calls also take turns. Building a network or loading an encoder changes torch's random state and defaults for a
 while, and a process has only one set of them. Little is lost, since each call uses all of torch's threads.
+
+A fork waits its turn too, so that the child inherits no encoder that is half loaded or in use.
 """
 
 import ctypes
+import os
+import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
@@ -20,7 +24,7 @@ from heads.threads import set_own_threads
 
 Result = TypeVar("Result")
 
-_TURN = threading.Lock()
+_TURN = threading.RLock()
 _HAS_TURN = ContextVar("has_turn", default=False)
 
 
@@ -36,11 +40,28 @@ def run_torch(work: Callable[[], Result], device: str = "cpu") -> Result:
         return _in_new_thread(lambda: context.run(work))
 
 
+def _take_turn_to_fork() -> None:
+    if not _HAS_TURN.get():  # A user's head may fork while it works, and must not wait for itself.
+        _TURN.acquire()
+
+
+def _end_turn_to_fork() -> None:
+    if not _HAS_TURN.get():
+        _TURN.release()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(before=_take_turn_to_fork, after_in_parent=_end_turn_to_fork, after_in_child=_end_turn_to_fork)
+
+
 def _in_new_thread(work: Callable[[], Result]) -> Result:
     with ThreadPoolExecutor(1, initializer=set_own_threads, initargs=(torch.get_num_threads(),)) as pool:
         thread_id = pool.submit(threading.get_ident).result()
         future = pool.submit(work)
         try:
+            # Once polars is imported, Ctrl-C no longer ends a wait that has no time limit.
+            while not future.done():
+                wait([future], timeout=0.1)
             return future.result()
         finally:
             # Ctrl-C reaches only the main thread, which would otherwise have to wait for all of the work.

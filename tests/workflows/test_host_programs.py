@@ -10,12 +10,18 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import polars  # noqa: F401 - it changes how Ctrl-C reaches a thread that waits
 import pytest
 
 import pipeline
+from features import pretrained, torch_state
+from heads import threads as head_threads
 from tests.support.annotated import recipes
 from tests.support.caches import fill_cache
 from workflows.own_thread import run_torch
+from workflows.train import training
+
+HUNG_AFTER_S = 60
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +66,65 @@ def test_threads_and_a_forked_child_read_one_cache(tmp_path):
     assert read_all(cache) == expected
     child.join(300)
     assert child.exitcode == 0
+
+
+def succeeds_in_child(work):
+    child = multiprocessing.get_context("fork").Process(target=work, daemon=True)
+    child.start()
+    child.join(HUNG_AFTER_S)
+    child.kill()
+    return child.exitcode == 0
+
+
+@pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
+def test_a_fork_waits_for_the_call_of_another_thread_and_both_processes_go_on():
+    begun, ended = threading.Event(), threading.Event()
+
+    def work():
+        begun.set()
+        time.sleep(0.5)
+        ended.set()
+
+    def in_child():
+        assert run_torch(ended.is_set)
+
+    with ThreadPoolExecutor(1) as other_thread:
+        other_thread.submit(run_torch, work)
+        begun.wait()
+        assert succeeds_in_child(in_child)
+        assert other_thread.submit(run_torch, ended.is_set).result(HUNG_AFTER_S)
+
+
+@pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
+def test_a_call_may_fork_during_its_own_turn():
+    def fork():
+        child = os.fork()
+        if child == 0:
+            os._exit(0)
+        return os.waitpid(child, 0)[1]
+
+    assert run_torch(fork) == 0
+
+
+@pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
+def test_a_child_does_not_inherit_the_locks_that_another_thread_holds():
+    locks = [head_threads._THREAD_COUNT_LOCK, torch_state._lock, pretrained._LOADING, training._RANDOM_STATE]
+
+    def take_all(then=lambda: None):
+        with locks[0].held(), locks[1].held(), locks[2].held(), locks[3].held():
+            then()
+
+    all_taken, forked = threading.Event(), threading.Event()
+
+    def hold():
+        all_taken.set()
+        forked.wait()
+
+    threading.Thread(target=take_all, args=[hold], daemon=True).start()
+    all_taken.wait()
+    succeeded = succeeds_in_child(take_all)
+    forked.set()
+    assert succeeded
 
 
 def test_ctrl_c_stops_the_work_and_frees_the_turn():

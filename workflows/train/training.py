@@ -1,7 +1,6 @@
 """One training run, stage by stage. Where each stage is trained is the caller's choice."""
 
 import math
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
@@ -16,6 +15,7 @@ from heads.threads import on_one_thread
 from heads.trainer import Stage, StageRecord, train_stages
 from storage.cache.reader import Cache
 from storage.model_folder import ModelRecord
+from storage.process_lock import ProcessLock
 from storage.progress import OnEvent, Progress, silent
 from workflows.model import Model
 from workflows.train.plan import TrainingPlan
@@ -25,7 +25,7 @@ from workflows.vectors import CachedVectors
 MOST_KEPT_BYTES = 4 << 30
 """Of the vectors, as many stay in memory. The rest are read from the cache in every epoch."""
 
-_RANDOM_STATE = threading.Lock()
+_RANDOM_STATE = ProcessLock()
 """torch has one random state a process, so runs in several threads take turns, or their seeds would not repeat."""
 
 
@@ -95,7 +95,12 @@ class Training:
 
     @contextmanager
     def _seeded(self) -> Iterator[None]:
-        with _RANDOM_STATE, torch.random.fork_rng(devices=self._gpus), torch.enable_grad(), exact_fp32(self.device):
+        with (
+            _RANDOM_STATE.held(),
+            torch.random.fork_rng(devices=self._gpus),
+            torch.enable_grad(),
+            exact_fp32(self.device),
+        ):
             torch.default_generator.manual_seed(self.plan.origin.seed)
             for gpu in self._gpus:
                 with torch.cuda.device(gpu):
