@@ -169,3 +169,11 @@ def test_whole_public_corpora_fit_a_small_page(data, name):
     counts = result.scores.breakdown.facets["anaphor"].values()
     assert len(re.findall(r'class="link [^>]*data-verdict="right"', result.html)) == sum(each.gold for each in counts)
     assert len(result.html) < 3_000_000
+
+
+def test_a_probability_is_shown_whole_so_that_it_serves_as_a_threshold(gold):
+    links = [replace(link, probability=0.6851) for link in gold.links]
+    html = pipeline.report(replace(gold, links=links)).html
+    assert html.count('<td class="number">0.6851</td>') == len(links)
+    mentions = [replace(mention, probability=0.6851) for mention in gold.mentions]
+    assert "probability 0.6851" in pipeline.report(replace(gold, mentions=mentions)).html
