@@ -5,7 +5,7 @@ import sys
 import warnings
 from collections.abc import Collection, Iterable, Mapping
 
-from storage.urls import hide_secrets, holds_secret
+from storage.urls import hide_secrets, hide_secrets_of_argument
 
 
 class PipelineError(Exception):
@@ -30,9 +30,10 @@ def warn(message: str) -> None:
 
 def refuse_secrets(address: object) -> None:
     """Call this before an address goes to a library, whose own messages and records would show it whole."""
-    if holds_secret(str(address)):
+    shown = hide_secrets_of_argument(str(address))
+    if shown != str(address):
         raise PipelineError(
-            f"{address} holds a login or a query, which would end up in messages and records. "
+            f"{shown} holds a login or a query, which would end up in messages and records. "
             "Give credentials in the environment or in ~/.netrc. To read a file from the web, download it first."
         )
 

@@ -7,8 +7,13 @@ import re
 
 # A chain such as `simplecache::s3://bucket` has several protocols.
 _URL = re.compile(r"(?P<protocol>[A-Za-z][A-Za-z0-9+]+(?:::[A-Za-z0-9+]+)*)://?(?P<rest>.*)", re.DOTALL)
-# Within a sentence a URL ends at a space, less any punctuation before that.
-_URL_IN_TEXT = re.compile(r"""\b(?P<protocol>[A-Za-z][A-Za-z0-9+]{1,20})(?P<slashes>://?)(?P<rest>\S*[^\s.,:;'")?])""")
+_URL_START = r"\b(?P<protocol>[A-Za-z][A-Za-z0-9+]{1,20})(?P<slashes>://?)"
+# Within one argument, a URL runs to the end.
+_URL_IN_ARGUMENT = re.compile(rf"{_URL_START}(?P<rest>.+)", re.DOTALL)
+# Within a sentence it ends at a space, less any punctuation before that, unless the space is in its password.
+# Digits alone after the colon are a port.
+_USER_AND_PASSWORD = r"[^\s/?#:]*:(?!\d+\b)[^@\n]{1,200}@"
+_URL_IN_TEXT = re.compile(rf"""{_URL_START}(?P<rest>(?:{_USER_AND_PASSWORD})?\S*[^\s.,:;'")?])""")
 # `user:password@`, where the password may hold slashes, or `token@`.
 _LOGIN = re.compile(r"\A(?:[^/?#:]*:.*|[^/?#]*)@")
 _QUERY = re.compile(r"\?.+|#\w+=.*")
@@ -34,8 +39,9 @@ def hide_secrets(text: str) -> str:
     return _URL_IN_TEXT.sub(_without_secrets, text)
 
 
-def holds_secret(text: str) -> bool:
-    return hide_secrets(text) != text
+def hide_secrets_of_argument(argument: str) -> str:
+    """As `hide_secrets`, for one address or one argument of a command, in which a space ends no URL."""
+    return _URL_IN_ARGUMENT.sub(_without_secrets, argument)
 
 
 def _without_secrets(url: re.Match[str]) -> str:

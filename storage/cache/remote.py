@@ -22,7 +22,7 @@ from storage.urls import split_url
 
 # Amazon's, Google's and Azure's object stores. There a write appears whole or not at all, every machine then sees it,
 # and an error can be told from absence. SFTP, FTP and HTTP promise none of this.
-_STORES = ("s3", "s3a", "gs", "gcs", "abfs", "az")
+_STORES = ("s3", "s3a", "gs", "gcs", "abfs", "abfss", "az")
 _ERROR_CODE = re.compile(r"[A-Z][a-z][A-Za-z]{1,40}|\d{3}")
 _TIME_KEYS = ("LastModified", "last_modified", "mtime", "created")
 

@@ -26,6 +26,7 @@ URLS = [
     f"s3://bucket/x.jsonl?sig=a/{SECRET}",
     f"s3://host:9000/x.jsonl?user=a@b&sig={SECRET}",
     f"s3://bucket/x.jsonl#token={SECRET}",
+    f"s3://key:{SECRET} {SECRET}@bucket/x.jsonl",
 ]
 CALLS = {
     "read": pipeline.read,
@@ -58,6 +59,8 @@ def test_no_error_of_the_library_shows_a_secret(call, kind, tmp_path):
     "arguments",
     [
         ["convert", URLS[0]],
+        ["convert", f"s3://key:12 {SECRET}@bucket/x"],
+        ["convert", f"s3://bucket/my file?sig=a {SECRET}"],
         ["--debug", "check", URLS[1]],
         ["cache", "list", "--cache", "cache", URLS[5]],
         ["extract", "corpus", "--cache=cache", f"--precision={URLS[3]}"],
@@ -84,12 +87,13 @@ def test_a_store_without_whole_shared_writes_is_refused_before_it_is_opened(prot
         pipeline.Cache(f"{protocol}://127.0.0.1/cache")
 
 
-def test_an_azure_container_is_no_login(tmp_path, monkeypatch):
+@pytest.mark.parametrize("protocol", ["abfs", "abfss", "az"])
+def test_an_azure_container_is_no_login(protocol, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "copies"))
     store = MemoryFileSystem()
-    monkeypatch.setattr(fsspec, "url_to_fs", lambda url, **_: (store, url.removeprefix("abfs:/")))
-    url = "abfs://container@account.dfs.core.windows.net/cache"
+    monkeypatch.setattr(fsspec, "url_to_fs", lambda url, **_: (store, url.removeprefix(f"{protocol}:/")))
+    url = f"{protocol}://container@account.dfs.core.windows.net/cache"
     copy_cache(fill_cache(tmp_path / "local", recipes(2)).path, url)
     assert_same_contents(url, tmp_path / "local")
     assert str(pipeline.Cache(url).path) == url
-    store.rm(url.removeprefix("abfs:/"), recursive=True)
+    store.rm(url.removeprefix(f"{protocol}:/"), recursive=True)
