@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from features.video.videos import Videos, segments_by_video
+from features.video.videos import segments_by_video
 from heads.metrics.counts import pair_documents
 from heads.tasks import LINKS, task_of
 from storage.cache.failures import Failure
@@ -14,7 +14,7 @@ from storage.sameness import SEEN_BY
 from workflows.corpus.corpus import Corpus
 from workflows.corpus.reading import Source, read
 from workflows.report.sheets import Sheet, unjudged
-from workflows.report.thumbnails import Thumbnails, read_thumbnails
+from workflows.report.thumbnails import Footage, Thumbnails, read_thumbnails
 from workflows.score import ScoreReport, score
 
 MOST_DOCUMENTS = 3_000
@@ -52,7 +52,7 @@ class Content:
 def gather_content(
     predicted: Source,
     gold: Source | None,
-    videos: Videos | None,
+    footage: Footage | None,
     *,
     format: str | None,
     encoding: str | None,
@@ -70,7 +70,7 @@ def gather_content(
     sheets = _sheets(answers, truth)
     _require_one_page(sheets)
     scores, scoring_warnings = (None, []) if truth is None else _score(truth, answers)
-    thumbnails = {} if videos is None else _thumbnails(sheets, videos, progress)
+    thumbnails = {} if footage is None else _thumbnails(sheets, footage, progress)
     return Content(sheets, scores, scoring_warnings, thumbnails)
 
 
@@ -110,7 +110,7 @@ def _score(gold: Corpus, predicted: Corpus) -> tuple[ScoreReport, list[str]]:
     return scores, messages
 
 
-def _thumbnails(sheets: Sequence[Sheet], videos: Videos, progress: Progress) -> Thumbnails:
+def _thumbnails(sheets: Sequence[Sheet], footage: Footage, progress: Progress) -> Thumbnails:
     segments = segments_by_video([sheet.text for sheet in sheets if sheet.task.uses_video])
     count = sum(map(len, segments.values()))
     if count > MOST_SEGMENTS:
@@ -120,4 +120,4 @@ def _thumbnails(sheets: Sequence[Sheet], videos: Videos, progress: Progress) -> 
         )
     if count == 0:
         warn("No document with links has both a video id and times, so the report shows no frames.")
-    return read_thumbnails(segments, videos, progress)
+    return read_thumbnails(segments, footage, progress)

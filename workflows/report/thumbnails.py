@@ -9,6 +9,7 @@ from pathlib import Path
 
 from PIL import Image
 
+from features.frames.planning import require_same_videos
 from features.geometry import Geometry
 from features.hardware import allowed_cpus
 from features.video.pictures import Pixels
@@ -16,6 +17,9 @@ from features.video.reader import ReaderPool, SegmentFailure
 from features.video.sampling import Sampling
 from features.video.videos import Videos
 from storage.cache.failures import Failure
+from storage.cache.file_digests import FileDigests
+from storage.cache.identity import FeatureSet
+from storage.cache.index import SetIndex
 from storage.cache.items import Segment
 from storage.cache.reader import Cache
 from storage.errors import PipelineError
@@ -36,27 +40,38 @@ Thumbnails = Mapping[Segment, Sequence[Thumbnail] | Failure]
 """For each segment its five frames, or why it has none."""
 
 
-def videos_to_show(
+@dataclass(frozen=True)
+class Footage:
+    """The videos of a report. `extracted` is the set of a cache whose frames they are meant to show, if any."""
+
+    videos: Videos
+    extracted: SetIndex | None
+
+
+def footage_to_show(
     folder: str | Path | None,
     *,
     frame_rate: float | None,
     sampling: Sampling,
     cache: str | Path | Cache | None,
     visual_features: str | None,
-) -> Videos | None:
+) -> Footage | None:
     """The videos, sampled as the visual set of `cache` was, or without a cache by `sampling`."""
     if folder is None:
         if cache is not None:
             raise PipelineError("A cache holds no pictures, only the times of its frames. Give --videos too.")
         return None
-    if cache is not None:
-        sampling = _sampling_of(cache if isinstance(cache, Cache) else Cache(cache), visual_features, given=sampling)
-    return Videos(folder, frame_rate, sampling)
+    if cache is None:
+        return Footage(Videos(folder, frame_rate, sampling), extracted=None)
+    opened = cache if isinstance(cache, Cache) else Cache(cache)
+    features = opened.select("visual", visual_features)
+    videos = Videos(folder, frame_rate, _sampling_of(features, given=sampling))
+    decoded = [part for part in features.stored if part.encoder.decodes_videos]
+    return Footage(videos, extracted=SetIndex(opened.path, decoded[0]))
 
 
-def _sampling_of(cache: Cache, name: str | None, given: Sampling) -> Sampling:
+def _sampling_of(features: FeatureSet, given: Sampling) -> Sampling:
     """That of a cache's visual set, which the `given` one may not contradict, unless it is the default."""
-    features = cache.select("visual", name)
     samplings = set()
     for part in features.stored:
         settings = part.encoder.settings.get("sampling")
@@ -73,9 +88,13 @@ def _sampling_of(cache: Cache, name: str | None, given: Sampling) -> Sampling:
     return known
 
 
-def read_thumbnails(segments: Mapping[str, Sequence[Segment]], videos: Videos, progress: Progress) -> Thumbnails:
+def read_thumbnails(segments: Mapping[str, Sequence[Segment]], footage: Footage, progress: Progress) -> Thumbnails:
     """`segments` are listed by their video's id. Several videos are decoded at once."""
+    videos = footage.videos
     located = videos.find(segments)
+    if footage.extracted is not None:
+        present = {video_id: video for video_id, video in located.items() if not isinstance(video, str)}
+        require_same_videos(present, footage.extracted, FileDigests(footage.extracted.root))
     readers = ReaderPool(decoder=videos.decoder)
 
     def read_video(video_id: str) -> Thumbnails:

@@ -16,7 +16,7 @@ from workflows.corpus.reading import Source
 from workflows.corpus.writing import paths_in
 from workflows.extract.report import describe_failures
 from workflows.report.content import gather_content
-from workflows.report.thumbnails import videos_to_show
+from workflows.report.thumbnails import footage_to_show
 from workflows.score import ScoreReport
 
 
@@ -75,15 +75,15 @@ def report(
     """Show documents on one page, and write it to `out` if that is given.
 
     With `gold`, each link gets a verdict and the page has the scores. With `videos`, each step has its five frames:
-    those that the visual set of `cache` holds, or else those of `sampling` and `sampling_seed`. `format` and
-    `encoding` describe `gold`, or without it `predicted`.
+    those that the visual set of `cache` holds, or else those of `sampling` and `sampling_seed`. Other videos than
+    those that `cache` was made from are refused. `format` and `encoding` describe `gold`, or without it `predicted`.
 
     A page holds up to 3,000 documents, 500,000 words and the frames of 5,000 segments. An earlier report that nobody
     has changed is replaced, and any other file needs `overwrite`.
     """
     path = None if out is None else Path(out).expanduser()
     output = _claim(path, paths_in(predicted) + paths_in(gold or ()), overwrite=overwrite) if path else None
-    footage = videos_to_show(
+    footage = footage_to_show(
         videos,
         frame_rate=frame_rate,
         sampling=Sampling(sampling, sampling_seed),

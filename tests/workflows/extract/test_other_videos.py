@@ -51,6 +51,13 @@ def test_extract_refuses_and_writes_nothing(other, filled, scheduler, options, i
     assert file_states(filled) == before
 
 
+def test_a_report_refuses_to_show_other_videos_as_those_of_the_cache(kitchen, other, document, filled, tmp_path):
+    assert pipeline.report(document, videos=kitchen.videos, cache=filled).segments
+    with pytest.raises(PipelineError, match=REFUSAL):
+        pipeline.report(other.corpus, tmp_path / "page.html", videos=other.videos, cache=filled)
+    assert not (tmp_path / "page.html").exists()
+
+
 def test_the_command_replaces_a_video_when_told_to(other, document, filled, scheduler):
     before = frames(filled, document)
     assert "1 of the videos" in run(*other.command(filled, "--scheduler", scheduler, "--overwrite")).stderr
