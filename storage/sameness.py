@@ -3,10 +3,13 @@
 Splits, `--exclude`, `check --against` and the records of what a model has seen all go by this one notion.
 An id alone says little, since two corpora may both have a document "1". It counts where it names a video, as in a
 format that has no place for one, and where the two documents also begin alike, as corrected versions of one do.
+
+Only a cache knows that two ids stand for one video. Whoever has a cache at hand passes that on as `contents`.
 """
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
 
 from storage.digests import digest_json
 from storage.document import Document
@@ -17,19 +20,32 @@ SEEN_BY = "seen_by"
 WORDS_PREFIX = "words:"
 """Begins the key that is a fingerprint of a document's words."""
 
+VIDEO_PREFIX = "video:"
+"""Begins a key that is a digest of a video's content."""
+
+VideoContents = Mapping[str, Sequence[str]]
+"""For each video id, the digests by which its content is known."""
+
+UNKNOWN_CONTENTS: VideoContents = MappingProxyType({})
+
 _OPENING_LETTERS = 40
 
 
-def keys_of(document: Document) -> list[str]:
-    """A document's name, and then the fingerprint of its words. Documents that share a key are the same.
+def keys_of(document: Document, contents: VideoContents = UNKNOWN_CONTENTS) -> list[str]:
+    """A document's name, the digests of its video, and last the fingerprint of its words.
 
-    Saved models and encoders hold these keys, so they must never change.
+    Documents that share a key are the same. Saved models and encoders hold these keys, so they must never change.
     """
+    of_video = _content_keys(document.group, contents)
     letters = _letters(document)
     if not letters:
-        return [document.group]
+        return [document.group, *of_video]
     name = document.video or f"{document.id}#{digest_json(letters[:_OPENING_LETTERS])[:8]}"
-    return [name, WORDS_PREFIX + digest_json(letters)[:16]]
+    return [name, *of_video, WORDS_PREFIX + digest_json(letters)[:16]]
+
+
+def _content_keys(video: str, contents: VideoContents) -> list[str]:
+    return [VIDEO_PREFIX + digest[:16] for digest in contents.get(video, ())]
 
 
 def _letters(document: Document) -> str:
@@ -38,16 +54,19 @@ def _letters(document: Document) -> str:
     return "".join(filter(str.isalnum, text))
 
 
-def record_of(documents: Iterable[Document]) -> tuple[str, ...]:
+def record_of(documents: Iterable[Document], contents: VideoContents = UNKNOWN_CONTENTS) -> tuple[str, ...]:
     """What a model or an encoder keeps of the documents that it has seen, to know them and their copies again."""
-    return tuple(sorted({key for document in documents for key in keys_of(document)}))
+    return tuple(sorted({key for document in documents for key in keys_of(document, contents)}))
 
 
 class Seen:
     """Answers `document in seen` from a record that `record_of` made, or from a list of videos and ids."""
 
-    def __init__(self, record: Iterable[str]) -> None:
-        self._keys = frozenset(record)
+    def __init__(self, record: Iterable[str], contents: VideoContents = UNKNOWN_CONTENTS) -> None:
+        self._contents = contents
+        self._keys = set(record)
+        # An encoder is tuned without a cache, so its record has only the ids of its videos.
+        self._keys |= {key for name in self._keys for key in _content_keys(name, contents)}
         self._has_fingerprints = any(key.startswith(WORDS_PREFIX) for key in self._keys)
 
     def __contains__(self, document: Document) -> bool:
@@ -56,15 +75,15 @@ class Seen:
         # An id may name the video of a document that has none, and is all that a list of names has to go by.
         if document.id in self._keys and not (document.video and self._has_fingerprints):
             return True
-        return not self._keys.isdisjoint(keys_of(document))
+        return not self._keys.isdisjoint(keys_of(document, self._contents))
 
 
-def families(documents: Sequence[Document]) -> list[str]:
+def families(documents: Sequence[Document], contents: VideoContents = UNKNOWN_CONTENTS) -> list[str]:
     """For each document, a name that it shares with all that are the same as it, directly or through others.
 
     A recipe, its translation and a copy of that translation are one family. Its name is the least of its keys.
     """
-    keys = [keys_of(document) for document in documents]
+    keys = [keys_of(document, contents) for document in documents]
     parents = {key: key for own in keys for key in own}
 
     def root(key: str) -> str:
@@ -82,24 +101,29 @@ def families(documents: Sequence[Document]) -> list[str]:
     return [root(own[0]) for own in keys]
 
 
-def same_as(originals: Sequence[Document], *, among: Sequence[Document]) -> Seen:
+def same_as(
+    originals: Sequence[Document], *, among: Sequence[Document], contents: VideoContents = UNKNOWN_CONTENTS
+) -> Seen:
     """Holds `originals`, and each document `among` the others that is of one family with one of them."""
     if not originals:
         return Seen(())
     documents = [*originals, *among]
-    names = families(documents)
+    names = families(documents, contents)
     taken = set(names[: len(originals)])
-    return Seen(record_of(document for document, family in zip(documents, names, strict=True) if family in taken))
+    related = [document for document, family in zip(documents, names, strict=True) if family in taken]
+    return Seen(record_of(related, contents), contents)
 
 
-def without(documents: Sequence[Document], others: Sequence[Document]) -> list[Document]:
+def without(
+    documents: Sequence[Document], others: Sequence[Document], contents: VideoContents = UNKNOWN_CONTENTS
+) -> list[Document]:
     """The documents that are not the same as any of `others`."""
-    unwanted = same_as(others, among=documents)
+    unwanted = same_as(others, among=documents, contents=contents)
     return [document for document in documents if document not in unwanted]
 
 
-def seen_among(documents: Sequence[Document], record: Iterable[str]) -> list[Document]:
+def seen_among(documents: Sequence[Document], record: Iterable[str], contents: VideoContents) -> list[Document]:
     """Those that a record holds, with their copies and translations."""
-    seen = Seen(record)
-    known = same_as([document for document in documents if document in seen], among=documents)
+    seen = Seen(record, contents)
+    known = same_as([document for document in documents if document in seen], among=documents, contents=contents)
     return [document for document in documents if document in known]

@@ -9,12 +9,12 @@ from collections.abc import Iterable, Sequence
 from storage.digests import digest_json
 from storage.document import Document
 from storage.errors import PipelineError
-from storage.sameness import families
+from storage.sameness import UNKNOWN_CONTENTS, VideoContents, families
 
 
-def units_of(documents: Sequence[Document]) -> list[str]:
+def units_of(documents: Sequence[Document], contents: VideoContents = UNKNOWN_CONTENTS) -> list[str]:
     """The name of each document's unit, which is the least video or id in it."""
-    family_of = families(documents)
+    family_of = families(documents, contents)
     names: dict[str, str] = {}
     for document, family in zip(documents, family_of, strict=True):
         names[family] = min(document.group, names.get(family, document.group))
@@ -22,13 +22,18 @@ def units_of(documents: Sequence[Document]) -> list[str]:
 
 
 def hold_out(
-    documents: Sequence[Document], *, fraction: float, fold: int, key: str = "dev_fold"
+    documents: Sequence[Document],
+    *,
+    fraction: float,
+    fold: int,
+    key: str = "dev_fold",
+    contents: VideoContents = UNKNOWN_CONTENTS,
 ) -> tuple[list[Document], list[Document]]:
     """(the documents that are kept, those that are held out). `key` is the user's name for `fold`.
 
     Fold 0 holds out `fraction` of the units. The other folds share the rest evenly, so each unit is in exactly one.
     """
-    units = units_of(documents)
+    units = units_of(documents, contents)
     order = _shuffled(units)
     if len(order) < 2:
         raise PipelineError(

@@ -10,8 +10,10 @@ import pyarrow as pa
 
 from storage.cache.layout import VIDEO_IDS
 from storage.cache.remote import Location
+from storage.cache.revised_videos import filed_digest
 from storage.cache.tables import Row, current_tables, read_rows, storable, write_table
 from storage.errors import PipelineError, name_some
+from storage.sameness import VideoContents
 
 _SCHEMA = pa.schema([("video", pa.string()), ("digest", pa.string()), ("generation", pa.int64())])
 
@@ -20,6 +22,14 @@ def read_video_ids(root: Location) -> dict[str, str]:
     """The newest digest of each video id."""
     oldest_first = sorted(_rows(root), key=lambda row: row["generation"])
     return {row["video"]: row["digest"] for row in oldest_first}
+
+
+def video_contents(root: Location) -> VideoContents:
+    """What `storage.sameness` needs to know a copy of a video under another id.
+
+    One copy may be filed under the digest of its bytes and another under the revised one, so each id gets both.
+    """
+    return {video: (digest, filed_digest(digest, is_revised=True)) for video, digest in read_video_ids(root).items()}
 
 
 def record_video_ids(root: Location, digests: Mapping[str, str], *, replacing: Mapping[str, str] | None = None) -> None:

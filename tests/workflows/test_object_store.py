@@ -61,8 +61,8 @@ def client(server):
 def inputs(client, tmp_path_factory):
     """The arguments of `extract`, and a local cache made with them."""
     folder = tmp_path_factory.mktemp("inputs")
-    for document in DOCUMENTS:
-        write_video(folder / "videos" / f"{document.video}.mp4", seconds=4, rate=2)
+    for number, document in enumerate(DOCUMENTS):
+        write_video(folder / "videos" / f"{document.video}.mp4", seconds=4, rate=2, seed=number)
     options = {"text_model": tiny_text_model(folder / "bert"), "vision_model": tiny_vision_model(folder / "vit")}
     options |= {"videos": folder / "videos", "scheduler": client}
     pipeline.extract(DOCUMENTS, cache=folder / "cache", **options)

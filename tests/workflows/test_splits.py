@@ -7,6 +7,7 @@ import pytest
 import pipeline
 from features.finetuning.settings import Settings
 from pipeline import Document, PipelineError, PipelineWarning, Sentence
+from storage.cache.sets import create_set
 from storage.digests import digest_json
 from storage.sameness import Seen, families, keys_of, record_of
 from tests.support.annotated import dialogues, recipes
@@ -100,6 +101,14 @@ def test_dev_data_is_left_out_of_training_and_pretraining(cache):
     assert texts([*plan.train, *plan.pretrain]) == texts(documents) - texts(documents[6:9])
     with pytest.raises(PipelineError, match="none is left to learn from"):
         pipeline.train(documents, dev=documents, cache=cache)
+
+
+def test_dev_data_whose_words_the_encoder_was_tuned_on_is_marked(tmp_path):
+    documents = recipes(8)
+    cache = fill_cache(tmp_path, documents)
+    [text_set] = cache.sets()
+    create_set(cache.path, replace(text_set, encoder=replace(text_set.encoder, seen=record_of(documents[:2]))))
+    assert plan_training(documents[3:], dev=documents[:3], cache=pipeline.Cache(tmp_path)).leaked_dev == 2
 
 
 @pytest.mark.parametrize("labelled", [False, True])

@@ -13,11 +13,12 @@ from features.torch_state import exact_fp32
 from heads.batches import FeatureSource, InMemory, batches, whole
 from heads.resolver import Resolver
 from storage.cache.selection import how_to_fill
+from storage.cache.video_ids import video_contents
 from storage.document import Document
 from storage.errors import name_some, warn
 from storage.model_folder import Origin
 from storage.progress import Progress
-from storage.sameness import SEEN_BY, Seen
+from storage.sameness import SEEN_BY, UNKNOWN_CONTENTS, Seen
 from storage.unlabelled import without_labels
 from workflows.executor.executor import Device, Executor, Job, Key, Result, Worker, Workload, in_order
 from workflows.executor.options import Scheduler, in_process, on_dask
@@ -63,7 +64,8 @@ def resolve_in_batches(
     groups = batches([len(document.words) for document in documents], _BATCH_WORDS)
     jobs = (partial(_resolve_batch, [documents[index] for index in group], gold_mentions) for group in groups)
 
-    seen = {"model": Seen(origin.seen), "encoder": Seen(origin.text.encoder.seen)}
+    contents = UNKNOWN_CONTENTS if options.root is None else video_contents(options.root)
+    seen = {"model": Seen(origin.seen, contents), "encoder": Seen(origin.text.encoder.seen, contents)}
     total = Outcome()
     without_video: list[str] = []
     done = 0

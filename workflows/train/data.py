@@ -9,7 +9,7 @@ from heads.tasks import TASKS, Task
 from storage.digests import digest_json
 from storage.document import Document
 from storage.errors import PipelineError, name_some, warn
-from storage.sameness import Seen, keys_of, same_as
+from storage.sameness import Seen, VideoContents, keys_of, same_as
 from workflows.splits import hold_out
 
 
@@ -31,12 +31,18 @@ class TrainingData:
 
 
 def split_off_dev(
-    train: Sequence[Document], dev: Sequence[Document], pretrain: Sequence[Document], *, fraction: float, fold: int
+    train: Sequence[Document],
+    dev: Sequence[Document],
+    pretrain: Sequence[Document],
+    *,
+    fraction: float,
+    fold: int,
+    contents: VideoContents,
 ) -> TrainingData:
     """Without `dev`, the share `fraction` of `train` becomes the dev data."""
     if not dev:
-        train, dev = hold_out(train, fraction=fraction, fold=fold)
-    held = same_as(dev, among=[*train, *pretrain])
+        train, dev = hold_out(train, fraction=fraction, fold=fold, contents=contents)
+    held = same_as(dev, among=[*train, *pretrain], contents=contents)
     kept = [document for document in train if document not in held]
     if not kept:
         raise PipelineError(

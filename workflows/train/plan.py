@@ -13,11 +13,12 @@ from heads.tasks import Task
 from storage.cache.identity import FeatureSet
 from storage.cache.reader import Cache
 from storage.cache.selection import count_held, find_set, select_set
+from storage.cache.video_ids import video_contents
 from storage.digests import digest_json
 from storage.document import Document
 from storage.errors import PipelineError, name_some, unknown, warn
 from storage.model_folder import Origin
-from storage.sameness import record_of, same_as, seen_among
+from storage.sameness import VideoContents, record_of, same_as, seen_among
 from workflows.corpus.reading import Source, read
 from workflows.train.data import TrainingData, labels_digest, learnable, split_off_dev, task_to_learn
 
@@ -32,7 +33,7 @@ class TrainingPlan(TrainingData):
     """The data, and how it is learnt. `origin.digest` is the same for two plans exactly when they train one model.
 
     `text_data` is as `origin.data`, but for a network that reads no frames. `leaked_dev` counts the dev documents
-    whose labels the encoder learnt when it was fine-tuned.
+    that the encoder saw when it was fine-tuned.
     """
 
     origin: Origin
@@ -60,7 +61,8 @@ def plan_training(
     seed: int = 0,
 ) -> TrainingPlan:
     """The arguments are those of `train`."""
-    documents, dev_documents, extra = _read_corpora(corpus, dev, pretrain, exclude)
+    contents = video_contents(cache.path)
+    documents, dev_documents, extra = _read_corpora(corpus, dev, pretrain, exclude, contents)
     named = find_preset(preset) if preset else None
     task = task_to_learn(documents, named)
     chosen_preset = named or find_preset(task.default_preset)
@@ -69,7 +71,9 @@ def plan_training(
         task_to_learn(dev_documents, chosen_preset)
     if extra and not any(map(task.annotates, extra)):
         raise PipelineError(f"The pretraining corpus has no {task.name}, as the training corpus has.")
-    data = split_off_dev(documents, dev_documents, extra, fraction=chosen.dev_fraction, fold=chosen.dev_fold)
+    data = split_off_dev(
+        documents, dev_documents, extra, fraction=chosen.dev_fraction, fold=chosen.dev_fold, contents=contents
+    )
 
     layers = () if isinstance(chosen.layers, str) else chosen.layers
     text = select_set(cache, "text", text_features, layers=layers, documents=data.documents)
@@ -92,11 +96,12 @@ def plan_training(
         layers=_layers(chosen, text),
         visual=visual,
         data=digest_json([*labels, items]),
-        seen=record_of(used),
+        seen=record_of(used, contents),
         video_coverage=None if visual is None else _video_coverage(cache, used, visual),
         scheme=learn_scheme([task.as_links(document) for document in used]),
         code=chosen_preset.code,
     )
+    _warn_of_learnt_labels(data.dev, text, contents)
     return TrainingPlan(
         train=data.train,
         dev=data.dev,
@@ -105,19 +110,19 @@ def plan_training(
         origin=origin,
         preset=chosen_preset,
         text_data=digest_json([*labels, items[0]]),
-        leaked_dev=_count_leaked_dev(data.dev, text),
+        leaked_dev=len(seen_among(data.dev, text.encoder.seen, contents)),
     )
 
 
 def _read_corpora(
-    corpus: Source, dev: Source | None, pretrain: Source | None, exclude: Source | None
+    corpus: Source, dev: Source | None, pretrain: Source | None, exclude: Source | None, contents: VideoContents
 ) -> tuple[list[Document], list[Document], list[Document]]:
     """The training, dev and pretraining documents that can be learnt from, without those of `exclude`."""
     offered = read(corpus)
     offered_dev = () if dev is None else read(dev)
     offered_extra = () if pretrain is None else read(pretrain)
     unwanted = () if exclude is None else read(exclude)
-    excluded = same_as(unwanted, among=[*offered, *offered_dev, *offered_extra])
+    excluded = same_as(unwanted, among=[*offered, *offered_dev, *offered_extra], contents=contents)
     return (
         learnable(offered, excluded, "training"),
         [] if dev is None else learnable(offered_dev, excluded, "dev"),
@@ -125,19 +130,19 @@ def _read_corpora(
     )
 
 
-def _count_leaked_dev(dev: Sequence[Document], text: FeatureSet) -> int:
+def _warn_of_learnt_labels(dev: Sequence[Document], text: FeatureSet, contents: VideoContents) -> None:
+    """Whatever the encoder saw is marked beside the scores. Learnt labels also spoil the model, so they get more."""
     learnt: list[str] = []
     for part in text.stored:
         if part.encoder.seen:
             # Where a set does not say whose labels were seen, its encoder's folder may.
             learnt += part.encoder.labels_seen or labelled_ids(Path(part.encoder.model))
-    leaked = [document.id for document in seen_among(dev, learnt)]
+    leaked = [document.id for document in seen_among(dev, learnt, contents)]
     if leaked:
         warn(
             f"The encoder was fine-tuned on the labels of {len(leaked)} dev videos or documents ({name_some(leaked)}), "
             "which inflates dev scores and misleads the choice of epochs. Hold the same data out of both."
         )
-    return len(leaked)
 
 
 def _layers(settings: Settings, text: FeatureSet) -> tuple[int, ...]:

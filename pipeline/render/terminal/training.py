@@ -33,7 +33,7 @@ def show_model(record: "ModelRecord", folder: Path) -> None:
     messages.result_table(("", "dev F1", "best epoch", "s/epoch"), rows)
     leaked = max((stage.get("leaked_dev", 0) for stage in record.stages), default=0)
     if leaked:
-        messages.result(f"Not held out: the encoder learnt the labels of {leaked} dev documents in fine-tuning.")
+        messages.result(f"Not held out: the encoder saw {leaked} dev documents in fine-tuning.")
     labels = labels_of(record)
     if labels:
         messages.result(f"Relation labels: {', '.join(labels)}.")

@@ -12,11 +12,12 @@ from typing import Any
 from heads.tasks import TASKS
 from storage.cache.identity import EncoderIdentity
 from storage.cache.reader import Cache
+from storage.cache.video_ids import video_contents
 from storage.digests import digest_json
 from storage.document import Document
 from storage.errors import PipelineError, name_some, warn
 from storage.model_folder import ModelRecord, Origin, read_model
-from storage.sameness import seen_among
+from storage.sameness import VIDEO_PREFIX, seen_among
 from workflows.corpus.reading import read
 from workflows.experiments.grid.corpora import Corpora
 from workflows.experiments.grid.held_out import Tests, all_documents, count_test_overlap, split_folds, tests_of
@@ -68,7 +69,9 @@ class Cell:
     def folder(self) -> Path:
         origin = self.plan.origin
         # What a model records of its data is part of it, or a leak would be judged by an older record.
-        seen = [origin.seen, origin.text.encoder.seen, origin.text.encoder.labels_seen]
+        # The digests of videos are left out, so that extracting some retrains no model that reads text alone.
+        of_model = [key for key in origin.seen if not key.startswith(VIDEO_PREFIX)]
+        seen = [of_model, origin.text.encoder.seen, origin.text.encoder.labels_seen]
         return self.out / CELLS / digest_json([origin.digest, origin.preset, *seen])[:16]
 
     @property
@@ -130,9 +133,10 @@ def documents_of(cells: Sequence[Cell]) -> list[Document]:
 
 def _plan_row(row: Row, corpora: Corpora, cache: Cache, out: Path) -> list[Cell]:
     """A cell for each fold, or the only one, with seed 0."""
-    overlap = count_test_overlap(row.choices, corpora)
-    tests = tests_of(row.choices, corpora)
-    folds = split_folds(tests, row.choices.folds) if row.choices.folds else [tests]
+    contents = video_contents(cache.path)
+    overlap = count_test_overlap(row.choices, corpora, contents)
+    tests = tests_of(row.choices, corpora, contents)
+    folds = split_folds(tests, row.choices.folds, contents) if row.choices.folds else [tests]
     plans = [_plan_training(row, fold, corpora, cache) for fold in folds]
 
     whole = {}
@@ -197,11 +201,12 @@ def _evaluation(name: str, documents: Sequence[Document], row: Row, plan: Traini
     origin = plan.origin
     gold = digest_json([[(document.id, document.group) for document in documents], labels_digest(documents)])
     items = [cache.items_digest(documents, features) for features in (origin.text, origin.visual) if features]
+    leaked = seen_among(documents, origin.text.encoder.seen, video_contents(cache.path))
     return Evaluation(
         name=name,
         documents=documents,
         gold_mentions=gold_mentions,
         gold=gold,
         digest=digest_json([gold, items, gold_mentions])[:16],
-        leaked=[document.id for document in seen_among(documents, origin.text.encoder.seen)],
+        leaked=[document.id for document in leaked],
     )

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from storage.document import Document
 from storage.errors import PipelineError, name_some, warn
-from storage.sameness import same_as, without
+from storage.sameness import UNKNOWN_CONTENTS, VideoContents, same_as, without
 from workflows.experiments.grid.corpora import Corpora
 from workflows.experiments.grid.keys import Choices
 from workflows.splits import deal, hold_out, units_of
@@ -20,25 +20,25 @@ def all_documents(tests: Tests) -> list[Document]:
     return [document for documents in tests.values() for document in documents]
 
 
-def tests_of(choices: Choices, corpora: Corpora) -> Tests:
+def tests_of(choices: Choices, corpora: Corpora, contents: VideoContents = UNKNOWN_CONTENTS) -> Tests:
     """All that a row scores, in any fold. Empty for a row that is scored on its dev data."""
     tests: Tests = {name: corpora.documents(paths) for name, paths in choices.test.items()}
     if choices.folds:
-        allowed = without(corpora.documents(choices.train), corpora.documents(choices.exclude))
+        allowed = without(corpora.documents(choices.train), corpora.documents(choices.exclude), contents)
         tests = {CROSS_VALIDATION: list(filter(has_annotation, allowed)), **tests}
     elif choices.test_fraction:
-        tests = _share(tests, choices.test_fraction, choices.test_fold)
+        tests = _share(tests, choices.test_fraction, choices.test_fold, contents)
     optional = {name: corpora.documents([path]) for name, path in choices.optional_test.items()}
     return {**tests, **optional}
 
 
-def _share(tests: Tests, fraction: float, fold: int) -> Tests:
+def _share(tests: Tests, fraction: float, fold: int, contents: VideoContents) -> Tests:
     """It is drawn from all test corpora at once, so that the translations of a recipe are held out together."""
     documents = all_documents(tests)
-    if len(set(units_of(documents))) < 2:
+    if len(set(units_of(documents, contents))) < 2:
         raise PipelineError("One video or document cannot be split. Add more, or leave out `test_fraction`.")
-    _, drawn = hold_out(documents, fraction=fraction, fold=fold, key="test_fold")
-    held = same_as(drawn, among=documents)
+    _, drawn = hold_out(documents, fraction=fraction, fold=fold, key="test_fold", contents=contents)
+    held = same_as(drawn, among=documents, contents=contents)
     share = {}
     for name, corpus in tests.items():
         share[name] = [document for document in corpus if document in held]
@@ -47,11 +47,11 @@ def _share(tests: Tests, fraction: float, fold: int) -> Tests:
     return share
 
 
-def split_folds(tests: Tests, folds: int) -> list[Tests]:
+def split_folds(tests: Tests, folds: int, contents: VideoContents) -> list[Tests]:
     """A document of a test corpus that `train` has too, perhaps translated or copied, is in the same fold of both."""
     corpus_names = [name for name, corpus in tests.items() for _ in corpus]
     documents = all_documents(tests)
-    units = units_of(documents)
+    units = units_of(documents, contents)
     training_units = {unit for name, unit in zip(corpus_names, units, strict=True) if name == CROSS_VALIDATION}
     if len(training_units) < folds:
         raise PipelineError(
@@ -65,15 +65,15 @@ def split_folds(tests: Tests, folds: int) -> list[Tests]:
     return list(by_fold)
 
 
-def count_test_overlap(choices: Choices, corpora: Corpora) -> int:
+def count_test_overlap(choices: Choices, corpora: Corpora, contents: VideoContents = UNKNOWN_CONTENTS) -> int:
     """How many documents of `train`, `dev` and `pretrain` are left out since a test corpus has them too.
 
     What `exclude`, `folds` or `test_fraction` takes out is not counted, since the user asked for that.
     """
     tests = corpora.documents(choices.whole_test_corpora)
     offered = {key: corpora.documents(getattr(choices, key)) for key in ("train", "dev", "pretrain")}
-    scored = same_as(tests, among=all_documents(offered))
-    excluded = same_as(corpora.documents(choices.exclude), among=all_documents(offered))
+    scored = same_as(tests, among=all_documents(offered), contents=contents)
+    excluded = same_as(corpora.documents(choices.exclude), among=all_documents(offered), contents=contents)
 
     overlap: list[str] = []
     for key, documents in offered.items():

@@ -21,8 +21,8 @@ from workflows.experiments.workflow.keys import Workflow
 @pytest.mark.filterwarnings("ignore::storage.errors.PipelineWarning")
 def test_chop_and_change_from_the_corpus_to_table_2_and_again_on_a_copied_cache(run, corpora, tmp_path):
     (tmp_path / "videos").mkdir()
-    for document in [*recipes(4)[1:], recipes(2, seed=1)[0]]:
-        write_video(tmp_path / "videos" / f"{document.video}.mp4", seconds=4)
+    for number, document in enumerate([*recipes(4)[1:], recipes(2, seed=1)[0]]):
+        write_video(tmp_path / "videos" / f"{document.video}.mp4", seconds=4, seed=number)
     out = tmp_path / "out"
     options = {"data": corpora, "out": out, "videos": tmp_path / "videos"}
     options["text_model"] = tiny_text_model(tmp_path / "bert", depth=6)

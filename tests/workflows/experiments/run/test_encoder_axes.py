@@ -63,8 +63,8 @@ def test_layers_of_joined_encoders_and_of_an_earlier_grid(run, project):
 
 
 def test_vision_models_beside_text_alone(run, project):
-    for document in recipes(4):
-        write_video(project / "videos" / f"{document.video}.mp4", seconds=4, rate=2)
+    for number, document in enumerate(recipes(4)):
+        write_video(project / "videos" / f"{document.video}.mp4", seconds=4, rate=2, seed=number)
     for seed, name in enumerate(("vit", "dino")):
         tiny_vision_model(project / name, seed, width=16)
     report = run(

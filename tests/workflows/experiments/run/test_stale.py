@@ -106,8 +106,8 @@ def finished(run, tmp_path_factory):
     for seed, prefix in enumerate(("", "other-")):
         tiny_text_model(folder / f"{prefix}bert", seed)
         tiny_vision_model(folder / f"{prefix}vit", seed, width=16)
-        for document in (*train[1:], *test):
-            write_video(folder / f"{prefix}videos/{document.video}.mp4", seconds=4, rate=2, seed=seed)
+        for number, document in enumerate((*train[1:], *test), 100 * seed):
+            write_video(folder / f"{prefix}videos/{document.video}.mp4", seconds=4, rate=2, seed=number)
     files, _ = attempt(run, write_workflow(folder, FILE), "finetune")
     assert files
     return folder, shutil.copytree(folder, folder.with_name("kept")), files
