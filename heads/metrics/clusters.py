@@ -1,17 +1,18 @@
 """Scores for coreference. Non-referring markables count only in `markables`."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import product
 from statistics import fmean
 from typing import Any, Literal, get_args
 
-from heads.metrics import overlap
 from heads.metrics.alignment import Match, align, mention_keys
 from heads.metrics.catalogue import CLUSTER_METRICS
 from heads.metrics.counts import Counted, Counts, Figures, Mean, Tally, as_json, match, pair_documents
-from heads.metrics.entities import Span, entities, span
-from heads.metrics.plurals import compare_plurals, credit_plurals
+from heads.metrics.entities import Entities, Span, entities, span
+from heads.metrics.matching import Pair, best_matching
+from heads.metrics.overlap import Metric, Overlap, blanc_apart, blanc_together
 from storage.document import Document
 from storage.errors import unknown
 
@@ -19,8 +20,9 @@ BlancRule = Literal["ua", "conll"]
 """When half of BLANC is left out of its mean, on which the two official scorers differ: Universal Anaphora's if
 neither side has such pairs, CoNLL's if the gold side has none."""
 
-_BLANC_HALVES = {"blanc.together": overlap.blanc_together, "blanc.apart": overlap.blanc_apart}
+_BLANC_HALVES = {"blanc.together": blanc_together, "blanc.apart": blanc_apart}
 _CONLL = ("muc", "bcub", "ceafe")
+_FULL_CREDIT = Counts(1, 1, 1, 1)
 
 
 @dataclass(frozen=True, repr=False)
@@ -160,11 +162,11 @@ def _count(
     predicted = entities(answer, singletons=singletons, split_antecedents=split_antecedents, key=predicted_key)
     aligned = align(gold.of, predicted.of, how)
     shared = Counter((gold.of[gold_mention], predicted.of[its_match]) for gold_mention, its_match in aligned.items())
-    plurals = compare_plurals(gold, predicted, shared)
+    plurals = _compare_plurals(gold, predicted, shared)
 
-    def count(metric: overlap.Metric, count_members: overlap.Metric) -> Counts:
-        credit = credit_plurals(plurals, count_members)
-        return metric(overlap.Overlap(gold.sizes, predicted.sizes, shared, credit))
+    def count(metric: Metric, count_members: Metric) -> Counts:
+        credit = _credit_plurals(plurals, count_members)
+        return metric(Overlap(gold.sizes, predicted.sizes, shared, credit))
 
     counts = {
         "mentions": Counts(len(aligned), len(predicted.of), len(aligned), len(gold.of)),
@@ -179,3 +181,54 @@ def _count(
 
 def _markables(document: Document) -> set[Span]:
     return {span(mention) for mention in document.mentions if mention.kind == "phrase"}
+
+
+def _compare_plurals(gold: Entities, predicted: Entities, shared: Mapping[Pair, int]) -> dict[Pair, Overlap]:
+    """The overlap of the members of each gold and each predicted plural, where there is any.
+
+    A split antecedent is a set of clusters, so two can be compared by the very metric that is being computed.
+    """
+    gold_plurals = _plurals_by_member(gold)
+    predicted_plurals = _plurals_by_member(predicted)
+    shared_by_plurals: defaultdict[Pair, dict[Pair, int]] = defaultdict(dict)
+    for (gold_member, predicted_member), mentions in shared.items():
+        for plurals in product(gold_plurals.get(gold_member, ()), predicted_plurals.get(predicted_member, ())):
+            shared_by_plurals[plurals][gold_member, predicted_member] = mentions
+    overlaps = {}
+    for (gold_plural, predicted_plural), within in sorted(shared_by_plurals.items()):
+        gold_sizes = _member_sizes(gold, gold_plural)
+        predicted_sizes = _member_sizes(predicted, predicted_plural)
+        overlaps[gold_plural, predicted_plural] = Overlap(gold_sizes, predicted_sizes, within)
+    return overlaps
+
+
+def _credit_plurals(overlaps: Mapping[Pair, Overlap], metric: Metric) -> dict[Pair, Counts]:
+    """Part credit for split antecedents, as the Universal Anaphora scorer gives it.
+
+    They are paired one to one by the F1 of their members, and each pair counts as that fraction of a shared mention.
+    """
+    # Equal sets are right even for a metric that finds nothing to count in them, as BLANC may in singletons.
+    scores = {pair: _FULL_CREDIT if _is_exact(overlap) else metric(overlap) for pair, overlap in overlaps.items()}
+    weights = {pair: score.f1 for pair, score in scores.items() if score.f1 > 0}
+    return {pair: scores[pair] for pair in best_matching(weights)}
+
+
+def _plurals_by_member(entities: Entities) -> dict[int, list[int]]:
+    plurals = defaultdict(list)
+    for plural, members in entities.members.items():
+        for member in members:
+            plurals[member].append(plural)
+    return plurals
+
+
+def _member_sizes(entities: Entities, plural: int) -> dict[int, int]:
+    return {member: entities.sizes[member] for member in entities.members[plural]}
+
+
+def _is_exact(overlap: Overlap) -> bool:
+    if not len(overlap.gold) == len(overlap.predicted) == len(overlap.shared):
+        return False
+    return all(
+        overlap.gold[gold] == overlap.predicted[predicted] == mentions
+        for (gold, predicted), mentions in overlap.shared.items()
+    )

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from heads.metrics.catalogue import LINK_METRICS, OVERALL, apart_from, listed
 from heads.metrics.counts import Counted, Counts, Figures, Tally, as_json, match, pair_documents
 from heads.metrics.verdicts import End, Labelled, end_at, labelled_links
-from storage.document import KINDS, Document
+from storage.document import KINDS, Document, Kind
 from storage.errors import PipelineError, unknown
 from storage.unlabelled import RELATIONS_ALONE, UNRESOLVED_LINKS
 
@@ -126,6 +126,18 @@ def _count_by_label(gold: set[Labelled], predicted: set[Labelled], labels: Itera
     return {label: Counts(right[label], in_predicted[label], right[label], in_gold[label]) for label in labels}
 
 
+class _RelationRow(NamedTuple):
+    """One verdict of the relation head, as a prediction's `meta` holds it."""
+
+    anaphor_start: int
+    anaphor_end: int
+    anaphor_kind: Kind
+    antecedent_start: int
+    antecedent_end: int
+    antecedent_kind: Kind
+    relation: str
+
+
 def _relations_alone(document: Document) -> set[Labelled]:
     """The relation head's verdicts, which a prediction may carry as rows in its `meta`."""
     malformed = (
@@ -133,18 +145,20 @@ def _relations_alone(document: Document) -> set[Labelled]:
         "anaphor, the same of an antecedent, and a relation. Correct or remove it."
     )
     try:
-        rows = {tuple(row) for row in document.meta.get(RELATIONS_ALONE, ())}
+        rows = {_RelationRow(*row) for row in document.meta.get(RELATIONS_ALONE, ())}
     except TypeError:
         raise PipelineError(malformed) from None
     # A row has no room for parts, so it means the document's own mention with those ends.
-    discontinuous: dict[tuple[Any, ...], End] = {
-        (mention.start, mention.end, mention.kind): end_at(mention) for mention in document.mentions if mention.parts
+    discontinuous = {
+        End(mention.start, mention.end, mention.kind): end_at(mention) for mention in document.mentions if mention.parts
     }
     links = set()
     for row in rows:
-        if len(row) != 7 or row[2] not in KINDS or row[5] not in KINDS or not isinstance(row[6], str):
+        anaphor = End(row.anaphor_start, row.anaphor_end, row.anaphor_kind)
+        antecedent = End(row.antecedent_start, row.antecedent_end, row.antecedent_kind)
+        if anaphor.kind not in KINDS or antecedent.kind not in KINDS or not isinstance(row.relation, str):
             raise PipelineError(malformed)
-        anaphor = discontinuous.get(row[:3]) or End(*row[:3])
-        antecedent = discontinuous.get(row[3:6]) or End(*row[3:6])
-        links.add(Labelled(anaphor, antecedent, row[6]))
+        anaphor = discontinuous.get(anaphor, anaphor)
+        antecedent = discontinuous.get(antecedent, antecedent)
+        links.add(Labelled(anaphor, antecedent, row.relation))
     return links
