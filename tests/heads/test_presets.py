@@ -1,8 +1,12 @@
+import re
+
 import pytest
+from typer.main import get_command
 
 import pipeline.presets
 from heads.presets import PRESETS, find_preset
 from pipeline import PipelineError
+from pipeline.cli import build_app
 
 
 @pytest.mark.parametrize(("typed", "value"), [("7,10", (7, 10)), ("[7, 10]", (7, 10)), (12, (12,)), ("last", "last")])
@@ -33,3 +37,9 @@ def test_each_public_class_is_a_preset_with_the_same_settings_and_task():
     for model_class in classes:
         preset = find_preset(model_class)
         assert (model_class.Settings(), model_class.task) == (preset.defaults, preset.task.name)
+
+
+def test_the_help_of_train_lists_exactly_the_built_in_presets():
+    options = {option.name: option for option in get_command(build_app()).commands["train"].params}
+    listing = options["preset"].help.partition(", or a ")[0].replace(" (the defaults)", "")
+    assert sorted(re.split(", | or ", listing)) == sorted(PRESETS)
