@@ -11,7 +11,7 @@ from heads.layers.feed_forward import Dropout, after_first_layer
 from heads.layers.pair import PairLayer, Pairs, PreparedSpans
 from heads.layers.span import Part, SpanParts
 from heads.layers.visual import FrameConvolution
-from heads.layers.words import WordEncoder
+from heads.layers.words import WordLayer
 from heads.resolver import Inputs
 
 MAX_DISTANCE = 30
@@ -90,7 +90,7 @@ class LinkNetwork(nn.Module):
     def __init__(self, settings: ChopAndChangeSettings, inputs: Inputs) -> None:
         super().__init__()
         self.distance = settings.distance
-        self.words = WordEncoder(inputs.word_width, settings)
+        self.words = WordLayer(inputs.word_width, settings)
         self.parts = SpanParts(("start", "end", "width"), self.words.width)
         self.visual = FrameConvolution(inputs.frame_rows, settings.word_dropout) if inputs.frame_width else None
 

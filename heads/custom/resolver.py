@@ -14,7 +14,7 @@ from heads.batches import FeatureSource, join_indexes
 from heads.custom.head import Batch, Head, Sizes
 from heads.recipe.linking import LinkResolver
 from heads.recipe.settings import LinkSettings
-from heads.recipe.windows import Array, GoldWindow, Window
+from heads.recipe.windows import Array, GoldWindow, StepWindow
 from heads.resolver import Inputs
 from heads.scheme import NO_RELATION
 from heads.spans import Spans
@@ -70,7 +70,7 @@ class HeadResolver(LinkResolver):
         )
         return [stage]
 
-    def link_probabilities(self, windows: Sequence[Window], features: FeatureSource) -> list[Array]:
+    def link_probabilities(self, windows: Sequence[StepWindow], features: FeatureSource) -> list[Array]:
         """One window at a time, so that no head's result can depend on what else is being resolved."""
         probabilities = []
         for window in windows:
@@ -82,7 +82,7 @@ class HeadResolver(LinkResolver):
         return probabilities
 
     @torch.no_grad()
-    def _mixes_documents(self, windows: Sequence[Window], features: FeatureSource) -> bool:
+    def _mixes_documents(self, windows: Sequence[StepWindow], features: FeatureSource) -> bool:
         """Whether the head scores these windows otherwise together than alone."""
         if len(windows) < 2:
             return False
@@ -140,7 +140,7 @@ def _right_columns(gold: Sequence[GoldWindow]) -> Tensor:
     return torch.from_numpy(np.where(classes == NO_RELATION, 0, classes + 1))
 
 
-def _batch_of(windows: Sequence[Window], features: FeatureSource) -> Batch:
+def _batch_of(windows: Sequence[StepWindow], features: FeatureSource) -> Batch:
     """Its tensors are copies, so a head may change them in place."""
     vectors = features([excerpt for window in windows for excerpt in window.excerpts])
     device = vectors.words.device

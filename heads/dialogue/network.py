@@ -13,7 +13,7 @@ from heads.dialogue.table import FORMS, MentionTable, candidate_pairs
 from heads.layers.feed_forward import Dropout, after_first_layer
 from heads.layers.pair import BLOCK_PAIRS, PairLayer, Pairs
 from heads.layers.span import Part, SpanLayer, SpanParts
-from heads.layers.words import WordEncoder
+from heads.layers.words import WordLayer
 from heads.mentions.head import MentionHead, ScoredSpans, referring_log_odds
 from storage.document import Document
 
@@ -78,11 +78,11 @@ class Member(nn.Module):
     def __init__(self, settings: CoreferenceSettings, *, word_width: int) -> None:
         super().__init__()
         self.mentions = MentionHead(word_width, settings, nulls=False, nested=True, non_referring=True)
-        self.own_words = None if settings.joint else WordEncoder(word_width, settings)
+        self.own_words = None if settings.joint else WordLayer(word_width, settings)
         self.ranker = AntecedentRanker(self.words.width, settings)
 
     @property
-    def words(self) -> WordEncoder:
+    def words(self) -> WordLayer:
         """The ranker's word encoder. In a joint model it is the mention head's."""
         return self.mentions.words if self.own_words is None else self.own_words
 
@@ -104,6 +104,6 @@ def rank(members: Sequence[Member], document: Document, features: FeatureSource,
     return Ranking(len(mentions.spans), candidates, scores, member_probabilities)
 
 
-def encode_words(encoder: WordEncoder, document: Document, features: FeatureSource) -> Tensor:
+def encode_words(layer: WordLayer, document: Document, features: FeatureSource) -> Tensor:
     """[words, width] of a whole document, a block at a time."""
-    return torch.cat([encoder(features([block])) for block in excerpts(document, _BLOCK_WORDS)])
+    return torch.cat([layer(features([block])) for block in excerpts(document, _BLOCK_WORDS)])

@@ -22,6 +22,13 @@ _SPEAKER_RELATIONS = 3
 _PERSONS = PRONOUN_FORMS + 1
 """Each class of pronoun, and one for all other mentions."""
 _STRING_MATCHES = 4
+"""Nothing, the head, the core, the whole text."""
+_SHARED_COUNTS = 3
+"""No word, one, more."""
+_GAPS = 5
+"""Inside, and then no word between, one, two, more."""
+_FLAG_PAIRS = 4
+"""The combinations of two truth values."""
 
 
 def _mention_distance(table: MentionTable, i: Tensor, j: Tensor) -> Tensor:
@@ -65,27 +72,34 @@ def _shared_content(table: MentionTable, i: Tensor, j: Tensor) -> Tensor:
     shared = (is_in_second & (first != UNKNOWN)).sum(1)
     is_all_of_first = shared == (first != UNKNOWN).sum(1)
     is_all_of_second = shared == (second != UNKNOWN).sum(1)
-    return _crossed(shared.clamp(max=2), _crossed(is_all_of_first, is_all_of_second, 2), 4)
+    shared_bin = shared.clamp(max=_SHARED_COUNTS - 1)
+    return _crossed(shared_bin, _flag_pair(is_all_of_first, is_all_of_second), _FLAG_PAIRS)
 
 
 def _nesting(table: MentionTable, i: Tensor, j: Tensor) -> Tensor:
     """The anaphor lies inside the antecedent, or the words between the two (none, 1, 2, more)."""
     words_between = table.spans.starts[i] - table.spans.ends[j]
-    return words_between.clamp(-1, 3) + 1
+    return (words_between + 1).clamp(0, _GAPS - 1)  # Inside, the number of words between is negative.
 
 
 def _similarity(table: MentionTable, i: Tensor, j: Tensor) -> Tensor:
     """The cosine of the head words, which holds for words that training never met; apart for pronouns."""
     anaphors, rows = i.unique(return_inverse=True)
     antecedents, columns = j.unique(return_inverse=True)
-    cosines = (table.directions[anaphors] @ table.directions[antecedents].T)[rows, columns]
+    all_cosines = table.directions[anaphors] @ table.directions[antecedents].T  # [anaphors, antecedents]
+    cosine_bin = torch.bucketize(all_cosines[rows, columns], _COSINE_BOUNDS)
     is_pronoun = table.forms < PRONOUN_FORMS
-    return _crossed(torch.bucketize(cosines, _COSINE_BOUNDS), _crossed(is_pronoun[i], is_pronoun[j], 2), 4)
+    return _crossed(cosine_bin, _flag_pair(is_pronoun[i], is_pronoun[j]), _FLAG_PAIRS)
 
 
 def _crossed(first: Tensor, second: Tensor, second_bins: int) -> Tensor:
     """A bin for each combination of two features."""
     return first.long() * second_bins + second.long()
+
+
+def _flag_pair(first: Tensor, second: Tensor) -> Tensor:
+    """One of `_FLAG_PAIRS` bins for two truth values."""
+    return _crossed(first, second, second_bins=2)
 
 
 class _Column(NamedTuple):
@@ -97,9 +111,12 @@ _COLUMNS: dict[PairFeature, list[_Column]] = {
     "distance": [_Column(_DISTANCES, _mention_distance), _Column(_DISTANCES, _sentence_distance)],
     "speaker": [_Column(_SPEAKER_RELATIONS, _speaker_relation), _Column(_DISTANCES, _turn_distance)],
     "pronouns": [_Column(_PERSONS * _PERSONS * _SPEAKER_RELATIONS, _persons_by_speaker)],
-    "strings": [_Column(len(FORMS) * _STRING_MATCHES, _string_match), _Column(3 * 4, _shared_content)],
-    "nesting": [_Column(5, _nesting)],
-    "similarity": [_Column(_COSINES * 4, _similarity)],
+    "strings": [
+        _Column(len(FORMS) * _STRING_MATCHES, _string_match),
+        _Column(_SHARED_COUNTS * _FLAG_PAIRS, _shared_content),
+    ],
+    "nesting": [_Column(_GAPS, _nesting)],
+    "similarity": [_Column(_COSINES * _FLAG_PAIRS, _similarity)],
 }
 
 

@@ -95,9 +95,8 @@ class MentionTable:
         """`spans` and the rows of `vectors` count from the excerpt's first word."""
         words = excerpt.words
         surfaces = [surface_of(words[start:end]) for start, end, _ in spans.as_keys()]
-        padding = (None,) * _CONTENT_WORDS
-        content = [word for surface in surfaces for word in (*surface.content, *padding)[:_CONTENT_WORDS]]
-        head_words = spans.starts + torch.tensor([surface.head_offset for surface in surfaces], dtype=torch.long)
+        head_offsets = torch.tensor([surface.head_offset for surface in surfaces], dtype=torch.long)
+        head_words = spans.starts + head_offsets
 
         sentences = torch.bucketize(spans.starts, excerpt.lengths.cumsum(0), right=True)
         speaker_of_sentence = _numbered(sentence.speaker for sentence in excerpt.sentences)
@@ -111,12 +110,23 @@ class MentionTable:
             sentences=sentences,
             turns=turn_of_sentence[sentences],
             speakers=speaker_of_sentence[sentences],
-            content=_numbered(content).reshape(-1, _CONTENT_WORDS),
+            content=_content_table(surfaces),
             directions=functional.normalize(rows_of(vectors, head_words).float(), dim=1).cpu(),
         )
 
 
+def _content_table(surfaces: Sequence[Surface]) -> Tensor:
+    """[spans, 6]: the numbers of each one's first content words, padded with `UNKNOWN`."""
+    cells: list[str | None] = []
+    for surface in surfaces:
+        first_words = surface.content[:_CONTENT_WORDS]
+        padding = [None] * (_CONTENT_WORDS - len(first_words))
+        cells += [*first_words, *padding]
+    return _numbered(cells).reshape(-1, _CONTENT_WORDS)
+
+
 def _numbered(values: Iterable[Hashable]) -> Tensor:
+    """Equal values get the same number, from 1 as they first appear. None gets `UNKNOWN`."""
     numbers: dict[Hashable, int] = {None: UNKNOWN}
     return torch.tensor([numbers.setdefault(value, len(numbers)) for value in values], dtype=torch.long)
 

@@ -11,7 +11,7 @@ from heads.layers.products import narrowed, product
 from heads.settings import SpanSettings
 
 
-class WordEncoder(nn.Module):
+class WordLayer(nn.Module):
     """Dropout, then optionally a projection and residual convolutions that stop at sentence ends.
 
     With neither, the vectors stay constants, and no gradient is computed for them. With several `mixed_layers`, the

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from heads.batches import Excerpt, FeatureSource, batches, excerpts, offsets_of
 from heads.layers.feed_forward import after_first_layer
 from heads.layers.span import SpanLayer, SpanParts
-from heads.layers.words import WordEncoder
+from heads.layers.words import WordLayer
 from heads.settings import SpanSettings
 from heads.spans import Spans, all_spans, select
 from heads.threads import side_by_side
@@ -57,7 +57,7 @@ class MentionHead(nn.Module):
         self.nested = nested
         self.non_referring = non_referring
         self.max_width = settings.max_width
-        self.words = WordEncoder(input_width, settings)
+        self.words = WordLayer(input_width, settings)
         self.parts = SpanParts(settings.mention_parts, self.words.width)
         self.first = SpanLayer(self.parts.widths, settings.hidden)
         self.rest = after_first_layer(

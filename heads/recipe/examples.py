@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from heads.batches import join_indexes
 from heads.recipe.matches import Matches
-from heads.recipe.network import Choices, Layout, pair_numbers
+from heads.recipe.network import LinkChoices, WindowLayout, pair_numbers
 from heads.recipe.rounds import Round, run_rounds
 from heads.recipe.state_features import count_state_features
 from heads.recipe.windows import Array
@@ -25,8 +25,8 @@ class Example:
     The `scores` that its methods take are the link head's outputs for `choices`: [choices, 1 + classes].
     """
 
-    layout: Layout
-    choices: Choices
+    layout: WindowLayout
+    choices: LinkChoices
     sizes: Tensor
     """[rounds]: the number of choices in each."""
     answers: Tensor
@@ -37,13 +37,14 @@ class Example:
     @classmethod
     def join(cls, examples: Sequence["Example"]) -> "Example":
         layouts = [example.layout for example in examples]
-        choices = [example.choices for example in examples]
+        pair_counts = [layout.pair_count for layout in layouts]
+        node_counts = [len(layout.spans) for layout in layouts]
         return cls(
-            layout=Layout.join(layouts),
-            choices=Choices(
-                pairs=join_indexes([own.pairs for own in choices], [layout.pair_count for layout in layouts]),
-                lasts=join_indexes([own.lasts for own in choices], [len(layout.spans) for layout in layouts]),
-                features=torch.cat([own.features for own in choices]),
+            layout=WindowLayout.join(layouts),
+            choices=LinkChoices(
+                pairs=join_indexes([example.choices.pairs for example in examples], pair_counts),
+                lasts=join_indexes([example.choices.lasts for example in examples], node_counts),
+                features=torch.cat([example.choices.features for example in examples]),
             ),
             sizes=torch.cat([example.sizes for example in examples]),
             answers=torch.cat([example.answers for example in examples]),
@@ -123,17 +124,17 @@ def gold_examples(matches: Sequence[Matches], classes: Sequence[Array], groups: 
     numbers = [pair_numbers(match.window) for match in matches]
     rounds: list[list[_GoldRound]] = [[] for _ in matches]
 
-    def follow_gold(round: Round) -> Array:
+    def follow_gold(this_round: Round) -> Array:
         picks = []
-        for row, window in enumerate(round.choosers.windows):
-            columns = np.flatnonzero(round.allowed[row])
-            relations = classes[window][round.anaphor, columns]
+        for row, window in enumerate(this_round.choosers.windows):
+            columns = np.flatnonzero(this_round.allowed[row])
+            relations = classes[window][this_round.anaphor, columns]
             linked = np.flatnonzero(relations != NO_RELATION)
             answer = int(linked[-1]) if len(linked) else len(columns) - 1  # The latest antecedent left, or none.
             gold_round = _GoldRound(
-                pairs=numbers[window][round.anaphor, columns],
-                last=round.choosers.last[row],
-                features=round.features[:, row, columns],
+                pairs=numbers[window][this_round.anaphor, columns],
+                last=this_round.choosers.last[row],
+                features=this_round.features[:, row, columns],
                 answer=answer,
                 relation=relations[answer],
             )
@@ -142,22 +143,23 @@ def gold_examples(matches: Sequence[Matches], classes: Sequence[Array], groups: 
         return np.array(picks)
 
     run_rounds(matches, 1, groups, follow_gold)
-    return [_example(match, own, groups) for match, own in zip(matches, rounds, strict=True)]
+    return [_example(match, its_rounds, groups) for match, its_rounds in zip(matches, rounds, strict=True)]
 
 
 def _example(matches: Matches, rounds: Sequence[_GoldRound], groups: Collection[str]) -> Example:
-    sizes = torch.tensor([len(round.pairs) for round in rounds], dtype=torch.long)
+    sizes = torch.tensor([len(gold_round.pairs) for gold_round in rounds], dtype=torch.long)
     pairs = np.zeros(int(sizes.sum()), dtype=np.int64)
     features = np.zeros((len(pairs), count_state_features(groups)), dtype=np.float32)
-    for round, start in zip(rounds, run_starts(sizes).tolist(), strict=True):
-        rows = slice(start, start + len(round.pairs))
-        pairs[rows] = round.pairs
-        features[rows, : len(round.features)] = round.features.T
-    lasts = torch.tensor([round.last for round in rounds], dtype=torch.long).repeat_interleave(sizes)
+    for gold_round, start in zip(rounds, run_starts(sizes).tolist(), strict=True):
+        rows = slice(start, start + len(gold_round.pairs))
+        pairs[rows] = gold_round.pairs
+        features[rows, : len(gold_round.features)] = gold_round.features.T
+    last_of_round = torch.tensor([gold_round.last for gold_round in rounds], dtype=torch.long)
+    lasts = last_of_round.repeat_interleave(sizes)  # [choices]
     return Example(
-        layout=Layout.of(matches, groups),
-        choices=Choices(torch.from_numpy(pairs), lasts, torch.from_numpy(features)),
+        layout=WindowLayout.of(matches, groups),
+        choices=LinkChoices(torch.from_numpy(pairs), lasts, torch.from_numpy(features)),
         sizes=sizes,
-        answers=torch.tensor([round.answer for round in rounds], dtype=torch.long),
-        relations=torch.tensor([round.relation for round in rounds], dtype=torch.long),
+        answers=torch.tensor([gold_round.answer for gold_round in rounds], dtype=torch.long),
+        relations=torch.tensor([gold_round.relation for gold_round in rounds], dtype=torch.long),
     )

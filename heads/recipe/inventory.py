@@ -23,9 +23,11 @@ _BLOCK_BITS = 64
 
 def as_sets(is_member: Array) -> Array:
     """[..., nodes] of truth values to [blocks, ...] of sets."""
-    padding = [(0, 0)] * (is_member.ndim - 1) + [(0, -is_member.shape[-1] % _BLOCK_BITS)]
-    packed = np.packbits(np.pad(is_member, padding), axis=-1, bitorder="little")
-    return np.ascontiguousarray(np.moveaxis(packed.view("<u8"), -1, 0))
+    padding = [(0, 0)] * is_member.ndim
+    padding[-1] = (0, -is_member.shape[-1] % _BLOCK_BITS)  # Up to a whole number of blocks.
+    as_bytes = np.packbits(np.pad(is_member, padding), axis=-1, bitorder="little")
+    blocks = as_bytes.view("<u8")  # [..., blocks]
+    return np.ascontiguousarray(np.moveaxis(blocks, -1, 0))
 
 
 def meet(first: Array, second: Array) -> Array:
@@ -44,6 +46,12 @@ def size(sets: Array) -> Array:
 def only_if(condition: Array, sets: Array) -> Array:
     """The sets where the condition holds, and empty sets elsewhere."""
     return np.where(condition, sets, np.uint64(0))
+
+
+def _union_over_nodes(sets: Array) -> Array:
+    """[blocks, ..., nodes] to [blocks, ..., 1]."""
+    union: Array = np.bitwise_or.reduce(sets, axis=-1, keepdims=True)
+    return union
 
 
 @dataclass
@@ -91,7 +99,7 @@ class Inventory:
         self.samples = samples
         self.node_count = max(map(len, windows))
 
-        # As in `Window` and `Matches`: [windows, nodes] or [windows, nodes, nodes].
+        # As in `StepWindow` and `Matches`: [windows, nodes] or [windows, nodes, nodes].
         self.kinds = self._padded([window.kinds for window in windows], fill=NO_NODE)
         self.step_numbers = self._padded([window.step_numbers for window in windows])
         self.first_nodes = self._padded([window.first_nodes for window in windows])
@@ -122,12 +130,14 @@ class Inventory:
         # The state.
         shape = (math.ceil(self.node_count / _BLOCK_BITS), len(windows), samples)
         self.sets = NodeSets.empty((*shape, 1))
-        self.sets.held_before[...] = self.itself[:, 0, None, None, None]  # Until a step ends, the first node stands in.
-        self.holds = np.broadcast_to(self.itself[:, None, None], (*shape, self.node_count)).copy()
+        self.sets.held_before[...] = self._set_of(0)  # Until a step ends, the first node stands in.
+        only_itself = self.itself[:, None, None]  # [blocks, 1, 1, nodes]
+        self.holds = np.broadcast_to(only_itself, (*shape, self.node_count)).copy()
         """[blocks, windows, samples, nodes]: the node and all that went into it."""
         self.names = self.holds.copy()
         """[blocks, windows, samples, nodes]: the node and the earlier mentions of the same thing."""
-        self.likeness = np.repeat(np.where(earlier, self.head_cosine, 0).clip(0)[:, None], samples, axis=1)
+        own_likeness = np.where(earlier, self.head_cosine, 0).clip(min=0)  # [windows, later nodes, nodes]
+        self.likeness = np.repeat(own_likeness[:, None], samples, axis=1)
         """[windows, samples, later nodes, nodes]: the best cosine between a later node's head and a node's names."""
 
     def link(self, anaphor: int, windows: Array, antecedents: Array, contents: Array, last: Array) -> None:
@@ -137,8 +147,8 @@ class Inventory:
         [windows, samples]: one of the antecedents, if there are any.
         """
         sets = self.sets
-        itself = self.itself[:, anaphor, None, None, None]
-        count = size(antecedents)
+        itself = self._set_of(anaphor)
+        count = size(antecedents)  # [windows, samples, 1]
         has_step = meet(antecedents, self.steps[:, windows])
         is_same_thing = (count == 1) & ~has_step
         sets.from_entity[:, windows] |= only_if(is_same_thing, itself)
@@ -156,22 +166,29 @@ class Inventory:
     def close_step(self, step: int, windows: Array) -> None:
         """A step holds all that its mentions do, and continues each node of an earlier step that had any of it."""
         sets = self.sets
-        itself = self.itself[:, step, None, None, None]
-        first_nodes = self.first_nodes[windows, step]
-        held = sets.held_in_step[:, windows] | itself
+        itself = self._set_of(step)
+        first_nodes = self.first_nodes[windows, step]  # [windows]
+        held = sets.held_in_step[:, windows] | itself  # [blocks, windows, samples, 1]
         sets.held_before[:, windows] = held
         self.holds[:, windows, :, step : step + 1] = held
 
-        first_mention = self.itself[:, first_nodes, None, None]
+        first_mention = self.itself[:, first_nodes, None, None]  # [blocks, windows, 1, 1]
         for origin in (sets.from_entity, sets.from_step, sets.from_several):
-            origin[:, windows] |= only_if(meet(origin[:, windows], first_mention), itself)
+            first_is_in = meet(origin[:, windows], first_mention)  # [windows, samples, 1]
+            origin[:, windows] |= only_if(first_is_in, itself)
 
         had_some = meet(self.holds[:, windows, :, :step], held)  # [windows, samples, nodes before the step]
-        touched = np.bitwise_or.reduce(only_if(had_some, self.itself[:, None, None, :step]), axis=-1, keepdims=True)
-        sets.continued[:, windows] |= touched & self.before[:, first_nodes, None, None]
+        single_nodes = self.itself[:, None, None, :step]  # [blocks, 1, 1, nodes before the step]
+        touched = _union_over_nodes(only_if(had_some, single_nodes))  # [blocks, windows, samples, 1]
+        of_earlier_steps = self.before[:, first_nodes, None, None]  # [blocks, windows, 1, 1]
+        sets.continued[:, windows] |= touched & of_earlier_steps
 
         sets.used_in_step[:, windows] = 0
         sets.held_in_step[:, windows] = 0
+
+    def _set_of(self, node: int) -> Array:
+        """[blocks, 1, 1, 1]: the set of this one node, which broadcasts over all windows and samples."""
+        return self.itself[:, node].reshape(-1, 1, 1, 1)
 
     def _pass_on_names(self, anaphor: int, windows: Array, samples: Array, antecedents: Array) -> None:
         """The three arrays list the samples in which the anaphor is the same thing as its one antecedent."""

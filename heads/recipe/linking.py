@@ -15,7 +15,7 @@ from heads.links import FoundLink, FoundMentions, with_links
 from heads.mentions.head import MentionHead, scan
 from heads.mentions.training import mention_stages
 from heads.recipe.settings import LinkSettings
-from heads.recipe.windows import Array, GoldWindow, Window, windows, windows_to_resolve, with_gold
+from heads.recipe.windows import Array, GoldWindow, StepWindow, windows, windows_to_resolve, with_gold
 from heads.resolver import Given, Inputs, Resolver
 from heads.scheme import NO_RELATION, GoldLinks, gold_links, key_of, unfindable, unlinkable
 from heads.threads import side_by_side
@@ -57,7 +57,7 @@ class LinkResolver(Resolver):
         """The link heads learn from gold mentions, so they train side by side with the mention heads."""
 
     @abstractmethod
-    def link_probabilities(self, windows: Sequence[Window], features: FeatureSource) -> list[Array]:
+    def link_probabilities(self, windows: Sequence[StepWindow], features: FeatureSource) -> list[Array]:
         """For each window, [its candidate pairs row by row, classes]: the probability of a link of each class."""
 
     def stages(
@@ -152,7 +152,9 @@ class LinkResolver(Resolver):
             links[owner] += self._own_links(window, by_class, mentions[owner], at_least)
         return links
 
-    def _own_links(self, window: Window, by_class: Array, mentions: FoundMentions, at_least: float) -> list[FoundLink]:
+    def _own_links(
+        self, window: StepWindow, by_class: Array, mentions: FoundMentions, at_least: float
+    ) -> list[FoundLink]:
         """`by_class` is [pairs, classes]."""
         of_any_class = by_class.sum(1)
         of_wrong_class = of_any_class - by_class.max(1)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from heads.recipe.windows import Array, Window, is_content_word, stem
+from heads.recipe.windows import Array, StepWindow, is_content_word, stem
 from heads.spans import NULL, PHRASE, STEP
 
 
@@ -17,7 +17,7 @@ class Matches:
     The head of a phrase is its last content word. A null has no words, and a step has all of its own.
     """
 
-    def __init__(self, window: Window, vectors: Tensor) -> None:
+    def __init__(self, window: StepWindow, vectors: Tensor) -> None:
         self.window = window
         self.starts = window.spans.starts.numpy()
         self.ends = window.spans.ends.numpy()

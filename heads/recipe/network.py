@@ -14,12 +14,12 @@ from heads.layers.feed_forward import Dropout, after_first_layer
 from heads.layers.pair import PairLayer, Pairs
 from heads.layers.span import Part, SpanLayer, SpanParts, rows_of, split_weights
 from heads.layers.visual import FrameConvolution
-from heads.layers.words import WordEncoder
+from heads.layers.words import WordLayer
 from heads.recipe.matches import Matches
 from heads.recipe.pair_features import NODE_FEATURE_COUNT, count_pair_features, node_features, pair_features
 from heads.recipe.settings import RecipeSettings
 from heads.recipe.state_features import count_state_features
-from heads.recipe.windows import Array, Window
+from heads.recipe.windows import Array, StepWindow
 from heads.resolver import Inputs
 from heads.spans import STEP, Spans, ragged_range, run_starts
 
@@ -29,19 +29,19 @@ _SPAN_SCALE = 0.7
 _LSTM_LENGTH_STEP = 8
 
 
-def scored_pairs(window: Window) -> Array:
+def scored_pairs(window: StepWindow) -> Array:
     """[nodes, nodes]: each mention with its candidates, and with itself for choosing none."""
     return np.asarray(window.candidates | np.diag(window.kinds != STEP))
 
 
-def pair_numbers(window: Window) -> Array:
+def pair_numbers(window: StepWindow) -> Array:
     """[nodes, nodes]: the place of each scored pair in the window's layout."""
     numbers: Array = scored_pairs(window).cumsum() - 1
     return numbers.reshape(len(window), len(window))
 
 
 @dataclass(frozen=True)
-class Layout:
+class WindowLayout:
     """The nodes and pairs of one or more windows as tensors, with the features that no decision changes."""
 
     lengths: Tensor
@@ -60,7 +60,7 @@ class Layout:
     """[pairs, features]."""
 
     @classmethod
-    def of(cls, matches: Matches, groups: Collection[str]) -> "Layout":
+    def of(cls, matches: Matches, groups: Collection[str]) -> "WindowLayout":
         window = matches.window
         is_scored = scored_pairs(window)
         return cls(
@@ -74,7 +74,7 @@ class Layout:
         )
 
     @classmethod
-    def join(cls, layouts: Sequence["Layout"]) -> "Layout":
+    def join(cls, layouts: Sequence["WindowLayout"]) -> "WindowLayout":
         word_counts = [int(layout.lengths.sum()) for layout in layouts]
         step_counts = [len(layout.lengths) for layout in layouts]
         node_counts = [len(layout.spans) for layout in layouts]
@@ -94,7 +94,7 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Choices:
+class LinkChoices:
     """Rows to score. One pair can be several choices, in different rounds and after different earlier links."""
 
     pairs: Tensor
@@ -104,14 +104,14 @@ class Choices:
     features: Tensor
     """[choices, state features]. Features at the end that are all 0 may be left off."""
 
-    def __getitem__(self, rows: Tensor) -> "Choices":
-        return Choices(rows_of(self.pairs, rows), rows_of(self.lasts, rows), rows_of(self.features, rows))
+    def __getitem__(self, rows: Tensor) -> "LinkChoices":
+        return LinkChoices(rows_of(self.pairs, rows), rows_of(self.lasts, rows), rows_of(self.features, rows))
 
-    def split(self, size: int) -> list["Choices"]:
+    def split(self, size: int) -> list["LinkChoices"]:
         """In blocks of at most this size."""
         if len(self) <= size:
             return [self]
-        return list(map(Choices, self.pairs.split(size), self.lasts.split(size), self.features.split(size)))
+        return list(map(LinkChoices, self.pairs.split(size), self.lasts.split(size), self.features.split(size)))
 
     def __len__(self) -> int:
         return len(self.pairs)
@@ -146,7 +146,7 @@ class LinkHead(nn.Module):
 
         # A convolution over the words helps to find mentions, and only adds noise here.
         without_context = settings.model_copy(update={"context_layers": 0})
-        self.words = WordEncoder(inputs.word_width, without_context, mixed_layers=inputs.layer_count)
+        self.words = WordLayer(inputs.word_width, without_context, mixed_layers=inputs.layer_count)
         self.parts = SpanParts(("start", "end", "mean"), self.words.width)
         self.span = SpanLayer([*self.parts.widths, self.words.width, self.words.width, NODE_FEATURE_COUNT], width)
         self.activation = NormalisedGelu() if settings.span_activation == "gelu" else nn.Tanh()
@@ -165,7 +165,7 @@ class LinkHead(nn.Module):
         skip = torch.zeros(2 * self.output_count, inputs.word_width)
         self.skip = nn.Parameter(skip) if settings.skip_connection else None
 
-    def encode(self, vectors: Vectors, layout: Layout) -> Encoded:
+    def encode(self, vectors: Vectors, layout: WindowLayout) -> Encoded:
         nodes = self.node_vectors(vectors, layout)
         factors = [Part.of(nodes)]
         if self.visual is not None:
@@ -176,7 +176,7 @@ class LinkHead(nn.Module):
         pair_terms = torch.addmm(pair_terms, layout.pair_features.to(pair_terms), self.pair_weights)
         return Encoded(pair_terms, self.last(nodes), self._skipped(vectors.words, layout))
 
-    def node_vectors(self, vectors: Vectors, layout: Layout) -> Tensor:
+    def node_vectors(self, vectors: Vectors, layout: WindowLayout) -> Tensor:
         """g: [nodes, span_width]."""
         words = self.words(vectors)
         verbs, words_before = _verbs_and_words_before(layout)
@@ -187,14 +187,14 @@ class LinkHead(nn.Module):
             nodes = nodes + self.dropout(self.recurrent(nodes, layout.node_counts))
         return nodes
 
-    def forward(self, encoded: Encoded, choices: Choices) -> Tensor:
+    def forward(self, encoded: Encoded, choices: LinkChoices) -> Tensor:
         """[choices, 1 + classes]: the score of each, then the logits of its relation."""
         hidden = rows_of(encoded.pairs, choices.pairs).add_(rows_of(encoded.lasts, choices.lasts))  # [choices, hidden]
         hidden.addmm_(choices.features.to(hidden), self.state_weights[: choices.features.shape[1]])
         outputs: Tensor = self.rest(hidden)
         return outputs + rows_of(encoded.outputs, choices.pairs)
 
-    def _skipped(self, words: Tensor, layout: Layout) -> Tensor:
+    def _skipped(self, words: Tensor, layout: WindowLayout) -> Tensor:
         """[pairs, 1 + classes], straight from the candidate's verb and the word before it.
 
         What was done to a candidate decides its relation, and little of that survives dropout and the narrow layers.
@@ -215,7 +215,7 @@ def _feature_weights(feature_count: int, hidden: int) -> nn.Parameter:
     return weights
 
 
-def _verbs_and_words_before(layout: Layout) -> tuple[Tensor, Tensor]:
+def _verbs_and_words_before(layout: WindowLayout) -> tuple[Tensor, Tensor]:
     """Two word indexes for each node. A node that begins its step has the verb for both."""
     verbs = run_starts(layout.lengths)[layout.steps]
     return verbs, torch.maximum(layout.spans.starts - 1, verbs)

@@ -14,7 +14,7 @@ from heads.recipe.matches import Matches
 from heads.recipe.network import LinkHead
 from heads.recipe.sampling import sample_links
 from heads.recipe.settings import RecipeSettings
-from heads.recipe.windows import Array, GoldWindow, Window
+from heads.recipe.windows import Array, GoldWindow, StepWindow
 from heads.resolver import Inputs
 from heads.threads import side_by_side
 from heads.trainer import Stage, numbered
@@ -64,7 +64,7 @@ class Recipe(LinkResolver):
             [self._link_stage(head, train_windows, train_examples, dev_batches, features) for head in self.link_heads]
         )
 
-    def link_probabilities(self, windows: Sequence[Window], features: FeatureSource) -> list[Array]:
+    def link_probabilities(self, windows: Sequence[StepWindow], features: FeatureSource) -> list[Array]:
         def sample(batch: Sequence[int], matches: Sequence[Matches], vectors: Vectors) -> list[Array]:
             return sample_links(self.link_heads, matches, vectors, self.settings.readings, self.settings.beam)
 
@@ -73,7 +73,7 @@ class Recipe(LinkResolver):
     def _link_stage(
         self,
         head: LinkHead,
-        windows: Sequence[Window],
+        windows: Sequence[StepWindow],
         examples: Sequence[Example],
         dev_batches: Sequence[tuple[list[Excerpt], Example]],
         features: FeatureSource,
@@ -107,7 +107,7 @@ class Recipe(LinkResolver):
 
     def _in_batches(
         self,
-        windows: Sequence[Window],
+        windows: Sequence[StepWindow],
         features: FeatureSource,
         work: Callable[[Sequence[int], Sequence[Matches], Vectors], list[Result]],
     ) -> list[Result]:
@@ -128,7 +128,7 @@ class Recipe(LinkResolver):
         return [results[index] for index in range(len(windows))]
 
 
-def _batches_of_like_size(windows: Sequence[Window], samples: int) -> list[list[int]]:
+def _batches_of_like_size(windows: Sequence[StepWindow], samples: int) -> list[list[int]]:
     """Indexes of the windows. Each batch is padded to its largest."""
     largest_first = sorted(range(len(windows)), key=lambda index: -len(windows[index]))
     grouped = []

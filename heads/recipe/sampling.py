@@ -12,8 +12,9 @@ from torch import Tensor
 from heads.batches import Vectors, offsets_of
 from heads.layers.span import rows_of
 from heads.recipe.matches import Matches
-from heads.recipe.network import Choices, Layout, LinkHead, pair_numbers
+from heads.recipe.network import LinkChoices, LinkHead, WindowLayout, pair_numbers
 from heads.recipe.rounds import Round, run_rounds
+from heads.recipe.state_features import Choosers
 from heads.recipe.windows import Array
 from heads.trainer import require_finite
 
@@ -43,7 +44,7 @@ class _Options:
 
     cells: Array
     """[cells]: indexes into the flattened [rows, columns]."""
-    distinct: Choices
+    distinct: LinkChoices
     copies: Array
     """[cells]: which of the `distinct` choices each is."""
 
@@ -73,8 +74,8 @@ class _Sampler:
         self._samples = samples
         self._beam = beam
         self._windows = [match.window for match in matches]
-        layouts = [Layout.of(match, heads[0].groups) for match in matches]
-        layout = Layout.join(layouts)
+        layouts = [WindowLayout.of(match, heads[0].groups) for match in matches]
+        layout = WindowLayout.join(layouts)
         self._encoded = [head.encode(vectors, layout) for head in heads]
         self._block_choices = _CPU_BLOCK_CHOICES if vectors.words.is_cpu else _GPU_BLOCK_CHOICES
 
@@ -83,73 +84,84 @@ class _Sampler:
         self._first_nodes = np.array(offsets_of(layout.node_counts))
         widest = max(layout.node_counts)
         self._pair_numbers = np.zeros((len(matches), widest, widest), dtype=np.int64)
-        for index, first_pair in enumerate(offsets_of(own.pair_count for own in layouts)):
+        for index, first_pair in enumerate(offsets_of(part.pair_count for part in layouts)):
             window = self._windows[index]
             self._pair_numbers[index, : len(window), : len(window)] = first_pair + pair_numbers(window)
 
         self._totals = torch.zeros(len(self._windows[0].scheme.classes), layout.pair_count)  # [classes, pairs]
         self._rounds_drawn = np.zeros(len(matches), dtype=np.int64)
 
-    def draw(self, round: Round) -> Array:
+    def draw(self, this_round: Round) -> Array:
         """A column for each row."""
-        options = self._options(round)
+        options = self._options(this_round)
         outputs = self._outputs(0, options.distinct)  # [distinct choices, 1 + classes]
         if self._beam and len(self._heads) > 1:
-            table = options.table(_finite(outputs[:, 0].cpu()), round.allowed.shape)
-            is_likely = table >= table.max(1, keepdims=True) + math.log(self._beam)
+            first_scores = options.table(_finite(outputs[:, 0].cpu()), this_round.allowed.shape)  # [rows, columns]
+            is_likely = first_scores >= first_scores.max(1, keepdims=True) + math.log(self._beam)
             options, still_used = options.only(is_likely.ravel()[options.cells])
             outputs = rows_of(outputs, still_used)
         for head in range(1, len(self._heads)):
             outputs += self._outputs(head, options.distinct)
         scores = _finite(outputs.T.contiguous().cpu()) / len(self._heads)  # [1 + classes, distinct choices]
-        probabilities = torch.from_numpy(options.table(scores[0], round.allowed.shape)).softmax(1).numpy()
+        score_table = options.table(scores[0], this_round.allowed.shape)  # [rows, columns]
+        probabilities = torch.from_numpy(score_table).softmax(1).numpy()
 
-        summed_over_samples = np.bincount(options.copies, weights=probabilities.ravel()[options.cells])
-        by_class = scores[1:].softmax(0) * torch.from_numpy(summed_over_samples).float()
+        of_cells = probabilities.ravel()[options.cells]
+        summed_over_samples = np.bincount(options.copies, weights=of_cells)  # [distinct choices]
+        by_class = scores[1:].softmax(0) * torch.from_numpy(summed_over_samples).float()  # [classes, distinct choices]
         self._totals.index_add_(1, options.distinct.pairs, by_class)
 
-        points = self._next_random_numbers(round)  # [rows]
+        # Each row takes the column in which its cumulative probability passes its random point.
+        points = self._next_random_numbers(this_round.choosers)  # [rows]
         picks: Array = np.count_nonzero(probabilities.cumsum(1) <= points[:, None], axis=1)
         return picks
 
     def link_probabilities(self) -> list[Array]:
         shares = self._totals.numpy().T / self._samples  # [pairs, classes]
-        return [
-            shares[numbers[: len(window), : len(window)][window.candidates]]
-            for window, numbers in zip(self._windows, self._pair_numbers, strict=True)
-        ]
+        by_window = []
+        for window, padded_numbers in zip(self._windows, self._pair_numbers, strict=True):
+            numbers = padded_numbers[: len(window), : len(window)]
+            by_window.append(shares[numbers[window.candidates]])
+        return by_window
 
-    def _options(self, round: Round) -> _Options:
-        windows = round.choosers.windows
-        column_count = round.anaphor + 1
-        cells = np.flatnonzero(round.allowed)
-        pairs = self._pair_numbers[windows, round.anaphor, :column_count].ravel()[cells]
-        lasts = (self._first_nodes[windows] + round.choosers.last)[cells // column_count]
-        features = round.features.reshape(len(round.features), round.allowed.size)  # [features, rows × columns]
+    def _options(self, this_round: Round) -> _Options:
+        windows = this_round.choosers.windows  # [rows]
+        column_count = this_round.anaphor + 1
+        pair_table = self._pair_numbers[windows, this_round.anaphor, :column_count]  # [rows, columns]
+        last_of_row = self._first_nodes[windows] + this_round.choosers.last  # [rows]
+        features = this_round.features.reshape(len(this_round.features), pair_table.size)  # [features, rows × columns]
 
-        hashes = _hash_columns(features, cells) + (pairs * self._node_count + lasts) * _HASH_MULTIPLIER
-        distinct_hashes, copies = np.unique(hashes, return_inverse=True)
-        one_of_each = np.empty(len(distinct_hashes), dtype=np.int64)
-        one_of_each[copies] = np.arange(len(cells))
-        distinct = Choices(
+        # From here on, [cells]. Cells with the same pair, last antecedent and features are the same choice.
+        cells = np.flatnonzero(this_round.allowed)
+        pairs = pair_table.ravel()[cells]
+        lasts = last_of_row[cells // column_count]
+        pair_and_last = pairs * self._node_count + lasts
+        hashes = _hash_columns(features, cells) + _hash_numbers(pair_and_last)
+
+        one_of_each, copies = _group_equal(hashes)
+        distinct = LinkChoices(
             pairs=torch.from_numpy(pairs[one_of_each]),
             lasts=torch.from_numpy(lasts[one_of_each]),
             features=torch.from_numpy(features.T[cells[one_of_each]]),
         )
         return _Options(cells, distinct, copies)
 
-    def _outputs(self, head: int, choices: Choices) -> Tensor:
+    def _outputs(self, head: int, choices: LinkChoices) -> Tensor:
         """[choices, 1 + classes] by one of the heads."""
         blocks = [self._heads[head](self._encoded[head], block) for block in choices.split(self._block_choices)]
         return blocks[0] if len(blocks) == 1 else torch.cat(blocks)
 
-    def _next_random_numbers(self, round: Round) -> Array:
+    def _next_random_numbers(self, choosers: Choosers) -> Array:
         """[rows], between 0 and 1. Each window goes through the same list, at its own pace."""
-        windows = round.choosers.windows
-        turns = self._rounds_drawn[windows]
-        self._rounds_drawn[windows] = turns + 1
-        rounds = 2 ** int(turns.max()).bit_length()  # The next power of two, so that few lists are made.
-        return np.asarray(_random_numbers(self._samples, rounds)[turns, round.choosers.samples])
+        turns = self._rounds_drawn[choosers.windows]  # [rows]
+        takes_part = np.zeros(len(self._windows), dtype=bool)
+        takes_part[choosers.windows] = True
+        self._rounds_drawn[takes_part] += 1
+
+        # A longer list begins like a shorter one, so a few lengths serve all turns and stay in the cache.
+        list_length = _power_of_two_above(int(turns.max()))
+        numbers = _random_numbers(self._samples, list_length)  # [list_length, samples]
+        return np.asarray(numbers[turns, choosers.samples])
 
 
 def _finite(scores: Tensor) -> Tensor:
@@ -164,11 +176,35 @@ def _random_numbers(samples: int, rounds: int) -> Array:
     return np.stack([(random.permutation(samples) + random.random(samples)) / samples for _ in range(rounds)])
 
 
+def _power_of_two_above(number: int) -> int:
+    return 1 << number.bit_length()
+
+
+def _group_equal(values: Array) -> tuple[Array, Array]:
+    """One index into `values` for each distinct value, and for each of `values`, which distinct one it is."""
+    distinct, groups = np.unique(values, return_inverse=True)
+    # Each value writes its index into its group's place, and any one may stay. With `return_index`, `unique` would
+    # find the first, by a slower sort.
+    one_of_each = np.empty(len(distinct), dtype=np.int64)
+    one_of_each[groups] = np.arange(len(values))
+    return one_of_each, groups
+
+
+def _hash_numbers(numbers: Array) -> Array:
+    """64 bits for each. The product is meant to overflow: NumPy keeps its low 64 bits, which differ for all numbers."""
+    return numbers * _HASH_MULTIPLIER
+
+
 def _hash_columns(features: Array, columns: Array) -> Array:
-    """64 bits for each of some columns of [features, all columns]: the bits of two random projections, side by side."""
-    projected = _projections(len(features)) @ torch.from_numpy(features)  # [2, all columns]
-    low_bits, high_bits = projected.numpy().view(np.uint32).take(columns, axis=1)
-    return np.asarray(high_bits.astype(np.int64) << 32 | low_bits)
+    """64 bits for each of some columns of [features, all columns].
+
+    Two random weighted sums of a column tell it from other columns, and one product of matrices gives them all. Each
+    sum is a float of 32 bits, and the hash is those bits side by side.
+    """
+    sums = _projections(len(features)) @ torch.from_numpy(features)  # [2, all columns]
+    bits_of_sums = sums.numpy().view(np.uint32)
+    low_bits, high_bits = bits_of_sums.take(columns, axis=1)  # each [columns]
+    return np.asarray((high_bits.astype(np.int64) << 32) | low_bits)
 
 
 @cache

@@ -55,7 +55,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Window:
+class StepWindow:
     """Some steps of a document in their order. It resolves its `own` mentions, and the others are context.
 
     Its arrays are [nodes], unless they say otherwise. Its `len` is the number of its nodes.
@@ -148,9 +148,11 @@ class Window:
     def candidates(self) -> Array:
         """[nodes, nodes]: whether the first may link with the second."""
         is_mention = self.kinds != STEP
-        # Of a sentence that is read as several steps, the last stands for the whole.
-        is_sentence = np.arange(len(self)) == _last_of_run(self._sentences)
-        is_antecedent = is_mention | is_sentence if self.scheme.steps else is_mention
+        is_antecedent = is_mention
+        if self.scheme.steps:
+            # Of a sentence that is read as several steps, the last stands for the whole.
+            is_sentence = np.arange(len(self)) == _last_of_run(self._sentences)
+            is_antecedent = is_mention | is_sentence
         return np.asarray(self.earlier & is_mention[:, None] & is_antecedent)
 
     @cached_property
@@ -171,11 +173,11 @@ def _last_of_run(ascending: Array) -> Array:
 class GoldWindow:
     """A window of gold mentions. `classes` is [nodes, nodes]: the class of each candidate pair, or `NO_RELATION`."""
 
-    window: Window
+    window: StepWindow
     classes: Array
 
 
-def with_gold(document_windows: Iterable[Window], gold: GoldLinks) -> list[GoldWindow]:
+def with_gold(document_windows: Iterable[StepWindow], gold: GoldLinks) -> list[GoldWindow]:
     """Add a document's gold links to its windows."""
     antecedents_of = defaultdict(list)
     for (later, earlier), link_class in gold.items():
@@ -193,27 +195,34 @@ def with_gold(document_windows: Iterable[Window], gold: GoldLinks) -> list[GoldW
     return gold_windows
 
 
-def windows(document: Document, mentions: Iterable[SpanKey], scheme: Scheme) -> Iterator[Window]:
-    """Each mention is the own of exactly one."""
+class _Namesake(NamedTuple):
+    """An earlier mention with the same words or the same head, and the index of its step."""
+
+    step: int
+    key: SpanKey
+
+
+def windows(document: Document, mentions: Iterable[SpanKey], scheme: Scheme) -> Iterator[StepWindow]:
+    """The windows of a document, which is a single one unless it is long. Each mention is the own of exactly one."""
     steps = _steps_of(document, mentions)
     if sum(step.node_count for step in steps) <= _UNCUT_NODES:
-        yield Window(document, scheme, steps, own={key for step in steps for key in step.mentions})
-        return
+        yield StepWindow(document, scheme, steps, own=_mentions_of(steps))
+    else:
+        yield from _windows_of_long(document, steps, scheme)
 
+
+def _windows_of_long(document: Document, steps: Sequence[Step], scheme: Scheme) -> Iterator[StepWindow]:
+    """One for each stretch of steps. They are made as they are needed, since each holds [nodes, nodes] arrays."""
     visible_steps = _count_visible_steps(steps, scheme)
     namesakes = _namesakes(document, steps, visible_steps)
     for context, stretch in _stretches(steps, visible_steps, scheme.reach):
-        own = {key for index in stretch for key in steps[index].mentions}
-        near = {*context, *stretch}
-        far: dict[int, set[SpanKey]] = defaultdict(set)
-        for key in own:
-            for namesake in namesakes[key]:
-                far[namesake.step].add(namesake.key)
-        chosen = [steps[index] if index in near else steps[index].only(far[index]) for index in sorted({*near, *far})]
-        yield Window(document, scheme, chosen, own)
+        own = _mentions_of(steps[index] for index in stretch)
+        own_namesakes = [namesake for key in own for namesake in namesakes[key]]
+        chosen = _steps_of_window(steps, {*context, *stretch}, own_namesakes)
+        yield StepWindow(document, scheme, chosen, own)
 
 
-def windows_to_resolve(document: Document, mentions: Collection[SpanKey], scheme: Scheme) -> Iterator[Window]:
+def windows_to_resolve(document: Document, mentions: Collection[SpanKey], scheme: Scheme) -> Iterator[StepWindow]:
     """As `windows`, but a definite phrase that repeats a far mention is read beside it, in a window of their own.
 
     More often than not, "the dough" means the last dough however far back that is. A link head has seen few far links,
@@ -228,9 +237,26 @@ def windows_to_resolve(document: Document, mentions: Collection[SpanKey], scheme
             if repeated and step.sentence - steps[repeated.step].sentence >= _FAR_SENTENCES:
                 repeats.add(key)
                 side_by_side = [steps[repeated.step].only({repeated.key}), step.only({key})]
-                yield Window(document, scheme, side_by_side, own={key})
+                yield StepWindow(document, scheme, side_by_side, own={key})
     for window in windows(document, mentions, scheme):
         yield replace(window, own=window.own - repeats)
+
+
+def _mentions_of(steps: Iterable[Step]) -> set[SpanKey]:
+    return {key for step in steps for key in step.mentions}
+
+
+def _steps_of_window(steps: Sequence[Step], near: Set[int], namesakes: Iterable[_Namesake]) -> list[Step]:
+    """In their order: the steps at the `near` indexes whole, and those of other namesakes with only these mentions."""
+    far: dict[int, set[SpanKey]] = defaultdict(set)
+    for namesake in namesakes:
+        if namesake.step not in near:
+            far[namesake.step].add(namesake.key)
+
+    chosen = {index: steps[index] for index in near}
+    for index, keys in far.items():
+        chosen[index] = steps[index].only(keys)
+    return [chosen[index] for index in sorted(chosen)]
 
 
 def _stretches(steps: Sequence[Step], visible_steps: Sequence[int], reach: int) -> Iterator[tuple[range, range]]:
@@ -242,7 +268,8 @@ def _stretches(steps: Sequence[Step], visible_steps: Sequence[int], reach: int) 
         context_start = bisect_left(nodes_before, nodes_before[context_end] - reach)
         context_start = max(min(context_start, context_end - 1), 0)  # At least one step, however large.
 
-        room = 2 * reach - (nodes_before[context_end] - nodes_before[context_start])
+        context_nodes = nodes_before[context_end] - nodes_before[context_start]
+        room = 2 * reach - context_nodes
         end = bisect_right(nodes_before, nodes_before[start] + room) - 1
         end = max(end, start + 1)
         yield range(context_start, context_end), range(start, end)
@@ -259,9 +286,11 @@ def _steps_of(document: Document, mentions: Iterable[SpanKey]) -> list[Step]:
         keys = by_sentence[index]
         phrase_starts = [start for start, _, kind in keys if kind == "phrase"]
         cuts_by_phrases = phrase_starts[_STEP_PHRASES::_STEP_PHRASES]
-        starts = sorted({*range(sentence.start, sentence.end, _STEP_WORDS), *cuts_by_phrases})
+        cuts_by_words = range(sentence.start, sentence.end, _STEP_WORDS)
+        starts = sorted({*cuts_by_words, *cuts_by_phrases})
+        ends = [*starts[1:], sentence.end]
         key_starts = [start for start, _, _ in keys]
-        for start, end in zip(starts, [*starts[1:], sentence.end], strict=True):
+        for start, end in zip(starts, ends, strict=True):
             inside = keys[bisect_left(key_starts, start) : bisect_left(key_starts, end)]
             steps.append(Step(index, start, end, tuple(inside)))
     return steps
@@ -275,13 +304,6 @@ def _count_visible_steps(steps: Sequence[Step], scheme: Scheme) -> list[int]:
     return [bisect_left(sentences, sentence) for sentence in sentences]
 
 
-class _Namesake(NamedTuple):
-    """An earlier mention with the same words or the same head, and the index of its step."""
-
-    step: int
-    key: SpanKey
-
-
 def _namesakes(
     document: Document, steps: Sequence[Step], visible_steps: Sequence[int]
 ) -> dict[SpanKey, set[_Namesake]]:
@@ -292,7 +314,8 @@ def _namesakes(
     for step, visible in zip(steps, visible_steps, strict=True):
         for index in range(recorded_steps, visible):
             for key in steps[index].mentions:
-                latest |= dict.fromkeys(_names(document, key), _Namesake(index, key))
+                for name in _names(document, key):
+                    latest[name] = _Namesake(index, key)
         recorded_steps = visible
         for key in step.mentions:
             namesakes[key] = {latest[name] for name in _names(document, key) if name in latest}

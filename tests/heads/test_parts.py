@@ -6,7 +6,7 @@ from heads.layers.feed_forward import Dropout
 from heads.layers.pair import PairLayer, Pairs
 from heads.layers.products import product, wide_products_in_bf16
 from heads.layers.span import Part, SpanLayer, SpanParts
-from heads.layers.words import WordEncoder
+from heads.layers.words import WordLayer
 from heads.negatives import NegativeSampler
 from heads.recipe.network import WindowLstm
 from heads.resolver import Standardise
@@ -49,7 +49,7 @@ def test_width_bins_are_the_papers_and_tell_a_null_from_its_step():
 
 
 def test_context_stops_at_sentence_ends():
-    encoder = WordEncoder(6, SpanSettings(word_width=4, context_layers=2)).eval()
+    encoder = WordLayer(6, SpanSettings(word_width=4, context_layers=2)).eval()
     words = torch.randn(13, 6)
     apart = [encoder(Vectors(piece, torch.tensor([len(piece)]))) for piece in words.split(LENGTHS.tolist())]
     torch.testing.assert_close(encoder(Vectors(words, LENGTHS)), torch.cat(apart))
