@@ -101,7 +101,8 @@ class PageReader(Reader):
         try:
             scraper = scrape_html(page, address, supported_only=False)
             data = scraper.schema.data
-            headings = _prepare_steps(data)
+            _normalise_steps(data)
+            headings = _headings(data)
             fields = scraper.to_json()  # type: ignore[no-untyped-call]
         except Exception:  # It fails in any way on a page without a recipe, which `read` then reports.
             return _Scraped()
@@ -138,8 +139,13 @@ def _distinct_recipes(file: TextFile) -> list[Recipe]:
     for script in _SCRIPT.finditer(file.text):
         with suppress(ValueError, RecursionError):
             values.append((1, json.loads(script[1], strict=False)))
-    with_steps = [recipe for recipe in _recipes(file, values) if recipe.data.get(STEPS)]
-    return list({str([recipe.data.get("name"), recipe.data[STEPS]]): recipe for recipe in with_steps}.values())
+    by_content: dict[str, Recipe] = {}
+    for recipe in _recipes(file, values):
+        steps = recipe.data.get(STEPS)
+        if steps:
+            content = json.dumps({"name": recipe.data.get("name"), "steps": steps})
+            by_content[content] = recipe
+    return list(by_content.values())
 
 
 def _recipes(file: TextFile, values: Iterable[tuple[int, object]]) -> Iterator[Recipe]:
@@ -150,21 +156,28 @@ def _recipes(file: TextFile, values: Iterable[tuple[int, object]]) -> Iterator[R
         yield recipe
 
 
-def _prepare_steps(recipe: Node) -> set[str]:
-    """Put a recipe's steps in the one form that the library reads, and give the names of its sections and steps.
-
-    The library lists those names as if they were steps.
-    """
+def _normalise_steps(recipe: Node) -> None:
+    """Put a recipe's steps in the one form that the library reads: lists of sections and steps, with types."""
     if isinstance(recipe.get(STEPS), dict):
         recipe[STEPS] = [recipe[STEPS]]
-    names = set()
     for node in nodes_in(recipe.get(STEPS)):
         if isinstance(node.get("itemListElement"), dict):
             node["itemListElement"] = [node["itemListElement"]]
-        name = " ".join(str(node.get("name")).split())
         if not node.get("text") and not node.get("itemListElement"):
             node["text"] = node.get("name")
-        elif name != " ".join(str(node.get("text")).split()):
-            names.add(name)
-        node["@type"] = "HowToSection" if "itemListElement" in node and "text" not in node else "HowToStep"
-    return names
+        is_section = "itemListElement" in node and "text" not in node
+        node["@type"] = "HowToSection" if is_section else "HowToStep"
+
+
+def _headings(recipe: Node) -> set[str]:
+    """The names of a recipe's sections and steps, which the library lists as if they were steps."""
+    headings = set()
+    for node in nodes_in(recipe.get(STEPS)):
+        name = _on_one_line(node.get("name"))
+        if name and name != _on_one_line(node.get("text")):
+            headings.add(name)
+    return headings
+
+
+def _on_one_line(value: Any) -> str:
+    return "" if value is None else " ".join(str(value).split())

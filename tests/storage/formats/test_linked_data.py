@@ -21,7 +21,7 @@ def graph(nodes):
 
 
 def page(*scripts):
-    return "<html>" + "".join(f'<script type="application/ld+json">{each}</script>' for each in scripts)
+    return "<html>" + "".join(f'<script type="application/ld+json">{script}</script>' for script in scripts)
 
 
 GRAPHS = {
@@ -29,7 +29,7 @@ GRAPHS = {
     "some steps": [soup([CHOP, IDS[1] | {"@type": "HowToStep"}]), FRY],
     "bare ids": [soup(["#1", "#2"]), CHOP, FRY],
     "ordered": [soup({"@list": IDS}), CHOP, FRY],
-    "items": [soup({"@type": "ItemList", "itemListElement": [{"item": each} for each in IDS]}), CHOP, FRY],
+    "items": [soup({"@type": "ItemList", "itemListElement": [{"item": id} for id in IDS]}), CHOP, FRY],
     "section": [soup({"@id": "#main"}), SECTION, CHOP, FRY],
     "recipe": [{"@type": "WebPage", "mainEntity": {"@id": "#soup", "@type": "Recipe"}}, soup([CHOP, FRY])],
     "recipe in parts": [SOUP, {"@id": "#soup", "recipeInstructions": [CHOP, FRY]}],
@@ -38,9 +38,9 @@ GRAPHS = {
 }
 FORMS = {
     "graph.json": graph,
-    "array.jsonld": lambda nodes: json.dumps([{"@context": "https://schema.org"} | each for each in nodes]),
+    "array.jsonld": lambda nodes: json.dumps([{"@context": "https://schema.org"} | node for node in nodes]),
     "graph.html": lambda nodes: page(graph(nodes)),
-    "scripts.html": lambda nodes: page(*(graph([each]) for each in nodes)),
+    "scripts.html": lambda nodes: page(*(graph([node]) for node in nodes)),
 }
 
 
@@ -64,3 +64,9 @@ def test_an_id_that_leads_nowhere_or_in_a_circle_is_a_fault(tmp_path, name, id):
     with pytest.warns(match=f"{name}:1: the recipe lacks {id}"):
         [document] = pipeline.read(save(tmp_path, name, FORMS[name](nodes)))
     assert sentence_texts(document) == ["Chop the leeks"]
+
+
+def test_a_step_without_a_name_makes_no_heading_of_the_word_none(tmp_path):
+    steps = [CHOP, {"@type": "HowToStep", "text": "None"}, FRY]
+    [document] = pipeline.read(save(tmp_path, "soup.jsonld", graph([soup(steps)])))
+    assert sentence_texts(document) == ["Chop the leeks", "None", "Fry them"]
