@@ -44,6 +44,14 @@ _ADJECTIVES = word_set(
 )
 _LEVELS = word_set("gentle high low medium medium-high medium-low moderate")
 _NOUNS_TOO = word_set("blend boil cut garnish mash peel wash")
+_AMOUNTS = word_set("bit few little spoonful")
+_AFTER_TRANSITIVE = _OBJECTS | word_set("for in off on with")
+
+# How far the rules look, in words.
+_MOST_ADJECTIVES = 6
+_MOST_ADVERBS = 3
+_LET_TO_VERB = 4
+_CLAUSE_TO_VERB = 20
 
 
 def split_actions(document: Document) -> Document:
@@ -121,7 +129,9 @@ def _own_verb(words: Sequence[str], start: int) -> int | None:
 
 def _is_awaited_verb(words: Sequence[str], index: int, in_clause: bool) -> bool:
     """Whether this is the verb of a step that began with something else."""
-    before, word, after = words[index - 1], words[index], _at(words, index + 1)
+    before = words[index - 1]
+    word = words[index]
+    after = _at(words, index + 1)
     joint = _joint(words, index)
     if joint and joint[-1] not in ("and", "&"):
         return word in VERBS or _is_imperative(words, index, joint)
@@ -140,7 +150,9 @@ def _is_awaited_verb(words: Sequence[str], index: int, in_clause: bool) -> bool:
 def _is_in_noun_phrase(words: Sequence[str], index: int) -> bool:
     """As `dry` and `place` in `a cool, dry place`."""
     start = index
-    while start > max(0, index - 6) and (words[start - 1] in _ADJECTIVES or words[start - 1] in (",", "and")):
+    while start > max(0, index - _MOST_ADJECTIVES) and (
+        words[start - 1] in _ADJECTIVES or words[start - 1] in (",", "and")
+    ):
         start -= 1
     follows_adjective = words[index - 1] in _ADJECTIVES or words[index] in _ADJECTIVES
     return 0 < start < index and words[start - 1] in ("a", "an") and follows_adjective
@@ -161,46 +173,78 @@ def _opens_action(words: Sequence[str], index: int, in_clause: bool) -> bool:
     opens_clause = words[index] in _CLAUSES - {"until", "till", "as"}
     opens_phrase = words[index] in PREPOSITIONS and not _PAUSES.isdisjoint(joint)
     if opens_clause or opens_phrase:
-        # `and when it boils, add ...`: the clause belongs to the action after it, if there is one.
-        ahead = range(index + 2, min(index + 20, len(words)))
-        verb = next((later for later in ahead if _is_awaited_verb(words, later, in_clause=True)), None)
-        return joint != [","] and verb is not None and _joint(words, verb) in ([], [","])
+        return joint != [","] and _leads_to_action(words, index)
     return _is_imperative(words, head, joint)
+
+
+def _leads_to_action(words: Sequence[str], start: int) -> bool:
+    """Whether a clause or phrase belongs to an action after it: `when it boils, add`, but not `when cool and add`."""
+    for index in range(start + 2, min(start + _CLAUSE_TO_VERB, len(words))):
+        if _is_awaited_verb(words, index, in_clause=True):
+            return _joint(words, index) in ([], [","])
+    return False
 
 
 def _is_tied_to_word_before(words: Sequence[str], index: int) -> bool:
     """As the last word of `the mix`, `gently stir`, `deep fry` and `let it cook`."""
     before = words[index - 1]
-    follows_first_verb = before in VERBS and index < 2 + _after_adverbs(words, 0)
+    first_verb = _after_adverbs(words, 0)
+    follows_first_verb = before in VERBS and index <= first_verb + 1
     return (
         before in _CANNOT_PRECEDE
         or _is_adverb(before)
         or follows_first_verb
         or (before, words[index]) in _TWO_WORD_VERBS
-        or "let" in words[max(0, index - 4) : index]
+        or "let" in words[max(0, index - _LET_TO_VERB) : index]
     )
 
 
 def _is_imperative(words: Sequence[str], head: int, joint: Sequence[str]) -> bool:
     """The less surely a word is a verb, the more its `joint` and the words after it must show that it is one."""
-    word, after, next_but_one = _at(words, head), _at(words, head + 1), _at(words, head + 2)
+    word = _at(words, head)
+    after = _at(words, head + 1)
     if after == "of":
         return False
     if not joint:
-        takes_object = after in _OBJECTS or after in ("well", "until") or (word, after) in _WITH_PREPOSITION
-        return (word in SURE and word not in _NOUNS_TOO) or (takes_object and (word in SURE or word in LIKELY))
+        return _is_verb_without_joint(word, after)
     if word in SURE or word in LIKELY:
         return True
     if word in FOODS:
-        takes_one_thing = after in ("a", "an", "each") and next_but_one not in ("little", "bit", "few", "spoonful")
-        return after in _OBJECTS or takes_one_thing or ("then" in joint and after not in ("", ",", ".", "and"))
+        return _is_food_used_as_verb(words, head, joint)
     if word in DOUBTFUL:
-        is_timed = after == "for" and next_but_one[:1].isdigit()
-        is_in_series = after in ("and", ",") and _is_lone_verb(words, head - len(joint) - 1)
-        ends_with_adverb = _is_adverb(after) and next_but_one in ("", ".")
-        return "then" in joint or after in _AFTER_VERBS or is_timed or is_in_series or ends_with_adverb
+        return _is_doubtful_word_a_verb(words, head, joint)
+    return _may_be_unlisted_verb(word) and after in _OBJECTS
+
+
+def _is_verb_without_joint(word: str, after: str) -> bool:
+    """As `add` in `chop the leek add salt`. A word that may be a noun needs an object or the like after it."""
+    if word in SURE and word not in _NOUNS_TOO:
+        return True
+    takes_object = after in _OBJECTS or after in ("well", "until") or (word, after) in _WITH_PREPOSITION
+    return takes_object and (word in SURE or word in LIKELY)
+
+
+def _is_food_used_as_verb(words: Sequence[str], head: int, joint: Sequence[str]) -> bool:
+    """As in `and butter the dish` or `and butter a dish`, but not in `and butter a little at a time`."""
+    after = _at(words, head + 1)
+    takes_one_thing = after in ("a", "an", "each") and _at(words, head + 2) not in _AMOUNTS
+    goes_on_after_then = "then" in joint and after not in ("", ",", ".", "and")
+    return after in _OBJECTS or takes_one_thing or goes_on_after_then
+
+
+def _is_doubtful_word_a_verb(words: Sequence[str], head: int, joint: Sequence[str]) -> bool:
+    after = _at(words, head + 1)
+    next_but_one = _at(words, head + 2)
+    before_joint = head - len(joint) - 1
+    is_timed = after == "for" and next_but_one[:1].isdigit()
+    is_in_series = after in ("and", ",") and _is_lone_verb(words, before_joint)
+    ends_with_adverb = _is_adverb(after) and next_but_one in ("", ".")
+    return "then" in joint or after in _AFTER_VERBS or is_timed or is_in_series or ends_with_adverb
+
+
+def _may_be_unlisted_verb(word: str) -> bool:
     is_inflected = word.endswith(("ing", "ed", "s")) and not word.endswith("ss")
-    return word.isalpha() and word not in _NOT_VERBS and not is_inflected and after in _OBJECTS
+    return word.isalpha() and word not in _NOT_VERBS and not is_inflected
 
 
 def _is_lone_verb(words: Sequence[str], index: int) -> bool:
@@ -210,7 +254,7 @@ def _is_lone_verb(words: Sequence[str], index: int) -> bool:
 
 def _tells_change(words: Sequence[str], head: int) -> bool:
     """As `soften` in `until they soften`, but not in `soften the butter`."""
-    return _at(words, head) in CHANGES and _at(words, head + 1) not in _OBJECTS | {"off", "for", "with", "on", "in"}
+    return _at(words, head) in CHANGES and _at(words, head + 1) not in _AFTER_TRANSITIVE
 
 
 def _joint(words: Sequence[str], index: int) -> list[str]:
@@ -223,12 +267,13 @@ def _joint(words: Sequence[str], index: int) -> list[str]:
 
 def _after_adverbs(words: Sequence[str], index: int) -> int:
     """Where the verb would be, if a step started at `index`."""
-    for head in range(index, min(index + 4, len(words))):
+    for head in range(index, min(index + _MOST_ADVERBS + 1, len(words))):
         word = words[head]
-        if not (_is_adverb(word) or word in _JOINERS or (word, _at(words, head + 1)) in _TWO_WORD_VERBS):
+        starts_two_word_verb = (word, _at(words, head + 1)) in _TWO_WORD_VERBS
+        if not (_is_adverb(word) or word in _JOINERS or starts_two_word_verb):
             return head
-        if word in _JOINERS - {","} and head > index:
-            break
+        if head > index and word in _JOINERS and word != ",":
+            return index  # In `gently and stir`, the adverb ends the action before, and does not lead to `stir`.
     return index
 
 

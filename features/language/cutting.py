@@ -23,11 +23,18 @@ _MOST_CLOSERS = 20
 _HYPHENS_OR_REST = re.compile(r"-+|[^-]+")
 
 # CODI-CRAC writes `do nt`, `I m`, `gon na` and `non - profit`.
-_CONTRACTION = re.compile(
-    r"(.+)(n['’]t)|(.+)['’](s|m|d|re|ve|ll)|(can)(not)|(gon)(na)|(got)(ta)"
-    r"|(do|does|did|is|are|was|were|has|have|had|ca|wo|could|would|should)(nt)",
-    re.I,
-)
+_CONTRACTIONS = [
+    re.compile(pattern, re.I)
+    for pattern in (
+        r"(?P<stem>.+)(?P<ending>n['’]t)",
+        r"(?P<stem>.+)['’](?P<ending>s|m|d|re|ve|ll)",
+        r"(?P<stem>can)(?P<ending>not)",
+        r"(?P<stem>gon)(?P<ending>na)",
+        r"(?P<stem>got)(?P<ending>ta)",
+        r"(?P<stem>do|does|did|is|are|was|were|has|have|had|ca|wo|could|would|should)(?P<ending>nt)",
+    )
+]
+_MOST_ENDINGS = 2
 
 
 class _Cut(NamedTuple):
@@ -40,17 +47,13 @@ class _Cut(NamedTuple):
 
 def cut_document(raw: RawText, expected: Expected | None) -> Document:
     """The document, which may have no words. `expected` is what a model looks for, and decides for speech alone."""
-    if raw.kind != "speech":
-        is_recipe = raw.kind == "recipe"
-    elif expected:
-        is_recipe = expected == "recipe"
-    else:
-        is_recipe = len(raw.speakers) <= 1
+    is_recipe = _is_recipe(raw, expected)
     words: list[str] = []
     offsets: list[Range] = []
     sentences = []
     for passage in raw.passages:
-        for cut in _steps(passage, raw.language) if is_recipe else _spoken_sentences(passage):
+        cuts = _steps(passage, raw.language) if is_recipe else _spoken_sentences(passage)
+        for cut in cuts:
             sentences.append(Sentence(len(words), len(words) + len(cut.words), _time_of(cut), passage.speaker))
             words += cut.words
             offsets += map(passage.place, cut.spans)
@@ -68,11 +71,21 @@ def cut_document(raw: RawText, expected: Expected | None) -> Document:
     )
 
 
+def _is_recipe(raw: RawText, expected: Expected | None) -> bool:
+    if raw.kind != "speech":
+        return raw.kind == "recipe"
+    if expected:
+        return expected == "recipe"
+    return len(raw.speakers) <= 1
+
+
 def _time_of(cut: _Cut) -> Time | None:
     """From the start of the cue of its first word to the end of that of its last."""
     first = cut.passage.time_at(cut.spans[0][0])
     last = cut.passage.time_at(cut.spans[-1][0])
-    return (first[0], last[1]) if first and last else first or last
+    if first and last:
+        return first[0], last[1]
+    return first or last
 
 
 def _steps(passage: Passage, language: str | None) -> Iterator[_Cut]:
@@ -161,14 +174,22 @@ def _spoken_pieces(text: str, word: Range) -> Iterator[Range]:
     for part in _HYPHENS_OR_REST.finditer(text, *word):
         start, end = part.span()
         endings: list[Range] = []
-        while len(endings) < 2:
-            contraction = _CONTRACTION.fullmatch(text, start, end)
-            if not contraction or not contraction.lastindex:
+        while len(endings) < _MOST_ENDINGS:
+            contraction = _contraction(text, start, end)
+            if not contraction:
                 break
-            endings.insert(0, contraction.span(contraction.lastindex))
-            end = contraction.end(contraction.lastindex - 1)
+            endings.insert(0, contraction.span("ending"))
+            end = contraction.end("stem")
         yield start, end
         yield from endings
+
+
+def _contraction(text: str, start: int, end: int) -> re.Match[str] | None:
+    for pattern in _CONTRACTIONS:
+        contraction = pattern.fullmatch(text, start, end)
+        if contraction:
+            return contraction
+    return None
 
 
 def _starts_spoken_sentence(text: str, sentence: Sequence[Range], word: Range) -> bool:

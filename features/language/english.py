@@ -1,4 +1,7 @@
-"""What the start and the end of an English line say about where an instruction starts and ends."""
+"""What the start and the end of an English line say about where an instruction starts and ends.
+
+The labels of steps and sections are known in a few other languages too, as they need no grammar.
+"""
 
 import re
 import unicodedata
@@ -7,7 +10,7 @@ from features.language.actions import starts_with_verb
 from features.language.ingredients import food_words
 from features.language.verbs import DOUBTFUL, LIKELY, SURE, VERBS
 from storage.formats.tokenizer import split_words
-from storage.formats.wording import Wording, starts_with_quantity
+from storage.formats.wording import Labels, Wording, starts_with_quantity
 from storage.lexicon import word_set
 
 _ABBREVIATIONS = word_set(
@@ -25,9 +28,66 @@ _KITCHEN_VERBS = VERBS - word_set(
     "allow apply check continue distribute get give let line open process run save set start store use work"
 )
 
+_STEP_HEADINGS = (
+    r"(?:cooking |recipe )?(?:method|directions?|instructions?|steps)|preparation|procedure"
+    r"|how to (?:make|cook|prepare)(?: \w+){0,4}|what to do|zubereitung|anleitung|yapılışı|hazırlanışı|préparation"
+)
+_INGREDIENT_HEADINGS = (
+    r"(?:\w+ )?ingredients?(?: list| for(?: \w+){1,4})?|(?:what )?you(?:['’]ll| will)? need"
+    r"|equipment|tools|utensils|shopping list|zutaten(?: für(?: \w+){1,4})?|malzemeler|ingrédients|ingredientes"
+)
+_NOTE_HEADINGS = r"(?:recipe |cook['’]s |chef['’]s )?(?:notes?|tips?)|variations?|nutrition(?:al)?(?: facts| info\w*)?"
+
+_LABELS = Labels(
+    step=(
+        r"(?:step|schritt|adım|étape|paso)\s*#?(?:\d{1,3}|one|two|three|four|five|six|seven|eight|nine|ten)"
+        r"(?-i:\b|(?=[A-Z][a-z]))"
+    ),
+    second_step=re.compile(r"^[^\w\n]*(?:step[^\S\n]*)?2[^\S\n]*[-.):]", re.I | re.M),
+    section=re.compile(
+        rf"(?:(?P<steps>{_STEP_HEADINGS})|(?P<ingredients>{_INGREDIENT_HEADINGS})|(?P<notes>{_NOTE_HEADINGS}))"
+        r"\s*(?:\([^()]*\)\s*)?"  # a remark in brackets
+        r"(?::\s*|$|(?=1[.)]))",  # a colon, the end of the line, or the first step
+        re.I,
+    ),
+    single_note=re.compile(r"tip|note", re.I | re.A),
+    equipment=re.compile(r"[^\w]*(?:equipment|tools|utensils)", re.I),
+    aside=re.compile(
+        r"(?:serves|servings?|makes|yields?|portions?|calories|ready in)\s*:?\s*(?:about )?\d"
+        r"|(?:(?:prep|preparation|cook|cooking|bake|baking|total|active|rest|resting)\s+)?time\s*(?::|\d)"
+        r"|(?:prep|preparation|cook|total)\s*:\s*\d+\s*(?:m|h)"
+        r"|(?:author|by|category|course|cuisine|difficulty|recipe|serves|servings|source|title|yield)\s*:"
+        r"|(?:(?:originally )?(?:published|adapted|taken) (?:at|on|from):?\s+)?(?:https?://|www\.)\S+$",
+        re.I,
+    ),
+    yield_sentence=re.compile(r"(?:serves|makes|yields?|ready in)\b.{1,100}?[.!;] +(?=[^\W\d])", re.I),
+    part=re.compile(
+        r"(?:(?:for|to) \w[^:.,]{0,30}|assembly|base|batter|crust|dough|dressing|filling|frosting|glaze|icing|marinade"
+        r"|salad|sauce|topping|first|second|third|next|then|finally|lastly)\s*:\s*",
+        re.I,
+    ),
+    serving_lead=re.compile(
+        r"\b(?:serve[ds]?|garnish(?:ed)?|top(?:ped)?|goes|pairs?)\b[^.:]{0,30}"
+        r"\b(?:with|alongside)(?:[^.:]{0,25}:|\s*)\Z"
+        r"|\A(?P<bare>to serve|for serving|serving suggestions?)\s*:?\Z",
+        re.I,
+    ),
+    stated_title=re.compile(r"^[^\S\n]*title[^\S\n]*:(.+)", re.I | re.M),
+    transcript_header=re.compile(
+        r"(?:meeting )?(?:attendees|date|duration|location|participants|present|speakers|subject|time|title|topic)",
+        re.I,
+    ),
+)
+_SMALL_WORD = re.compile(r" (?:the|a|an|it|them|some|to|into) ")
+_JOINING_WORD = re.compile(r" (?:and|for|to) ")
+_TIME_WORD = re.compile(r"\b(?:later|before|after)\b")
+_BEFORE_NUMBER = re.compile(r"\b(?:mark|step|number|no|level|setting|speed)\Z", re.I)
+
 
 class English(Wording):
     """`Wording` says what each question means."""
+
+    labels = _LABELS
 
     def is_instruction(self, text: str) -> bool:
         return starts_with_verb(_first_words(text))
@@ -63,6 +123,29 @@ class English(Wording):
 
     def names_food(self, text: str) -> bool:
         return bool(food_words(text))
+
+    def is_full_instruction(self, text: str) -> bool:
+        return self.is_instruction(text) and bool(_SMALL_WORD.search(text))
+
+    def is_compound(self, text: str) -> bool:
+        return bool(_JOINING_WORD.search(text))
+
+    def starts_with_purpose(self, text: str) -> bool:
+        return text.startswith(("for ", "to "))
+
+    def tells_when(self, text: str) -> bool:
+        return bool(_TIME_WORD.search(text))
+
+    def awaits_number(self, text: str) -> bool:
+        return bool(_BEFORE_NUMBER.search(text[-12:]))
+
+    def is_step_about_ingredients(self, heading: str, rest: str) -> bool:
+        first, _, others = heading.lower().partition(" ")
+        if others != "ingredients":
+            return False
+        if rest:
+            return self.holds_action(rest)
+        return self.is_instruction(f"{first} sugar")  # `mix sugar` is an instruction, and `dry sugar` is none.
 
 
 ENGLISH = English()

@@ -7,8 +7,60 @@ from difflib import get_close_matches
 from functools import lru_cache
 from typing import NamedTuple
 
-from features.language.kitchenware import FOOD_FORMS, TOOL_PAIRS, TOOLS
 from storage.lexicon import PREPOSITIONS, RECIPE_FUNCTION_WORDS, word_set
+
+# Tools are named in the singular, as `stems` makes it. A word that is a dish or a food as often as a tool (tagine,
+# terrine, roll, wrap) counts only in a pair.
+_TOOLS = word_set(
+    """airfryer aluminium aluminum appliance bag baller banneton barbecue basin basket baster bath beaker beater blade
+    blender blowtorch board boiler bottle bowl box briquette broiler brush bucket bundt burner cafetiere canister canner
+    carafe casserole cauldron cellophane charcoal cheesecloth chinoi chopper chopstick cleaver clingfilm clingwrap cloth
+    coal cocotte colander collander comal container cooker cooktop cookware cooler corer corkscrew counter countertop
+    cover crock crockpot cup cutter decanter dehydrator dish dishcloth drain film filter finger fingertip
+    flask foil fork form freezer fridge fryer frypan funnel glass glove grater grid griddle grill grinder hand hob hook
+    hotplate instrument iron jar jigger jug juicer kadai karahi kettle knife knive ladle lid liner machine maker mallet
+    mandolin mandoline masher mat microplane microwave mill mitt mixer molcajete mold mortar mould muddler mug muslin
+    napkin opener oven pan paper parchment peeler pestle pin pipette pitcher plancha plastic plate platter
+    pot probe processor rack rail ramekin reamer refrigerator ricer rotisserie ruler saucepan saucer scale scissor
+    scooper scraper shaker shear sheet shredder sieve sifter silpat sink skewer skillet skimmer slicer smoker spatula
+    spinner spiralizer spoon springform squeezer steamer stockpot stone stove stovetop strainer surface syringe table
+    tamis tandoor tawa teapot thermometer thermos timer tin tinfoil toaster tong tool toothpick torch towel tray trivet
+    tub tumbler tupperware tureen tweezer twine utensil vessel whisk whisker wok workbench worktop zester ziploc ziplock
+    """
+)
+_PAIRED_TOOLS = {
+    "band": word_set("elastic rubber"),
+    "can": word_set("the"),
+    "case": word_set("cupcake muffin paper"),
+    "grate": word_set("cooking grill"),
+    "peel": word_set("pizza"),
+    "press": word_set("citrus french garlic panini potato sandwich tofu tortilla"),
+    "roll": word_set("kitchen paper"),
+    "scoop": word_set("cookie cream"),
+    "steel": word_set("baking pizza"),
+    "stick": word_set("cocktail lollipop popsicle wooden"),
+    "string": word_set("butcher cotton kitchen"),
+    "support": word_set("skewer"),
+    "tenderiser": word_set("meat"),
+    "tenderizer": word_set("meat"),
+    "top": word_set("counter stove table work"),
+    "weight": word_set("baking fermentation pie"),
+    "wrap": word_set("cling plastic saran"),
+}
+"""By the last word of a tool, the words before it that make it one."""
+_FOOD_FORMS = {
+    "barbecue": word_set("beef chicken pork"),
+    "cup": word_set("butter filo lettuce phyllo"),
+    "finger": word_set("biscuit chicken chocolate fish lady shortbread sponge"),
+    "paper": word_set("edible nori rice seaweed wafer"),
+    "rack": word_set("lamb pork rib sparerib veal"),
+    "sheet": word_set(
+        """dough filo gelatin gelatine kombu lasagna lasagne noodle nori pasta pastry phyllo puff rice roll seaweed
+        tofu wonton yuba yufka"""
+    ),
+    "skewer": word_set("beef chicken lamb pork prawn shrimp vegetable"),
+}
+"""Tools whose word is a form of these foods, as in `lasagne sheets`."""
 
 _TIMES = word_set("day degree hour hr min minute month sec second week")
 _ABSTRACT = word_set(
@@ -85,8 +137,9 @@ def _tells(word: str) -> bool:
 def is_tool(text: str) -> bool:
     words = _up_to_head(text)
     head = _head(text)
-    is_form_of_food = any(word in FOOD_FORMS.get(head, ()) for word in words[-3:])  # as `lasagne sheets`
-    return (head in TOOLS and not is_form_of_food) or words[-2:] in TOOL_PAIRS
+    is_form_of_food = any(word in _FOOD_FORMS.get(head, ()) for word in words[-3:])  # as `lasagne sheets`
+    is_paired_tool = len(words) > 1 and words[-2] in _PAIRED_TOOLS.get(head, ())  # as `garlic press`
+    return (head in _TOOLS and not is_form_of_food) or is_paired_tool
 
 
 def is_abstract(text: str) -> bool:

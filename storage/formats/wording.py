@@ -1,17 +1,58 @@
 """What a reader of raw text needs to know of a line's wording.
 
 Layout alone does not tell a title from a step, a label from a speaker, or a wrapped line from a new one. The readers
-know no verbs or foods, so they are given a `Wording` to ask. `features/language/english.py` is the English one.
+know no language, so they are given a `Wording` to ask. `features/language/english.py` is the English one.
 """
 
 import re
+from dataclasses import dataclass
 from typing import Protocol
 
 _CLOSED = re.compile(r"[.!?。！？…][)\]\"'”’]*$")
 _QUANTITY = re.compile(r"[\d¼-¾⅐-⅞]")
 
 
+@dataclass(frozen=True, kw_only=True)
+class Labels:
+    """The set phrases that mark the parts of a recipe or a transcript."""
+
+    step: str
+    """`Step 2`. It is the source of a pattern, since it goes into those for a list's numbers."""
+
+    second_step: re.Pattern[str]
+    """The start of a line of a text that reads `2.` or `Step 2:`."""
+
+    section: re.Pattern[str]
+    """A heading, in the group `steps`, `ingredients` or `notes`."""
+
+    single_note: re.Pattern[str]
+    """`Tip`, which heads one paragraph where `Tips` heads a section."""
+
+    equipment: re.Pattern[str]
+    """A heading of `ingredients` that lists tools."""
+
+    aside: re.Pattern[str]
+    """`Serves 4`, `Prep time: 10 min`, or where the recipe is from."""
+
+    yield_sentence: re.Pattern[str]
+    """`Makes 2 cups. `, if another sentence follows."""
+
+    part: re.Pattern[str]
+    """`For the sauce: ` or `Topping: `."""
+
+    serving_lead: re.Pattern[str]
+    """`Serve with:`, or in the group `bare` a `To serve` that needs nothing after it."""
+
+    stated_title: re.Pattern[str]
+    """A line of a text that reads `Title: Leek soup`, with the title as its group."""
+
+    transcript_header: re.Pattern[str]
+    """`Date` or `Attendees`, which stand where a speaker would."""
+
+
 class Wording(Protocol):
+    labels: Labels
+
     def is_instruction(self, text: str) -> bool:
         """Whether the text starts with an imperative: `finely chop it` does, and `brown sugar` does not."""
 
@@ -35,6 +76,24 @@ class Wording(Protocol):
 
     def names_food(self, text: str) -> bool:
         """Whether the text says more than `chopped` or `to taste` does."""
+
+    def is_full_instruction(self, text: str) -> bool:
+        """Whether the text has the small words that a title lacks: `Roast the duck` does, and `Roast duck` does not."""
+
+    def is_compound(self, text: str) -> bool:
+        """Whether the text joins two things, as `salt and pepper` and `oil for frying` do."""
+
+    def starts_with_purpose(self, text: str) -> bool:
+        """Whether the text starts as `for the sauce` and `to serve` do. A capital letter makes the answer no."""
+
+    def tells_when(self, text: str) -> bool:
+        """As `10 minutes later`."""
+
+    def awaits_number(self, text: str) -> bool:
+        """As `bake at gas mark`."""
+
+    def is_step_about_ingredients(self, heading: str, rest: str) -> bool:
+        """`Mix ingredients` is a step, and `Dry ingredients:` labels one if the `rest` of its line is `whisk ...`."""
 
 
 def is_closed(text: str) -> bool:

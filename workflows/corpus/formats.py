@@ -157,18 +157,21 @@ class Reading:
             if (has_extension and reader.owns_extension) or reader.recognises(start):
                 return reader
         if self.format is not None:
-            may_be_named_so = extension in ("", ".txt") or any(
-                extension in reader.extensions for reader in self.readers
-            )
-            is_meant = alone or (may_be_named_so and not is_paperwork)
-            return self.readers[-1] if is_meant and "\0" not in start else None
+            is_in_format = alone or (self._suits_format(extension) and not is_paperwork)
+            return self.readers[-1] if is_in_format and "\0" not in start else None
+        if not self._may_be_plain_text(extension, alone=alone, is_paperwork=is_paperwork) or not may_be_prose(start):
+            return None
+        return PLAIN_TEXT if self.expected or _is_in_another_language(start, stem) else None
+
+    def _suits_format(self, extension: str) -> bool:
+        """Whether a file in the given format may have this extension."""
+        return extension in ("", ".txt") or any(extension in reader.extensions for reader in self.readers)
+
+    def _may_be_plain_text(self, extension: str, *, alone: bool, is_paperwork: bool) -> bool:
+        """In a folder, only a model of documents takes text that no reader recognises."""
         if alone:
-            is_meant = extension in PLAIN_EXTENSIONS
-        else:
-            is_meant = self.expected == "document" and extension == ".txt" and not is_paperwork
-        if is_meant and may_be_prose(start) and (self.expected or _is_in_another_language(start, stem)):
-            return PLAIN_TEXT
-        return None
+            return extension in PLAIN_EXTENSIONS
+        return self.expected == "document" and extension == ".txt" and not is_paperwork
 
 
 def _is_in_another_language(start: str, stem: str) -> bool:

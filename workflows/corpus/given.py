@@ -77,11 +77,9 @@ class InputFiles:
     def outlines(self) -> list[Outline]:
         outlines = []
         for parts in self._opened.values():
-            for draft in parts:
-                if isinstance(draft, Draft) and draft.contents is None:
-                    outlines.append(Outline(draft.stem, is_dialogue=False))
-                elif isinstance(draft, Draft):
-                    outlines += [Outline(content.id, _is_dialogue(content)) for content in draft.contents or ()]
+            for part in parts:
+                if isinstance(part, Draft):
+                    outlines += _outlines(part)
         return outlines
 
     def corpus(self, expected: Expected) -> Corpus:
@@ -109,6 +107,12 @@ class InputFiles:
         return [draft, Corpus((), guessed_encodings=guessed)]
 
 
+def _outlines(draft: Draft) -> list[Outline]:
+    if draft.contents is None:  # Plain text, which is read only once the model is known.
+        return [Outline(draft.stem, is_dialogue=False)]
+    return [Outline(content.id, _is_dialogue(content)) for content in draft.contents]
+
+
 def _is_dialogue(content: Document | RawText) -> bool:
     if isinstance(content, RawText):
         return len(content.speakers) > 1
@@ -124,7 +128,8 @@ def _renamed(corpus: Corpus, expected: Expected) -> Corpus:
     documents = []
     for document in corpus:
         if document.id == _STANDARD_INPUT_STEM:
-            document = replace(document, id=expected, video=document.video and expected)
+            video = expected if document.video else None
+            document = replace(document, id=expected, video=video)
         documents.append(document)
     return replace(corpus, documents=tuple(documents))
 

@@ -17,7 +17,7 @@ Layers = dict[str, list[str]]
 """A sentence's columns of anaphora that no model reads, by their names."""
 
 
-class Row(NamedTuple):
+class TokenLine(NamedTuple):
     """`word` indexes the document's words, and is None for a multiword token or an empty node."""
 
     word: int | None
@@ -56,7 +56,7 @@ class Dialect:
             document = provenance.with_comment(document, file, blocks[0].first_line, comment)
         return document
 
-    def blocks(self, document: Document) -> Iterator[tuple[list[str], list[Row]]]:
+    def blocks(self, document: Document) -> Iterator[tuple[list[str], list[TokenLine]]]:
         """Each sentence's comments and rows: as they were read, if from this format, and otherwise made afresh."""
         is_own = document.meta.get("format") == self.format
         spell = as_cell if self.by_turn else as_line
@@ -93,16 +93,16 @@ class Dialect:
         return [[str(number), word] + ["_"] * 8 for number, word in enumerate(words, first_number)]
 
 
-def _with_words(rows: list[list[str]], words: Sequence[str], start: int) -> list[Row]:
+def _with_words(rows: list[list[str]], words: Sequence[str], start: int) -> list[TokenLine]:
     """The rows with the document's own words, which may have been edited since they were read."""
     numbered_words = enumerate(words, start)
     result = []
     for cells in rows:
         if is_word(cells):
             index, word = next(numbered_words)
-            result.append(Row(index, [cells[0], word, *cells[2:]]))
+            result.append(TokenLine(index, [cells[0], word, *cells[2:]]))
         else:
-            result.append(Row(None, cells))
+            result.append(TokenLine(None, cells))
     return result
 
 

@@ -11,7 +11,6 @@ from storage.formats.wording import Wording, starts_with_quantity
 LONGEST_LINE = 2000
 """The characters of a list on one line that are split into entries."""
 
-_EQUIPMENT = re.compile(r"[^\w]*(?:equipment|tools|utensils)", re.I)
 _COMMA_OUTSIDE_BRACKETS = re.compile(r"(?:;|(?<!\d),|,(?!\d))(?![^()]*\))")
 
 
@@ -24,7 +23,7 @@ def ingredient_entries(text: str, lines: Sequence[Line], wording: Wording) -> li
     for line in lines:
         if line.kind == "ingredients":
             heading_start = text.rfind("\n", 0, line.start) + 1
-            in_equipment = bool(_EQUIPMENT.match(text, heading_start))
+            in_equipment = bool(wording.labels.equipment.match(text, heading_start))
             if not in_equipment:
                 entries += split_entries(line.text[:LONGEST_LINE], wording)
         elif line.kind == "text" and not in_equipment:

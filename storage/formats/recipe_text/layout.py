@@ -14,6 +14,18 @@ from storage.formats.wording import Wording, is_closed, starts_with_quantity
 
 TITLE_WORDS = 10
 
+_MINOR_WORD_LETTERS = 4
+"""A title may have a word as short as `with` in lower case."""
+
+_INGREDIENT_WORDS = 7
+"""The most words of an ingredient that has no amount and stands under no heading."""
+
+_SENTENCE_LIKE_WORDS = 5
+"""The most words of such an ingredient if it starts as a sentence does: `a pinch of sea salt`."""
+
+_INNER_STOP = re.compile(r"\w{5}[.!?] ")  # after a word that is too long for an abbreviation
+_NAME_AND_AMOUNT = re.compile(r"[^:]{1,30}: ")  # flour: 200 g
+
 _Item = list[Line]
 """A line, with those that it wraps onto."""
 
@@ -87,33 +99,44 @@ def _items(lines: Sequence[Line], wording: Wording) -> Iterator[_Item]:
 
 
 def _has_stop(text: str) -> bool:
-    return is_closed(text) or bool(re.search(r"\w{5}[.!?] ", text))
+    return is_closed(text) or bool(_INNER_STOP.search(text))
 
 
 def _continues(item: _Item, line: Line, wording: Wording, *, stop_follows: bool) -> bool:
-    """Whether an item wraps onto this line."""
-    first, above = item[0], item[-1].text
+    """Whether an item wraps onto this line. `stop_follows` if a sentence ends in the rest of the paragraph."""
+    above = item[-1].text
     if line.joint:
         return True
-    if line.is_marked:  # `Whisk together:` takes the list below it.
-        leads_list = first.text.endswith(":") and not any(earlier.joint for earlier in item)
-        return leads_list and not line.is_numbered and not wording.holds_action(line.text)
+    if line.is_marked:
+        return _takes_bullet(item, line, wording)
     if not above or wording.dangles(above):
         return True
     if is_closed(above):
         return above.endswith(".") and wording.ends_in_abbreviation(above[:-1])
+    return _is_wrapped_by_margin(item, line.text, wording, may_wrap=stop_follows or item[0].is_marked)
 
-    may_wrap = stop_follows or first.is_marked
-    is_full = len(above) >= WRAPPED_CHARACTERS
-    is_sentence = first.text[:1].isupper()
-    if line.text[0].isupper():
-        is_below_title = len(item) == 1 and first.text.istitle()
-        return may_wrap and is_full and is_sentence and not is_below_title and not wording.may_open_sentence(line.text)
-    if wording.holds_action(line.text):
-        return may_wrap and (is_full or len(item) > 1) and is_sentence
-    if starts_with_quantity(line.text):
-        return may_wrap and (is_full or len(item) > 1) and not starts_with_quantity(first.text)
-    return may_wrap or (is_full and is_sentence)
+
+def _takes_bullet(item: _Item, bullet: Line, wording: Wording) -> bool:
+    """`Whisk together:` takes the list below it."""
+    leads_list = item[0].text.endswith(":") and not any(line.joint for line in item)
+    return leads_list and not bullet.is_numbered and not wording.holds_action(bullet.text)
+
+
+def _is_wrapped_by_margin(item: _Item, text: str, wording: Wording, *, may_wrap: bool) -> bool:
+    """Where no mark or stop decides: the more the text looks like a new item, the more must speak against that."""
+    first = item[0].text
+    is_sentence = first[:1].isupper()
+    reaches_margin = len(item[-1].text) >= WRAPPED_CHARACTERS
+    is_long = reaches_margin or len(item) > 1
+    if text[0].isupper():
+        is_below_title = len(item) == 1 and first.istitle()
+        starts_anew = is_below_title or wording.may_open_sentence(text)
+        return may_wrap and reaches_margin and is_sentence and not starts_anew
+    if wording.holds_action(text):
+        return may_wrap and is_long and is_sentence
+    if starts_with_quantity(text):
+        return may_wrap and is_long and not starts_with_quantity(first)
+    return may_wrap or (reaches_margin and is_sentence)
 
 
 def _starts_with_title(items: Sequence[_Item], lines: Sequence[Line], wording: Wording) -> bool:
@@ -121,28 +144,39 @@ def _starts_with_title(items: Sequence[_Item], lines: Sequence[Line], wording: W
     top = next(index for index, line in enumerate(lines) if line.kind != "blank")
     title, *others = map(_text_of, items)
     is_first_line_alone = len(items[0]) == 1 and items[0][0] is lines[top]
-    if not is_first_line_alone or lines[top].is_marked or title.endswith(".") or len(title.split()) > TITLE_WORDS:
-        return False
-    if wording.is_instruction(title) and re.search(r" (?:the|a|an|it|them|some|to|into) ", title):
+    if not is_first_line_alone or lines[top].is_marked or not _reads_as_title(title, wording):
         return False
 
     following = next(line for line in lines[top + 1 :] if line.kind != "blank")
-    if following.is_marked or following.kind != "text":
+    heads_list_or_section = following.is_marked or following.kind != "text"
+    heads_ingredients = starts_with_quantity(following.text) and any(map(wording.holds_action, others))
+    differs_in_case = _is_capitalised(title) and not all(map(_is_capitalised, others))
+    if heads_list_or_section or heads_ingredients or differs_in_case:
         return True
-    if starts_with_quantity(following.text) and any(map(wording.holds_action, others)):
-        return True
-    if _is_capitalised(title) and not all(map(_is_capitalised, others)):
-        return True
-    if lines[top + 1].kind != "blank":
+
+    has_gap_below = lines[top + 1].kind == "blank"
+    differs_in_stop = not is_closed(title) and all(map(is_closed, others))
+    return has_gap_below and (differs_in_stop or _next_items_touch(items, lines))
+
+
+def _reads_as_title(text: str, wording: Wording) -> bool:
+    is_short = len(text.split()) <= TITLE_WORDS
+    return is_short and not text.endswith(".") and not wording.is_full_instruction(text)
+
+
+def _next_items_touch(items: Sequence[_Item], lines: Sequence[Line]) -> bool:
+    """Whether no line parts the second item from the third, so that a gap below the first sets it apart."""
+    if len(items) < 3:
         return False
-    others_have_no_gap = len(items) > 2 and lines[lines.index(items[1][-1]) + 1] is items[2][0]
-    return others_have_no_gap or (not is_closed(title) and all(map(is_closed, others)))
+    second, third = items[1:3]
+    below_second = lines[lines.index(second[-1]) + 1]
+    return below_second is third[0]
 
 
 def _is_capitalised(text: str) -> bool:
     """As `Leek and Potato Soup`, in which only short words before the last may be in lower case."""
     words = text.split()
-    telling = [word for word in words if len(word) > 4 or word == words[-1]]
+    telling = [word for word in words if len(word) > _MINOR_WORD_LETTERS or word == words[-1]]
     return " " in text and text[0].isupper() and not any(word[0].islower() for word in telling)
 
 
@@ -166,14 +200,14 @@ def _is_ingredient(item: _Item, wording: Wording, *, before_steps: bool) -> bool
     if item[0].is_numbered:
         return False
     if starts_with_quantity(text):
-        tells_time = re.search(r"\b(?:later|before|after)\b", text)
-        return not tells_time and (before_steps or not is_closed(text))
+        return not wording.tells_when(text) and (before_steps or not is_closed(text))
     if not before_steps or is_closed(text):
         return False
-    if re.match(r"[^:]{1,30}: ", text):  # `flour: 200 g`
+    if _NAME_AND_AMOUNT.match(text):
         return True
-    words = len(text.split())
-    if words >= 8 or (words > 5 and wording.may_open_sentence(text)):
+    most_words = _SENTENCE_LIKE_WORDS if wording.may_open_sentence(text) else _INGREDIENT_WORDS
+    if len(text.split()) > most_words:
         return False
-    may_be_step = wording.starts_with_kitchen_word(text) and " " in text and not re.search(r" (?:and|for|to) ", text)
+    # `brown beef` may be a step, but `salt and pepper` is none.
+    may_be_step = wording.starts_with_kitchen_word(text) and " " in text and not wording.is_compound(text)
     return item[0].is_marked or not may_be_step

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Literal
 
 from storage.formats.recipe_text.markup import without_markup
@@ -16,53 +17,15 @@ SECTION_KINDS = ("steps", "ingredients", "notes", "tip")
 WRAPPED_CHARACTERS = 25
 """A shorter line was ended by its writer, and not by the margin."""
 
-_STEP = (
-    r"(?:step|schritt|adım|étape|paso)\s*#?(?:\d{1,3}|one|two|three|four|five|six|seven|eight|nine|ten)"
-    r"(?-i:\b|(?=[A-Z][a-z]))"
-)
-_SECTIONS: dict[Kind, str] = {
-    "steps": r"(?:cooking |recipe )?(?:method|directions?|instructions?|steps)|preparation|procedure"
-    r"|how to (?:make|cook|prepare)(?: \w+){0,4}|what to do|zubereitung|anleitung|yapılışı|hazırlanışı|préparation",
-    "ingredients": r"(?:\w+ )?ingredients?(?: list| for(?: \w+){1,4})?|(?:what )?you(?:['’]ll| will)? need"
-    r"|equipment|tools|utensils|shopping list|zutaten(?: für(?: \w+){1,4})?|malzemeler|ingrédients|ingredientes",
-    "notes": r"(?:recipe |cook['’]s |chef['’]s )?(?:notes?|tips?)|variations?|nutrition(?:al)?(?: facts| info\w*)?",
-}
-_SECTION_NAMES = "|".join(f"(?P<{kind}>{names})" for kind, names in _SECTIONS.items())
-_SECTION = re.compile(rf"(?:{_SECTION_NAMES})\s*(?:\([^()]*\)\s*)?(?::\s*|$|(?=1[.)]))", re.I)
-_ASIDE = re.compile(
-    r"(?:serves|servings?|makes|yields?|portions?|calories|ready in)\s*:?\s*(?:about )?\d"
-    r"|(?:(?:prep|preparation|cook|cooking|bake|baking|total|active|rest|resting)\s+)?time\s*(?::|\d)"
-    r"|(?:prep|preparation|cook|total)\s*:\s*\d+\s*(?:m|h)"
-    r"|(?:author|by|category|course|cuisine|difficulty|recipe|serves|servings|source|title|yield)\s*:"
-    r"|(?:(?:originally )?(?:published|adapted|taken) (?:at|on|from):?\s+)?(?:https?://|www\.)\S+$",
-    re.I,
-)
-_YIELD_SENTENCE = re.compile(r"(?:serves|makes|yields?|ready in)\b.{1,100}?[.!;] +(?=[^\W\d])", re.I)
-_PART_LABEL = re.compile(
-    r"(?:(?:for|to) \w[^:.,]{0,30}|assembly|base|batter|crust|dough|dressing|filling|frosting|glaze|icing|marinade"
-    r"|salad|sauce|topping|first|second|third|next|then|finally|lastly)\s*:\s*",
-    re.I,
-)
+_SUBHEADING_CHARACTERS = 40
+
 _HASHES = re.compile(r"#+(?!\d)\s*")
 _BULLET = re.compile(r"(?:(?:[-*+–—>](?=\s|[^\W\d])|[•·◦▪‣●○■□▢☐✓✔→]|\[[ xX]\])\s*)+")
-_NUMBER = re.compile(
-    rf"(?i:{_STEP})\s*[-–—:.)]*\s*"  # Step 2:
-    r"|(?:#|\()?(?P<number>\d{1,3})(?:\.?\)|[.:](?!\d)|\s[-–—](?=\s\D)|\ufe0f?\u20e3)\s*"  # 2. or (2) or 2 -
-    r"|\(?[a-z]\)\s+|[a-z]\.\s+(?=[A-Z])"  # b) or b.
-)
 _BARE_NUMBER = re.compile(r"\d{1,2}(?:\s+(?=[A-Z])|\t\s*|$)")
-_INLINE_NUMBER = re.compile(
-    rf"(?<=[\s.!?)])(?i:{_STEP})(?:\s*[-–—:.)]\s*|(?=[A-Z]))"  # leek. Step 2: Fry
-    r"|(?<=\s)\(?(?P<number>\d{1,2})[.)]\s+"  # leek 2. Fry
-    r"|(?:(?<=[^\d\s][.!?)])|(?<=[a-z\s])|(?P<after_digit>(?<=\d\.)))(?P<glued>\d{1,2})[.)]\s*(?=[^\W\da-z])"
-    r"|(?<=[^\W\d][.!?])(?P<lower>\d{1,2})[.)]\s+"  # leek.2. fry
-)
-_SECOND_STEP_LINE = re.compile(r"(?im)^[^\w\n]*(?:step[^\S\n]*)?2[^\S\n]*[-.):]")
 _BREAKS = r"\r\n\v\f\x85\u2028\u2029"
 _CONTENT = re.compile(rf"\S[^{_BREAKS}]*")
 _BLANK_LINE = re.compile(rf"(?>\r{{0,2}}\n|[{_BREAKS}])[^{_BREAKS}]*[{_BREAKS}]")
 _RULE = re.compile(r"[-=_~*\s]*")
-_BEFORE_NUMBER = re.compile(r"\b(?:mark|step|number|no|level|setting|speed)\Z", re.I)
 
 
 @dataclass(frozen=True)
@@ -85,23 +48,49 @@ class Line:
         return self.start + len(self.text)
 
 
+@cache
+def _opening_number(step_label: str) -> re.Pattern[str]:
+    """The number that starts an item of a list."""
+    return re.compile(
+        rf"(?i:{step_label})\s*[-–—:.)]*\s*"  # Step 2:
+        r"|(?:#|\()?(?P<number>\d{1,3})(?:\.?\)|[.:](?!\d)|\s[-–—](?=\s\D)|\ufe0f?\u20e3)\s*"  # 2. or (2) or 2 -
+        r"|\(?[a-z]\)\s+|[a-z]\.\s+(?=[A-Z])"  # b) or b.
+    )
+
+
+@cache
+def _inline_number(step_label: str) -> re.Pattern[str]:
+    """The number of an item that starts within a line."""
+    return re.compile(
+        rf"(?<=[\s.!?)])(?i:{step_label})(?:\s*[-–—:.)]\s*|(?=[A-Z]))"  # leek. Step 2: Fry
+        r"|(?<=\s)\(?(?P<number>\d{1,2})[.)]\s+"  # leek 2. Fry
+        r"|(?:(?<=[^\d\s][.!?)])|(?<=[a-z\s])|(?P<after_digit>(?<=\d\.)))"  # leek.2.Fry or 350.2. Fry
+        r"(?P<glued>\d{1,2})[.)]\s*(?=[^\W\da-z])"
+        r"|(?<=[^\W\d][.!?])(?P<lower>\d{1,2})[.)]\s+"  # leek.2. fry
+    )
+
+
 def is_recipe_label(line: str, wording: Wording) -> bool:
     """Whether what comes before a line's colon belongs to a recipe, where a transcript would have a speaker."""
     line = " ".join(without_markup(line[:200]).split()).replace(" :", ":").lstrip("#-• ")
-    if _SECTION.match(line) or _ASIDE.match(line) or _PART_LABEL.match(line):
+    labels = wording.labels
+    if labels.section.match(line) or labels.aside.match(line) or labels.part.match(line):
+        return True
+    if re.match(rf"{labels.step}|\d+[.)]\s", line, re.I):
         return True
     label, _, rest = line.partition(":")
-    if re.match(rf"{_STEP}|\d+[.)]\s", line, re.I) or (label.isdigit() and wording.holds_action(rest.strip())):
-        return True
-    return " " in label.strip() and not label.istitle() and not label.isupper() and wording.is_instruction(label)
+    if label.isdigit():
+        return wording.holds_action(rest.strip())
+    may_be_name = " " not in label.strip() or label.istitle() or label.isupper()
+    return not may_be_name and wording.is_instruction(label)
 
 
 def read_lines(text: str, wording: Wording) -> list[Line]:
     """A run of blank lines is one, and so is a rule."""
     text = without_markup(text)
-    steps_share_a_line = not _SECOND_STEP_LINE.search(text)
+    steps_share_a_line = not wording.labels.second_step.search(text)
     contents = [(found.start(), found[0].rstrip()) for found in _CONTENT.finditer(text)]
-    numbers = [_written_number(content) for _, content in contents]
+    numbers = [_written_number(content, wording) for _, content in contents]
     numbers_below = [number for number in reversed(numbers) if number is not None]
     lines: list[Line] = []
     step = 0
@@ -126,15 +115,15 @@ def read_lines(text: str, wording: Wording) -> list[Line]:
             elif line.is_numbered:
                 step += 1
             if line.is_numbered:
-                lines += _split_at_numbers(line, step, steps_share_a_line)
+                lines += _split_at_numbers(line, step, steps_share_a_line, wording)
             else:
                 lines.append(line)
             step = lines[-1].number or step
     return lines
 
 
-def _written_number(content: str) -> int | None:
-    mark = _NUMBER.match(content)
+def _written_number(content: str, wording: Wording) -> int | None:
+    mark = _opening_number(wording.labels.step).match(content)
     return int(mark["number"]) if mark and mark["number"] else None
 
 
@@ -145,7 +134,7 @@ def _number_ends_sentence(lines: Sequence[Line], step: int, next_number: int | N
     above = lines[-1].text
     if not above or is_closed(above):
         return False
-    if step == 0 or wording.dangles(above) or _BEFORE_NUMBER.search(above[-12:]):
+    if step == 0 or wording.dangles(above) or wording.awaits_number(above):
         return True
     other_steps_are_closed = len(lines) > 1 and lines[-2].kind == "text" and is_closed(lines[-2].text)
     fits_the_list = next_number == step + 1 or (next_number is None and other_steps_are_closed)
@@ -161,30 +150,30 @@ def _classified(content: str, start: int, wording: Wording) -> Iterator[Line]:
     number = _step_number(content, position, wording)
     position = number.end() if number else position
 
-    if _ASIDE.match(content, position):
+    if wording.labels.aside.match(content, position):
         has_steps = _has_later_action(content[position:], wording)
-        if not (number and has_steps):
-            remark = _YIELD_SENTENCE.match(content, position) if has_steps else None
-            yield Line("aside", content[: remark.end()].rstrip() if remark else content, start)
-            if remark:
-                yield Line("text", content[remark.end() :], start + remark.end(), is_marked=bool(bullet))
+        if not has_steps:
+            yield Line("aside", content, start)
+            return
+        if not number:
+            yield from _aside_and_steps(content, start, position, wording, is_marked=bool(bullet))
             return
 
-    section = _SECTION.match(content, position)
+    section = wording.labels.section.match(content, position)
     if section and not (number and section.end() == len(content)):
         rest = content[section.end() :]
-        if not _is_step_about_ingredients(section["ingredients"] or "", rest, wording):
+        if not wording.is_step_about_ingredients(section["ingredients"] or "", rest):
             yield from _section_lines(section, rest, start + section.end(), wording)
             return
         if rest:
             position = section.end()
 
-    label = _PART_LABEL.match(content, position)
+    label = wording.labels.part.match(content, position)
     # A wrapped `to the bowl: flour, salt` is no label.
-    if label and (label.end() == len(content) or not label[0].startswith(("to ", "for "))):
+    if label and (label.end() == len(content) or not wording.starts_with_purpose(label[0])):
         position = label.end()
     rest = content[position:]
-    is_subheading = rest.endswith(":") and len(rest) < 40 and not wording.holds_action(rest)
+    is_subheading = rest.endswith(":") and len(rest) < _SUBHEADING_CHARACTERS and not wording.holds_action(rest)
     if not number and (hashes or not rest or is_subheading):
         yield Line("heading", content, start)
     else:
@@ -193,7 +182,7 @@ def _classified(content: str, start: int, wording: Wording) -> Iterator[Line]:
 
 def _step_number(content: str, position: int, wording: Wording) -> re.Match[str] | None:
     """A number with no mark after it is a step's in `2 Chop it`, but not in `2 Leeks`."""
-    number = _NUMBER.match(content, position)
+    number = _opening_number(wording.labels.step).match(content, position)
     if number:
         return number
     bare = _BARE_NUMBER.match(content, position)
@@ -206,12 +195,13 @@ def _has_later_action(aside: str, wording: Wording) -> bool:
     return any(map(wording.holds_action, later_sentences))
 
 
-def _is_step_about_ingredients(label: str, rest: str, wording: Wording) -> bool:
-    """`Mix ingredients` is a step, and `Dry ingredients: whisk the flour ...` labels one."""
-    first, _, others = label.lower().partition(" ")
-    if others != "ingredients":
-        return False
-    return wording.holds_action(rest) if rest else wording.is_instruction(f"{first} sugar")
+def _aside_and_steps(content: str, start: int, position: int, wording: Wording, *, is_marked: bool) -> list[Line]:
+    """Only a sentence about the yield, from `position` on, is parted from the steps that follow it."""
+    remark = wording.labels.yield_sentence.match(content, position)
+    if not remark:
+        return [Line("aside", content, start)]
+    end = remark.end()
+    return [Line("aside", content[:end].rstrip(), start), Line("text", content[end:], start + end, is_marked=is_marked)]
 
 
 def _section_lines(section: re.Match[str], rest: str, start: int, wording: Wording) -> Iterator[Line]:
@@ -225,13 +215,13 @@ def _section_lines(section: re.Match[str], rest: str, start: int, wording: Wordi
     elif rest:
         yield Line("aside", rest, start)
     else:
-        is_one_paragraph = section["notes"].lower() in ("tip", "note")
+        is_one_paragraph = wording.labels.single_note.fullmatch(section["notes"])
         yield Line("tip" if is_one_paragraph else "notes", rest, start)
 
 
-def _split_at_numbers(line: Line, step: int, steps_share_a_line: bool) -> Iterator[Line]:
+def _split_at_numbers(line: Line, step: int, steps_share_a_line: bool, wording: Wording) -> Iterator[Line]:
     """A whole list on one line, `1. Chop the leek 2. Fry it`; or steps whose line break is lost, `leek.2. Fry it`."""
-    marks = list(_INLINE_NUMBER.finditer(line.text))
+    marks = list(_inline_number(wording.labels.step).finditer(line.text))
     numbers = [int(mark["number"] or mark["glued"] or mark["lower"] or 0) for mark in marks]
     # The 2 of `heat it to 350.2. Add` is a step's, and that of `add 1.2. Stir` is not if another 2 follows.
     last_sure = {
@@ -243,7 +233,9 @@ def _split_at_numbers(line: Line, step: int, steps_share_a_line: bool) -> Iterat
         follows_stop = not follows_digit and line.text[mark.start() - 1] in ".!?"
         is_sure = not follows_digit or last_sure.get(number, 0) < mark.start()
         is_next = number in (0, max(step, 1) + 1)
-        if (follows_stop and (is_next or number == step + 2)) or (steps_share_a_line and is_next and is_sure):
+        has_lost_break = follows_stop and (is_next or number == step + 2)
+        goes_on_with_list = steps_share_a_line and is_next and is_sure
+        if has_lost_break or goes_on_with_list:
             yield replace(line, text=line.text[start : mark.start()].rstrip(), start=line.start + start, number=step)
             start = mark.end()
             step = number or step + 1

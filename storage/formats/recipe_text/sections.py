@@ -10,11 +10,13 @@ from storage.formats.wording import Wording, is_closed, starts_with_quantity
 
 Section = Kind | Literal["preface"]
 
-_SERVING_LEAD = re.compile(
-    r"\b(?:serve[ds]?|garnish(?:ed)?|top(?:ped)?|goes|pairs?)\b[^.:]{0,30}\b(?:with|alongside)(?:[^.:]{0,25}:|\s*)\Z"
-    r"|\A(?P<bare>to serve|for serving|serving suggestions?)\s*:?\Z",
-    re.I,
-)
+_SHORT_STEP_WORDS = 5
+"""An ingredient's line may end in a full stop too, but then has no more words than this."""
+
+_DISH_WORDS = 2
+"""As `Roast potatoes`, which reads as an instruction."""
+
+_SIDE_DISH_WORDS = 3
 
 
 def sections_of(lines: Sequence[Line], wording: Wording) -> Iterator[Section]:
@@ -86,11 +88,11 @@ def _ends_ingredients(line: Line, wording: Wording) -> bool:
     if starts_with_quantity(line.text):
         return False
     words = len(line.text.split())
-    if is_closed(line.text) and (words > 5 or line.is_numbered):
+    if is_closed(line.text) and (words > _SHORT_STEP_WORDS or line.is_numbered):
         return True
     if line.is_numbered and not line.text:
         return True
-    is_dish = words < 3 and line.is_marked and not line.is_numbered and not is_closed(line.text)
+    is_dish = words <= _DISH_WORDS and line.is_marked and not line.is_numbered and not is_closed(line.text)
     return wording.holds_action(line.text) and not is_dish
 
 
@@ -120,7 +122,7 @@ def _serving_lists(lines: Sequence[Line], wording: Wording) -> Iterator[tuple[in
     """The index of each line such as `Serve with:`, and those of its bullets. A Markdown heading leads no list."""
     for index, line in enumerate(lines):
         may_lead = line.kind == "text" or (line.kind == "heading" and line.text[:1].isalpha())
-        lead = _serving_lead(line) if may_lead else None
+        lead = _serving_lead(line, wording) if may_lead else None
         if not lead:
             continue
         # `Roast potatoes` is a side dish, unless the steps are bullets too, or the lead is a bare `To serve`.
@@ -130,8 +132,8 @@ def _serving_lists(lines: Sequence[Line], wording: Wording) -> Iterator[tuple[in
             yield index, bullets
 
 
-def _serving_lead(line: Line) -> re.Match[str] | None:
-    return _SERVING_LEAD.search(line.text[-100:])
+def _serving_lead(line: Line, wording: Wording) -> re.Match[str] | None:
+    return wording.labels.serving_lead.search(line.text[-100:])
 
 
 def _bullets_below(lines: Sequence[Line], lead: int, may_be_steps: bool, wording: Wording) -> Iterator[int]:
@@ -140,8 +142,8 @@ def _bullets_below(lines: Sequence[Line], lead: int, may_be_steps: bool, wording
         is_wrapped = line.kind == "text" and lines[index - 1].is_marked and _is_wrapped_remark(line, wording)
         if line.kind == "blank" or is_wrapped:
             continue
-        is_bullet = line.kind == "text" and line.is_marked and not line.is_numbered and not _serving_lead(line)
-        may_be_step = may_be_steps or is_closed(line.text) or len(line.text.split()) > 3
+        is_bullet = line.kind == "text" and line.is_marked and not line.is_numbered and not _serving_lead(line, wording)
+        may_be_step = may_be_steps or is_closed(line.text) or len(line.text.split()) > _SIDE_DISH_WORDS
         if not is_bullet or (may_be_step and wording.holds_action(line.text)):
             return
         yield index

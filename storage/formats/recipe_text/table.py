@@ -30,7 +30,7 @@ _COLUMNS = {
 _ROWS_TO_HEADER = 10
 
 
-class _Row(NamedTuple):
+class _CsvRow(NamedTuple):
     line: int
     cells: list[str]
 
@@ -46,7 +46,7 @@ class RecipeTableReader(Reader):
 
     def recognises(self, start: str) -> bool:
         try:
-            header = next(_rows(start), _Row(1, [])).cells
+            header = next(_rows(start), _CsvRow(1, [])).cells
         except csv.Error:
             return False
         columns = _columns(header)
@@ -54,7 +54,7 @@ class RecipeTableReader(Reader):
 
     def read(self, file: TextFile) -> Iterator[RawText]:
         rows = _all_rows(file)
-        header = max(rows[:_ROWS_TO_HEADER], key=lambda row: _named_columns(row.cells), default=_Row(1, []))
+        header = max(rows[:_ROWS_TO_HEADER], key=lambda row: _named_columns(row.cells), default=_CsvRow(1, []))
         columns = _columns(header.cells)
         is_timed_speech = {"start", "end"} <= {cell.lower() for cell in header.cells}
         if "steps" not in columns or is_timed_speech:
@@ -85,8 +85,8 @@ class RecipeTableReader(Reader):
             yield fields.as_raw_text(file, self.wording)
 
 
-def _all_rows(file: TextFile) -> list[_Row]:
-    rows: list[_Row] = []
+def _all_rows(file: TextFile) -> list[_CsvRow]:
+    rows: list[_CsvRow] = []
     try:
         rows.extend(_rows(file.text))
     except csv.Error as error:
@@ -95,13 +95,13 @@ def _all_rows(file: TextFile) -> list[_Row]:
     return rows
 
 
-def _rows(text: str) -> Iterator[_Row]:
+def _rows(text: str) -> Iterator[_CsvRow]:
     """The rows that are not empty."""
     reader = csv.reader(io.StringIO(text), delimiter=_delimiter(text), strict=True, skipinitialspace=True)
     line = 1
     for cells in reader:
         if any(cell.strip() for cell in cells):
-            yield _Row(line, cells)
+            yield _CsvRow(line, cells)
         line = reader.line_num + 1
 
 
@@ -133,7 +133,7 @@ def _columns(header: Sequence[str]) -> dict[str, int]:
     return columns
 
 
-def _check_cells(file: TextFile, header: Sequence[str], body: Sequence[_Row], steps_column: int) -> None:
+def _check_cells(file: TextFile, header: Sequence[str], body: Sequence[_CsvRow], steps_column: int) -> None:
     """A delimiter in text without quotes moves the later cells on, and the last of them may well be empty."""
     named = max(count for count, name in enumerate(header, 1) if name.strip())
     usual_width = len(header)

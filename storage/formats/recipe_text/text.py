@@ -19,7 +19,6 @@ from storage.formats.wording import Wording
 
 _TAGGED_ROW = re.compile(r"\S+(?:\t\S+){2,}|(?:\S+\s+){1,12}(?:O|[BI]-\S+)")
 _FRONT_MATTER = re.compile(r"""\A\s*(?:---|\+\+\+)\n(?:.*\n){0,30}?title *[:=] *(["']?)(.{1,200}?)\1 *\n""")
-_STATED_TITLE = re.compile(r"^[^\S\n]*title[^\S\n]*:(.+)", re.I | re.M)
 
 
 @dataclass
@@ -104,7 +103,7 @@ def _first_letter(passages: Sequence[Passage]) -> int:
 
 def _recipe_titles(text: str, wording: Wording) -> list[str]:
     """The titles in a file of several recipes. The parts of one recipe, which may repeat its headings, give none."""
-    stated = [match[1].strip() for match in _STATED_TITLE.finditer(text)]
+    stated = [match[1].strip() for match in wording.labels.stated_title.finditer(text)]
     if len(set(stated)) > 1:
         return stated
     lines = [line for line in read_lines(text, wording) if line.kind not in ("blank", "aside")]
@@ -113,7 +112,7 @@ def _recipe_titles(text: str, wording: Wording) -> list[str]:
     for above, line in pairwise(lines):
         # The first title is the file's first line, and each later one follows the steps of the recipe before it.
         may_start = section in ("steps", "notes", "tip") if titles else above is lines[0]
-        if line.kind == "ingredients" and may_start and _may_be_title(above):
+        if line.kind == "ingredients" and may_start and _may_be_title(above, wording):
             titles.append(above.text.strip("# "))
         if line.kind in SECTION_KINDS:
             section = line.kind
@@ -122,9 +121,9 @@ def _recipe_titles(text: str, wording: Wording) -> list[str]:
     return titles
 
 
-def _may_be_title(line: Line) -> bool:
+def _may_be_title(line: Line, wording: Wording) -> bool:
     text = line.text.strip("# ")
     if line.kind not in ("heading", "text") or line.is_marked or not text[:1].isupper():
         return False
-    names_part = text.lower().startswith(("for ", "to "))
+    names_part = wording.starts_with_purpose(text.lower())
     return len(text.split()) <= TITLE_WORDS and not text.endswith((".", ":", "!")) and not names_part

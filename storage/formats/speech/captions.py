@@ -6,7 +6,7 @@ They are parted here since a word needs its place in the file, and a fault its l
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from typing import NamedTuple
 
 from storage.formats.naming import caption_name, read_name
 from storage.formats.passage import RawText
@@ -28,9 +28,13 @@ _TIME_LINE = re.compile(
 )
 _BROKEN_TIME_LINE = re.compile(r"[\d:.,]{5,}\s*[-–—=]+\s*>")
 _UNPADDED = re.compile(r"(?<![\d:])\d+:(?:\d:\d\d?|\d\d?:\d)\.\d|(?<![\d:])\d:\d\d:\d\d\.\d\d?(?!\d)")
+_TEAMS_TIME = re.compile(r"(\d+):(\d+):(\d+)\.(\d+)")
 _NUMBER = re.compile(r"[0-9]{1,9}")
 _CUE_ID = re.compile(r"[^\s\d]*+\d\S*")
 _NAME = re.compile(r"[^\W\d][^:!?]{0,60}")
+_NAME_WORDS = 6
+_NAMED_SHARE = 0.7
+"""If more of the cues than this have several lines, the first of each may be its speaker."""
 
 
 @dataclass
@@ -46,7 +50,10 @@ class CaptionReader(Reader):
 
     def read(self, file: TextFile) -> Iterator[RawText]:
         is_teams = _is_teams(file)
-        cues = _cues(file, is_teams)
+        parser = _CueParser(file, is_teams=is_teams)
+        for line in _lines(file):
+            parser.add(line)
+        cues = parser.cues
         is_bare = bool(_TIME_LINE.match(file.text.lstrip()))
         if _start_with_names(cues, self.wording, is_teams=is_teams, is_bare=is_bare):
             cues = [_with_first_line_as_speaker(cue) for cue in cues]
@@ -62,46 +69,95 @@ def _is_teams(file: TextFile) -> bool:
     return bool(_UNPADDED.search(times) and re.search(r"\.\d{3}\b", times))
 
 
-def _cues(file: TextFile, is_teams: bool) -> list[Cue]:
-    cues: list[Cue] = []
-    above = ""
-    in_comment = False
-    is_inline = False
-    last_number: int | None = None
-    for (number, start, line), (_, _, below) in pairwise(chain(file.stripped_rows(), [(0, 0, "")])):
-        times = _TIME_LINE.match(line)
-        is_above_times = bool(_TIME_LINE.match(below))
-        # After a blank line, a cue that has its text is over: what follows is a comment or the next cue's name.
-        is_between_cues = not above and (not cues or bool(cues[-1].lines))
-        may_be_number = not cues or is_between_cues or (last_number is not None and is_above_times)
-        if not line:
-            in_comment = False
-        elif times:
-            cues.append(Cue(parse_time(file, number, _as_webvtt(times, line, is_teams))))
-            in_comment = False
-            is_inline = bool(times["inline"])
-            if is_inline:
-                cues[-1].lines.append((start + times.end(), line[times.end() :]))
-        elif in_comment or (is_between_cues and COMMENT.match(line)):
-            in_comment = True
-            file.skip(number, "a comment")
-        elif may_be_number and _NUMBER.fullmatch(line):
-            if last_number is not None and int(line) != last_number + 1:
-                file.skip(number, "taken for a cue's number, though it is out of turn")
-            last_number = int(line)
-        elif not cues or is_inline:
-            if not HEADER.match(line) and not (is_above_times and _CUE_ID.fullmatch(line)):
-                file.skip(number, "outside any cue")
-        elif not above and is_above_times:
-            if not _CUE_ID.fullmatch(line):
-                file.skip(number, "taken for the name of the cue below it")
-        elif _BROKEN_TIME_LINE.match(line):
-            file.fault(number, f"'{line[:40]}' is not two times, so its text has no video segment")
-            cues.append(Cue(None))
+class _Line(NamedTuple):
+    """A line that is not blank, with what stands around it. `start` is its place in the text."""
+
+    number: int
+    start: int
+    text: str
+    follows_blank: bool
+    is_above_times: bool
+
+
+def _lines(file: TextFile) -> Iterator[_Line]:
+    rows = list(file.stripped_rows())
+    texts = [text for _, _, text in rows]
+    for index, (number, start, text) in enumerate(rows):
+        above = texts[index - 1] if index > 0 else ""
+        below = texts[index + 1] if index + 1 < len(texts) else ""
+        if text:
+            yield _Line(number, start, text, follows_blank=not above, is_above_times=bool(_TIME_LINE.match(below)))
+
+
+class _CueParser:
+    """Gathers `cues` from the lines of a file, which are added in order, and reports the lines that belong to none."""
+
+    def __init__(self, file: TextFile, *, is_teams: bool) -> None:
+        self.cues: list[Cue] = []
+        self._file = file
+        self._is_teams = is_teams
+        self._in_comment = False
+        self._is_inline = False  # Whether the last cue had its text on the line of its times.
+        self._last_number: int | None = None
+
+    def add(self, line: _Line) -> None:
+        times = _TIME_LINE.match(line.text)
+        if times or line.follows_blank:
+            self._in_comment = False
+        if times:
+            self._start_cue(line, times)
+        elif self._is_comment(line):
+            self._in_comment = True
+            self._file.skip(line.number, "a comment")
+        elif self._is_cue_number(line):
+            self._count_cue(line)
+        elif not self.cues or self._is_inline:
+            self._skip_outside_cues(line)
         else:
-            cues[-1].lines.append((start, line))
-        above = line
-    return cues
+            self._add_below_times(line)
+
+    def _start_cue(self, line: _Line, times: re.Match[str]) -> None:
+        cue = Cue(parse_time(self._file, line.number, _as_webvtt(times, line.text, self._is_teams)))
+        self._is_inline = bool(times["inline"])
+        if self._is_inline:
+            cue.lines.append((line.start + times.end(), line.text[times.end() :]))
+        self.cues.append(cue)
+
+    def _is_between_cues(self, line: _Line) -> bool:
+        """After a blank line, a cue that has its text is over."""
+        return line.follows_blank and (not self.cues or bool(self.cues[-1].lines))
+
+    def _is_comment(self, line: _Line) -> bool:
+        return self._in_comment or (self._is_between_cues(line) and bool(COMMENT.match(line.text)))
+
+    def _is_cue_number(self, line: _Line) -> bool:
+        """A number within a cue is speech, unless cues are numbered and the next one's times follow."""
+        if not _NUMBER.fullmatch(line.text):
+            return False
+        are_numbered = self._last_number is not None
+        return not self.cues or self._is_between_cues(line) or (are_numbered and line.is_above_times)
+
+    def _count_cue(self, line: _Line) -> None:
+        number = int(line.text)
+        if self._last_number is not None and number != self._last_number + 1:
+            self._file.skip(line.number, "taken for a cue's number, though it is out of turn")
+        self._last_number = number
+
+    def _skip_outside_cues(self, line: _Line) -> None:
+        is_cue_id = line.is_above_times and _CUE_ID.fullmatch(line.text)
+        if not is_cue_id and not HEADER.match(line.text):
+            self._file.skip(line.number, "outside any cue")
+
+    def _add_below_times(self, line: _Line) -> None:
+        """The text of the last cue, unless the line names the next one or is a broken line of times."""
+        if line.follows_blank and line.is_above_times:
+            if not _CUE_ID.fullmatch(line.text):
+                self._file.skip(line.number, "taken for the name of the cue below it")
+        elif _BROKEN_TIME_LINE.match(line.text):
+            self._file.fault(line.number, f"'{line.text[:40]}' is not two times, so its text has no video segment")
+            self.cues.append(Cue(None))
+        else:
+            self.cues[-1].lines.append((line.start, line.text))
 
 
 def _as_webvtt(times: re.Match[str], line: str, is_teams: bool) -> str:
@@ -113,14 +169,19 @@ def _as_webvtt(times: re.Match[str], line: str, is_teams: bool) -> str:
     if start:
         return f"{start} --> {end}"
     if is_teams:
-        return re.sub(r"(\d+):(\d+):(\d+)\.(\d+)", lambda time: "{}:{:0>2}:{:0>2}.{:0>3}".format(*time.groups()), line)
+        return _TEAMS_TIME.sub(_padded, line)
     return line
+
+
+def _padded(time: re.Match[str]) -> str:
+    hours, minutes, seconds, milliseconds = time.groups()
+    return f"{hours}:{minutes:0>2}:{seconds:0>2}.{milliseconds:0>3}"
 
 
 def _start_with_names(cues: Sequence[Cue], wording: Wording, *, is_teams: bool, is_bare: bool) -> bool:
     """Whether cues have their speaker on a line of its own. A file that `is_bare` has no header or cue numbers."""
     names = [cue.lines[0][1] for cue in cues if len(cue.lines) > 1]
-    if len(names) <= 0.7 * len(cues) or not all(_NAME.fullmatch(name) and len(name.split()) < 7 for name in names):
+    if len(names) <= _NAMED_SHARE * len(cues) or not all(map(_may_be_name, names)):
         return False
     uncapitalised = [name for name in names if not _is_capitalised(name)]
     if is_teams:  # A guest may type any name.
@@ -129,6 +190,10 @@ def _start_with_names(cues: Sequence[Cue], wording: Wording, *, is_teams: bool, 
         return False
     speakers = set(names)
     return len(speakers) > 1 and (is_bare or len(speakers) < len(names))
+
+
+def _may_be_name(line: str) -> bool:
+    return bool(_NAME.fullmatch(line)) and len(line.split()) <= _NAME_WORDS
 
 
 def _is_capitalised(name: str) -> bool:

@@ -3,7 +3,7 @@
 import html
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal
@@ -38,6 +38,8 @@ _OPENING_BRACKET = re.compile(r"\[([^\[\]]{1,40})\] +(?=\S)")
 _ASIDE = re.compile(r"\s*\([^()]*\)")
 _PLAIN_NAME = re.compile(r"[^\W\d][\w .'’-]{0,30}")
 _NAME_WORDS = 10
+_ROLLING_LINES = 4
+"""The most lines that a cue shows again."""
 
 _Labels = Literal["none", "capitalised", "any"]
 """Which labels before a colon name a speaker."""
@@ -54,13 +56,22 @@ class Cue:
 
 @dataclass
 class _Speech:
-    """What a cue says. Each of its `lines` has one speaker, or none."""
+    """What a cue says. Each of its `lines` has one speaker, or none.
+
+    `remarks` has the start of each line of the cue that holds something other than speech.
+    """
 
     time: Time | None
     lines: list[Passage] = field(default_factory=list)
+    remarks: list[int] = field(default_factory=list)
 
     def touches(self, earlier: "_Speech") -> bool:
         return not self.time or not earlier.time or self.time[0] - earlier.time[1] < _TOUCHING_S
+
+    def prolong(self, time: Time | None) -> None:
+        """Make it last to the end of a later cue that shows it again."""
+        if self.time and time:
+            self.time = self.time[0], max(self.time[1], time[1])
 
     def texts(self) -> list[str]:
         return [line.text for line in self.lines]
@@ -70,65 +81,93 @@ def spoken_text(
     file: TextFile, name: Name, text: str, cues: Sequence[Cue], wording: Wording, *, may_roll: bool = False
 ) -> RawText:
     """The cues point into `text`. If they `may_roll`, words that a cue repeats from the one before are read once."""
-    speeches, dropped = _new_speech(cues, wording, may_roll)
-    _name_turns([line for speech in speeches for line in speech.lines])
-    lines = (line for cue in cues for line in cue.lines)
-    reasons = [((start, start + len(line)), dropped[start]) for start, line in lines if start in dropped]
-    for spare in spare_lines(text, reasons):
-        file.skip(spare.number, spare.reason)
-    passages = _joined(speeches, wording)
+    is_labelled = _is_labelled(cues, wording)
+    named_cues = _with_bracketed_names(cues)
+    speeches = list(_speeches(named_cues, wording, is_labelled=is_labelled))
+    new_speeches, repeats = _without_repeats(named_cues, speeches, may_roll=may_roll, is_labelled=is_labelled)
+
+    reasons = {
+        start: "a sound, a remark in brackets or a name alone" for speech in speeches for start in speech.remarks
+    }
+    reasons |= {start: "a repeat of the cue above" for cue in repeats for start, _ in cue.lines}
+    _report_skips(file, text, cues, reasons)
+
+    _name_turns([line for speech in new_speeches for line in speech.lines])
+    passages = _joined(new_speeches, wording)
     return RawText(id=name.id, video=name.video, language=name.language, text=text, passages=passages, kind="speech")
 
 
-def _new_speech(cues: Sequence[Cue], wording: Wording, may_roll: bool) -> tuple[list[_Speech], dict[int, str]]:
-    """The cues that say something new; and, by the start of each line that loses words, what those words are."""
-    speeches: list[_Speech] = []
-    dropped: dict[int, str] = {}
-    is_labelled = _is_labelled(cues, wording)
-    previous = _Speech(None)
+def _report_skips(file: TextFile, text: str, cues: Sequence[Cue], reasons: Mapping[int, str]) -> None:
+    """`reasons` says, by the start of each line that loses words, what those words are."""
+    skipped = []
+    for cue in cues:
+        for start, line in cue.lines:
+            if start in reasons:
+                span = (start, start + len(line))
+                skipped.append((span, reasons[start]))
+    for spare in spare_lines(text, skipped):
+        file.skip(spare.number, spare.reason)
+
+
+def _speeches(cues: Sequence[Cue], wording: Wording, *, is_labelled: bool) -> Iterator[_Speech]:
+    """What each cue says."""
     speaker = None
-    for cue in _with_bracketed_names(cues):
-        if cue.speaker or speaker != _ANOTHER:  # A `>>` with nothing after it belongs to the next cue.
-            speaker = cue.speaker or None
-        speech, speaker = _speech_of(cue, speaker, is_labelled, wording, dropped)
+    for cue in cues:
+        if cue.speaker:
+            speaker = cue.speaker
+        elif speaker != _ANOTHER:  # A `>>` with nothing after it belongs to the next cue.
+            speaker = None
+        speech = _Speech(cue.time)
+        for index, (start, line) in enumerate(cue.lines):
+            labels = _labels_of(cue, starts_with_name=is_labelled and index == 0)
+            turns = list(_turns(line, start, speaker, labels, wording))
+            if turns:
+                speaker = _speaker_after(turns[-1])
+            said = [turn for turn in turns if turn.text]
+            speech.lines += said
+            if not said or any(markup["remark"] for markup in _MARKUP.finditer(line)):
+                speech.remarks.append(start)
+        yield speech
+
+
+def _labels_of(cue: Cue, *, starts_with_name: bool) -> _Labels:
+    if cue.speaker:
+        return "none"
+    return "any" if starts_with_name else "capitalised"
+
+
+def _speaker_after(turn: Passage) -> str | None:
+    """A name holds for the next line too, but a `>>` only until something is said."""
+    return None if turn.text and turn.speaker == _ANOTHER else turn.speaker
+
+
+def _without_repeats(
+    cues: Sequence[Cue], speeches: Sequence[_Speech], *, may_roll: bool, is_labelled: bool
+) -> tuple[list[_Speech], list[Cue]]:
+    """What is new in each cue's speech, and the cues that stay on the screen with nothing new."""
+    new_speeches: list[_Speech] = []
+    repeats = []
+    previous = _Speech(None)
+    for cue, speech in zip(cues, speeches, strict=True):
         if not speech.lines:
             continue
         # Where each cue names its speaker, the same words twice were said twice.
         is_said_again = is_labelled and len(cue.lines) == 1 and speech.texts() == previous.texts()
         rolls = may_roll and speech.touches(previous) and not is_said_again
-        new_lines = _after_words(speech.lines, _repeated_words(previous, speech) if rolls else 0)
+        repeated_words = _repeated_words(previous, speech) if rolls else 0
+        new_lines = _after_words(speech.lines, repeated_words)
         if new_lines:
-            speeches.append(_Speech(cue.time, new_lines))
+            new_speeches.append(_Speech(cue.time, new_lines))
         else:
-            shown = speeches[-1]
-            if shown.time and cue.time:
-                shown.time = shown.time[0], max(shown.time[1], cue.time[1])
-            if not cue.time or cue.time[1] - cue.time[0] > _FLASH_S:
-                dropped |= {start: "a repeat of the cue above" for start, _ in cue.lines}
+            new_speeches[-1].prolong(cue.time)
+            if not _is_flash(cue):
+                repeats.append(cue)
         previous = speech
-    return speeches, dropped
+    return new_speeches, repeats
 
 
-def _speech_of(
-    cue: Cue, speaker: str | None, is_labelled: bool, wording: Wording, dropped: dict[int, str]
-) -> tuple[_Speech, str | None]:
-    """What a cue says, and who speaks at its end. Lines that lose words are added to `dropped`."""
-    speech = _Speech(cue.time)
-    for index, (start, line) in enumerate(cue.lines):
-        labels: _Labels = "capitalised"
-        if cue.speaker:
-            labels = "none"
-        elif is_labelled and index == 0:
-            labels = "any"
-        turns = list(_turns(line, start, speaker, labels, wording))
-        if turns:
-            is_spent = turns[-1].text and turns[-1].speaker == _ANOTHER
-            speaker = None if is_spent else turns[-1].speaker
-        said = [turn for turn in turns if turn.text]
-        speech.lines += said
-        if not said or any(markup["remark"] for markup in _MARKUP.finditer(line)):
-            dropped[start] = "a sound, a remark in brackets or a name alone"
-    return speech, speaker
+def _is_flash(cue: Cue) -> bool:
+    return cue.time is not None and cue.time[1] - cue.time[0] <= _FLASH_S
 
 
 def _with_bracketed_names(cues: Sequence[Cue]) -> Sequence[Cue]:
@@ -152,11 +191,18 @@ def _is_labelled(cues: Sequence[Cue], wording: Wording) -> bool:
         label = _LABEL.match(line)
         if label and not is_recipe_label(line, wording):
             labels[label[0]] += 1
-    names = [label for label in labels if labels[label] > 1 or all(word[0].isupper() for word in label.split()[:2])]
-    uses = sum(labels[name] for name in names)
+    names = [label for label, count in labels.items() if count > 1 or _starts_capitalised(label)]
+    if sum(labels[name] for name in names) < 2:
+        return False
     # Speakers who come back are better evidence, so fewer of the cues need a name.
-    cues_per_label = 3 if uses > len(names) > 1 else 2
-    return uses > 1 and labels.total() > len(first_lines) / cues_per_label
+    speakers_come_back = len(names) > 1 and any(labels[name] > 1 for name in names)
+    cues_per_label = 3 if speakers_come_back else 2
+    return labels.total() > len(first_lines) / cues_per_label
+
+
+def _starts_capitalised(label: str) -> bool:
+    """As `Ann Lee (she/her):`, whose first two words are."""
+    return all(word[0].isupper() for word in label.split()[:2])
 
 
 def _without_markup(line: str, start: int) -> Passage:
@@ -225,7 +271,7 @@ def _repeated_words(previous: _Speech, speech: _Speech) -> int:
     """Rolling captions show the last lines again above the new one, or let one line grow."""
     words = " ".join(speech.texts()).split()
     speaker = speech.lines[0].speaker
-    for first in range(max(0, len(previous.lines) - 4), len(previous.lines)):
+    for first in range(max(0, len(previous.lines) - _ROLLING_LINES), len(previous.lines)):
         tail = " ".join(previous.texts()[first:]).split()
         earlier_speaker = previous.lines[first].speaker
         is_same_speaker = speaker == earlier_speaker or (speaker is None and earlier_speaker == _ANOTHER)
@@ -261,32 +307,58 @@ def _name_turns(lines: Sequence[Passage]) -> None:
         speaker = line.speaker or speaker
 
 
+@dataclass(frozen=True)
+class _Style:
+    """How a file's speech is written, which decides what shows that a sentence runs on."""
+
+    wording: Wording
+    is_punctuated: bool
+    has_actions: bool
+
+    def runs_on_within_cue(self, line: str) -> bool:
+        """A cue's lines belong together, unless one starts an instruction."""
+        return not (self._opens_sentence(line) and self.wording.holds_action(line))
+
+    def runs_on_across_cues(self, line: str, *, follows_closely: bool) -> bool:
+        """Without punctuation, only what finishes an instruction is joined to the cue before it."""
+        if self.is_punctuated:
+            return not self._opens_sentence(line)
+        may_start_step = self.wording.holds_action(line) or line[0].isupper()
+        return self.has_actions and follows_closely and not may_start_step
+
+    def _opens_sentence(self, line: str) -> bool:
+        if self.is_punctuated and not line[0].isupper():
+            return False
+        return self.wording.may_open_sentence(line)
+
+
+def _style_of(speeches: Sequence[_Speech], wording: Wording) -> _Style:
+    closed = [speech for speech in speeches if any(map(is_closed, speech.texts()))]
+    has_actions = any(wording.holds_action(text) for speech in speeches for text in speech.texts())
+    return _Style(wording, is_punctuated=len(closed) > len(speeches) / 10, has_actions=has_actions)
+
+
 def _joined(speeches: Sequence[_Speech], wording: Wording) -> list[Passage]:
     """The lines, joined where a sentence may run on."""
-    closed = [speech for speech in speeches if any(map(is_closed, speech.texts()))]
-    is_punctuated = len(closed) > len(speeches) / 10
-    has_actions = any(wording.holds_action(text) for speech in speeches for text in speech.texts())
+    style = _style_of(speeches, wording)
     passages: list[Passage] = []
-    before = ""
-    length = 0
-    for index, speech in enumerate(speeches):
+    above = ""
+    length = 0  # of the last passage
+    for previous, speech in pairwise([_Speech(None), *speeches]):
         for line in speech.lines:
-            is_capitalised = line.text[0].isupper()
-            opens = wording.may_open_sentence(line.text) and (is_capitalised or not is_punctuated)
-            if line is not speech.lines[0]:
-                runs_on = not (opens and wording.holds_action(line.text))
-            elif is_punctuated:
-                runs_on = not opens
+            if line is speech.lines[0]:
+                follows_closely = speech.touches(previous) and length < _LONGEST_UNPUNCTUATED
+                runs_on = style.runs_on_across_cues(line.text, follows_closely=follows_closely)
             else:
-                goes_on = has_actions and not wording.holds_action(line.text) and not is_capitalised
-                runs_on = goes_on and speech.touches(speeches[index - 1]) and length < _LONGEST_UNPUNCTUATED
+                runs_on = style.runs_on_within_cue(line.text)
             last_speaker = passages[-1].speaker if passages else None
             speaker = line.speaker or last_speaker
-            if not passages or speaker != last_speaker or not (runs_on or wording.dangles(before)):
+            goes_on = speaker == last_speaker and (runs_on or wording.dangles(above))
+            if not passages or not goes_on:
                 passages.append(Passage(speaker=speaker))
                 length = 0
             passages[-1].set_time(speech.time)
             passages[-1].add_line(line)
-            before = line.text
+            above = line.text
             length += len(line.text)
     return passages

@@ -21,11 +21,9 @@ _LABEL = re.compile(
     rf"[*\[]{{0,2}}(?P<speaker>{_NAME})[*\]]{{0,2}}(?:{_ASIDE})?\s*"  # the name, perhaps bold or in brackets
     r"[:：](?!(?<=\d:)\d\d|//)(?:\*\*)?\s*"  # a colon that is not that of a time or an address
 )
-_HEADER = re.compile(
-    r"(?:meeting )?(?:attendees|date|duration|location|participants|present|speakers|subject|time|title|topic)", re.I
-)
 _LONE_TIME = re.compile(_TIME)
 _CUE = re.compile(r"\d\s*-->")
+_AMOUNT_WORDS = 5
 
 
 class _Turn(NamedTuple):
@@ -60,11 +58,10 @@ class TranscriptReader(Reader):
         """As `flour: 200 g`: each name comes once, what follows it is no sentence, and instructions stand alone."""
         turns = [turn for turn in map(_turn, lines) if turn and turn.said]
         names_differ = len({turn.speaker for turn in turns}) > 2 * len(turns) / 3
-        terse = [turn for turn in turns if not is_closed(turn.said) and len(turn.said.split()) < 6]
+        terse = [turn for turn in turns if not is_closed(turn.said) and len(turn.said.split()) <= _AMOUNT_WORDS]
         unlabelled = (re.sub(r"\A[\W\d]+", "", line) for line in lines if not _turn(line))
-        return (
-            names_differ and len(terse) > len(turns) / 2 and any(map(self.wording.is_kitchen_instruction, unlabelled))
-        )
+        has_instructions = any(map(self.wording.is_kitchen_instruction, unlabelled))
+        return names_differ and len(terse) > len(turns) / 2 and has_instructions
 
     def read(self, file: TextFile) -> Iterator[RawText]:
         rows = [(number, start, line) for number, start, line in file.stripped_rows() if not _LONE_TIME.fullmatch(line)]
@@ -73,7 +70,7 @@ class TranscriptReader(Reader):
         spellings: dict[str, str] = {}
         passages: list[Passage] = []
         for (number, start, line), turn in zip(rows, turns, strict=True):
-            if turn and _is_header(turn.speaker, names) and all(map(_is_title, passages)):
+            if turn and _is_header(turn.speaker, names, self.wording) and all(map(_is_title, passages)):
                 file.skip(number, "a header of the transcript")
                 continue
             said = line
@@ -96,9 +93,9 @@ def _turn(line: str) -> _Turn | None:
     return _Turn(line[label.start("speaker") : label.end("speaker")], line[label.end() :])
 
 
-def _is_header(label: str, names: Counter[str]) -> bool:
+def _is_header(label: str, names: Counter[str], wording: Wording) -> bool:
     """As `Date: 3 May`."""
-    return names[label] == 1 and len(names) > 1 and bool(_HEADER.fullmatch(label))
+    return names[label] == 1 and len(names) > 1 and bool(wording.labels.transcript_header.fullmatch(label))
 
 
 def _is_title(passage: Passage) -> bool:
