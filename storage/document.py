@@ -9,7 +9,6 @@ from typing import Any, Literal, get_args
 from storage.errors import PipelineError
 
 Kind = Literal["phrase", "step", "null"]
-Relation = str
 Range = tuple[int, int]
 
 ENTITY_TYPE = "type"
@@ -70,7 +69,7 @@ class Link:
     anaphor: int
     antecedent: int
 
-    relation: Relation
+    relation: str
     """Any label, such as `coreference`, `near-identity` or `bridging`."""
 
     subtype: str | None = None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from heads.metrics.entities import Span, entities, span
-from storage.document import Document, Kind, Mention, Relation
+from storage.document import Document, Kind, Mention
 
 Verdict = Literal["right", "mislabelled", "wrong", "missed"]
 """A `mislabelled` link has the right ends, so it counts for `links` and against `relations`."""
@@ -28,7 +28,7 @@ class End(NamedTuple):
 class Labelled(NamedTuple):
     anaphor: End
     antecedent: End
-    relation: Relation
+    relation: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,8 +37,8 @@ class Judged:
 
     anaphor: End
     antecedent: End
-    gold: tuple[Relation, ...]
-    predicted: tuple[Relation, ...]
+    gold: tuple[str, ...]
+    predicted: tuple[str, ...]
 
     @property
     def verdict(self) -> Verdict:
@@ -66,7 +66,7 @@ def judge_clusters(gold: Document, predicted: Document) -> list[Judged]:
     answer = cluster_of(predicted)
     both_clusters = {end: (cluster, answer[end]) for end, cluster in truth.items() if end in answer}
     right = dict(_chains(both_clusters))
-    linked: tuple[Relation, ...] = ("coreference",)
+    linked: tuple[str, ...] = ("coreference",)
     judged = [Judged(anaphor, antecedent, gold=linked, predicted=linked) for anaphor, antecedent in right.items()]
     for anaphor, antecedent in _chains(answer):
         if anaphor not in right:
@@ -101,8 +101,8 @@ def labelled_links(document: Document) -> set[Labelled]:
     return {Labelled(ends[link.anaphor], ends[link.antecedent], link.relation) for link in document.links}
 
 
-def _relations(document: Document) -> dict[tuple[End, End], tuple[Relation, ...]]:
-    labels: dict[tuple[End, End], tuple[Relation, ...]] = defaultdict(tuple)
+def _relations(document: Document) -> dict[tuple[End, End], tuple[str, ...]]:
+    labels: dict[tuple[End, End], tuple[str, ...]] = defaultdict(tuple)
     for anaphor, antecedent, relation in sorted(labelled_links(document)):
         labels[anaphor, antecedent] += (relation,)
     return labels

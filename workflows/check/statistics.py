@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from heads.metrics.catalogue import listed
 from heads.metrics.links import count_unresolved
 from heads.tasks import CLUSTERS, LINKS, Task, task_of
-from storage.document import Document, Mention, Relation
+from storage.document import Document, Mention
 from storage.lexicon import THING_PRONOUNS, language_of
 
-SUBTYPES: dict[Relation, dict[str, str]] = {
+SUBTYPES: dict[str, dict[str, str]] = {
     "coreference": {"ID2": "hyponymy"},
     "bridging": {"BR1": "produce", "BR2": "reduce", "BR3": "set-member", "BR4": "part-of"},
 }

@@ -6,10 +6,9 @@ An id may end in `@2`, for the second place where the text occurs, and each ante
 import re
 from dataclasses import dataclass
 
-from storage.document import Relation
 from storage.formats.textfile import TextFile
 
-RELATIONS: dict[str, Relation] = {"ID": "coreference", "NI": "near-identity", "BR": "bridging"}
+RELATIONS: dict[str, str] = {"ID": "coreference", "NI": "near-identity", "BR": "bridging"}
 CODE = re.compile(r"Q?(?P<relation>ID|NI|BR)\d?")
 
 # A label starts like an id or holds a bar, so `tomatoes (ripe) (E1)` keeps its own brackets.
