@@ -10,6 +10,7 @@ from workflows.flow.references import References
 from workflows.flow.sources import Source
 
 _ADDING = word_set("add cover deglaze drizzle fold garnish return season serve sprinkle stir throw top toss")
+_NEW_VESSEL_STARTS = ("a ", "an ", "another ")
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ def _adds(references: References, step: int, *, is_fresh: bool) -> bool:
     first_words = references.document.words[sentence.start : sentence.end][:2]
     has_adding_verb = any(word.lower() in _ADDING for word in first_words)
     tools = [references.texts[index].lower() for index in mentions if references.is_tool(index)]
-    has_new_vessel = any(tool.startswith(("a ", "an")) for tool in tools)
+    has_new_vessel = any(tool.startswith(_NEW_VESSEL_STARTS) for tool in tools)
     if has_adding_verb and not has_new_vessel:
         return True
     if is_fresh:

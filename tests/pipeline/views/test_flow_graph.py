@@ -34,6 +34,16 @@ def test_edges_follow_links_and_are_assumed_where_none_leads_on(recipe):
     ]
 
 
+@pytest.mark.parametrize(
+    ("vessel", "target"), [("the pan", 1), ("angel food pan", 1), ("a pan", 2), ("an oven", 2), ("another pan", 2)]
+)
+def test_what_is_added_to_a_new_vessel_does_not_join_the_step_before(vessel, target):
+    words = f"Chop leeks Add eggs to {vessel}".split()
+    mentions = [Mention(1, 2), Mention(3, 4), Mention(5, len(words))]
+    document = Document("a", words, [Sentence(0, 2), Sentence(2, len(words))], mentions)
+    assert [edge.target for edge in pipeline.flow_graph(document).edges if edge.source == 0] == [target]
+
+
 WORDS = st.sampled_from(["salt", "it", "pan", "leeks", "the", "add", "mixture", "minutes"])
 
 
