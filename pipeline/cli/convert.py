@@ -1,6 +1,5 @@
 """`pipeline convert`."""
 
-import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -40,18 +39,19 @@ def convert(
     It lists the corpus's faults, and says what the new format cannot hold. Only jsonl holds everything.
     """
     from pipeline.render.views.formats import OUTPUT_FORMATS
-    from workflows.corpus.corpus import doubts
-    from workflows.corpus.writing import write
+    from workflows.corpus.writing import convert as convert_corpus
 
-    with warnings.catch_warnings(action="ignore", category=pipeline.PipelineWarning):  # Each fault is listed instead.
-        documents = pipeline.read(corpus, format=format, encoding=encoding)
-    for problem in (*documents.faults, *doubts(documents)):
-        messages.warning(str(problem))
-    show_skipped(documents.skipped)
-    if strict:
-        pipeline.read(documents, strict=True)
-    write(documents, out, format=to, overwrite=overwrite, formats=OUTPUT_FORMATS, inputs=[corpus])
-
+    documents = convert_corpus(
+        corpus,
+        out,
+        to=to,
+        formats=OUTPUT_FORMATS,
+        format=format,
+        encoding=encoding,
+        strict=strict,
+        overwrite=overwrite,
+        on_read=_show_problems,
+    )
     if as_json:
         result: dict[str, object] = {"documents": len(documents), "faults": len(documents.faults)}
         if documents.left_out:
@@ -59,3 +59,11 @@ def convert(
         messages.result_json(result | skipped_json(documents))
     else:
         messages.result(f"Wrote {out} (documents: {len(documents)}, faults in the input: {len(documents.faults)}).")
+
+
+def _show_problems(corpus: "pipeline.Corpus") -> None:
+    from workflows.corpus.corpus import doubts
+
+    for problem in (*corpus.faults, *doubts(corpus)):
+        messages.warning(str(problem))
+    show_skipped(corpus.skipped)

@@ -1,7 +1,7 @@
 """Write documents to a file or a folder, and say what the format cannot hold."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +12,9 @@ from storage.errors import PipelineError, counted, warn
 from storage.formats.naming import file_stems
 from storage.formats.writer import FileWriter, FolderWriter, Writer
 from storage.outputs import Output, claim_file, claim_folder, refuse_input
-from workflows.corpus.formats import READERS, WRITERS, folder_writer_for, writer_named
-from workflows.corpus.reading import Source, main_file, read
+from workflows.corpus.corpus import Corpus
+from workflows.corpus.formats import READERS, WRITERS, Reading, folder_writer_for, writer_named
+from workflows.corpus.reading import Source, main_file, read, read_unchecked
 
 
 def write(
@@ -41,6 +42,25 @@ def write(
         formats=formats,
     )
     destination.write(corpus)
+
+
+def convert(
+    source: Path,
+    out: Path,
+    *,
+    to: str | None,
+    formats: Sequence[Writer],
+    format: str | None,
+    encoding: str | None,
+    strict: bool,
+    overwrite: bool,
+    on_read: Callable[[Corpus], None],
+) -> Corpus:
+    """Write a corpus in the format `to`. `on_read` reports its faults, before `strict` refuses them."""
+    corpus = read_unchecked(source, Reading(format, encoding))
+    on_read(corpus)
+    write(read(corpus, strict=strict), out, format=to, overwrite=overwrite, formats=formats, inputs=[source])
+    return corpus
 
 
 @dataclass(frozen=True, kw_only=True)
