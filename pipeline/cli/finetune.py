@@ -67,6 +67,8 @@ def text(
     as_json: options.Json = False,
 ) -> None:
     """Fine-tune a text encoder on the words or the labels of a corpus."""
+    from workflows.corpus.reading import read_excluded
+
     read = partial(pipeline.read, format=format, encoding=encoding)
     with account_of_reading() as account, show_progress() as progress:
         report = pipeline.finetune_text(
@@ -75,7 +77,7 @@ def text(
             model=model,
             objective=objective,
             dev=read(dev) if dev else (),
-            exclude=exclude or (),
+            exclude=read_excluded(exclude or (), format=format, encoding=encoding),
             epochs=epochs,
             batch_size=batch_size,
             learning_rate=learning_rate,

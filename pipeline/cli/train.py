@@ -63,6 +63,8 @@ def train(
 
     Run `pipeline extract` on the corpus first. Whether the corpus has links or clusters decides the default preset.
     """
+    from workflows.corpus.reading import read_excluded
+
     settings = dict(_key_and_value(change) for change in changes or ())
     inputs = [*corpus, *(dev or ()), *(pretrain or ()), *(exclude or ())]
     read = partial(pipeline.read, format=format, encoding=encoding)
@@ -75,7 +77,7 @@ def train(
             settings=settings,
             dev=read(dev) if dev else None,
             pretrain=read(pretrain) if pretrain else None,
-            exclude=exclude,
+            exclude=read_excluded(exclude or (), format=format, encoding=encoding),
             text_features=text_features,
             visual_features=visual_features,
             missing_video=missing_video,

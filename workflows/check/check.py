@@ -15,7 +15,7 @@ from storage.sameness import families, keys_of
 from workflows.check.statistics import Statistics, count
 from workflows.check.videos import VideoCheck, check_videos
 from workflows.corpus.formats import Reading
-from workflows.corpus.reading import Source, read_unchecked
+from workflows.corpus.reading import Source, read_either_way, read_unchecked
 
 Likeness = Literal["video", "id", "words", "family"]
 """What two documents have in common. With `family`, each is the same as a third, such as a translation's copy."""
@@ -82,7 +82,7 @@ def check(
     if frame_rate is not None and videos is None:
         raise PipelineError("--frame-rate describes folders of pictures under --videos. Give that too.")
     documents = read_unchecked(corpus, Reading(format, encoding))
-    others = None if against is None else read_unchecked(against, Reading())
+    others = None if against is None else read_either_way(against, format=format, encoding=encoding)
     coverage = None
     if videos is not None:
         coverage = check_videos(documents, Videos(videos, frame_rate), progress)

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import TypeVar
@@ -17,7 +19,7 @@ from workflows.corpus.opening import open_entry, owner_of
 
 Source = str | Path | Document | Iterable[str | Path | Document]
 
-_Part = TypeVar("_Part")
+_Given = TypeVar("_Given")
 
 
 def read(source: Source, *, strict: bool = False, format: str | None = None, encoding: str | None = None) -> Corpus:
@@ -36,8 +38,43 @@ def read_unchecked(source: Source, reading: Reading) -> Corpus:
     """As `read`, for a caller that reports the faults itself."""
     if isinstance(source, Corpus):
         return source
-    parts = [source] if isinstance(source, str | PathLike | Document) else without_companions(source)
-    return join(_read_part(part, reading) for part in parts)
+    return join(_read_part(part, reading) for part in _parts_of(source))
+
+
+def read_excluded(source: Source, *, format: str | None, encoding: str | None) -> Corpus:
+    """As `read_either_way`, with the warnings of `read`."""
+    return checked(read_either_way(source, format=format, encoding=encoding))
+
+
+def read_either_way(source: Source, *, format: str | None, encoding: str | None) -> Corpus:
+    """A corpus that is only compared with another, whose `format` and `encoding` it may or may not share.
+
+    It holds the documents of every way to read it. A misread one matches nothing, but a missed one would be a leak.
+    """
+    if isinstance(source, Corpus):
+        return source
+    ways = dict.fromkeys(product((format, None), (encoding, None)))
+    readings = [Reading(*way) for way in ways]
+    return join(_read_part_in_all_ways(part, readings) for part in _parts_of(source))
+
+
+def _read_part_in_all_ways(part: object, readings: Iterable[Reading]) -> Corpus:
+    """Its faults and skips are those of the reading that fits best: it finds most, with the fewest faults."""
+    corpora, errors = [], []
+    for reading in readings:
+        try:
+            corpora.append(_read_part(part, reading))
+        except PipelineError as error:
+            errors.append(error)
+    if not corpora:
+        raise errors[0]
+    distinct = {(document.id, document.video, document.words): document for document in join(corpora)}
+    best = max(corpora, key=lambda corpus: (len(corpus), -len(corpus.faults)))
+    return replace(best, documents=tuple(distinct.values()))
+
+
+def _parts_of(source: Source) -> Iterable[object]:
+    return [source] if isinstance(source, str | PathLike | Document) else without_companions(source)
 
 
 def _read_part(part: object, reading: Reading) -> Corpus:
@@ -74,7 +111,7 @@ def not_empty(corpus: Corpus, name: str) -> Corpus:
     raise PipelineError(message if "--format" in message else f"{message} {NAME_THE_FORMAT}")
 
 
-def without_companions(parts: Iterable[_Part]) -> list[_Part]:
+def without_companions(parts: Iterable[_Given]) -> list[_Given]:
     """Leave out the companions of files that are listed too, as a pattern such as `folder/*` lists both."""
     parts = list(parts)
     listed = {Path(part) for part in parts if isinstance(part, str | PathLike)}
