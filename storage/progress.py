@@ -8,7 +8,7 @@ Progress = Callable[[str, int, int], None]
 
 Event = dict[str, Any]
 OnEvent = Callable[[Event], None]
-"""Called in the caller's own thread with each epoch and cell, as JSON. docs/tracking.md lists the keys."""
+"""Called in the caller's own thread with each epoch and cell, as JSON. docs/training.md lists the keys."""
 
 
 def silent(stage: str, done: int, total: int) -> None:
