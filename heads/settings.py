@@ -1,7 +1,8 @@
 """The settings that several models share. Each model's own are in its folder. Nothing here loads torch.
 
 The defaults of a model's class of settings are its preset. A saved model records every setting, so defaults may
-change. A new setting needs a row in `storage/migrations.py`, with the value under which saved models predict as before.
+change. For a new setting, raise `MODEL_FORMAT` in `storage/migrations.py`, and add a step there that gives saved models
+the value under which they predict as before.
 """
 
 from collections.abc import Sequence
@@ -43,7 +44,7 @@ class Settings(BaseModel):
     dev_fraction: Annotated[float, Field(gt=0, le=0.5)] = 0.125
     """The share of the training corpus that is held out as dev data, if no dev corpus is given."""
     dev_fold: NonNegativeInt = 0
-    """Which of the shares of that size is held out, counted from 0."""
+    """Which share is held out. Fold 0 is `dev_fraction`, and the rest is cut evenly into folds of about that size."""
 
     def fitted_to(self, documents: Sequence[Document]) -> Self:
         """With the values filled in that are to be learnt from the training data."""

@@ -5,6 +5,7 @@ alone, so that every seed and setting meets the same one.
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from storage.digests import digest_json
 from storage.document import Document
@@ -40,21 +41,30 @@ def hold_out(
             "One video or document, with its copies, cannot be split into training and dev data. "
             "Add more, or give --dev."
         )
-    first_size = min(max(1, round(fraction * len(order))), len(order) - 1)
-    first, rest = order[:first_size], order[first_size:]
-    later_folds = min(max(1, round(1 / fraction) - 1), len(rest))
-    if fold > later_folds:
+    folds = _cut_into_folds(order, fraction)
+    if fold >= len(folds):
         raise PipelineError(
             f"There is no {key} {fold}: shares of {fraction:g} cut {len(order)} videos or documents into the folds "
-            f"0 to {later_folds}. Choose one of those."
+            f"0 to {len(folds) - 1}. Choose one of those."
         )
-    if fold == 0:
-        chosen = set(first)
-    else:
-        chosen = set(rest[(fold - 1) * len(rest) // later_folds : fold * len(rest) // later_folds])
+    chosen = set(folds[fold])
     kept = [document for document, unit in zip(documents, units, strict=True) if unit not in chosen]
     held = [document for document, unit in zip(documents, units, strict=True) if unit in chosen]
     return kept, held
+
+
+def _cut_into_folds(units: Sequence[str], fraction: float) -> list[Sequence[str]]:
+    """The first has `fraction` of the units. The rest is cut evenly, into folds as near to that share as can be."""
+    at_least_one = max(1, round(fraction * len(units)))
+    first_size = min(at_least_one, len(units) - 1)
+    first, rest = units[:first_size], units[first_size:]
+
+    def distance_from_fraction(count: int) -> float:
+        return abs((1 - fraction) / count - fraction)
+
+    later_folds = min(range(1, len(rest) + 1), key=distance_from_fraction)
+    bounds = [index * len(rest) // later_folds for index in range(later_folds + 1)]
+    return [first, *(rest[start:end] for start, end in pairwise(bounds))]
 
 
 def deal(units: Iterable[str], folds: int) -> dict[str, int]:

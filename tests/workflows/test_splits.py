@@ -94,6 +94,12 @@ def test_the_folds_partition_and_keep_translations_and_copies_together(count, fr
         hold_out(documents, fraction=fraction, fold=folds)
 
 
+@pytest.mark.parametrize(("fraction", "sizes"), [(0.4, [8, 6, 6]), (0.5, [10, 10]), (0.3, [6, 7, 7])])
+def test_the_later_folds_are_as_near_to_the_first_in_size_as_they_can_be(fraction, sizes):
+    documents = recipes(20)
+    assert [len(hold_out(documents, fraction=fraction, fold=fold)[1]) for fold in range(len(sizes))] == sizes
+
+
 def test_dev_data_is_left_out_of_training_and_pretraining(cache):
     documents = recipes(16)
     with pytest.warns(PipelineWarning, match="3 documents .* are left out of training"):

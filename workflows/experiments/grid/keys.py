@@ -49,7 +49,7 @@ class Options(Table):
     test_fraction: Annotated[float, Field(gt=0, le=0.5)] | None = None
     """Score only this share of `test`, which may then name the training corpus."""
     test_fold: Annotated[int, Field(ge=0)] = 0
-    """Which such share, counted from 0. The shares partition the documents."""
+    """Which share is scored. Fold 0 is `test_fraction`, and the rest is cut evenly into folds of about that size."""
     folds: Annotated[int, Field(ge=2)] | None = None
     """Cross-validate over `train`, in this many folds."""
 
