@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from features.extractor import Part, Plan
-from features.video.errors import RESTARTS, VideoError
+from features.video.errors import TimestampsRestart, VideoError
 from features.video.finding import Video
 from features.video.reader import ReaderPool
 from features.video.videos import Videos, segments_by_video, video_digest, video_identity
@@ -177,10 +177,10 @@ def _with_filed_digest(unread: Content, *, digests: FileDigests, readers: Reader
     try:
         with readers.borrow() as reader:
             is_revised = reader.timeline(content.video).is_revised
-    except VideoError as error:
-        if str(error) != RESTARTS:
-            return content  # Its worker will say what is wrong with it.
-        is_revised = True
+    except TimestampsRestart:
+        is_revised = True  # A cache may hold vectors of it, and they are wrong.
+    except VideoError:
+        return content  # Its worker will say what is wrong with it.
     return replace(content, filed=filed_digest(content.digest, is_revised=is_revised))
 
 

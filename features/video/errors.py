@@ -1,10 +1,12 @@
 """Why a frame could not be had. The reader turns these into failed segments."""
 
-RESTARTS = "the file's timestamps restart, as when two streams are joined; encode it again as MP4 or Matroska"
-
 
 class VideoError(Exception):
     """The video, or a part of it, cannot be read. The message says why and what to do."""
+
+
+class TimestampsRestart(VideoError):
+    """The file's clock jumps back, so a time does not name one frame."""
 
 
 class DecoderLost(VideoError):

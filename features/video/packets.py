@@ -15,13 +15,14 @@ import av.logging
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from features.video.errors import RESTARTS, VideoError
+from features.video.errors import TimestampsRestart, VideoError
 from features.video.timeline import Hole, Timeline
 
 _TRANSPORT_BLOCK_BYTES = (188, 192, 204)
 _MPEG4_PICTURE_MARK = b"\0\0\1\xb6"
 _LEAST_LEAD_S = Fraction(1, 1000)
 _MOST_STEP_BACK_S = 0.5
+_RESTARTS = "the file's timestamps restart, as when two streams are joined; encode it again as MP4 or Matroska"
 _UNTIMED = "the file does not say when its frames are shown; encode it again as MP4 or Matroska"
 
 
@@ -155,7 +156,7 @@ def _require_usable_times(container: InputContainer, stream: VideoStream, rows: 
         decoding_times = [row.dts for row in rows if row.dts is not None]
         step_back = max((earlier - later for earlier, later in pairwise(decoding_times)), default=0)
         if step_back * stream.time_base > _MOST_STEP_BACK_S:
-            raise VideoError(RESTARTS)
+            raise TimestampsRestart(_RESTARTS)
 
     # AVI keeps decoding times only, and FFmpeg cannot always work out the order of display from them.
     if container.format.name == "avi" and stream.codec_context.has_b_frames:
