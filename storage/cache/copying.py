@@ -106,11 +106,13 @@ class _SetCopy:
         self._ids: set[str] | None = None
         if documents is not None:
             self._ids = {storable(name) for document in documents for name in (document.id, document.group)}
-        self._videos = {video: digest for video, digest in self._index.videos().items() if self._is_wanted(video)}
+        # Only a video that was decoded gives its id a meaning in the whole cache.
+        decoded = self._index.videos() if stored.features.encoder.decodes_videos else {}
+        self._videos = {video: digest for video, digest in decoded.items() if self._is_wanted(video)}
 
     def replaced_videos(self) -> list[str]:
         """The ids that stand for another video in the target."""
-        if not self._features.encoder.decodes_videos:
+        if not self._videos:
             return []
         in_use = SetIndex(self._target, self._features).videos_in_use(self._videos)
         return [video for video, digest in in_use.items() if not is_same_video(digest, self._videos[video])]
@@ -147,8 +149,7 @@ class _SetCopy:
             failures = [] if held else read_failures(self._source, features)
             failures = [failure for failure in failures if self._is_wanted(failure.id)]
             update_failures(self._target, features, tried=subjects, failures=failures)
-            if features.encoder.decodes_videos:
-                self._copy_video_ids()
+            self._copy_video_ids()
             self._copy_names()
             notes = read_notes(self._stored.folder)
             if notes:

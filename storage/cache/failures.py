@@ -37,6 +37,11 @@ class Failure:
         return cls(id=storable(subject.video), start_s=subject.start_s, end_s=subject.end_s, reason=storable(reason))
 
     @property
+    def is_of_document(self) -> bool:
+        """Whether the words of a document failed, and not a segment of a video."""
+        return self.start_s is None
+
+    @property
     def subject(self) -> Subject:
         if self.start_s is None or self.end_s is None:
             return self.id

@@ -178,6 +178,6 @@ def _check_options(file: Workflow, stages: Sequence[str], given: Overrides, plac
 
 def _require_all_words(extractions: Sequence[ExtractReport]) -> None:
     failures = [failure for report in extractions for failure in report.failures]
-    of_text = describe_failures(failure for failure in failures if failure.start_s is None)
+    of_text = describe_failures(failure for failure in failures if failure.is_of_document)
     if of_text:
         raise PipelineError(f"Heads need every document's words, but extraction failed for {name_some(of_text)}.")

@@ -85,7 +85,7 @@ def extractor_for(target: Target, videos: Path | None, frame_rate: float | None)
     if encoder.decodes_videos and videos is not None:
         sampling = encoder.settings["sampling"]
         return FrameExtractor(Videos(videos, frame_rate, Sampling(sampling["mode"], sampling["seed"])))
-    if encoder.modality == "text" and not encoder.imported:
+    if encoder.keyed_by == "words":
         return TextExtractor()
     return _StoredOnly()
 
@@ -96,13 +96,13 @@ class _StoredOnly:
     What the set holds must do. A step that it lacks stays masked, but words that it lacks are an error.
     """
 
-    subjects_name = "documents"
+    subjects_name = "stored vectors"
     needs_encoder = False
 
     def plan(self, documents: Sequence[Document], index: SetIndex, digests: FileDigests, progress: Progress) -> Plan:
         encoder = index.features.encoder
         if encoder.modality == "text":
-            absent = [document.id for document in documents if index.find(document) == [None]]
+            absent = [document.id for document in documents if not any(index.find(document))]
             if absent:
                 raise PipelineError(
                     f"The model reads imported word vectors, and needs a --cache that has those of "
@@ -120,9 +120,9 @@ class _StoredOnly:
 
 def report_failures(failures: Sequence[Failure]) -> None:
     """A head can do without a segment, but not without words."""
-    of_text = [failure for failure in failures if failure.start_s is None]
-    if of_text:
-        raise PipelineError(f"Cannot encode {describe_failures(of_text)[0]}.")
+    of_documents = [failure for failure in failures if failure.is_of_document]
+    if of_documents:
+        raise PipelineError(f"Cannot encode {describe_failures(of_documents)[0]}.")
     if failures:
         warn(f"{len(failures)} of the segments have no vector. The first is of {describe_failures(failures)[0]}.")
 

@@ -87,13 +87,12 @@ def describe_failures(failures: Iterable[Failure]) -> list[str]:
     """A line for each document or video, with its first reason."""
     grouped: dict[tuple[str, bool], list[Failure]] = {}
     for failure in failures:
-        is_of_document = failure.start_s is None
-        grouped.setdefault((failure.id, is_of_document), []).append(failure)
+        grouped.setdefault((failure.id, failure.is_of_document), []).append(failure)
     return [_describe(first, len(others)) for first, *others in grouped.values()]
 
 
 def _describe(first: Failure, others: int) -> str:
-    if first.start_s is None:
+    if first.is_of_document:
         return f"document '{first.id}': {first.reason}"
     segments = f"video '{first.id}' at {first.start_s:g}-{first.end_s:g} s"
     if others == 1:

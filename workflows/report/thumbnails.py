@@ -65,25 +65,24 @@ def footage_to_show(
         return Footage(Videos(folder, frame_rate, sampling), extracted=None)
     opened = cache if isinstance(cache, Cache) else Cache(cache)
     features = opened.select("visual", visual_features)
-    videos = Videos(folder, frame_rate, _sampling_of(features, given=sampling))
     decoded = [part for part in features.stored if part.encoder.decodes_videos]
+    videos = Videos(folder, frame_rate, _sampling_of(decoded, name=features.digest, given=sampling))
     return Footage(videos, extracted=SetIndex(opened.path, decoded[0]))
 
 
-def _sampling_of(features: FeatureSet, given: Sampling) -> Sampling:
-    """That of a cache's visual set, which the `given` one may not contradict, unless it is the default."""
+def _sampling_of(decoded: Sequence[FeatureSet], *, name: str, given: Sampling) -> Sampling:
+    """That of the `decoded` parts of the set `name`. The `given` one may not contradict it, unless it is the default."""
     samplings = set()
-    for part in features.stored:
+    for part in decoded:
         settings = part.encoder.settings.get("sampling")
-        if settings and part.encoder.decodes_videos:
+        if settings:
             samplings.add(Sampling(settings["mode"], settings["seed"]))
     if len(samplings) != 1:
-        raise PipelineError(f"Set {features.digest} has no one sampling of frames. Give other --visual-features.")
+        raise PipelineError(f"Set {name} has no one sampling of frames. Give other --visual-features.")
     [known] = samplings
     if given not in (Sampling(), known):
         raise PipelineError(
-            f"Set {features.digest} has sampling '{known.mode}' with seed {known.seed}. "
-            "Leave out --sampling and --sampling-seed."
+            f"Set {name} has sampling '{known.mode}' with seed {known.seed}. Leave out --sampling and --sampling-seed."
         )
     return known
 

@@ -100,7 +100,7 @@ def lacks_video(predicted: Document) -> bool:
 
 def _warn_of_missing_video(ids: Sequence[str], total: int, origin: Origin) -> None:
     advice = "A step needs a time, and its video in the cache or under --videos."
-    if origin.visual and origin.visual.encoder.imported:
+    if origin.visual and not origin.visual.encoder.decodes_videos:
         advice = how_to_fill("DIR", origin.visual.encoder)
     warn(
         f"{len(ids)} of {total} documents ({name_some(ids)}) have steps without video, which "

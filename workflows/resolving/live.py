@@ -46,7 +46,7 @@ class LiveVectors:
             items = self._extract(extractor, target, documents, worker, outcome)
             computed[target.encoder] = {item.segment or item.key: item.vectors for item in items}
         # Words that failed are an error now. Segments that failed are reported once, after the last batch.
-        report_failures([failure for failure in outcome.failures if failure.start_s is None])
+        report_failures([failure for failure in outcome.failures if failure.is_of_document])
 
         def read(excerpts: Sequence[Excerpt]) -> Vectors:
             return Vectors.join([self._vectors(excerpt.document, computed).part(excerpt) for excerpt in excerpts])
