@@ -41,7 +41,17 @@ def keys_of(document: Document, contents: VideoContents = UNKNOWN_CONTENTS) -> l
     if not letters:
         return [document.group, *of_video]
     name = document.video or f"{document.id}#{digest_json(letters[:_OPENING_LETTERS])[:8]}"
-    return [name, *of_video, WORDS_PREFIX + digest_json(letters)[:16]]
+    return [name, *of_video, _fingerprint(letters)]
+
+
+def fingerprint_of(document: Document) -> str:
+    """What documents of the same words share. One without letters has only its video or id to go by."""
+    letters = _letters(document)
+    return _fingerprint(letters) if letters else document.group
+
+
+def _fingerprint(letters: str) -> str:
+    return WORDS_PREFIX + digest_json(letters)[:16]
 
 
 def _content_keys(video: str, contents: VideoContents) -> list[str]:

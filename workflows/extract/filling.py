@@ -135,8 +135,10 @@ class CacheFilling:
 
     def record(self, *, name: str | None) -> None:
         """In place of `compute`, where no set lacks anything. If the records are up to date, nothing is written."""
-        with self._open_sets(name):
-            pass
+        for filling in self.sets:
+            create_set(self.root, filling.features)
+        self._record_plans(name)
+        self._record_failures()
 
     def report(self) -> ExtractReport:
         now = time.monotonic()
@@ -164,10 +166,7 @@ class CacheFilling:
                 create_set(self.root, filling.features)
                 if self.lacking:
                     claims.enter_context(claim(set_folder(self.root, filling.features)))
-                if name is not None:
-                    name_set(self.root, filling.features, name)
-                self._unsaved_videos |= filling.plan.contents
-            self._save()
+            self._record_plans(name)
             try:
                 yield
             except BaseException:
@@ -175,9 +174,20 @@ class CacheFilling:
                     self._save()
                 raise
             self._save()
-            for filling in self.sets:
-                update_failures(self.root, filling.features, tried=filling.plan.subjects, failures=filling.failures)
+            self._record_failures()
         warn_of_notes(self._notes)
+
+    def _record_plans(self, name: str | None) -> None:
+        """Name the sets, and record the videos that planning has read."""
+        for filling in self.sets:
+            if name is not None:
+                name_set(self.root, filling.features, name)
+            self._unsaved_videos |= filling.plan.contents
+        self._save()
+
+    def _record_failures(self) -> None:
+        for filling in self.sets:
+            update_failures(self.root, filling.features, tried=filling.plan.subjects, failures=filling.failures)
 
     def _jobs(self, *, on_gpu: bool) -> list[_Job]:
         jobs = []

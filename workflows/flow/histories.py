@@ -64,15 +64,19 @@ class Histories:
             for anaphor in self._takers(step, holders):
                 ahead[references.steps[anaphor]].add(anaphor)
             if step in self._onward:
-                holders_there = ahead[self._onward[step]]
+                next_step = self._onward[step]
+                ahead.setdefault(next_step, set())  # It is visited even if no mention there receives the food.
                 if step in self._receivers:
-                    holders_there.add(self._receivers[step])
+                    ahead[next_step].add(self._receivers[step])
 
     def _takers(self, step: int, holders: set[int]) -> list[int]:
         """The anaphors that take from a step an ingredient which these mentions hold."""
-        mentions, links = self._references.document.mentions, self._links_to[step]
+        mentions = self._references.document.mentions
+        links = self._links_to[step]
         taking = [link for link in links if link.antecedent in holders or mentions[link.antecedent].kind == "step"]
-        return [link.anaphor for link in taking or links[:1]]
+        if not taking:
+            taking = links[:1]  # What no link takes goes with the first.
+        return [link.anaphor for link in taking]
 
     def _find_receivers(self, sources: Sequence[Source]) -> dict[int, int]:
         """For food that goes onward without a link, the first mention there that has no link and no food of its own."""

@@ -158,14 +158,17 @@ def _wanted_sets(
     if not parts:
         return [_WantedSet(trained_on, layers, is_part=False, name=name, model=model)]
 
-    not_given = [None] * len(parts)
-    names = Cache(root).select(trained_on.encoder.modality, name).stored if name and root else not_given
-    models = model.split("+") if model else not_given
-    if not len(names) == len(models) == len(parts):
+    names: Sequence[FeatureSet | None] = [None] * len(parts)
+    if name and root:
+        names = Cache(root).select(trained_on.encoder.modality, name).stored
+    models: Sequence[str | None] = [None] * len(parts)
+    if model:
+        models = model.split("+")
+    if len(names) != len(parts) or len(models) != len(parts):
         raise PipelineError(f"The model reads {trained_on.encoder.model} side by side. Name as many, as a+b.")
     return [
-        _WantedSet(part, part.layers, is_part=True, name=names[index], model=models[index])
-        for index, part in enumerate(parts)
+        _WantedSet(part, part.layers, is_part=True, name=part_name, model=part_model)
+        for part, part_name, part_model in zip(parts, names, models, strict=True)
     ]
 
 
@@ -179,7 +182,8 @@ def _cached_vectors(cache: Cache, wanted: Sequence[_WantedSet], layers: Sequence
         else:
             visuals.append(wanted_set.found)
     found_visuals = [features for features in visuals if features]
-    visual = join(found_visuals) if visuals and found_visuals == visuals else None
+    has_every_visual = bool(visuals) and len(found_visuals) == len(visuals)
+    visual = join(found_visuals) if has_every_visual else None
     return CachedVectors(cache, join(texts), layers, visual)
 
 

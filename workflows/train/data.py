@@ -9,7 +9,7 @@ from heads.tasks import TASKS, Task
 from storage.digests import digest_json
 from storage.document import Document
 from storage.errors import PipelineError, name_some, warn
-from storage.sameness import Seen, VideoContents, keys_of, same_as
+from storage.sameness import Seen, VideoContents, fingerprint_of, same_as
 from workflows.splits import hold_out
 
 
@@ -94,10 +94,10 @@ def without_predicted_twins(documents: Sequence[Document], role: str) -> list[Do
     """Where a model's prediction lies beside people's labels for the same words, only the people's are kept."""
     if not any(map(_is_predicted, documents)):
         return list(documents)
-    gold_words = {keys_of(document)[-1] for document in documents if not _is_predicted(document)}
+    gold_words = {fingerprint_of(document) for document in documents if not _is_predicted(document)}
     kept, twins = [], []
     for document in documents:
-        if _is_predicted(document) and keys_of(document)[-1] in gold_words:
+        if _is_predicted(document) and fingerprint_of(document) in gold_words:
             twins.append(document.id)
         else:
             kept.append(document)
