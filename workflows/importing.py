@@ -6,9 +6,11 @@ from pathlib import Path
 
 from features.imported.arrays import VectorFiles
 from features.imported.extractor import ImportedExtractor, documents_by_array
-from features.imported.finding import find_vectors
 from features.imported.fitting import Fitting, Frames, Steps, Words
 from features.imported.identity import choose_set, summarise
+from features.imported.npy import NpyFiles
+from features.imported.parquet import Tables, rows_of
+from features.video.finding import walk
 from storage.cache.failures import Failure, first_of_each_subject
 from storage.cache.identity import Modality
 from storage.cache.layout import create_cache, is_cache
@@ -23,6 +25,10 @@ from workflows.executor.options import in_process
 from workflows.extract.filling import CacheFilling, SetFilling
 from workflows.extract.report import Counts, FillReport, in_order
 from workflows.extract.target import Target
+
+_ANY_ARRAY = "*.npy"
+_TABLE_NAMES = ("words.parquet", "segments.parquet")
+_ADVICE = "Give a folder of <video id>.npy files, or a words.parquet or segments.parquet."
 
 
 def import_vectors(
@@ -55,7 +61,7 @@ def import_vectors(
     counts: dict[Modality, Counts] = {}
     failures: list[Failure] = []
     unwanted: set[str] = set()
-    for files in find_vectors(Path(vectors).expanduser(), are_frames=frame_rate is not None):
+    for files in _find_vectors(Path(vectors).expanduser(), are_frames=frame_rate is not None):
         fitting = _fitting_for(files, frame_rate)
         unwanted |= set(files.ids) - documents_by_array(documents, files, fitting).keys()
         planned = _plan(documents, files, fitting, name, filling, progress)
@@ -82,6 +88,46 @@ def import_vectors(
         visual_set=filled.visual_set,
         failures=in_order([*failures, *filled.failures]),
     )
+
+
+def _find_vectors(path: Path, *, are_frames: bool) -> list[VectorFiles]:
+    """The files of a text set, of a visual set, or of both. A `*` in the last part of `path` stands for the id."""
+    pattern = _ANY_ARRAY
+    if path.name.count("*") == 1 and not path.exists():
+        pattern = path.name
+        path = path.parent
+    if not path.exists():
+        raise PipelineError(f"{path} does not exist. {_ADVICE}")
+    if not path.is_dir():
+        if path.suffix.lower() in (".npy", ".npz"):
+            raise PipelineError(f"{path} is a single NumPy file. {_ADVICE}")
+        return _open_tables([path], are_frames=are_frames)
+
+    files = []
+    for folder, names in walk(path):
+        files += [folder / name for name in names if not name.startswith("._")]  # Those are litter of macOS.
+    arrays = NpyFiles(path, files, pattern, "frames" if are_frames else "steps")
+    tables = [file for file in files if file.name.endswith(_TABLE_NAMES)]
+    asks_for_arrays = are_frames or pattern != _ANY_ARRAY
+    if arrays.ids and tables and not asks_for_arrays:
+        raise PipelineError(f"{path} holds both .npy files and {tables[0].name}. Keep them in separate folders.")
+    if arrays.ids:
+        return [arrays]
+    if not tables:
+        raise PipelineError(f"{path} holds no {pattern} file. {_ADVICE}")
+    return _open_tables(tables, are_frames=are_frames)
+
+
+def _open_tables(paths: Sequence[Path], *, are_frames: bool) -> list[VectorFiles]:
+    if are_frames:
+        raise PipelineError(f"{paths[0]} has a row for each word or sentence, not each frame. Leave out --frame-rate.")
+    kinds = {path: rows_of(path) for path in paths}
+    opened: list[VectorFiles] = []
+    for rows in ("words", "steps"):
+        of_kind = [path for path in paths if kinds[path] == rows]
+        if of_kind:
+            opened.append(Tables(of_kind, rows))
+    return opened
 
 
 def _fitting_for(files: VectorFiles, frame_rate: float | None) -> Fitting:

@@ -18,7 +18,7 @@ def warn_of_other_languages(documents: Iterable[Document], encoder: EncoderIdent
     ids = []
     languages = Counter[str]()
     for document in distinct.values():
-        language = other_language(document)
+        language = unless_english(document.language, document.words)
         if language:
             ids.append(document.id)
             languages[language] += 1
@@ -29,7 +29,3 @@ def warn_of_other_languages(documents: Iterable[Document], encoder: EncoderIdent
             f"another language ({name_some(counts)}; the first is {ids[0]}). Expect poor results for them, "
             f"or extract with a multilingual --text-model, such as {MULTILINGUAL_MODEL}, and train on that."
         )
-
-
-def other_language(document: Document) -> str | None:
-    return unless_english(document.language, document.words)

@@ -6,12 +6,17 @@ import pytest
 
 import pipeline
 from features.checkpoints import Checkpoint
+from features.language.identification import unless_english
 from features.text.vocabulary import is_english_only
 from storage.cache.identity import EncoderIdentity
 from storage.formats.tokenizer import split_words
-from workflows.language import other_language, warn_of_other_languages
+from workflows.language import warn_of_other_languages
 
 ENGLISH = ["the", "and", "with", "this", "that", "they", "then", *(f"word{number}" for number in range(20))]
+
+
+def other_language(document):
+    return unless_english(document.language, document.words)
 
 
 def document(text, language=None):
