@@ -23,7 +23,7 @@ from storage.progress import Progress, silent
 from workflows.corpus.reading import Source, read
 from workflows.executor.options import in_process
 from workflows.extract.filling import CacheFilling, SetFilling
-from workflows.extract.report import Counts, FillReport, in_order
+from workflows.extract.report import FillReport, ItemCounts, in_order
 from workflows.extract.target import Target
 
 _ANY_ARRAY = "*.npy"
@@ -58,7 +58,7 @@ def import_vectors(
     filling = CacheFilling(root, progress)
 
     # Both sets are planned before either is written. One with no sound item is not made, so its name stays free.
-    counts: dict[Modality, Counts] = {}
+    counts: dict[Modality, ItemCounts] = {}
     failures: list[Failure] = []
     unwanted: set[str] = set()
     for files in _find_vectors(Path(vectors).expanduser(), are_frames=frame_rate is not None):
@@ -68,7 +68,7 @@ def import_vectors(
         if isinstance(planned, SetFilling):
             filling.sets.append(planned)
         else:
-            counts[fitting.modality] = Counts(failed=len(planned))
+            counts[fitting.modality] = ItemCounts(failed=len(planned))
             failures += first_of_each_subject(planned)
 
     if filling.sets:

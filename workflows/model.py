@@ -147,7 +147,7 @@ class Model:
     ) -> Iterator[Document]:
         """As `predict`, with the same arguments, but yields the documents in their order and keeps none."""
         # Imported here, so that training makes a model without loading the code that encodes text and video.
-        from workflows.resolving.batches import Place, resolve_in_batches
+        from workflows.resolving.batches import Workplace, resolve_in_batches
         from workflows.resolving.features import FeatureOptions
 
         check_cluster(workers, scheduler)
@@ -168,7 +168,7 @@ class Model:
             threshold=threshold,
             options=feature_options,
             encoders=self._encoders,
-            place=Place(self._local_device if is_local else self._device, workers, scheduler),
+            place=Workplace(self._local_device if is_local else self._device, workers, scheduler),
             progress=progress,
         )
 

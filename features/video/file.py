@@ -26,7 +26,7 @@ from PIL import Image
 
 from features.geometry import Geometry
 from features.video.errors import VideoError
-from features.video.packets import PacketTable, Row
+from features.video.packets import PacketRow, PacketTable
 from features.video.pictures import MAX_PIXELS, Pixels, check_size, fit
 
 # Playlists are left out: whatever its suffix, a file must not make FFmpeg open other files or addresses.
@@ -118,7 +118,9 @@ class VideoFile:
         first_frame = next(self._frames(start=keyframe, keyframe=keyframe, last=keyframe), None)
         return first_frame is not None and _display_matrix(first_frame) is None
 
-    def _hasty_pass(self, keyframe: Row, wanted: Sequence[Row], geometry: Geometry | None) -> dict[int, Pixels]:
+    def _hasty_pass(
+        self, keyframe: PacketRow, wanted: Sequence[PacketRow], geometry: Geometry | None
+    ) -> dict[int, Pixels]:
         """The wanted pictures by pts, skipping frames that no other refers to. Any complaint leaves none."""
         last = max(wanted, key=lambda row: row.position)
         wanted_pts = {row.pts for row in wanted}
@@ -126,7 +128,9 @@ class VideoFile:
         decoded = _collect(frames, wanted_pts, geometry)
         return {} if decoded.had_trouble else decoded.pictures
 
-    def _careful_pass(self, keyframe: Row, wanted: Sequence[Row], geometry: Geometry | None) -> dict[int, Pixels]:
+    def _careful_pass(
+        self, keyframe: PacketRow, wanted: Sequence[PacketRow], geometry: Geometry | None
+    ) -> dict[int, Pixels]:
         """Tell damage from harmless complaints: a picture is sound if every frame decoded before it came out whole."""
         last = max(wanted, key=lambda row: row.position)
         # Some keyframes only begin a gradual refresh, so this starts a keyframe earlier.
@@ -171,7 +175,7 @@ class VideoFile:
             yield lost, self._damage(lost)
 
     def _frames(
-        self, *, start: Row, keyframe: Row, last: Row, only_pts: set[int] | None = None
+        self, *, start: PacketRow, keyframe: PacketRow, last: PacketRow, only_pts: set[int] | None = None
     ) -> Iterator[VideoFrame | None]:
         """Decode the packets from `start` to `last`. With `only_pts`, other frames are skipped where that is safe.
 
@@ -194,7 +198,7 @@ class VideoFile:
         with suppress(av.FFmpegError):
             yield from self._codec.decode(None)
 
-    def _packets_from(self, start: Row) -> Iterator["Packet[VideoStream]"]:
+    def _packets_from(self, start: PacketRow) -> Iterator["Packet[VideoStream]"]:
         """The table's packets from a keyframe on. A container that seeks past its mark is sent further back."""
         earlier = self._table.keyframe_before(start.pts - 1)
         before_all = min(self._table.rows[0].pts, 0) - 1

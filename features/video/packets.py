@@ -27,7 +27,7 @@ _UNTIMED = "the file does not say when its frames are shown; encode it again as 
 
 
 @dataclass(slots=True, kw_only=True)
-class Row:
+class PacketRow:
     """One packet. Times are in ticks of the stream's time base."""
 
     position: int  # in the order of decoding
@@ -65,7 +65,7 @@ class PacketTable:
         """Whether each packet is one shown frame with a time of its own, and none is lost."""
         return not self._breaks and len({row.pts for row in self.shown}) == len(self.rows)
 
-    def keyframe_before(self, pts: int) -> Row:
+    def keyframe_before(self, pts: int) -> PacketRow:
         """The last keyframe shown at or before `pts`, or else the first one.
 
         Going by display time sends the leading frames of an open group to the group before, which they refer to.
@@ -101,15 +101,15 @@ class PacketTable:
         return Hole(start_s=start_s, end_s=math.inf, reason=f"the file is cut short at {start_s:.1f} s; fetch it again")
 
 
-def _pts(row: Row) -> int:
+def _pts(row: PacketRow) -> int:
     return row.pts
 
 
 def _scan(
     container: InputContainer, stream: VideoStream, on_progress: Callable[[], None]
-) -> tuple[list[Row], list[int]]:
+) -> tuple[list[PacketRow], list[int]]:
     """The sound packets, and the breaks: the positions before which some packets are lost."""
-    rows: list[Row] = []
+    rows: list[PacketRow] = []
     breaks: set[int] = set()
     may_pack = stream.codec_context.name == "mpeg4"
     with av.logging.Capture() as log:
@@ -125,7 +125,7 @@ def _scan(
                     continue
                 if packet.pts is None:
                     raise VideoError(_UNTIMED)
-                row = Row(
+                row = PacketRow(
                     position=len(rows),
                     pts=packet.pts,
                     dts=packet.dts,
@@ -151,7 +151,7 @@ def _ends_early(container: InputContainer, stream: VideoStream, packet_count: in
     return "mp4" in container.format.name and packet_count < len(stream.index_entries)
 
 
-def _require_usable_times(container: InputContainer, stream: VideoStream, rows: Sequence[Row]) -> None:
+def _require_usable_times(container: InputContainer, stream: VideoStream, rows: Sequence[PacketRow]) -> None:
     if stream.time_base:
         decoding_times = [row.dts for row in rows if row.dts is not None]
         step_back = max((earlier - later for earlier, later in pairwise(decoding_times)), default=0)
@@ -165,7 +165,7 @@ def _require_usable_times(container: InputContainer, stream: VideoStream, rows: 
             raise VideoError(_UNTIMED)
 
 
-def _indexes_earlier_keyframe(stream: VideoStream, first_keyframe: Row) -> bool:
+def _indexes_earlier_keyframe(stream: VideoStream, first_keyframe: PacketRow) -> bool:
     """Whether the file's index knows of a keyframe before the first one that could be read."""
     if first_keyframe.position == 0 or first_keyframe.dts is None:
         return False
@@ -175,7 +175,7 @@ def _indexes_earlier_keyframe(stream: VideoStream, first_keyframe: Row) -> bool:
     return False
 
 
-def _lead_s(container: InputContainer, first_shown: Row, tick_s: Fraction) -> float:
+def _lead_s(container: InputContainer, first_shown: PacketRow, tick_s: Fraction) -> float:
     """How long after the file's start its first picture is shown."""
     first_ticks = first_shown.pts
     if container.format.name == "avi" and first_shown.dts is not None:

@@ -20,7 +20,7 @@ from storage.cache.items import Segment, segment_key, words_key
 from storage.cache.publishing import Files, publish_together
 from storage.cache.remote import Location, with_local
 from storage.cache.sets import SHARDS, set_folder
-from storage.cache.tables import Row, read_table, serialise
+from storage.cache.tables import TableRow, read_table, serialise
 from storage.digests import digest_bytes
 from storage.errors import DamageError
 
@@ -56,7 +56,7 @@ class Item:
 
     key: str
     vectors: Vectors
-    columns: Row
+    columns: TableRow
 
     @property
     def segment(self) -> Segment | None:
@@ -130,7 +130,7 @@ class Shard:
             raise DamageError("it does not match its checksum")
         return [self.item_in(row, content) for row in rows]
 
-    def item_in(self, row: Row, content: bytes) -> Item:
+    def item_in(self, row: TableRow, content: bytes) -> Item:
         """The item of a row of the index, from the bytes of the HDF5 file, which may have been cut short."""
         start = self.first_byte + row["offset"] * self._row_bytes
         size = row["length"] * self._row_bytes

@@ -18,7 +18,7 @@ from storage.cache.publishing import publish
 from storage.cache.remote import Location, RemotePath, with_local
 from storage.errors import DamageError
 
-Row = Mapping[str, Any]
+TableRow = Mapping[str, Any]
 
 TABLE = ".parquet"
 
@@ -32,7 +32,7 @@ def storable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def serialise(rows: Iterable[Row], schema: pa.Schema, in_place_of: Location | None = None) -> tuple[str, bytes]:
+def serialise(rows: Iterable[TableRow], schema: pa.Schema, in_place_of: Location | None = None) -> tuple[str, bytes]:
     """A table's file name and bytes. Names sort by the time of writing, or that of the table which it replaces."""
     table = pa.Table.from_pylist([_storable_row(row) for row in rows], schema)
     sink = pa.BufferOutputStream()
@@ -42,11 +42,13 @@ def serialise(rows: Iterable[Row], schema: pa.Schema, in_place_of: Location | No
     return f"{written}-{uuid.uuid4().hex[:8]}-{xxhash.xxh3_64_hexdigest(content)}{TABLE}", content
 
 
-def _storable_row(row: Row) -> Row:
+def _storable_row(row: TableRow) -> TableRow:
     return {column: storable(cell) if isinstance(cell, str) else cell for column, cell in row.items()}
 
 
-def write_table(folder: Location, rows: Iterable[Row], schema: pa.Schema, in_place_of: Location | None = None) -> None:
+def write_table(
+    folder: Location, rows: Iterable[TableRow], schema: pa.Schema, in_place_of: Location | None = None
+) -> None:
     name, content = serialise(rows, schema, in_place_of)
     folder.mkdir(exist_ok=True)
     publish(folder / name, content)
@@ -72,7 +74,7 @@ def parse_table(path: Location, content: bytes) -> pa.Table:
     return pq.ParquetFile(pa.BufferReader(content), pre_buffer=False).read(use_threads=False)
 
 
-def read_rows(paths: Iterable[Location]) -> Iterator[Row]:
+def read_rows(paths: Iterable[Location]) -> Iterator[TableRow]:
     """The rows of those tables that are sound and still there."""
     for path in paths:
         with suppress(DamageError, FileNotFoundError):

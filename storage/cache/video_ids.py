@@ -11,7 +11,7 @@ import pyarrow as pa
 from storage.cache.layout import VIDEO_IDS
 from storage.cache.remote import Location
 from storage.cache.revised_videos import filed_digest
-from storage.cache.tables import Row, current_tables, read_rows, storable, write_table
+from storage.cache.tables import TableRow, current_tables, read_rows, storable, write_table
 from storage.errors import PipelineError, name_some
 from storage.sameness import VideoContents
 
@@ -71,5 +71,5 @@ def other_videos(root: Location, ids: Collection[str], *, how_to_replace: str) -
     )
 
 
-def _rows(root: Location) -> list[Row]:
+def _rows(root: Location) -> list[TableRow]:
     return list(read_rows(current_tables(root / VIDEO_IDS)))

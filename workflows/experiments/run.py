@@ -20,7 +20,7 @@ from workflows.experiments.workflow.encoders import EncoderChoice, encoders_of
 from workflows.experiments.workflow.extraction import Extraction, total
 from workflows.experiments.workflow.feature_sets import SetFinder
 from workflows.experiments.workflow.keys import Workflow
-from workflows.experiments.workflow.places import Place, Places, find_workflow, places_of, require_corpora
+from workflows.experiments.workflow.places import GivenPath, Places, find_workflow, places_of, require_corpora
 from workflows.experiments.workflow.tuning import Tuning
 from workflows.experiments.workflow.videos import check_videos
 from workflows.extract.report import ExtractReport, describe_failures
@@ -33,10 +33,10 @@ STAGES = ("finetune", "extract", *CELL_STAGES)
 class Overrides:
     """The arguments that stand in for the file's keys of the same names. None leaves a key as it is."""
 
-    data: Place
-    out: Place
-    cache: Place
-    videos: Place
+    data: GivenPath
+    out: GivenPath
+    cache: GivenPath
+    videos: GivenPath
     text_model: str | None
     vision_model: str | None
     text_features: str | None

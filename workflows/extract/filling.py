@@ -24,7 +24,7 @@ from storage.cache.video_ids import record_video_ids
 from storage.errors import PipelineError
 from storage.progress import Progress
 from workflows.executor.executor import Executor, Worker, WorkerDied, Workload
-from workflows.extract.report import STAGES, Counts, ExtractReport, in_order, warn_of_notes
+from workflows.extract.report import STAGES, ExtractReport, ItemCounts, in_order, warn_of_notes
 from workflows.extract.target import Target
 
 _SAVE_EVERY_S = 60.0
@@ -63,9 +63,9 @@ class SetFilling:
         return first_of_each_subject([*self.plan.failures, *self.total.failures])
 
     @property
-    def counts(self) -> Counts:
+    def counts(self) -> ItemCounts:
         failed = len(self.plan.failures) + len(self.total.failures)
-        return Counts(computed=self.total.computed, cached=self.plan.cached, failed=failed)
+        return ItemCounts(computed=self.total.computed, cached=self.plan.cached, failed=failed)
 
     @property
     def units_per_s(self) -> float:
@@ -146,8 +146,8 @@ class CacheFilling:
         text, visual = by_modality.get("text"), by_modality.get("visual")
         starts = [filling.first_job_at for filling in self.sets if filling.first_job_at is not None]
         return ExtractReport(
-            text=text.counts if text else Counts(),
-            visual=visual.counts if visual else Counts(),
+            text=text.counts if text else ItemCounts(),
+            visual=visual.counts if visual else ItemCounts(),
             text_set=text.features if text else None,
             visual_set=visual.features if visual else None,
             failures=in_order(failure for filling in self.sets for failure in filling.failures),

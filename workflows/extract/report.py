@@ -12,7 +12,7 @@ STAGES = ("hash", "decode", "encode", "write")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Counts:
+class ItemCounts:
     """Of documents, or of distinct segments."""
 
     computed: int = 0
@@ -27,9 +27,9 @@ class Counts:
 class FillReport:
     """What a run added to a cache."""
 
-    text: Counts
+    text: ItemCounts
     """The documents."""
-    visual: Counts
+    visual: ItemCounts
     """The segments."""
     text_set: FeatureSet | None
     """The set of the word vectors, or None if the run had none."""

@@ -29,7 +29,7 @@ _SHOW_A_PART = (
 
 
 @dataclass(frozen=True)
-class Content:
+class ReportContent:
     """`warnings` are the scorer's. They go on the page too, since it is passed around without the terminal's output."""
 
     sheets: Sequence[Sheet]
@@ -58,7 +58,7 @@ def gather_content(
     encoding: str | None,
     strict: bool,
     progress: Progress,
-) -> Content:
+) -> ReportContent:
     """`format` and `encoding` describe `gold`, or without it `predicted`."""
     if gold is None:
         answers, truth = read(predicted, strict=strict, format=format, encoding=encoding), None
@@ -71,7 +71,7 @@ def gather_content(
     _require_one_page(sheets)
     scores, scoring_warnings = (None, []) if truth is None else _score(truth, answers)
     thumbnails = {} if footage is None else _thumbnails(sheets, footage, progress)
-    return Content(sheets, scores, scoring_warnings, thumbnails)
+    return ReportContent(sheets, scores, scoring_warnings, thumbnails)
 
 
 def _sheets(predicted: Corpus, gold: Corpus | None) -> list[Sheet]:

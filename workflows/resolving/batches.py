@@ -35,7 +35,7 @@ _KEPT_BYTES = 8 << 20
 
 
 @dataclass(frozen=True)
-class Place:
+class Workplace:
     """Where the work is done: on Dask if `workers` or `scheduler` is given, and otherwise in this process."""
 
     device: str
@@ -56,7 +56,7 @@ def resolve_in_batches(
     threshold: float | None,
     options: FeatureOptions,
     encoders: EncoderPool,
-    place: Place,
+    place: Workplace,
     progress: Progress,
 ) -> Iterator[Document]:
     origin = heads.record.origin

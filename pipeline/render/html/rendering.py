@@ -26,12 +26,12 @@ from workflows.flow.graph import trace_flow
 from workflows.report.sheets import Sheet, unjudged
 
 if TYPE_CHECKING:  # A notebook that shows one document needs no video library.
-    from workflows.report.content import Content
+    from workflows.report.content import ReportContent
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
-def render_page(title: str, content: "Content", *, failures: Sequence[str]) -> str:
+def render_page(title: str, content: "ReportContent", *, failures: Sequence[str]) -> str:
     """`failures` has a line for each video that lacks frames."""
     template = _environment().get_template("page.html")
     script = _asset("page.js")

@@ -33,7 +33,7 @@ class Phrase:
 
 
 @dataclass(frozen=True)
-class Row:
+class TranscriptRow:
     """A sentence. `voice` numbers its speaker, and `errors` are the links from it that are not right."""
 
     speaker: str | None
@@ -47,7 +47,7 @@ class Row:
 class Transcript:
     """`numbers` gives a predicted mention's cluster: 0 for a singleton, and none for a non-referring one."""
 
-    rows: Sequence[Row]
+    rows: Sequence[TranscriptRow]
     clusters: Sequence[Cluster]
     numbers: Mapping[End, int]
     ties: Mapping[End, Sequence[Tie]]
@@ -63,10 +63,10 @@ def write_transcript(sheet: Sheet) -> Transcript:
                 errors_by_sentence[sheet.step(tie.anaphor.end)].append(tie)
 
     covering = _marks_by_word(sheet)
-    rows: list[Row] = []
+    rows: list[TranscriptRow] = []
     voices: dict[str | None, int] = {}
     for index, sentence in enumerate(sheet.text.sentences):
-        row = Row(
+        row = TranscriptRow(
             speaker=sentence.speaker,
             voice=voices.setdefault(sentence.speaker, len(voices)),
             begins_turn=not rows or rows[-1].speaker != sentence.speaker,

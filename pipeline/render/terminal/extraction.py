@@ -7,7 +7,7 @@ from storage.errors import plural
 
 if TYPE_CHECKING:
     from storage.cache.identity import FeatureSet
-    from workflows.extract.report import Counts, ExtractReport, FillReport
+    from workflows.extract.report import ExtractReport, FillReport, ItemCounts
 
 
 def show_counts(report: "FillReport", verb: str = "imported") -> None:
@@ -17,7 +17,7 @@ def show_counts(report: "FillReport", verb: str = "imported") -> None:
         messages.result(f"visual: {report.visual.computed} segments {verb}, {_rest(report.visual, report.visual_set)}")
 
 
-def _rest(counts: "Counts", features: "FeatureSet | None") -> str:
+def _rest(counts: "ItemCounts", features: "FeatureSet | None") -> str:
     line = f"{counts.cached} cached, {counts.failed} failed"
     if features:
         line += f" (set {features.digest}: {features.encoder.model}, {features.precision})"

@@ -13,7 +13,7 @@ from storage.cache.failures import read_failures
 from tests.support.caches import assert_same_contents
 from tests.support.command import run, run_json
 from tests.support.videos import truncate
-from workflows.extract.report import Counts
+from workflows.extract.report import ItemCounts
 
 
 def test_missing_and_broken_videos_fail_alone_and_are_tried_again(kitchen, cache, scheduler, undisturbed, tmp_path):
@@ -49,7 +49,7 @@ def test_missing_and_broken_videos_fail_alone_and_are_tried_again(kitchen, cache
 def test_an_empty_video_folder_keeps_the_text(kitchen, cache, scheduler, tmp_path):
     (tmp_path / "empty").mkdir()
     report = kitchen.extract(cache, videos=tmp_path / "empty", scheduler=scheduler)
-    assert (report.text, report.visual) == (Counts(computed=9), Counts(failed=24))
+    assert (report.text, report.visual) == (ItemCounts(computed=9), ItemCounts(failed=24))
 
 
 def test_odd_segments_fail_or_are_clamped_one_by_one(kitchen, cache, scheduler):
@@ -58,7 +58,7 @@ def test_odd_segments_fail_or_are_clamped_one_by_one(kitchen, cache, scheduler):
     document = Document("odd", ["stir"] * len(times), sentences, video="video0")
     with pytest.warns(PipelineWarning, match="1 of the segments end up to a second after"):
         report = kitchen.extract(cache, [document], scheduler=scheduler)
-    assert report.visual == Counts(computed=2, failed=2)
+    assert report.visual == ItemCounts(computed=2, failed=2)
     assert pipeline.Cache(cache).segment_mask(document).tolist() == [True, True, False, False, False]
 
 

@@ -23,7 +23,7 @@ from tests.support.caches import assert_same_contents, contents
 from tests.support.clusters import descendants, is_alive, wait_for
 from tests.support.command import PIPELINE
 from tests.support.videos import write_video
-from workflows.extract.report import Counts
+from workflows.extract.report import ItemCounts
 
 
 def after_first_video(action):
@@ -78,7 +78,7 @@ def test_a_killed_workers_task_goes_to_one_that_joins_late(kitchen, cache, clust
     with pytest.warns(PipelineWarning) as warnings:
         report = kitchen.extract(cache, scheduler=cluster.address, progress=fault)
     assert "1 of the workers died" in str(warnings[-1].message)
-    assert (report.visual, report.workers) == (Counts(computed=24), 2)
+    assert (report.visual, report.workers) == (ItemCounts(computed=24), 2)
     assert not is_alive(decoders[0])
     assert_same_contents(cache, undisturbed)
 
@@ -104,9 +104,9 @@ def test_a_lost_decoder_fails_its_video_which_the_next_run_retries(kitchen, cach
     progress = after_first_video(partial(freeze_decoder, worker, address=cluster.address, then=crash))
     with dask.config.set({"pipeline.decoder-deadline": "3s" if fault == "hung" else "5 minutes"}):
         report = kitchen.extract(cache, scheduler=cluster.address, progress=progress)
-    assert report.visual == Counts(computed=21, failed=3)
+    assert report.visual == ItemCounts(computed=21, failed=3)
     assert all(f"decoder {fault}" in failure.reason for failure in report.failures)
-    assert kitchen.extract(cache, scheduler=cluster.address).visual == Counts(computed=3, cached=21)
+    assert kitchen.extract(cache, scheduler=cluster.address).visual == ItemCounts(computed=3, cached=21)
     assert_same_contents(cache, undisturbed)
 
 
@@ -119,7 +119,7 @@ def test_a_video_that_is_written_to_while_it_is_read_leaves_no_vector(kitchen, c
 
     fault = after_first_video(partial(freeze_decoder, worker, address=cluster.address, then=overwrite))
     report = kitchen.extract(cache, scheduler=cluster.address, progress=fault)
-    assert report.visual == Counts(computed=21, failed=3)
+    assert report.visual == ItemCounts(computed=21, failed=3)
     assert "changed while it was being read" in report.failures[0].reason
 
 
@@ -133,7 +133,7 @@ def test_a_full_disk_ends_the_run_and_keeps_what_was_finished(kitchen, cache, cl
 
     worker.rlimit(resource.RLIMIT_FSIZE, (most, most))
     report = kitchen.extract(cache, scheduler=cluster.address)
-    assert (report.text, report.visual) == (Counts(cached=9), Counts(computed=21, cached=3))
+    assert (report.text, report.visual) == (ItemCounts(cached=9), ItemCounts(computed=21, cached=3))
     assert_same_contents(cache, undisturbed)
 
 
@@ -148,7 +148,7 @@ def test_two_runs_fill_one_cache_at_once(kitchen, cache, scheduler, undisturbed)
         return kitchen.extract(cache, scheduler=scheduler, name="both", progress=progress)
 
     with ThreadPoolExecutor(2) as pool:
-        assert [report.visual for report in pool.map(extract, range(2))] == [Counts(computed=24)] * 2
+        assert [report.visual for report in pool.map(extract, range(2))] == [ItemCounts(computed=24)] * 2
     assert_same_contents(cache, undisturbed)
     assert not verify_cache(cache).damage
 

@@ -17,7 +17,7 @@ from tests.support.caches import assert_same_contents, contents, file_states, fl
 from tests.support.command import run, run_json
 from tests.support.encoders import tiny_text_model
 from tests.support.videos import write_video
-from workflows.extract.report import Counts
+from workflows.extract.report import ItemCounts
 
 WATCHED_RUN = """
 import json, sys
@@ -51,7 +51,7 @@ def test_moving_everything_and_changing_the_workers_computes_nothing(kitchen, fi
         vision_model=shutil.copytree(kitchen.vision_model, tmp_path / "vision"),
     )
     report = moved.extract(filled, workers=3, precision="auto")
-    assert (report.text, report.visual, report.workers) == (Counts(cached=9), Counts(cached=24), 0)
+    assert (report.text, report.visual, report.workers) == (ItemCounts(cached=9), ItemCounts(cached=24), 0)
 
 
 def test_one_edited_word_recomputes_one_document_and_new_labels_none(kitchen, filled, scheduler):
@@ -59,13 +59,13 @@ def test_one_edited_word_recomputes_one_document_and_new_labels_none(kitchen, fi
     edited = replace(first, words=("whisk", *first.words[1:]))
     relabelled = replace(second, id="renamed", mentions=[Mention(0, 2)])
     report = kitchen.extract(filled, [edited, relabelled, *others], scheduler=scheduler)
-    assert (report.text, report.visual) == (Counts(computed=1, cached=8), Counts(cached=24))
+    assert (report.text, report.visual) == (ItemCounts(computed=1, cached=8), ItemCounts(cached=24))
 
 
 def test_one_moved_time_recomputes_one_segment(kitchen, filled, scheduler):
     first = kitchen.documents[0]
     moved = replace(first, sentences=[replace(first.sentences[0], time=(0.5, 1.5)), *first.sentences[1:]])
-    assert kitchen.extract(filled, [moved], scheduler=scheduler).visual == Counts(computed=1, cached=2)
+    assert kitchen.extract(filled, [moved], scheduler=scheduler).visual == ItemCounts(computed=1, cached=2)
 
 
 @pytest.mark.parametrize("change", ["weights", "layers", "sampling", "sampling_seed"])
@@ -102,17 +102,17 @@ def test_a_video_is_replaced_and_put_back_with_overwrite(kitchen, filled, schedu
     write_video(path, seed=99)
     os.utime(path, ns=(dates.st_atime_ns, dates.st_mtime_ns))
     with pytest.warns(PipelineWarning, match=r"1 of the videos changed .*\(-dash\)"):
-        assert kitchen.extract(filled, scheduler=scheduler, overwrite=True).visual == Counts(computed=3, cached=21)
+        assert kitchen.extract(filled, scheduler=scheduler, overwrite=True).visual == ItemCounts(computed=3, cached=21)
     assert not np.allclose(pipeline.Cache(filled).segments(document)[0], old)
 
     path.write_bytes(original)
     with pytest.warns(PipelineWarning, match="changed since"):
-        assert kitchen.extract(filled, overwrite=True).visual == Counts(cached=24)
+        assert kitchen.extract(filled, overwrite=True).visual == ItemCounts(cached=24)
     assert np.array_equal(pipeline.Cache(filled).segments(document)[0], old)
 
 
 def test_a_deleted_video_keeps_its_vectors(kitchen, filled, tmp_path):
-    assert kitchen.extract(filled, videos=tmp_path).visual == Counts(cached=24)
+    assert kitchen.extract(filled, videos=tmp_path).visual == ItemCounts(cached=24)
 
 
 def test_verify_finds_silent_damage_and_extract_rebuilds_it(kitchen, undisturbed, cache, scheduler):

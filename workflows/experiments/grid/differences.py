@@ -7,7 +7,7 @@ import polars as pl
 
 from heads.metrics.bootstrap import paired_bootstrap
 from storage.errors import name_some, warn
-from workflows.experiments.grid.results import Outcome
+from workflows.experiments.grid.results import CellOutcome
 
 _COLUMNS = {
     "row": pl.String,
@@ -27,9 +27,9 @@ _COLUMNS = {
 }
 
 
-def differences_frame(outcomes: Sequence[Outcome]) -> pl.DataFrame:
+def differences_frame(outcomes: Sequence[CellOutcome]) -> pl.DataFrame:
     """Only rows that were scored on the very same documents are compared, and only on the seeds that both have."""
-    by_corpus: dict[tuple[str, str], dict[str, list[Outcome]]] = {}
+    by_corpus: dict[tuple[str, str], dict[str, list[CellOutcome]]] = {}
     for outcome in outcomes:
         by_row = by_corpus.setdefault((outcome.evaluation.name, outcome.evaluation.gold), {})
         by_row.setdefault(outcome.cell.row.name, []).append(outcome)
@@ -49,7 +49,7 @@ def differences_frame(outcomes: Sequence[Outcome]) -> pl.DataFrame:
     return pl.DataFrame(lines, schema=_COLUMNS)
 
 
-def _compare(ours: Sequence[Outcome], theirs: Sequence[Outcome]) -> Iterator[dict[str, Any]]:
+def _compare(ours: Sequence[CellOutcome], theirs: Sequence[CellOutcome]) -> Iterator[dict[str, Any]]:
     """A line for each headline metric, from the outcomes of a row and those of its baseline."""
     our_scores = {outcome.seed: outcome.scores for outcome in ours if outcome.scores}
     their_scores = {outcome.seed: outcome.scores for outcome in theirs if outcome.scores}

@@ -25,7 +25,7 @@ _AUTHOR = ".results.json"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Failure:
+class CellFailure:
     """A cell that could not be trained or resolved."""
 
     row: str
@@ -44,7 +44,7 @@ class AblationReport:
     """How many models this run made."""
     reused: int
     """How many it found finished."""
-    failures: Sequence[Failure]
+    failures: Sequence[CellFailure]
     """The cells that failed."""
     results: pl.DataFrame = field(default_factory=pl.DataFrame, repr=False)
     """A line for each row, seed, corpus and metric. `leaked` counts the scored documents that the encoder saw."""

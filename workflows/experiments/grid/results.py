@@ -58,7 +58,7 @@ _COLUMNS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outcome:
+class CellOutcome:
     """A cell on one corpus: its `predicted` documents and their `file`, or the `error` that left it without.
 
     Pooled folds have the cell of the first, the `models` of all, and no `fold`.
@@ -90,14 +90,14 @@ class Outcome:
         return None if self.error else self.task.score(self.evaluation.documents, self.predicted)
 
 
-def read_outcomes(cells: Sequence[Cell], errors: Mapping[Path, str], progress: Progress) -> list[Outcome]:
+def read_outcomes(cells: Sequence[Cell], errors: Mapping[Path, str], progress: Progress) -> list[CellOutcome]:
     """`errors` has the reason for each cell folder that failed."""
     outcomes = []
     for done, cell in enumerate(cells, 1):
         model = cell.saved_model()
         for evaluation in cell.evaluations:
             predicted = cell.saved_predictions(evaluation) if model else None
-            outcome = Outcome(
+            outcome = CellOutcome(
                 cell=cell,
                 fold=cell.fold,
                 evaluation=evaluation,
@@ -112,9 +112,9 @@ def read_outcomes(cells: Sequence[Cell], errors: Mapping[Path, str], progress: P
     return outcomes
 
 
-def pool_folds(outcomes: Sequence[Outcome]) -> list[Outcome]:
+def pool_folds(outcomes: Sequence[CellOutcome]) -> list[CellOutcome]:
     """One outcome for each row, seed and corpus. Those that have no folds are passed through."""
-    grouped: dict[tuple[str, int, str], list[Outcome]] = {}
+    grouped: dict[tuple[str, int, str], list[CellOutcome]] = {}
     for outcome in outcomes:
         grouped.setdefault((outcome.cell.row.name, outcome.seed, outcome.evaluation.name), []).append(outcome)
     pooled = []
@@ -124,7 +124,7 @@ def pool_folds(outcomes: Sequence[Outcome]) -> list[Outcome]:
     return pooled
 
 
-def _pool(folds: Sequence[Outcome], whole: Evaluation) -> Outcome:
+def _pool(folds: Sequence[CellOutcome], whole: Evaluation) -> CellOutcome:
     """The folds' predictions are saved and scored as one corpus, or not at all if a fold failed."""
     first = folds[0]
     predicted = [document for fold in folds for document in fold.predicted]
@@ -146,7 +146,7 @@ def _pool(folds: Sequence[Outcome], whole: Evaluation) -> Outcome:
     )
 
 
-def results_frame(outcomes: Sequence[Outcome]) -> pl.DataFrame:
+def results_frame(outcomes: Sequence[CellOutcome]) -> pl.DataFrame:
     """A failed cell has one line, with its `error` and no metric. Each axis has a column."""
     lines, labels = [], []
     for outcome in outcomes:
@@ -159,13 +159,13 @@ def results_frame(outcomes: Sequence[Outcome]) -> pl.DataFrame:
     return pl.DataFrame(lines, schema=_COLUMNS).with_columns(columns)
 
 
-def _metrics(outcome: Outcome) -> list[dict[str, Any]]:
+def _metrics(outcome: CellOutcome) -> list[dict[str, Any]]:
     if outcome.scores is None:
         return [{}]
     return [{"metric": metric, **figures} for metric, figures in outcome.scores.figures().items()]
 
 
-def _identity(outcome: Outcome) -> dict[str, Any]:
+def _identity(outcome: CellOutcome) -> dict[str, Any]:
     """What was trained, what it was scored on, and where the files are."""
     cell, evaluation = outcome.cell, outcome.evaluation
     origin, choices = cell.plan.origin, cell.row.choices
@@ -193,7 +193,7 @@ def _identity(outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def _times(outcome: Outcome) -> dict[str, Any]:
+def _times(outcome: CellOutcome) -> dict[str, Any]:
     stages = [stage for model in outcome.models for stage in model.stages]
     if not stages:
         return {}
@@ -203,7 +203,7 @@ def _times(outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def _video_coverage(outcome: Outcome) -> dict[str, Any]:
+def _video_coverage(outcome: CellOutcome) -> dict[str, Any]:
     origin = outcome.cell.plan.origin
     steps = [sentence for document in outcome.evaluation.documents for sentence in document.sentences]
     coverage = {"steps": len(steps), "timed_steps": sum(1 for step in steps if step.time)}

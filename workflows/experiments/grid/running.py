@@ -11,8 +11,8 @@ from storage.progress import Event, epoch_events
 from workflows.experiments.grid.cells import CELLS, Cell
 from workflows.experiments.grid.differences import differences_frame
 from workflows.experiments.grid.jobs import Execution, Job, jobs_of, run_jobs
-from workflows.experiments.grid.report import AblationReport, Failure, ResultsFolder
-from workflows.experiments.grid.results import Outcome, pool_folds, read_outcomes, results_frame
+from workflows.experiments.grid.report import AblationReport, CellFailure, ResultsFolder
+from workflows.experiments.grid.results import CellOutcome, pool_folds, read_outcomes, results_frame
 
 CELL_STAGES = ("train", "predict", "score")
 
@@ -35,7 +35,7 @@ def run_cells(
         out=folder.out,
         trained=len(records),
         reused=len({cell.folder for cell in cells}) - len(to_train),
-        failures=[Failure(**cell.key, reason=errors[cell.folder]) for cell in cells if cell.folder in errors],
+        failures=[CellFailure(**cell.key, reason=errors[cell.folder]) for cell in cells if cell.folder in errors],
     )
     if "score" not in stages:
         return report
@@ -108,7 +108,7 @@ def _cell_events(cell: Cell, *, trained: bool, error: str | None) -> Iterator[Ev
     yield event
 
 
-def _score_event(outcome: Outcome) -> Event:
+def _score_event(outcome: CellOutcome) -> Event:
     figures = outcome.scores.figures() if outcome.scores else {}
     event = {"event": "score", **outcome.cell.key, "fold": outcome.fold, "corpus": outcome.evaluation.name}
     event["f1"] = {metric: figures[metric]["f1"] for metric in outcome.task.headlines if metric in figures}

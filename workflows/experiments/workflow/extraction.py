@@ -20,7 +20,7 @@ from workflows.experiments.workflow.keys import Workflow
 from workflows.experiments.workflow.places import Places
 from workflows.experiments.workflow.tuning import Tuning
 from workflows.extract.extract import extract
-from workflows.extract.report import Counts, ExtractReport
+from workflows.extract.report import ExtractReport, ItemCounts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,8 +125,8 @@ def total(reports: Sequence[ExtractReport]) -> ExtractReport:
     )
 
 
-def _summed(counts: Sequence[Counts]) -> Counts:
-    return Counts(
+def _summed(counts: Sequence[ItemCounts]) -> ItemCounts:
+    return ItemCounts(
         computed=sum(part.computed for part in counts),
         cached=sum(part.cached for part in counts),
         failed=sum(part.failed for part in counts),

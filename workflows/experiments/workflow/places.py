@@ -11,7 +11,7 @@ from workflows.experiments.grid.corpora import Corpora, locate, locate_cache
 from workflows.experiments.workflow.keys import Workflow
 from workflows.fetch.catalogue import CORPORA
 
-Place = str | Path | None
+GivenPath = str | Path | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,10 +37,12 @@ def find_workflow(workflow: str | Path) -> Path:
     return path
 
 
-def places_of(file: Workflow, path: Path, *, data: Place, out: Place, cache: Place, videos: Place) -> Places:
+def places_of(
+    file: Workflow, path: Path, *, data: GivenPath, out: GivenPath, cache: GivenPath, videos: GivenPath
+) -> Places:
     home = Path.cwd() if path.parent == WORKFLOWS else path.parent
 
-    def choose(argument: Place, written: str | None) -> Path | None:
+    def choose(argument: GivenPath, written: str | None) -> Path | None:
         if argument is not None:
             return locate(str(argument), Path.cwd())
         return None if written is None else locate(written, home)
