@@ -71,7 +71,7 @@ def footage_to_show(
 
 
 def _sampling_of(decoded: Sequence[FeatureSet], *, name: str, given: Sampling) -> Sampling:
-    """That of the `decoded` parts of the set `name`. The `given` one may not contradict it, unless it is the default."""
+    """That of the `decoded` parts of the set `name`. Only the default, as `given`, may differ from it."""
     samplings = set()
     for part in decoded:
         settings = part.encoder.settings.get("sampling")
