@@ -83,7 +83,10 @@ def test_the_cache_opens_whole(documents):
     }
 
 
-def test_extract_continues_the_cache_and_still_computes_its_numbers(documents):
+@pytest.mark.parametrize("release", ["format-1", "format-2"])
+def test_extract_continues_the_cache_and_still_computes_its_numbers(documents, release):
+    shutil.rmtree("cache")
+    shutil.copytree(FIXTURES.with_name(release) / "cache", "cache", copy_function=shutil.copyfile)
     options = {"videos": "videos", "precision": "fp32", **ENCODERS}
     with cluster_in_this_process() as client:
         report = pipeline.extract(documents, cache="cache", scheduler=client, **options)
