@@ -139,6 +139,8 @@ def _names_in(folder: Path) -> set[str]:
 
 def read_model(folder: Path) -> tuple[ModelRecord, bytes]:
     """The record and the weights, in the present format whichever the folder has."""
+    if not folder.exists():
+        raise PipelineError(f"{folder} does not exist. Give a folder made by `pipeline train`.")
     for name in (RECORD, WEIGHTS):
         if not (folder / name).is_file():
             raise PipelineError(f"{folder} is not a model: it has no {name}. Give a folder made by `pipeline train`.")

@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -123,6 +124,7 @@ def edit_record(change):
         (edit_record(lambda record: record["origin"]["settings"].update(hidden=5)), "settings do not fit the weights"),
         (lambda folder: (folder / "model.json").write_text("{"), "model.json is damaged"),
         (lambda folder: (folder / "model.json").unlink(), "is not a model"),
+        (shutil.rmtree, "model does not exist"),
         (lambda folder: (folder / "weights.safetensors").write_bytes(b"cut"), "weights.safetensors is damaged"),
     ],
 )
