@@ -128,13 +128,19 @@ def test_a_child_does_not_inherit_the_locks_that_another_thread_holds():
 
 
 def test_ctrl_c_stops_the_work_and_frees_the_turn():
-    def endless():
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:  # A shell starts its background jobs so.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    finished = threading.Event()
+
+    def long_work():
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        while True:
+        for _ in range(100 * HUNG_AFTER_S):
             time.sleep(0.01)
+        finished.set()
 
     with pytest.raises(KeyboardInterrupt):
-        run_torch(endless)
+        run_torch(long_work)
+    assert not finished.is_set()
     assert run_torch(lambda: run_torch(lambda: "nested")) == "nested"
 
 
