@@ -132,7 +132,7 @@ class Document:
 
     @property
     def group(self) -> str:
-        """What splits and `--exclude` go by: the video, which translations share, or else the id."""
+        """The video, which translations share, or else the id. Splits keep a group together, with any copies."""
         return self.video or self.id
 
     def sentence_index(self, word: int) -> int:

@@ -318,9 +318,10 @@ def _signature(name: str, function: Any) -> str:
     syntax = _syntax_of(function)
     arguments = syntax.args
     parameters = inspect.signature(function).parameters
-    defaults = [None] * (len(arguments.args) - len(arguments.defaults)) + arguments.defaults
+    positional = arguments.posonlyargs + arguments.args
+    defaults = [None] * (len(positional) - len(arguments.defaults)) + arguments.defaults
     parts = []
-    for argument, default in zip(arguments.args, defaults, strict=True):
+    for argument, default in zip(positional, defaults, strict=True):
         if argument.arg not in ("self", "cls"):
             parts.append(_parameter(argument, default, parameters[argument.arg].default))
     if arguments.vararg:

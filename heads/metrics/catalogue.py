@@ -1,7 +1,7 @@
 """The metrics, and their names in results.
 
 To add one, write the function that counts it for one document, and give it a row in one of the two tables here. It is
-then in the table and the JSON of `score`, and can be compared by the bootstrap.
+then in the table and the JSON of `score`. Grids and the bootstrap use those that `heads/tasks.py` names.
 
 A row stands for one set of counts, so three metrics are in neither table. The relations have a set for each label of
 the corpus, and are counted in `links`. BLANC is a mean over two sets and CoNLL over three, and both are in `clusters`.

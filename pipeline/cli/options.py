@@ -63,7 +63,9 @@ Scheduler = Annotated[
         "--scheduler", metavar="ADDRESS", help="Run on the cluster of this Dask scheduler, and start no workers here."
     ),
 ]
-Device = Annotated[Literal["auto", "cpu", "cuda"], Option("--device", help="Where the heads run.")]
+Device = Annotated[
+    Literal["auto", "cpu", "cuda"], Option("--device", help="Where the heads run; for `predict`, the encoders too.")
+]
 GridPreset = Annotated[
     str | None, Option("--preset", metavar="P", help="A preset, FILE.py:Class or module:Class, instead of the file's.")
 ]

@@ -32,6 +32,7 @@ class Passage:
 
     @property
     def text(self) -> str:
+        """All that was added so far."""
         self._pieces = ["".join(self._pieces)]
         return self._pieces[0]
 
@@ -97,6 +98,7 @@ class RawText:
 
     @property
     def speakers(self) -> set[str]:
+        """The names of all who say something."""
         return {passage.speaker for passage in self.passages if passage.speaker and passage.text}
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from rich.filesize import decimal
 
 from pipeline.render.terminal import messages
+from storage.errors import plural
 
 if TYPE_CHECKING:
     from storage.cache.compaction import Compaction
@@ -45,7 +46,7 @@ def _contents(summary: "SetSummary") -> str:
         line = f"{summary.items:,} documents, {summary.rows:,} words"
     else:
         line = f"{summary.items:,} segments of {summary.videos:,} videos"
-    line += f", {decimal(summary.size_bytes)} in {summary.shards:,} shards"
+    line += f", {decimal(summary.size_bytes)} in {plural(summary.shards, 'shard')}"
     if summary.failed:
         line += f"; {summary.failed:,} failed"
     if summary.damaged:
