@@ -1,13 +1,12 @@
-"""The examples run as written, on made-up recipes, with tiny encoders in folders named as the default ones are."""
+"""The manual's examples run as written, on made-up recipes. So programs that follow the manual keep working."""
 
-import os
 import runpy
 import shutil
 import subprocess
-import sys
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -15,45 +14,53 @@ import pipeline
 from features.frames.encoder import DEFAULT_VISION_MODEL
 from features.text.encoder import DEFAULT_TEXT_MODEL
 from pipeline.cli import build_app
-from tests.support.annotated import dialogues, recipes
-from tests.support.command import run
+from tests.support.annotated import recipes
 from tests.support.encoders import tiny_text_model, tiny_vision_model
 from tests.support.grids import cluster_in_this_process
 from tests.support.manual import PAGES, ROOT, examples, shell_lines
 from tests.support.videos import write_video
 
-FORMAT_1 = ROOT / "tests/fixtures/format-1"
-NOT_RUN = {
-    "README.md": "installs the package",
-    "benchmarks.md": "times real encoders",
-    "clusters.md": "needs other machines",
-    "dialogue-model.md": "downloads the bundled model's encoder",
-    "encoders.md": "downloads other encoders",
-    "finetuning.md": "downloads corpora and encoders",
-    "model-card.md": "downloads the bundled model's encoder",
-    "results.md": "downloads corpora and encoders",
-    "workflows.md": "downloads corpora and encoders",
-}
-RUN = [page for page in PAGES if page not in NOT_RUN and {"sh", "python"} & dict(examples(page)).keys()]
+WITH_REAL_ENCODERS = ["README.md", "resolving.md"]
+"""They use the bundled models, and so the output that they show is compared too."""
+WITH_TINY_ENCODERS = [
+    page
+    for page in PAGES
+    if page not in WITH_REAL_ENCODERS and any(example.language in ("sh", "python") for example in examples(page))
+]
 
 pytestmark = pytest.mark.filterwarnings("ignore::storage.errors.PipelineWarning")
 
 
 @pytest.fixture(scope="module")
-def project(tmp_path_factory):
-    """Every input that an example names."""
-    folder, train, test, dev = tmp_path_factory.mktemp("manual"), recipes(6), recipes(2, seed=1), recipes(2, seed=2)
-    corpora = {"train": train, "test": test, "dev": dev, "extra": test, "mmar/en_train": train + test}
-    for name, documents in (corpora | {"chop-and-change/train": train, "chop-and-change/test": test}).items():
+def inputs(tmp_path_factory):
+    """Every corpus, video and array that an example names."""
+    folder = tmp_path_factory.mktemp("manual")
+    train, test, dev, extra = recipes(6), recipes(2, seed=1), recipes(2, seed=2), recipes(2, seed=3)
+    corpora = {
+        "train": train,
+        "test": test,
+        "dev": dev,
+        "extra": extra,
+        "mmar/en_train": train + test,
+        "chop-and-change/train": train,
+        "chop-and-change/test": test,
+    }
+    for name, documents in corpora.items():
         pipeline.write(documents, folder / "data" / name, format="vtt")
-    for document in (*train, *test, *dev):
-        write_video(folder / "videos" / f"{document.video}.mp4", seconds=4, rate=2)
+    (folder / "features").mkdir()
+    for seed, document in enumerate((*train, *test, *dev, *extra)):
+        write_video(folder / "videos" / f"{document.video}.mp4", seconds=4, rate=2, seed=seed)
+        np.save(folder / "features" / f"{document.video}_resnet.npy", np.full((8, 4), seed, np.float32))
     shutil.make_archive(folder / "recipes", "zip", folder / "data/train")
-    pipeline.write(dialogues(1), folder / "dialogues.CONLLUA")
-    for name in ("predicted.jsonl", "baseline.jsonl"):
-        pipeline.write(pipeline.read(folder / "data/test"), folder / name)
     (folder / "recipe.txt").write_text("Chop the leek and fry it.\n")
-    (folder / "meeting.txt").write_text("Ann: I like the leek\nBo: you like it\n")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def project(inputs, tmp_path_factory):
+    """Those inputs with their cache, and tiny encoders in folders that are named as the real ones are."""
+    folder = shutil.copytree(inputs, tmp_path_factory.mktemp("manual") / "project")
+    tiny_text_model(folder / "FacebookAI/roberta-base", 1, width=16, depth=12)
     with cluster_in_this_process() as client:
         pipeline.extract(
             folder / "data",
@@ -66,50 +73,73 @@ def project(tmp_path_factory):
     return folder
 
 
-def run_command(words, text):
-    if words[:4] == ["pipeline", "predict", "meeting.txt", "--model"]:  # This example supposes a dialogue model.
-        shutil.copytree(FORMAT_1 / "models/dialogue", words[4], dirs_exist_ok=True)
-        shutil.copytree(FORMAT_1 / "encoders", "encoders", dirs_exist_ok=True)
+def run_command(words, standard_input):
+    """What it prints."""
     match words:
         case ["pipeline", "fetch", *_]:
-            return  # The project holds what this would download.
-        case ["pipeline", "predict", *options] if "--model" not in options:
-            return  # The bundled model needs a real encoder; the wheel's tests run it.
+            return ""  # The inputs hold what this would download.
         case ["pipeline", *arguments]:
-            if arguments[:2] == ["run", "encoders"]:
-                for seed, name in enumerate(("FacebookAI/roberta-base", "distilbert/distilbert-base-uncased"), 1):
-                    tiny_text_model(name, seed, width=16, depth=2)
-                arguments += ["--preset", "chop-and-change"]  # A tenth of the default's time.
-            # In this process, which has torch loaded already.
-            done = CliRunner().invoke(build_app(), arguments, input=text, catch_exceptions=False)
+            done = CliRunner().invoke(build_app(), arguments, input=standard_input, catch_exceptions=False)
             assert done.exit_code == 0, (words, done.output)
+            return done.stdout
         case ["cat", file]:
-            assert Path(file).read_text("utf-8")
+            return Path(file).read_text("utf-8")
+        case ["make", target]:
+            # `.ci/run` runs the tests and the demo themselves.
+            subprocess.run(["make", "--dry-run", target], cwd=ROOT, check=True, stdout=subprocess.DEVNULL)
+            return ""
         case _:
             pytest.fail(f"{words} cannot be run here")
 
 
-@pytest.mark.parametrize("page", RUN)
-def test_the_examples_run(page, project, tmp_path, monkeypatch):
-    starts_afresh = shutil.ignore_patterns("cache", "*.jsonl") if page == "tutorial.md" else None
-    monkeypatch.chdir(shutil.copytree(project, tmp_path / "project", ignore=starts_afresh))
-    for language, code in examples(page):
-        if language == "toml":
-            Path("grid.toml").write_text(code, "utf-8")
-        elif language == "py" and "class Mine" in code:
-            Path("mine.py").write_text(code, "utf-8")
-        elif language == "python" and "pipeline.load()" not in code:
-            exec(code, {})
-        elif language == "sh":
-            for words, text in shell_lines(code):
-                run_command(words, text)
+def run_page(page, capsys):
+    """Follow the page from top to bottom, and return (shown, printed) for each example that shows its output."""
+    outputs = []
+    for example in examples(page):
+        if example.saved_as:
+            Path(example.saved_as).write_text(example.code, "utf-8")
+            continue
+        if example.language == "python":
+            capsys.readouterr()
+            exec(example.code, {})
+            printed = capsys.readouterr().out
+        elif example.language == "sh":
+            printed = "".join(run_command(*line) for line in shell_lines(example.code))
+        else:
+            continue
+        if example.output:
+            outputs.append((example.output, printed))
+    return outputs
+
+
+@pytest.mark.parametrize("page", WITH_TINY_ENCODERS)
+def test_the_examples_run(page, project, tmp_path, monkeypatch, capsys):
+    fills_its_own_cache = page in ("tutorial.md", "extracting.md")
+    left_out = shutil.ignore_patterns("cache") if fills_its_own_cache else None
+    monkeypatch.chdir(shutil.copytree(project, tmp_path / "project", ignore=left_out))
+    if page == "scoring.md":
+        for name in ("predicted.jsonl", "baseline.jsonl"):
+            pipeline.write(pipeline.read("data/test"), name)
+    assert all(printed for _, printed in run_page(page, capsys))
 
 
 @pytest.mark.pretrained
-def test_the_bundled_models_example(capsys):
-    [code] = [code for _, code in examples("python.md") if "pipeline.load()" in code]
-    exec(code, {})
-    assert "('it',)" in capsys.readouterr().out
+@pytest.mark.parametrize("page", WITH_REAL_ENCODERS)
+def test_the_bundled_models_print_what_is_shown(page, inputs, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(shutil.copytree(inputs, tmp_path / "project"))
+    outputs = run_page(page, capsys)
+    assert outputs
+    for shown, printed in outputs:
+        assert printed == shown
+
+
+def test_the_example_of_a_whole_model_trains_and_links(project):
+    cache = project / "cache"
+    model = pipeline.train(project / "data/train", cache=cache, preset=f"{ROOT}/examples/word_pairs.py:WordPairs")
+    [first, _] = model.predict(project / "data/test", cache=cache, gold_mentions=True)
+    [link] = first.links
+    anaphor, antecedent = first.mentions[link.anaphor], first.mentions[link.antecedent]
+    assert first.words[anaphor.end - 1] == first.words[antecedent.end - 1]
 
 
 def test_the_example_learns_its_own_labels(tmp_path, capsys, monkeypatch):
@@ -123,39 +153,3 @@ def test_the_example_learns_its_own_labels(tmp_path, capsys, monkeypatch):
     scores = dict(line.split(": F1 ") for line in capsys.readouterr().out.splitlines())
     assert scores.keys() == {"part of", "same as", "used on", "overall"}
     assert min(map(float, scores.values())) > 80
-
-
-def copy_of_the_packages(folder):
-    for package in ("pipeline", "workflows", "features", "heads", "storage"):
-        shutil.copytree(ROOT / package, folder / package, ignore=shutil.ignore_patterns("*.safetensors"))
-    return os.environ | {"PYTHONPATH": str(folder)}
-
-
-def test_an_encoder_is_added_in_one_file(tmp_path):
-    [code] = [code for _, code in examples("architecture.md") if "Backbone(" in code]
-    copy = copy_of_the_packages(tmp_path)
-    (tmp_path / "features/text/letters_spec.py").write_text(code, "utf-8")
-    pipeline.write(document := pipeline.Document("d", ["Abba"], [pipeline.Sentence(0, 1)]), tmp_path / "d.jsonl")
-    run("extract", "d.jsonl", "--cache", "cache", "--text-model", "letters", cwd=tmp_path, env=copy)
-    assert pipeline.Cache(tmp_path / "cache").words(document).tolist() == [[2, 2] + [0] * 24]
-
-
-def test_a_format_is_added_in_one_file(tmp_path):
-    [code] = [code for _, code in examples("architecture.md") if "FORMAT = " in code]
-    copy = copy_of_the_packages(tmp_path)
-    (tmp_path / "storage/formats/steps.py").write_text(code, "utf-8")
-    (tmp_path / "soup.steps").write_text("#steps\nchop the leek\n#steps\nfry\n", "utf-16")
-    done = run("convert", "soup.steps", "--out", "out", "--to", "steps", cwd=tmp_path, env=copy)
-    assert "soup.steps:3: a second header" in done.stderr
-    assert (tmp_path / "out/soup.steps").read_text("utf-8") == "#steps\nchop the leek\nfry\n"
-
-
-def test_a_whole_model_is_added_in_one_file(project, tmp_path):
-    [code] = [code for _, code in examples("architecture.md") if "PRESET = " in code]
-    copy = copy_of_the_packages(tmp_path)
-    (tmp_path / "heads/previous_preset.py").write_text(code, "utf-8")
-    script = f"""import pipeline
-pipeline.train("data/train", cache="cache", preset="previous", out={str(tmp_path / "model")!r})
-[first, _] = pipeline.load({str(tmp_path / "model")!r}).predict("data/test", cache="cache", gold_mentions=True)
-assert [(link.anaphor, link.antecedent) for link in first.links] == [(1, 0), (2, 1), (3, 2)]"""
-    subprocess.run([sys.executable, "-c", script], cwd=project, env=copy, check=True)

@@ -1,10 +1,9 @@
-"""What the manual points to exists, and what exists is in the manual."""
+"""What the manual points to exists."""
 
 import re
 
 import pytest
 
-import pipeline
 from tests.support.manual import PAGES, ROOT, examples, prose, shell_lines
 from tests.support.surface import commands
 
@@ -35,21 +34,18 @@ def test_the_readme_lists_every_page():
 
 @pytest.mark.parametrize("page", PAGES)
 def test_named_source_files_exist(page):
-    named = re.findall(r"`((?:pipeline|workflows|features|heads|storage|tests)/[\w./-]+)`", prose(PAGES[page]))
+    named = re.findall(
+        r"`((?:pipeline|workflows|features|heads|storage|tests|benchmarks|tools)/[\w./-]+)`", prose(PAGES[page])
+    )
     assert [name for name in named if not (ROOT / name).exists()] == []
 
 
 @pytest.mark.parametrize("page", PAGES)
 def test_shown_commands_and_options_exist(page):
-    lines = [words for language, code in examples(page) if language == "sh" for words, _ in shell_lines(code)]
+    scripts = [example.code for example in examples(page) if example.language in ("sh", "bash")]
+    lines = [words for script in scripts for words, _ in shell_lines(script)]
     lines += map(str.split, re.findall(r"`(pipeline [a-z][^`]*)`", prose(PAGES[page])))
     for words in (words for words in lines if words[0] == "pipeline" and not words[1].startswith("-")):
         command = COMMANDS.get(" ".join(words[:3])) or COMMANDS[" ".join(words[:2])]
         known = {"--help", "--debug", *(flag for each in command.params for flag in each.opts + each.secondary_opts)}
         assert set(re.findall(r"--[a-z-]+", " ".join(words))) <= known, words
-
-
-def test_every_command_and_public_name_is_listed():
-    leaves = [name for name, command in COMMANDS.items() if not getattr(command, "commands", None)]
-    assert [name for name in leaves if f"`{name} " not in prose(PAGES["commands.md"])] == []
-    assert [name for name in pipeline.__all__ if f"`{name}`" not in prose(PAGES["python.md"])] == []

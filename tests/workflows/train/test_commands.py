@@ -127,7 +127,7 @@ def test_a_setting_without_a_value_is_a_usage_error(tmp_path):
 
 
 def test_the_manuals_own_head_learns(tmp_path, monkeypatch):
-    manual = (Path(__file__).parents[3] / "docs" / "python.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs" / "cache.md").read_text()
     example = re.search(r"## Your own training loop.*?```python\n(.*?)```", manual, re.DOTALL)[1]
     pipeline.write(recipes(20), tmp_path / "data/train/recipes.jsonl")
     fill_cache(tmp_path / "cache", recipes(20), width=768)
