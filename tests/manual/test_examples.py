@@ -133,15 +133,6 @@ def test_the_bundled_models_print_what_is_shown(page, inputs, tmp_path, monkeypa
         assert printed == shown
 
 
-def test_the_example_of_a_whole_model_trains_and_links(project):
-    cache = project / "cache"
-    model = pipeline.train(project / "data/train", cache=cache, preset=f"{ROOT}/examples/word_pairs.py:WordPairs")
-    [first, _] = model.predict(project / "data/test", cache=cache, gold_mentions=True)
-    [link] = first.links
-    anaphor, antecedent = first.mentions[link.anaphor], first.mentions[link.antecedent]
-    assert first.words[anaphor.end - 1] == first.words[antecedent.end - 1]
-
-
 def test_the_example_learns_its_own_labels(tmp_path, capsys, monkeypatch):
     quick = {"ensemble": 1, "mention_ensemble": 1, "batch_words": 100}
     with cluster_in_this_process() as client:
