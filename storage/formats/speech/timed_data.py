@@ -17,17 +17,21 @@ from storage.formats.naming import Name, caption_name
 from storage.formats.passage import RawText, Time
 from storage.formats.reader import Reader
 from storage.formats.speech.cues import Cue, spoken_text
+from storage.formats.speech.services import ASSEMBLY_AI, LAYOUTS, MILLISECONDS, Layout, value_at, values_at
 from storage.formats.textfile import TextFile
-from storage.formats.wording import Wording
+from storage.formats.wording import Wording, is_closed
 
 _FASTEST_WORD_S = 0.02
 _SLOWEST_WORD_S = 50
 """A pace outside these two shows that times were read in the wrong unit."""
 
-_SEGMENT_LISTS = ("segments", "transcription", "chunks", "snippets", "events")
-_ASSEMBLY_AI_KEYS = {"text", "start", "end", "confidence"}
+_PAUSE_S = 1.0
+"""A silence that ends a segment, where a service gives single words."""
+
 _JSON_SIGN = re.compile(
-    r'"(?:segments|transcription|chunks|snippets)"\s*:\s*\[\s*\{|"wireMagic"|"tStartMs"'
+    r'"(?:segments|transcription|chunks|snippets|utterances|transcripts)"\s*:\s*\[\s*\{|"wireMagic"|"tStartMs"'
+    r'|"words"\s*:\s*\[\s*\{[^{}]{0,300}"confidence"|"acoustic_model"|"jobName"'
+    r'|\A(?=[\s\S]*"status")(?=[\s\S]*"audio_(?:url|duration)")'
     r'|\A\{[^\[\]{}]{0,300}?"text"\s*:\s*"(?:[^"\\]|\\.)*+\\?\Z'  # Whisper's whole text may be long.
 )
 _CORPUS_KEY = re.compile(r'"(sentences|clusters|database)"\s*:')
@@ -43,7 +47,7 @@ class _Utterance(NamedTuple):
 
 @dataclass
 class TimedJsonReader(Reader):
-    """The JSON of Whisper, WhisperX, whisper.cpp, transformers, AssemblyAI, youtube-transcript-api and yt-dlp."""
+    """The JSON of the speech recognisers and caption tools that `services.LAYOUTS` lists."""
 
     wording: Wording
 
@@ -68,69 +72,191 @@ class TimedJsonReader(Reader):
         file_name = caption_name(file.stem)
         loose_segments = []
         for number, (line, record) in enumerate(records, 1):
-            segments = next((record[key] for key in _SEGMENT_LISTS if isinstance(record.get(key), list)), None)
-            if segments is None:
+            layout = _layout_of(file, line, record)
+            if layout is None:
                 loose_segments.append((line, record))
                 continue
             name = file_name if len(records) == 1 else Name(f"{file.stem}-{number}", None, file_name.language)
-            if not name.language and re.fullmatch(r"[a-z]{2,3}", str(record.get("language"))):
-                name = name._replace(language=record["language"])
-            utterances = _json_utterances(file, [(line, segment) for segment in segments])
-            yield _as_raw_text(file, name, utterances, self.wording)
+            name = name._replace(language=name.language or _language(record))
+            yield _as_raw_text(file, name, _listed_utterances(file, line, record, layout), self.wording)
         if loose_segments:
-            yield _as_raw_text(file, file_name, _json_utterances(file, loose_segments), self.wording)
+            yield _as_raw_text(file, file_name, _segments(file, loose_segments), self.wording)
 
 
-def _json_utterances(file: TextFile, segments: Sequence[tuple[int, Any]]) -> list[_Utterance]:
-    """Most tools give `start` and `end` in seconds, but some give whole milliseconds under the same keys."""
-    utterances = [_json_utterance(file, line, number, segment) for number, (line, segment) in enumerate(segments, 1)]
+def _layout_of(file: TextFile, line: int, record: dict[str, Any]) -> Layout | None:
+    """That of the record's list of entries, or None if the record is a segment itself."""
+    for layout in LAYOUTS:
+        entries = value_at(record, layout.entries)
+        if not isinstance(entries, list) or (layout.by_word and layout.start in record):
+            continue
+        if not layout.sign:
+            return layout
+        timed = [entry for entry in entries if values_at(entry, layout.start) and values_at(entry, layout.text)]
+        if not timed:
+            continue
+        if not all(_is_signed(entry, layout) for entry in timed):
+            raise file.error(
+                line,
+                f"the '{layout.entries}' are not those of a known service, so the unit of their times is unknown. "
+                "Save the transcript as SRT, or list them as 'segments' with times in seconds.",
+            )
+        return layout
+    return None
+
+
+def _is_signed(entry: Any, layout: Layout) -> bool:
+    """Whether an entry has the service's own key, and no fraction of a unit."""
+    start = value_at(entry, layout.start)
+    has_fraction = isinstance(start, float) and not start.is_integer()
+    return isinstance(entry, dict) and layout.sign in entry and not has_fraction
+
+
+def _language(record: dict[str, Any]) -> str | None:
+    stated = value_at(record, "language", "language_code", "results.language_code")
+    tag = re.fullmatch(r"([a-z]{2,3})(?:[-_][A-Za-z]{2})?", str(stated))
+    return tag[1] if tag else None
+
+
+def _listed_utterances(file: TextFile, line: int, record: dict[str, Any], layout: Layout) -> list[_Utterance]:
+    entries = value_at(record, layout.entries)
+    if layout.by_word:
+        utterances = _joined_words(_words(file, line, record, layout))
+    elif layout.sign:
+        utterances = [_segment(file, line, number, entry, layout) for number, entry in enumerate(entries, 1)]
+    else:
+        return _segments(file, [(line, entry) for entry in entries])
+    pace = _seconds_per_word(utterances)
+    if pace is not None and not _FASTEST_WORD_S <= pace < _SLOWEST_WORD_S:
+        raise file.error(
+            line,
+            f"the times give a word {pace:.3g} s, so they are not in the unit that this service uses. "
+            "Save the transcript as SRT.",
+        )
+    return utterances
+
+
+def _segments(file: TextFile, entries: Sequence[tuple[int, Any]]) -> list[_Utterance]:
+    """Entries that are known by their own fields. AssemblyAI's have those of Whisper, but in milliseconds."""
+    utterances = [
+        _segment(file, line, number, entry, _layout_of_entry(entry)) for number, (line, entry) in enumerate(entries, 1)
+    ]
     are_whole = all(second.is_integer() for utterance in utterances for second in utterance.time or ())
     pace = _seconds_per_word(utterances)
     if not are_whole or pace is None or pace < _SLOWEST_WORD_S:
         return utterances
-    if not all(isinstance(segment, dict) and segment.keys() >= _ASSEMBLY_AI_KEYS for _, segment in segments):
+    if not all(_is_signed(entry, ASSEMBLY_AI) for _, entry in entries):
         raise file.error(
-            segments[0][0],
+            entries[0][0],
             f"read as seconds, the times give a word {pace:.0f} s, so they must be in another unit, such as "
             "milliseconds. Save the transcript as SRT, or give its times in seconds.",
         )
-    return [_Utterance(time and _from_milliseconds(*time), speaker, text) for time, speaker, text in utterances]
+    return [
+        utterance._replace(time=_time(entry, ASSEMBLY_AI))
+        for utterance, (_, entry) in zip(utterances, entries, strict=True)
+    ]
 
 
-def _json_utterance(file: TextFile, line: int, number: int, segment: Any) -> _Utterance:
-    match segment:
-        case {"text": str(text)}:
-            pass
-        case {"tStartMs": _, "segs": list(pieces)} if all(isinstance(piece, dict) for piece in pieces):
-            text = "".join(str(piece.get("utf8", "")) for piece in pieces)
-        case {"tStartMs": _} if "segs" not in segment:  # It only places the window.
-            text = ""
-        case _:
-            file.fault(line, f"entry {number} has no 'text', and is left out")
-            return _Utterance(None, None, "")
-    time = _json_time(segment)
+def _layout_of_entry(entry: Any) -> Layout:
+    """Programs copy one tool's entries into another's list, or into none, so the list's name does not decide."""
+    for layout in LAYOUTS:
+        has_end = values_at(entry, layout.end) or layout.end_is_optional
+        if not layout.by_word and values_at(entry, layout.start) and has_end:
+            return layout
+    return LAYOUTS[0]
+
+
+def _segment(file: TextFile, line: int, number: int, entry: Any, layout: Layout) -> _Utterance:
+    text = _text(file, line, number, entry, layout)
+    if text is None:
+        return _Utterance(None, None, "")
+    time = _time(entry, layout)
     if time is None and text.strip():
         file.fault(line, f"entry {number} has no two times, so its text has no video segment")
-    speaker = segment.get("speaker")
-    return _Utterance(time, None if speaker is None else str(speaker), text)
+    return _Utterance(time, _speaker(entry, layout), text)
 
 
-def _json_time(segment: dict[str, Any]) -> Time | None:
+def _text(file: TextFile, line: int, number: int, entry: Any, layout: Layout) -> str | None:
+    pieces = values_at(entry, layout.text) or values_at(entry, "text")
+    may_be_empty = "*" in layout.text  # An event of yt-dlp may only place the window.
+    if (pieces or may_be_empty) and all(isinstance(piece, str) for piece in pieces):
+        return "".join(pieces)
+    file.fault(line, f"entry {number} has no '{layout.text}', and is left out")
+    return None
+
+
+def _time(entry: Any, layout: Layout) -> Time | None:
+    """An entry whose end is null lasts no time."""
+    stated_end = value_at(entry, layout.end)
     try:
-        match segment:
-            case {"start": start, "end": end} | {"timestamp": [start, end]}:
-                time = float(start), float(start if end is None else end)
-            case {"start": start, "duration": length}:
-                time = float(start), round(float(start) + float(length), 6)
-            case {"offsets": {"from": start, "to": end}}:
-                time = _from_milliseconds(start, end)
-            case {"tStartMs": start}:
-                time = _from_milliseconds(start, start + segment.get("dDurationMs", 0))
-            case _:
-                return None
+        start = float(value_at(entry, layout.start))
+        if stated_end is None:
+            end = start
+        elif layout.end_is_length:
+            end = round(start + float(stated_end), 6)
+        else:
+            end = float(stated_end)
     except (TypeError, ValueError, OverflowError):
         return None
-    return time if math.isfinite(sum(time)) else None
+    has_end = values_at(entry, layout.end) or layout.end_is_optional
+    if not has_end or not math.isfinite(start + end):
+        return None
+    return start / layout.units_per_second, end / layout.units_per_second
+
+
+def _speaker(entry: Any, layout: Layout) -> str | None:
+    speaker = value_at(entry, *layout.speakers)
+    return None if speaker is None else str(speaker)
+
+
+def _words(file: TextFile, line: int, record: dict[str, Any], layout: Layout) -> list[_Utterance]:
+    """Punctuation that is an entry of its own, with no time, is added to the word before it."""
+    speakers = _speakers_by_time(record, layout)
+    words: list[_Utterance] = []
+    for number, entry in enumerate(value_at(record, layout.entries), 1):
+        text = _text(file, line, number, entry, layout)
+        if not text:
+            continue
+        time = _time(entry, layout)
+        is_word = any(map(str.isalnum, text))
+        if words and time is None and not is_word:
+            words[-1] = words[-1]._replace(text=words[-1].text + text)
+            continue
+        if time is None and is_word:
+            file.fault(line, f"entry {number} has no two times, so its text has no video segment")
+        words.append(_Utterance(time, _speaker(entry, layout) or speakers.get(time), text))
+    return words
+
+
+def _speakers_by_time(record: dict[str, Any], layout: Layout) -> dict[Time | None, str | None]:
+    speakers: dict[Time | None, str | None] = {}
+    for path in layout.turns:
+        for turn in values_at(record, path):
+            for item in values_at(turn, "items.*"):
+                speakers.setdefault(_time(item, layout), _speaker(turn, layout))
+    speakers.pop(None, None)
+    return speakers
+
+
+def _joined_words(words: Sequence[_Utterance]) -> list[_Utterance]:
+    """A segment for each sentence, or for each stretch that one speaker says without a pause."""
+    runs: list[list[_Utterance]] = []
+    for word in words:
+        if runs and _goes_on(runs[-1][-1], word):
+            runs[-1].append(word)
+        else:
+            runs.append([word])
+    segments = []
+    for run in runs:
+        times = [word.time for word in run if word.time]
+        time = (times[0][0], times[-1][1]) if times else None
+        segments.append(_Utterance(time, run[0].speaker, " ".join(word.text for word in run)))
+    return segments
+
+
+def _goes_on(before: _Utterance, word: _Utterance) -> bool:
+    if before.speaker != word.speaker or is_closed(before.text):
+        return False
+    return not before.time or not word.time or word.time[0] - before.time[1] < _PAUSE_S
 
 
 @dataclass
@@ -218,7 +344,7 @@ class SubtitleReader(Reader):
 
 
 def _from_milliseconds(start: float, end: float) -> Time:
-    return start / 1000, end / 1000
+    return start / MILLISECONDS, end / MILLISECONDS
 
 
 def _seconds_per_word(utterances: Iterable[_Utterance]) -> float | None:
