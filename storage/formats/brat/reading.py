@@ -1,4 +1,4 @@
-"""Read brat's entities as mentions, and its relations as links from `Arg1` to `Arg2`.
+"""Read brat's entities as mentions, its relations as links from `Arg1` to `Arg2`, and its equivalences as clusters.
 
 Brat's text has no words or sentences. They are cut from the text alone, so that gold and predictions share them,
 unless a `.words` file of our own states them.
@@ -28,10 +28,12 @@ _LINE = re.compile(
     rf"(?P<entity>T\S*)\s+(?P<type>\S+)\s+(?P<spans>{_SPAN}(?: *; *{_SPAN})*)(?:\s+(?P<text>.*))?"
     r"|(?P<relation>R\S*)\s+(?P<label>\S+)\s+(?P<role>[^\s:]+):(?P<first>\S+)\s+[^\s:]+:(?P<second>\S+)"
     r"|(?P<event>E\S*)\s+\S+:(?P<trigger>\S+)(?P<arguments>.*)"
-    r"|(?P<other>[AMN]\d+|\*|#\S*)(?:\s.*)?"
+    r"|\*\s+(?P<equivalence>\S+)\s+(?P<members>.+)"
+    r"|(?P<other>[AMN]\d+|#\S*)(?:\s.*)?"
 )
 _SECOND_ROLES = ("arg2", "antecedent")
-_UNHELD = {"A": "attributes", "M": "attributes", "N": "normalisations", "*": "equivalences", "#": "notes"}
+_IDENTITY = re.compile(r"coref|equiv|ident|same|alias|anaph", re.I)
+_UNHELD = {"A": "attributes", "M": "attributes", "N": "normalisations", "#": "notes"}
 
 _Line = tuple[int, re.Match[str]]
 
@@ -43,6 +45,7 @@ class _Annotations:
     entities: dict[str, _Line] = field(default_factory=dict)
     triggers: dict[str, str] = field(default_factory=dict)
     relations: list[_Line] = field(default_factory=list)
+    equivalences: list[_Line] = field(default_factory=list)
 
 
 class BratReader(Reader):
@@ -63,7 +66,8 @@ class BratReader(Reader):
         annotations = _annotations(file)
         mentions = _mentions(file, text.verbatim or "", document, list(annotations.entities.values()))
         in_order = tuple(sorted(set(mentions.values()), key=text_order))
-        document = replace(document, mentions=in_order, meta={"format": self.name})
+        clusters = _clusters(file, annotations, mentions, in_order)
+        document = replace(document, mentions=in_order, clusters=clusters, meta={"format": self.name})
         yield _links(file, annotations, mentions).annotate(document)
 
 
@@ -103,6 +107,8 @@ def _annotations(file: TextFile) -> _Annotations:
                 file.fault(number, f"the line '{line[:40]}' is not understood, and is ignored")
         elif match["relation"]:
             annotations.relations.append((number, match))
+        elif match["equivalence"]:
+            annotations.equivalences.append((number, match))
         elif match["other"]:
             file.left_out[_UNHELD[line[0]]] += 1
         elif match["entity"] in annotations.entities or match["event"] in annotations.triggers:
@@ -154,6 +160,40 @@ def merged(spans: Sequence[Range]) -> list[Range]:
         else:
             result.append((start, end))
     return result
+
+
+def _clusters(
+    file: TextFile, annotations: _Annotations, mentions: Mapping[str, Mention], in_order: Sequence[Mention]
+) -> tuple[tuple[int, ...], ...]:
+    """Equivalences that share a mention are one cluster. A mention that is in no equivalence is in no cluster."""
+    indexes = {mention: index for index, mention in enumerate(in_order)}
+    clusters: list[set[int]] = []
+    for number, equivalence in _identities(file, annotations.equivalences):
+        members = set()
+        for id in equivalence["members"].split():
+            entity = annotations.triggers.get(id, id)
+            if entity in mentions:
+                members.add(indexes[mentions[entity]])
+            else:
+                file.fault(number, f"the equivalence names {id[:40]}, which is no entity that was read")
+        overlapping = [cluster for cluster in clusters if cluster & members]
+        clusters = [cluster for cluster in clusters if not cluster & members]
+        if members:
+            clusters.append(members.union(*overlapping))
+    return tuple(sorted(tuple(sorted(cluster)) for cluster in clusters))
+
+
+def _identities(file: TextFile, equivalences: Sequence[_Line]) -> Sequence[_Line]:
+    """Brat saves any symmetric and transitive relation so. Of several kinds, only those named for identity count."""
+    if len({match["equivalence"] for _, match in equivalences}) <= 1:
+        return equivalences
+    identities = []
+    for number, match in equivalences:
+        if _IDENTITY.search(match["equivalence"]):
+            identities.append((number, match))
+        else:
+            file.left_out["equivalences of other kinds than identity"] += 1
+    return identities
 
 
 def _links(file: TextFile, annotations: _Annotations, mentions: Mapping[str, Mention]) -> LinkedMentions:

@@ -1,6 +1,7 @@
 """CoNLL-2012: the word is column 4, the speaker column 10, and the last column has `(7`, `7)` and `(7)`.
 
-OntoGUM has the word in column 2 of 3, no `|` between brackets, and entities such as `person-7`.
+OntoGUM has the word in column 2 of 3, no `|` between brackets, and entities such as `person-7`, or with
+their name in Wikipedia, `place-2-Georgia_%28country%29`.
 """
 
 import re
@@ -23,7 +24,9 @@ _WORD = 3
 _SPEAKER = 9
 _BEGIN = re.compile(r"^[^\S\n]*#\s*begin\s+document\b(.*)", re.I | re.M)
 _END = re.compile(r"#\s*end\s+document", re.I)
-_ENTITY = r"(?:[A-Za-z][A-Za-z_]{0,30}-)?\d+"
+_TYPE = r"[A-Za-z][A-Za-z_]{0,30}"
+_WIKIPEDIA_NAME = r"[^\s()|]{1,800}+"
+_ENTITY = rf"(?:{_TYPE}-\d+(?:-{_WIKIPEDIA_NAME})?|\d+)"
 _BRACKET = re.compile(rf"\((?P<opens>{_ENTITY})(?P<single>\))?|(?P<closes>{_ENTITY})\)|[^|]")
 
 _NUMBER_OR_BRACKETS = re.compile(rf"[-_\d]+|(?:\|?(?:\({_ENTITY}\)?|{_ENTITY}\)))++")
@@ -148,17 +151,18 @@ def _ends_with_coreference(line: str, row: Sequence[str], widest: int) -> bool:
         return False
     if row[-1] == "_":
         return len(row) == widest and not line.rstrip(" ").endswith("\t")
-    return row[-1] == "-" or bool(re.search(rf"\({_ENTITY}|\d\)", row[-1]))
+    return row[-1] == "-" or bool(re.search(rf"\({_ENTITY}|\d(?:-{_WIKIPEDIA_NAME})?\)", row[-1]))
 
 
 def _add_brackets(file: TextFile, line: int, cell: str, word: int, clustered: ClusteredMentions) -> None:
     if cell in ("-", "_"):
         return
     for bracket in _BRACKET.finditer(cell):
-        label = bracket["opens"] or bracket["closes"]
-        if not label:
+        entity = bracket["opens"] or bracket["closes"]
+        if not entity:
             file.fault(line, f"'{cell[:40]}' is not made of brackets like (7, 7) and (7); the rest is ignored")
             return
+        label = "-".join(entity.split("-")[:2])  # without the name, which only one of two brackets may have
         if bracket["opens"]:
             entity_type, _, number = label.rpartition("-")
             meta = {"entity": number, ENTITY_TYPE: entity_type} if entity_type else {"entity": number}

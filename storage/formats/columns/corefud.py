@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from storage.document import Document, Mention
 from storage.formats.clustering import ClusteredMentions, Markable
-from storage.formats.columns import brackets
+from storage.formats.columns import brackets, chains
 from storage.formats.columns.blocks import (
     Block,
     comment_parts,
@@ -58,6 +58,7 @@ class CorefudReader(Reader):
 
     def read(self, file: TextFile) -> Iterator[Document]:
         for id, blocks in read_documents(file, columns=10):
+            chains.rewrite_as_entities(file, blocks)
             anaphora: list[_Anaphora] = []
             layers = []
             for block in blocks:
@@ -88,7 +89,7 @@ def _take_anaphora(file: TextFile, line: int, row: list[str]) -> _Anaphora:
 
 
 def _report_other_coreference(file: TextFile, blocks: Sequence[Block]) -> None:
-    """Stanza and early versions of CorefUD mark mentions by other attributes."""
+    """Some tools and early versions of CorefUD mark mentions by other attributes."""
     for block in blocks:
         for line, row in block.rows:
             if found := _OTHER_COREFERENCE.search(row[_MISC]):

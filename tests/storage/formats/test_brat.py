@@ -87,14 +87,14 @@ def test_however_it_is_saved_and_counted(tmp_path, how):
 def test_what_a_document_cannot_hold_is_counted_and_is_no_fault(tmp_path):
     more = (
         "T6\tAction 0 3\tMix\nE1\tAction:T6 On:T1 On2:T2\nR4\tSetting Arg1:E1 Arg2:T5\nT7\tOther 0 3\tMix\n"
-        "A1\tNegated E1\nM2\tUnsure T1\nN1\tReference T1 Wiki:1\tDye\n#1\tAnnotatorNotes T1\twhy?\n*\tEquiv T1 T3\n"
+        "A1\tNegated E1\nM2\tUnsure T1\nN1\tReference T1 Wiki:1\tDye\n#1\tAnnotatorNotes T1\twhy?\n"
     )
     with pytest.warns(match=r"events \(1\), arguments of events \(2\), attributes \(2\), normalisations \(1\), notes"):
         corpus = read(pair(tmp_path, annotation() + more), strict=True)
-    assert list(corpus.left_out.values()) == [1, 2, 2, 1, 1, 1, 1, 1]
+    assert list(corpus.left_out.values()) == [1, 2, 2, 1, 1, 1, 1]
     assert (corpus[0].links[0], corpus[0].mentions[0].meta) == (Link(0, 5, "Setting"), {"type": "Action"})
     assert run_json("check", tmp_path)["left_out"] == corpus.left_out
-    assert "equivalences (1)" in run("convert", tmp_path, "--out", tmp_path.parent / "brat.jsonl").stderr
+    assert "notes (1)" in run("convert", tmp_path, "--out", tmp_path.parent / "brat.jsonl").stderr
 
 
 @pytest.mark.parametrize(

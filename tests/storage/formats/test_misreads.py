@@ -46,8 +46,9 @@ def test_eleven_columns_of_another_kind_are_refused(tmp_path):
 
 
 def test_coreference_in_another_attribute_or_column_is_a_fault(tmp_path):
-    with pytest.warns(PipelineWarning, match="not one link or cluster was read.*coref_chains=, which is not read"):
-        pipeline.read(FILES / "stanza-chains.conllu")
+    other = (FILES / "stanza-chains.conllu").read_text().replace("coref_chains=", "ClusterId=")
+    with pytest.warns(PipelineWarning, match="not one link or cluster was read.*ClusterId=, which is not read"):
+        pipeline.read(save(tmp_path, "a.conllu", other))
     shifted = "".join(f"{line} O\n" if line.startswith("café") else f"{line}\n" for line in CONLL2012.splitlines())
     with pytest.raises(PipelineError, match=r"column 12 holds '\(4\|\(7\)'"):
         pipeline.read(save(tmp_path, "a.conll", shifted), strict=True)
