@@ -77,6 +77,13 @@ _LABELS = Labels(
         r"(?:meeting )?(?:attendees|date|duration|location|participants|present|speakers|subject|time|title|topic)",
         re.I,
     ),
+    numbered_speaker=re.compile(r"(?:speaker|spk|participant|guest)[ _-]?(?:\d{1,3}|(?<=[ _-])[a-z])", re.I),
+    sound=re.compile(
+        r"\b(?:applause|crosstalk|inaudible|laughter|music|noises?|silence|sounds?|unintelligible"
+        r"|(?:beep|cheer|cough|gasp|laugh|sigh)(?:s|ing)|(?:chuckl|sizzl|continu)(?:es|ing)"
+        r"|chopping|clapping|playing|ringing|singing|speaking|whispering)\b",
+        re.I,
+    ),
 )
 _SMALL_WORD = re.compile(r" (?:the|a|an|it|them|some|to|into) ")
 _JOINING_WORD = re.compile(r" (?:and|for|to) ")

@@ -49,6 +49,12 @@ class Labels:
     transcript_header: re.Pattern[str]
     """`Date` or `Attendees`, which stand where a speaker would."""
 
+    numbered_speaker: re.Pattern[str]
+    """`Speaker 1` or `SPEAKER_00`, as programs call a voice that they cannot name."""
+
+    sound: re.Pattern[str]
+    """A word such as `music`, which shows that brackets in captions hold no name."""
+
 
 class Wording(Protocol):
     labels: Labels

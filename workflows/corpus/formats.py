@@ -28,6 +28,7 @@ from storage.formats.recipe_vtt.arguments import RELATIONS
 from storage.formats.recipe_vtt.reading import RecipeVttReader
 from storage.formats.recipe_vtt.writing import RecipeVttWriter
 from storage.formats.speech.captions import CaptionReader
+from storage.formats.speech.meet import MeetReader
 from storage.formats.speech.timed_data import SubtitleReader, TimedJsonReader, TimedTableReader
 from storage.formats.speech.transcript import TranscriptReader
 from storage.formats.speech.turns import TurnReader
@@ -56,6 +57,7 @@ READERS: tuple[Reader, ...] = (
     RecipeVttReader(),
     SubtitleReader(ENGLISH),
     CaptionReader(ENGLISH),
+    MeetReader(),
     TurnReader(ENGLISH),
     CooklangReader(),
     TRANSCRIPT,
@@ -77,7 +79,7 @@ READER_GROUP = "anaphora_pipeline.readers"
 WRITER_GROUP = "anaphora_pipeline.writers"
 """The entry points under which a package offers formats, for `--format` and `--to` to name."""
 
-NAME_THE_FORMAT = f"Say what it is with --format: {', '.join(sorted(reader.name for reader in READERS))}."
+NAME_THE_FORMAT = f"Say what it is with --format: {', '.join(sorted({reader.name for reader in READERS}))}."
 PLAIN_EXTENSIONS = ("", ".text", ".txt", ".md")
 
 _Own = TypeVar("_Own")
@@ -91,7 +93,7 @@ def readers_named(name: str) -> list[Reader]:
         return built_in
     installed = installed_plugins(READER_GROUP)
     if name not in installed and not _is_address(name):
-        raise unknown("format", name, [*(reader.name for reader in READERS), *installed])
+        raise unknown("format", name, [*dict.fromkeys(reader.name for reader in READERS), *installed])
     return [_own_format(installed.get(name, name), [Reader])]
 
 

@@ -12,6 +12,13 @@ from storage.formats.naming import caption_name, read_name
 from storage.formats.passage import RawText
 from storage.formats.reader import Reader
 from storage.formats.speech.cues import Cue, spoken_text
+from storage.formats.speech.highlights import are_highlighted, shown_once
+from storage.formats.speech.speaker_lines import (
+    have_bracketed_speakers,
+    parted_by_speaker,
+    speakers_in_ids,
+    with_labels_joined,
+)
 from storage.formats.textfile import TextFile
 from storage.formats.webvtt import COMMENT, HEADER, parse_time, time_line
 from storage.formats.wording import Wording, is_closed
@@ -54,13 +61,33 @@ class CaptionReader(Reader):
         for line in _lines(file):
             parser.add(line)
         cues = parser.cues
+        has_speaker_ids = self._take_ids(file, parser)
+        is_highlighted = are_highlighted(cues)
+        if is_highlighted:
+            cues = shown_once(cues)
+        has_brackets = not has_speaker_ids and have_bracketed_speakers(cues, self.wording)
         is_bare = bool(_TIME_LINE.match(file.text.lstrip()))
-        if _start_with_names(cues, self.wording, is_teams=is_teams, is_bare=is_bare):
+        if has_brackets:
+            cues = [part for cue in cues for part in parted_by_speaker(cue, self.wording)]
+        elif not has_speaker_ids and _start_with_names(cues, self.wording, is_teams=is_teams, is_bare=is_bare):
             cues = [_with_first_line_as_speaker(cue) for cue in cues]
+        else:
+            cues = with_labels_joined(cues, file.text, self.wording)
         first_times = _TIME_LINE.search(file.text)
         is_console = bool(first_times and first_times["inline"])
         name = read_name(file, caption_name(file.stem))
-        yield spoken_text(file, name, file.text, cues, self.wording, may_roll=not is_teams and not is_console)
+        never_rolls = is_teams or is_console or is_highlighted or has_brackets or has_speaker_ids
+        yield spoken_text(file, name, file.text, cues, self.wording, may_roll=not never_rolls)
+
+    def _take_ids(self, file: TextFile, parser: "_CueParser") -> bool:
+        """Give the cues the speakers that their ids name, and say whether they do. Other ids in words are reported."""
+        speakers = speakers_in_ids([line.text if line else "" for line in parser.ids], self.wording)
+        for index, line in enumerate(parser.ids):
+            if speakers and speakers[index]:
+                parser.cues[index].speaker = speakers[index]
+            elif line and not _CUE_ID.fullmatch(line.text):
+                file.skip(line.number, "taken for the name of the cue below it")
+        return speakers is not None
 
 
 def _is_teams(file: TextFile) -> bool:
@@ -94,11 +121,14 @@ class _CueParser:
 
     def __init__(self, file: TextFile, *, is_teams: bool) -> None:
         self.cues: list[Cue] = []
+        self.ids: list[_Line | None] = []  # For each cue, the line above its times that names it.
+        self._next_id: _Line | None = None
         self._file = file
         self._is_teams = is_teams
         self._in_comment = False
         self._is_inline = False  # Whether the last cue had its text on the line of its times.
         self._last_number: int | None = None
+        self._last_number_line: int | None = None
 
     def add(self, line: _Line) -> None:
         times = _TIME_LINE.match(line.text)
@@ -111,6 +141,8 @@ class _CueParser:
             self._file.skip(line.number, "a comment")
         elif self._is_cue_number(line):
             self._count_cue(line)
+        elif self._is_cue_id(line):
+            self._next_id = line
         elif not self.cues or self._is_inline:
             self._skip_outside_cues(line)
         else:
@@ -121,7 +153,12 @@ class _CueParser:
         self._is_inline = bool(times["inline"])
         if self._is_inline:
             cue.lines.append((line.start + times.end(), line.text[times.end() :]))
+        self._add_cue(cue)
+
+    def _add_cue(self, cue: Cue) -> None:
         self.cues.append(cue)
+        self.ids.append(self._next_id)
+        self._next_id = None
 
     def _is_between_cues(self, line: _Line) -> bool:
         """After a blank line, a cue that has its text is over."""
@@ -142,20 +179,23 @@ class _CueParser:
         if self._last_number is not None and number != self._last_number + 1:
             self._file.skip(line.number, "taken for a cue's number, though it is out of turn")
         self._last_number = number
+        self._last_number_line = line.number
+
+    def _is_cue_id(self, line: _Line) -> bool:
+        """It stands just above the times, and below a blank line or the cue's number."""
+        if not line.is_above_times or self._is_inline or (not self.cues and HEADER.match(line.text)):
+            return False
+        return not self.cues or line.follows_blank or self._last_number_line == line.number - 1
 
     def _skip_outside_cues(self, line: _Line) -> None:
-        is_cue_id = line.is_above_times and _CUE_ID.fullmatch(line.text)
-        if not is_cue_id and not HEADER.match(line.text):
+        if not HEADER.match(line.text):
             self._file.skip(line.number, "outside any cue")
 
     def _add_below_times(self, line: _Line) -> None:
-        """The text of the last cue, unless the line names the next one or is a broken line of times."""
-        if line.follows_blank and line.is_above_times:
-            if not _CUE_ID.fullmatch(line.text):
-                self._file.skip(line.number, "taken for the name of the cue below it")
-        elif _BROKEN_TIME_LINE.match(line.text):
+        """The text of the last cue, unless the line is a broken line of times."""
+        if _BROKEN_TIME_LINE.match(line.text):
             self._file.fault(line.number, f"'{line.text[:40]}' is not two times, so its text has no video segment")
-            self.cues.append(Cue(None))
+            self._add_cue(Cue(None))
         else:
             self.cues[-1].lines.append((line.start, line.text))
 

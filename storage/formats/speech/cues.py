@@ -30,7 +30,7 @@ _BRACKETED_NAME = r"\[[^\[\]]{1,40}\](?=:)|[\[(]speaker[ _]?\d+[\])]"
 _MARKUP = re.compile(
     rf"(?P<tag>{_TAG})|(?P<entity>&#?\w{{1,10}};)|(?P<name>{_BRACKETED_NAME})"
     r"|(?P<remark>\[[^\[\]]*\]|^\([^()]*\)$)|[♪♫]|\\[Nh]",
-    re.I,
+    re.I | re.M,
 )
 _DASH_OR_DOTS = re.compile(r"\s*(?:[-–—](?=\s|[^\W\d]))?\s*(?:\.{3}|…)?\s*")
 _LABEL = re.compile(rf"(?P<bracketed>{_BRACKETED_NAME}):?\s*|(?P<name>[\w+][^:!?]{{0,100}}):\s+", re.I)
