@@ -15,7 +15,7 @@ from storage.digests import digest_json
 Record = dict[str, Any]
 """The content of a `model.json` or a `set.json`, or of a line of JSON Lines."""
 
-MODEL_FORMAT = 3
+MODEL_FORMAT = 4
 
 
 def migrate_model(record: Record, weights: bytes) -> tuple[Record, bytes]:
@@ -24,6 +24,8 @@ def migrate_model(record: Record, weights: bytes) -> tuple[Record, bytes]:
         record, weights = _to_format_2(record, weights)
     if record["format_version"] < 3:
         record = _to_format_3(record)
+    if record["format_version"] < 4:
+        record = _to_format_4(record)
     return record, weights
 
 
@@ -129,3 +131,27 @@ def _digest_of_format_2(origin: Record) -> str:
     if origin.get("code"):
         parts.append(origin["code"])
     return digest_json(parts)[:16]
+
+
+_SETTINGS_OF_FORMAT_4: dict[str, Record] = {
+    "link_features": {},
+    "near_antecedents": {},
+}
+"""The settings that came with format 4, with the values that stand for being without them. A user's subclass has a
+name of its own, so `recipe` and the models for clusters are each known by a setting that only they have."""
+
+
+def _to_format_4(record: Record) -> Record:
+    """Format 4 has more settings. The model keeps the digest that it had."""
+    origin = record["origin"]
+    settings = origin["settings"]
+    for known_by, later_settings in _SETTINGS_OF_FORMAT_4.items():
+        if known_by in settings:
+            settings = later_settings | settings
+    changes = {"settings": settings, "kept_digest": origin["kept_digest"] or _digest_of_format_3(origin)}
+    return record | {"format_version": 4, "origin": origin | changes}
+
+
+def _digest_of_format_3(origin: Record) -> str:
+    parts = [origin[key] for key in ("task", "settings", "seed", "training_version", "layers", "data")]
+    return digest_json([*parts, origin.get("code")])[:16]

@@ -10,7 +10,10 @@ import pytest
 import safetensors.numpy
 
 import pipeline
+from heads.presets import PRESETS
 from storage.migrations import migrate_model
+from storage.model_folder import read_model
+from workflows.bundled import MODELS
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -46,3 +49,13 @@ def test_of_format_1_only_the_weights_of_features_that_are_read_stay():
     places_and_similarity = [*range(24), *range(41, 48)]
     assert np.array_equal(new["links.1.pair_weights"], old["links.1.pair_clues.weight"].T[places_and_similarity])
     assert np.array_equal(new["links.1.state_weights"], old["links.1.state_clues.weight"].T[26:])
+
+
+@pytest.mark.parametrize(
+    "folder",
+    [*FIXTURES.glob("format-1/models/*"), *FIXTURES.glob("format-*/model"), *MODELS.iterdir()],
+    ids=lambda folder: f"{folder.parent.name}/{folder.name}",
+)
+def test_a_saved_model_has_every_setting_so_that_no_default_reaches_it(folder):
+    origin = read_model(folder)[0].origin
+    assert origin.settings.keys() == PRESETS[origin.preset].defaults.model_dump().keys()
