@@ -1,5 +1,6 @@
 # The public names. lazy_loader reads this list, and imports a name's module on first use.
 from . import presets as presets
+from .api.documents import Action as Action
 from .api.documents import Corpus as Corpus
 from .api.documents import Document as Document
 from .api.documents import FileWriter as FileWriter
@@ -14,6 +15,7 @@ from .api.documents import RawText as RawText
 from .api.documents import Reader as Reader
 from .api.documents import Sentence as Sentence
 from .api.documents import TextFile as TextFile
+from .api.documents import Transfer as Transfer
 from .api.documents import flow_graph as flow_graph
 from .api.documents import read as read
 from .api.documents import resolved_text as resolved_text

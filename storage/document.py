@@ -10,6 +10,7 @@ from storage.errors import PipelineError
 
 Kind = Literal["phrase", "step", "null"]
 Range = tuple[int, int]
+End = Literal["dish", "discarded"]
 
 ENTITY_TYPE = "type"
 """In a mention's `meta`: the class that its corpus gives it, such as `Reagent`."""
@@ -79,6 +80,29 @@ class Link:
     """The model's confidence, if the link was predicted."""
 
 
+@dataclass(frozen=True, slots=True)
+class Transfer:
+    """Where the result of a recipe's step goes. `step` is an index into the document's sentences."""
+
+    step: int
+
+    to: int | End
+    """The later step that takes it, the finished `dish`, or `discarded` for what is thrown away."""
+
+    probability: float | None = None
+    """The model's confidence, if the transfer was predicted."""
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    """A node of a gold action graph, which holds however the recipe is cut into steps. `word` is its verb's index."""
+
+    word: int
+
+    successors: tuple[int, ...] = ()
+    """The actions that take its result, as indexes into the document's actions."""
+
+
 @dataclass(frozen=True)
 class Document:
     """A recipe, a dialogue or any other text, with its annotation. Lists may be given for its tuples."""
@@ -118,15 +142,22 @@ class Document:
     meta: Mapping[str, Any] = field(default_factory=dict, hash=False)
     """What else its file said, such as a recipe's `title` and `ingredients`. No model reads it."""
 
+    flow: tuple[Transfer, ...] = ()
+    """Where the result of each step goes. A step has several transfers if a part is reserved or thrown away, and none
+    if it handles no food."""
+
+    actions: tuple[Action, ...] = ()
+    """The flow between single verbs, in the order of the text, if a corpus gives that."""
+
     def __post_init__(self) -> None:
         # Callers pass lists as often as tuples; equal documents must compare equal either way.
         if isinstance(self.words, str):
             raise PipelineError(f"Document '{self.id}': words must be a list of words, not one string.")
-        for name in ("words", "sentences", "mentions", "links"):
+        for name in ("words", "sentences", "mentions", "links", "flow", "actions"):
             object.__setattr__(self, name, tuple(getattr(self, name)))
         for name in ("clusters", "split_antecedents", "offsets"):
             object.__setattr__(self, name, tuple(map(tuple, getattr(self, name))))
-        problem = self._text_problem() or self._mention_problem() or self._reference_problem()
+        problem = self._text_problem() or self._mention_problem() or self._reference_problem() or self._flow_problem()
         if problem:
             raise PipelineError(f"Document '{self.id}': {problem}.")
 
@@ -186,4 +217,19 @@ class Document:
         clusters = range(len(self.clusters))
         if any(plural not in clusters or member not in clusters for plural, member in self.split_antecedents):
             return f"a split antecedent points outside the {len(clusters)} clusters"
+        return None
+
+    def _flow_problem(self) -> str | None:
+        steps = range(len(self.sentences))
+        for index, transfer in enumerate(self.flow):
+            if transfer.step not in steps:
+                return f"transfer {index} starts outside the {len(steps)} steps"
+            if transfer.to not in get_args(End) and transfer.to not in steps[transfer.step + 1 :]:
+                return f"transfer {index} goes to {transfer.to!r}, not to a later step, 'dish' or 'discarded'"
+        actions = range(len(self.actions))
+        for index, action in enumerate(self.actions):
+            if not 0 <= action.word < len(self.words):
+                return f"action {index} lies outside the {len(self.words)} words"
+            if any(successor not in actions for successor in action.successors):
+                return f"action {index} has a successor outside the {len(actions)} actions"
         return None

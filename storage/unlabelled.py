@@ -29,6 +29,8 @@ def without_labels(document: Document) -> Document:
         links=(),
         clusters=(),
         split_antecedents=(),
+        flow=(),
+        actions=(),
         source={},
         meta=_unlabelled(document.meta),
     )

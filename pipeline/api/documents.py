@@ -5,10 +5,12 @@ from pipeline.render.views.formats import write as write
 from pipeline.render.views.graph import FlowGraph as FlowGraph
 from pipeline.render.views.graph import flow_graph as flow_graph
 from pipeline.render.views.text import resolved_text as resolved_text
+from storage.document import Action as Action
 from storage.document import Document as Document
 from storage.document import Link as Link
 from storage.document import Mention as Mention
 from storage.document import Sentence as Sentence
+from storage.document import Transfer as Transfer
 from storage.errors import PipelineError as PipelineError
 from storage.errors import PipelineWarning as PipelineWarning
 from storage.formats.passage import Passage as Passage

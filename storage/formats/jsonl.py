@@ -9,7 +9,7 @@ from dataclasses import fields
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from storage.document import Document, Link, Mention, Sentence
+from storage.document import Action, Document, Link, Mention, Sentence, Transfer
 from storage.errors import PipelineError, name_some
 from storage.formats.jsontext import json_line, json_objects
 from storage.formats.reader import Reader
@@ -27,7 +27,10 @@ _ALWAYS_WRITTEN = {
     Sentence: ("start", "end", "time", "speaker"),
     Mention: ("start", "end", "kind"),
     Link: ("anaphor", "antecedent", "relation"),
+    Transfer: ("step", "to"),
+    Action: ("word", "successors"),
 }
+_LISTED_RECORDS = {"sentences": Sentence, "mentions": Mention, "links": Link, "flow": Transfer, "actions": Action}
 _SIGN = re.compile(r'"(words|sentences|mentions|clusters)"\s*:\s*\[|\A\s*{"(id|version)":')
 _KEYS = {record: [field.name for field in fields(record)] for record in _ALWAYS_WRITTEN}
 
@@ -90,7 +93,7 @@ def _validator() -> "TypeAdapter[Document]":
 
 def _unknown_keys(record: Mapping[str, Any]) -> list[str]:
     unknown = record.keys() - _KEYS[Document]
-    for name, kind in (("sentences", Sentence), ("mentions", Mention), ("links", Link)):
+    for name, kind in _LISTED_RECORDS.items():
         used = {key for part in record.get(name, ()) for key in part}
         unknown |= {f"{name}.{key}" for key in used.difference(_KEYS[kind])}
     return sorted(unknown)

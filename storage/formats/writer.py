@@ -71,6 +71,8 @@ def _parts(document: Document) -> dict[str, int]:
     return {
         "links": len(links),
         "clusters": len(document.clusters),
+        "transfers of the flow": len(document.flow),
+        "actions of the gold flow graph": len(document.actions),
         "step and null mentions": sum(mention.kind != "phrase" for mention in mentions),
         "segment times": sum(sentence.time is not None for sentence in sentences),
         "probabilities": sum(probability is not None for probability in probabilities),

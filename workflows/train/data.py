@@ -143,7 +143,7 @@ def labels_digest(documents: Sequence[Document]) -> str:
 
 
 def _labels(document: Document) -> list[object]:
-    return [
+    labels: list[object] = [
         document.words,
         [(sentence.end, sentence.speaker) for sentence in document.sentences],
         [(mention.start, mention.end, mention.kind, mention.parts, mention.referring) for mention in document.mentions],
@@ -151,3 +151,7 @@ def _labels(document: Document) -> list[object]:
         document.clusters,
         document.split_antecedents,
     ]
+    if document.flow or document.actions:  # Other documents keep the digests that saved models and grids record.
+        labels.append([(transfer.step, transfer.to) for transfer in document.flow])
+        labels.append([(action.word, action.successors) for action in document.actions])
+    return labels

@@ -4,7 +4,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from pipeline import Link, Mention, PipelineError, read, write
+from pipeline import Action, Document, Link, Mention, PipelineError, PipelineWarning, Sentence, Transfer, read, write
+from storage.unlabelled import without_labels
 from tests.support.corpora import JSONL, SAMPLES, clustered, read_quietly, save
 
 
@@ -81,3 +82,22 @@ def test_a_bad_youcook2_caption_costs_only_itself(tmp_path):
     assert ([each.time for each in corpus[0].sentences], len(corpus.faults)) == ([None, (10, 14)], 1)
     with pytest.raises(PipelineError, match=r"no documents.*'a' has no captions"):
         read(save(tmp_path, "a.json", '{"database": {"a": {"annotations": []}}}'))
+
+
+MELON = Document("melon", ["seed", "it", "serve"], [Sentence(0, 2), Sentence(2, 3)])
+
+
+def test_the_flow_is_kept_counted_where_it_is_lost_and_hidden_from_prediction(tmp_path):
+    flow = [Transfer(0, 1, 0.75), Transfer(0, "discarded"), Transfer(1, "dish")]
+    document = replace(MELON, flow=flow, actions=[Action(0, (1,)), Action(2)])
+    write(document, tmp_path / "a.jsonl")
+    assert read(tmp_path / "a.jsonl", strict=True) == [document]
+    assert without_labels(document) == MELON
+    with pytest.warns(PipelineWarning, match="transfers of the flow"):
+        write(document, tmp_path / "a.conllua")
+
+
+@pytest.mark.parametrize("transfer", [Transfer(1, 0), Transfer(0, 0), Transfer(0, 2), Transfer(0, "bin")])
+def test_a_result_goes_to_a_later_step_or_to_an_end(transfer):
+    with pytest.raises(PipelineError, match="not to a later step"):
+        replace(MELON, flow=[transfer])
