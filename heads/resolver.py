@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -98,6 +98,13 @@ class Resolver(nn.Module, ABC):
     def beyond(self, documents: Sequence[Document]) -> Counter[str]:
         """Count, by name, the annotation that no weights could make this model predict. `train` reports it."""
         return Counter()
+
+    def carried_over(self, weights: Mapping[str, Tensor], scheme: Scheme) -> Mapping[str, Tensor]:
+        """For `--init`: the weights to start from, out of those of a model that was trained for `scheme`.
+
+        Each that has the name and the shape of one in `state_dict()` is copied, and the others stay new.
+        """
+        return weights
 
     def link_thresholds(self, probability: float) -> dict[str, float]:
         """The thresholds under which `resolve` keeps the links of at least this probability."""

@@ -39,8 +39,10 @@ def step_keys(document: Document) -> list[SpanKey]:
     return [(sentence.start, sentence.end, "step") for sentence in document.sentences]
 
 
-def learn_scheme(documents: Sequence[Document]) -> Scheme:
+def learn_scheme(documents: Sequence[Document], pretraining: Sequence[Document] = ()) -> Scheme:
     """The labels and the kinds of mention and link that a model needs for these documents."""
+    own_labels = {link.relation for document in documents for link in document.links}
+    documents = [*pretraining, *documents]
     links = [(document, link) for document in documents for link in document.links]
     back_labels = {link.relation for document, link in links if not _points_forward(document, link)}
     forward_labels = {link.relation for document, link in links if _points_forward(document, link)}
@@ -62,6 +64,7 @@ def learn_scheme(documents: Sequence[Document]) -> Scheme:
         in_sentence=inside_sentences >= _RARE * max(len(links), 1),
         unlinked=unlinked >= _RARE * len(kinds),
         reach=min(max(reach, _LEAST_REACH), _MOST_REACH),
+        pretraining_labels=tuple(sorted((back_labels | forward_labels) - own_labels)) if own_labels else (),
     )
 
 

@@ -40,11 +40,18 @@ class Scheme:
     """Whether a mention is annotated even if it has no link."""
     reach: int
     """In a long document, a link can always span this many mentions and sentences."""
+    pretraining_labels: tuple[str, ...] = ()
+    """Those of the labels that only the pretraining data has. A head learns them, and never predicts them."""
 
     @property
     def classes(self) -> list[tuple[str, bool]]:
         """What a head chooses among for a linked pair: (label, whether it points forward)."""
         return [(label, False) for label in self.labels] + [(label, True) for label in self.forward_labels]
+
+    @property
+    def predicted_classes(self) -> list[int]:
+        """The indexes of the `classes` that a prediction may have."""
+        return [index for index, (label, _) in enumerate(self.classes) if label not in self.pretraining_labels]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,14 +71,16 @@ class Origin:
     """Those of `text` that it reads."""
     visual: FeatureSet | None
     data: str
-    """A digest of the labels and the cache items that it learnt from."""
+    """A digest of the labels and the cache items that it learnt from, and of any weights that it started from."""
     seen: tuple[str, ...]
-    """The ids, videos and fingerprints of its training and dev documents."""
+    """The ids, videos and fingerprints of its training and dev documents, and of those that its `init` saw."""
     video_coverage: tuple[int, int] | None
-    """(steps with video, steps) in those documents."""
+    """(steps with video, steps) in its training and dev documents."""
     scheme: Scheme
     code: str | None = None
     """A digest of the source of a user's own model."""
+    init: str | None = None
+    """The `digest` of the model that it started from."""
     kept_digest: str | None = None
     """The `digest` by which predictions knew the model before a migration changed the fields above."""
 

@@ -10,24 +10,23 @@ from typing import Any, overload
 
 from features.catalogue import EncoderPool
 from features.hardware import choose_device
-from heads.presets import Preset, find_preset, registered
+from heads.presets import Preset
 from heads.tasks import TASKS
 from storage.cache.identity import FeatureSet
 from storage.cache.reader import Cache
 from storage.document import Document
 from storage.errors import PipelineError, name_some, warn
 from storage.formats.textfile import Expected
-from storage.model_folder import RECORD, ModelRecord, Origin, read_model, write_model
+from storage.model_folder import RECORD, ModelRecord, read_model, write_model
 from storage.progress import Progress, silent
 from storage.urls import hide_secrets
-from workflows.bundled import MODELS
 from workflows.corpus.corpus import Corpus
 from workflows.corpus.given import read_given, read_texts
 from workflows.corpus.reading import Source
 from workflows.executor.options import Scheduler, check_cluster
+from workflows.saved_models import model_folder, preset_of
 from workflows.trained_heads import TrainedHeads, rebuild_heads
 
-BUNDLED_NAMES = ("recipe", "dialogue")
 _SHOWN_CHARACTERS = 200
 
 
@@ -205,9 +204,9 @@ def load(model: str | Path | None = None, *, preset: str | type | Preset | None 
     A local folder with one of those two names wins. A model of your own head needs that `preset` again, unless an
     installed package registers it. `device` is where the heads and the encoders will run.
     """
-    folder = _model_folder(model)
+    folder = model_folder(model)
     record, weights = read_model(folder)
-    found = _preset_of(record.origin, preset, folder)
+    found = preset_of(record.origin, preset, folder)
     device = choose_device(device)
 
     is_other_code = found.code != record.origin.code
@@ -231,32 +230,3 @@ def load(model: str | Path | None = None, *, preset: str | type | Preset | None 
             "Copy the model again, or retrain it."
         )
     return Model(heads, device)
-
-
-def _model_folder(model: str | Path | None) -> Path:
-    if model is None:
-        return MODELS / "recipe"
-    folder = Path(model).expanduser()
-    if str(model) in BUNDLED_NAMES and not folder.is_dir():
-        return MODELS / str(model)
-    return folder
-
-
-def _preset_of(origin: Origin, given: str | type | Preset | None, folder: Path) -> Preset:
-    """The name in a model's file is only ever looked up among what is installed, so it cannot make code run."""
-    if given is not None:
-        found = find_preset(given)
-        are_both_own = bool(found.code and origin.code)  # A user's head may have been renamed or moved.
-        if found.name != origin.preset and not are_both_own:
-            raise PipelineError(f"{folder} was trained with the preset {origin.preset}, not {found.name}.")
-        return found
-    if origin.code is None and ":" not in origin.preset:
-        return find_preset(origin.preset)
-    installed = registered(origin.preset)
-    if installed:
-        return installed
-    example = origin.preset if ":" in origin.preset else "FILE.py:Class"
-    raise PipelineError(
-        f"{folder} was trained with the head {origin.preset}, and a model never makes code run. If you trust that "
-        f"code, give it again with --preset {example} (in Python, `preset=`), or install the package that registers it."
-    )

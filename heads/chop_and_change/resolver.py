@@ -207,10 +207,11 @@ class ChopAndChange(TunesEncoder):
         """For each block of pairs: its indexes, the probability of any relation, and the likeliest one."""
         encoded = self.links.encode(vectors, graph)
         prepared = self.links.relation.prepare(encoded)
+        predicted = torch.tensor(self.scheme.predicted_classes)
         for pairs in graph.pair_blocks(self.scheme):
             classes = self.links.relation(prepared, encoded.pairs(pairs)).softmax(1)
-            of_relations, of_none = classes[:, :-1], classes[:, -1]
-            yield pairs, 1 - of_none, of_relations.argmax(1)
+            of_relations, of_none = classes[:, predicted], classes[:, -1]
+            yield pairs, 1 - of_none, predicted[of_relations.argmax(1)]
 
     def _link_threshold(
         self, dev: Sequence[Document], graphs: Sequence[Graph], features: FeatureSource

@@ -157,7 +157,9 @@ class LinkResolver(Resolver):
     ) -> list[FoundLink]:
         """`by_class` is [pairs, classes]."""
         of_any_class = by_class.sum(1)
-        of_wrong_class = of_any_class - by_class.max(1)
+        classes = self.scheme.predicted_classes
+        of_predicted = by_class[:, classes]  # [pairs, predicted classes]
+        of_wrong_class = of_any_class - of_predicted.max(1)
         expected_credit = of_any_class - self.settings.relation_weight * of_wrong_class
         expected_credit /= of_any_class.clip(min=1)  # Summed over a few samples, the rounds of one link can pass 1.
 
@@ -168,7 +170,7 @@ class LinkResolver(Resolver):
             FoundLink(
                 later=window.keys[later[pair]],
                 earlier=window.keys[earlier[pair]],
-                label=int(by_class[pair].argmax()),
+                label=classes[of_predicted[pair].argmax()],
                 probability=float(probabilities[pair]),
             )
             for pair in np.flatnonzero((probabilities >= at_least) & window.is_own[later])

@@ -1,6 +1,6 @@
 """The `recipe` preset: link heads that choose each mention's antecedents from the inventory so far."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar, TypeVar, cast
 
 from torch import Tensor, nn
@@ -12,12 +12,14 @@ from heads.recipe.examples import Example, gold_examples
 from heads.recipe.linking import LinkResolver
 from heads.recipe.matches import Matches
 from heads.recipe.network import LinkHead
+from heads.recipe.relabelling import relabelled
 from heads.recipe.sampling import sample_links
 from heads.recipe.settings import RecipeSettings
 from heads.recipe.windows import Array, GoldWindow, StepWindow
 from heads.resolver import Inputs
 from heads.threads import side_by_side
 from heads.trainer import Stage, numbered
+from storage.model_folder import Scheme
 
 Result = TypeVar("Result")
 
@@ -69,6 +71,15 @@ class Recipe(LinkResolver):
             return sample_links(self.link_heads, matches, vectors, self.settings.readings, self.settings.beam)
 
         return self._in_batches(windows, features, sample)
+
+    def carried_over(self, weights: Mapping[str, Tensor], scheme: Scheme) -> Mapping[str, Tensor]:
+        carried = dict(weights)
+        for number, head in enumerate(self.link_heads):
+            prefix = f"links.{number}."
+            own = {name.removeprefix(prefix): weight for name, weight in weights.items() if name.startswith(prefix)}
+            for name, weight in relabelled(head, own, old=scheme, new=self.scheme).items():
+                carried[prefix + name] = weight
+        return carried
 
     def _link_stage(
         self,

@@ -27,6 +27,13 @@ def train(
             "FILE.py:Class, module:Class or an entry point.",
         ),
     ] = None,
+    init: Annotated[
+        str | None,
+        typer.Option(
+            metavar="MODEL",
+            help="Start from this model's weights and settings: a folder, or the bundled recipe or dialogue.",
+        ),
+    ] = None,
     dev: Annotated[
         list[Path] | None,
         typer.Option(metavar="CORPUS", help="Choose epochs and thresholds on this; by default, on held-out videos."),
@@ -74,6 +81,7 @@ def train(
             cache=cache,
             out=out,
             preset=preset,
+            init=init,
             settings=settings,
             dev=read(dev) if dev else None,
             pretrain=read(pretrain) if pretrain else None,

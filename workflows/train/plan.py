@@ -17,10 +17,11 @@ from storage.cache.video_ids import video_contents
 from storage.digests import digest_json
 from storage.document import Document
 from storage.errors import PipelineError, name_some, unknown, warn
-from storage.model_folder import Origin
+from storage.model_folder import Origin, Scheme
 from storage.sameness import VideoContents, record_of, same_as, seen_among
 from workflows.corpus.reading import Source, read
 from workflows.train.data import TrainingData, labels_digest, learnable, split_off_dev, task_to_learn
+from workflows.train.start import Start, find_start
 
 TRAINING_VERSION = 3
 """Raise it when the same settings would train another model, so that ablations retrain their cells."""
@@ -32,13 +33,15 @@ MissingVideo = Literal["refuse", "mask", "drop"]
 class TrainingPlan(TrainingData):
     """The data, and how it is learnt. `origin.digest` is the same for two plans exactly when they train one model.
 
-    `text_data` is as `origin.data`, but for a network that reads no frames. `leaked_dev` counts the dev documents
-    that the encoder saw when it was fine-tuned.
+    `text_data` is as `origin.data`, but for a network that reads no frames. `seen_before` records the documents
+    that the encoder saw when it was fine-tuned, or that the model of `start` saw. `leaked_dev` counts those of dev.
     """
 
     origin: Origin
     preset: Preset
+    start: Start | None
     text_data: str
+    seen_before: tuple[str, ...]
     leaked_dev: int
 
     @property
@@ -52,6 +55,7 @@ def plan_training(
     cache: Cache,
     preset: str | type | Preset | None = None,
     settings: Mapping[str, Any] | None = None,
+    init: str | Path | None = None,
     dev: Source | None = None,
     pretrain: Source | None = None,
     exclude: Source | None = None,
@@ -63,10 +67,10 @@ def plan_training(
     """The arguments are those of `train`."""
     contents = video_contents(cache.path)
     documents, dev_documents, extra = _read_corpora(corpus, dev, pretrain, exclude, contents)
-    named = find_preset(preset) if preset else None
-    task = task_to_learn(documents, named)
-    chosen_preset = named or find_preset(task.default_preset)
-    chosen = chosen_preset.settings(settings or {})
+    start = None if init is None else find_start(init, preset)
+    task, chosen_preset = _task_and_preset(documents, preset, start)
+    changes = settings or {}
+    chosen = start.settings(changes, [*documents, *extra]) if start else chosen_preset.settings(changes)
     if dev_documents:
         task_to_learn(dev_documents, chosen_preset)
     if extra and not any(map(task.annotates, extra)):
@@ -75,17 +79,27 @@ def plan_training(
         documents, dev_documents, extra, fraction=chosen.dev_fraction, fold=chosen.dev_fold, contents=contents
     )
 
-    layers = () if isinstance(chosen.layers, str) else chosen.layers
-    text = select_set(cache, "text", text_features, layers=layers, documents=data.documents)
+    if start:
+        text = start.text_set(cache, text_features, data.documents)
+    else:
+        layers = () if isinstance(chosen.layers, str) else chosen.layers
+        text = select_set(cache, "text", text_features, layers=layers, documents=data.documents)
     cache.require_words(data.documents, text)
     visual = _visual_set(cache, visual_features, task, documents)
+    if start:
+        start.require_vectors(_layers(chosen, text), visual)
     if visual is not None:
         data = _apply_missing_video(cache, data, visual, missing_video)
 
     used = data.documents
     chosen = chosen.fitted_to(used)
     items = [cache.items_digest(used, features) for features in (text, visual) if features is not None]
-    labels = [labels_digest(part) for part in (data.train, data.dev, data.pretrain) if part]
+    sources = [labels_digest(part) for part in (data.train, data.dev, data.pretrain) if part]
+    seen_by_start: tuple[str, ...] = ()
+    if start:
+        sources.append(start.checksum)
+        seen_by_start = start.origin.seen
+    seen_before = (*text.encoder.seen, *seen_by_start)
     origin = Origin(
         task=task.name,
         preset=chosen_preset.name,
@@ -95,11 +109,12 @@ def plan_training(
         text=text,
         layers=_layers(chosen, text),
         visual=visual,
-        data=digest_json([*labels, items]),
-        seen=record_of(used, contents),
+        data=digest_json([*sources, items]),
+        seen=tuple(sorted({*record_of(used, contents), *seen_by_start})),
         video_coverage=None if visual is None else _video_coverage(cache, used, visual),
-        scheme=learn_scheme([task.as_links(document) for document in used]),
+        scheme=_scheme(data, task),
         code=chosen_preset.code,
+        init=start.origin.digest if start else None,
     )
     _warn_of_learnt_labels(data.dev, text, contents)
     return TrainingPlan(
@@ -109,8 +124,10 @@ def plan_training(
         left_out=data.left_out,
         origin=origin,
         preset=chosen_preset,
-        text_data=digest_json([*labels, items[0]]),
-        leaked_dev=len(seen_among(data.dev, text.encoder.seen, contents)),
+        start=start,
+        text_data=digest_json([*sources, items[0]]),
+        seen_before=seen_before,
+        leaked_dev=len(seen_among(data.dev, seen_before, contents)),
     )
 
 
@@ -128,6 +145,22 @@ def _read_corpora(
         [] if dev is None else learnable(offered_dev, excluded, "dev"),
         [] if pretrain is None else learnable(offered_extra, excluded, "pretraining"),
     )
+
+
+def _task_and_preset(
+    documents: Sequence[Document], preset: str | type | Preset | None, start: Start | None
+) -> tuple[Task, Preset]:
+    if start:
+        start.require_task(documents)
+        preset = start.preset
+    named = find_preset(preset) if preset else None
+    task = task_to_learn(documents, named)
+    return task, named or find_preset(task.default_preset)
+
+
+def _scheme(data: TrainingData, task: Task) -> Scheme:
+    own = [task.as_links(document) for document in (*data.train, *data.dev)]
+    return learn_scheme(own, pretraining=[task.as_links(document) for document in data.pretrain])
 
 
 def _warn_of_learnt_labels(dev: Sequence[Document], text: FeatureSet, contents: VideoContents) -> None:

@@ -31,6 +31,7 @@ def train(
     out: str | Path | None = None,
     preset: str | type | None = None,
     settings: Mapping[str, Any] | None = None,
+    init: str | Path | None = None,
     dev: Source | None = None,
     pretrain: Source | None = None,
     exclude: Source | None = None,
@@ -50,9 +51,13 @@ def train(
     `preset` names the model, and `settings` change it. Without a preset, the corpus's kind of annotation picks one.
     An unedited model in `out` is replaced, and anything else needs `overwrite`.
 
+    `init` is a saved or bundled model to start from, named as for `load`. Its preset and settings are then the
+    defaults, and the cache must hold the vectors of its encoder. The labels are those of `corpus`.
+
     Epochs and thresholds are chosen on `dev`, or else on a share that is held out of `corpus`. `pretrain`, such as
-    model-labelled data, is learnt with `corpus` before a last phase on `corpus` alone. Documents that have the video
-    or the words of one in `exclude` are not used at all, and those of one in `dev` are not learnt from.
+    model-labelled data, is learnt with `corpus` before a last phase on `corpus` alone. Labels that it alone has are
+    not predicted. Documents that have the video or the words of one in `exclude` are not used at all, and those of one
+    in `dev` are not learnt from.
 
     `text_features` and `visual_features` choose among the cache's feature sets, and `visual_features="none"` trains on
     text alone. `missing_video` says what becomes of steps without video: "refuse", "mask" or "drop" their documents.
@@ -70,6 +75,7 @@ def train(
         cache=cache,
         preset=preset,
         settings=settings,
+        init=init,
         dev=dev,
         pretrain=pretrain,
         exclude=exclude,

@@ -19,6 +19,7 @@ from storage.process_lock import ProcessLock
 from storage.progress import OnEvent, Progress, silent
 from workflows.model import Model
 from workflows.train.plan import TrainingPlan
+from workflows.train.warm_weights import WarmWeights
 from workflows.trained_heads import TrainedHeads, inputs_of
 from workflows.vectors import CachedVectors
 
@@ -44,6 +45,8 @@ class Training:
         with self._seeded():
             self.resolver = plan.preset.build(origin.settings, inputs_of(origin))
         self.resolver.measure([*plan.train, *plan.pretrain], raw)
+        with self._seeded():  # The first model's scale of the vectors comes with its weights, and replaces that.
+            self._warm = WarmWeights(self.resolver, plan.start) if plan.start else None
         self.resolver.to(device)
         room = min(MOST_KEPT_BYTES, self._free_bytes() // 4)
         self._features = InMemory(self.resolver.standardised(raw), [*plan.dev, *plan.train, *plan.pretrain], room)
@@ -55,6 +58,8 @@ class Training:
         """Empty after the last."""
         with self._seeded(), on_one_thread():
             self.group = next(self._groups, ())
+        if self._warm:
+            self.group = [self._warm.gentle(stage) for stage in self.group]
         self.groups_begun += 1
         return self.group
 

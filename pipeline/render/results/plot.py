@@ -80,7 +80,7 @@ def draw_figure(results: pl.DataFrame, differences: pl.DataFrame) -> Figure:
 def _write_caveats(figure: Figure, results: pl.DataFrame) -> None:
     caveats = []
     if results["leaked"].max():
-        caveats.append(f"{LEAKED}: the row's encoder saw some of the scored documents.")
+        caveats.append(f"{LEAKED}: the row's encoder or first model saw some of the scored documents.")
     if results["seed"].n_unique() == 1:
         caveats.append("One seed: training luck is not measured.")
     if caveats:

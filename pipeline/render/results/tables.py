@@ -64,7 +64,7 @@ def full_tables(results: pl.DataFrame) -> list[ResultTable]:
 
 
 def mark_leaks(frame: pl.DataFrame) -> pl.DataFrame:
-    """Put a mark before the name of each row, and each baseline, whose encoder saw some of the scored documents."""
+    """Put a mark before the name of each row, and each baseline, that saw some of the scored documents before."""
     for names, count in (("row", "leaked"), ("baseline", "baseline_leaked")):
         if count in frame.columns:
             marked = pl.when(pl.col(count) > 0).then(pl.lit(f"{LEAKED} ") + pl.col(names)).otherwise(pl.col(names))
@@ -202,7 +202,7 @@ def _caveats(results: pl.DataFrame) -> list[str]:
     if leaked:
         caveats.append(
             f"A row marked {LEAKED} is not held out: its encoder saw up to {leaked} of the documents of {corpus} "
-            "when it was fine-tuned."
+            "when it was fine-tuned, or the model that it started from did."
         )
     if results["on_dev"].any():
         caveats.append("Epochs and thresholds were chosen on the dev data, so its figures are optimistic.")

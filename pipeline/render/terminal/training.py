@@ -25,7 +25,8 @@ def summary(record: "ModelRecord", folder: Path) -> dict[str, Any]:
 
 
 def labels_of(record: "ModelRecord") -> list[str]:
-    return sorted({label for label, _ in record.origin.scheme.classes})
+    scheme = record.origin.scheme
+    return sorted({label for label, _ in scheme.classes} - set(scheme.pretraining_labels))
 
 
 def show_model(record: "ModelRecord", folder: Path) -> None:
@@ -33,7 +34,8 @@ def show_model(record: "ModelRecord", folder: Path) -> None:
     messages.result_table(("", "dev F1", "best epoch", "s/epoch"), rows)
     leaked = max((stage.get("leaked_dev", 0) for stage in record.stages), default=0)
     if leaked:
-        messages.result(f"Not held out: the encoder saw {leaked} dev documents in fine-tuning.")
+        seen_by = "the model that it started from, or the encoder," if record.origin.init else "the encoder"
+        messages.result(f"Not held out: {seen_by} saw {leaked} dev documents in training.")
     labels = labels_of(record)
     if labels:
         messages.result(f"Relation labels: {', '.join(labels)}.")

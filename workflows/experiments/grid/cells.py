@@ -43,7 +43,7 @@ class Evaluation:
     digest: str
     """Names the file of the predictions."""
     leaked: Sequence[str]
-    """The ids of the documents that the encoder saw when it was fine-tuned."""
+    """The ids of the documents that the encoder saw when it was fine-tuned, or that the model of `init` saw."""
     is_dev: bool = False
     """Whether the model's epochs and thresholds were chosen on these documents."""
     whole: "Evaluation | None" = None
@@ -143,7 +143,7 @@ def _plan_row(row: Row, corpora: Corpora, cache: Cache, out: Path) -> list[Cell]
     for name, documents in tests.items():
         _check_test(name, documents, plans[0].origin, cache)
         whole[name] = _evaluation(name, documents, row, plans[0], cache)
-        _warn_of_leak(whole[name])
+        _warn_of_leak(whole[name], plans[0])
     if not tests:
         whole[DEV] = replace(_evaluation(DEV, plans[0].dev, row, plans[0], cache), is_dev=True)
     if not row.choices.folds:
@@ -165,6 +165,7 @@ def _plan_training(row: Row, tests: Tests, corpora: Corpora, cache: Cache) -> Tr
         cache=cache,
         preset=row.preset,
         settings=choices.settings,
+        init=row.init,
         dev=corpora.documents(choices.dev) or None,
         pretrain=corpora.documents(choices.pretrain) or None,
         exclude=[*corpora.documents(choices.exclude), *all_documents(tests)] or None,
@@ -181,8 +182,13 @@ def _check_test(name: str, documents: Sequence[Document], origin: Origin, cache:
         raise PipelineError(f"The test corpus {name} has no {task.name} to score against. Give an annotated corpus.")
 
 
-def _warn_of_leak(test: Evaluation) -> None:
-    if test.leaked:
+def _warn_of_leak(test: Evaluation, plan: TrainingPlan) -> None:
+    if test.leaked and plan.start:
+        warn(
+            f"The model {plan.start.name}, or its encoder, saw {len(test.leaked)} documents of the test corpus "
+            f"{test.name} ({name_some(test.leaked)}), which inflates its scores. Score on documents that it never saw."
+        )
+    elif test.leaked:
         warn(
             f"The encoder was fine-tuned on {len(test.leaked)} videos or documents of the test corpus {test.name} "
             f"({name_some(test.leaked)}), which inflates its scores. Fine-tune it again without them."
@@ -201,7 +207,7 @@ def _evaluation(name: str, documents: Sequence[Document], row: Row, plan: Traini
     origin = plan.origin
     gold = digest_json([[(document.id, document.group) for document in documents], labels_digest(documents)])
     items = [cache.items_digest(documents, features) for features in (origin.text, origin.visual) if features]
-    leaked = seen_among(documents, origin.text.encoder.seen, video_contents(cache.path))
+    leaked = seen_among(documents, plan.seen_before, video_contents(cache.path))
     return Evaluation(
         name=name,
         documents=documents,

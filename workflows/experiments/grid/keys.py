@@ -34,6 +34,8 @@ class Options(Table):
 
     preset: Text | None = None
     """The model to train, as in `pipeline train --preset`. By default, the one for the corpus's annotation."""
+    init: Text | None = None
+    """A saved or bundled model to start from, as in `pipeline train --init`, or "none"."""
     text_model: Text | None = None
     """A text encoder whose vectors the cache holds, in place of `text_features`. `a+b` reads two side by side."""
     vision_model: Text | None = None

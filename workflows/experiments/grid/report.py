@@ -47,7 +47,7 @@ class AblationReport:
     failures: Sequence[CellFailure]
     """The cells that failed."""
     results: pl.DataFrame = field(default_factory=pl.DataFrame, repr=False)
-    """A line for each row, seed, corpus and metric. `leaked` counts the scored documents that the encoder saw."""
+    """A line for each row, seed, corpus and metric. `leaked` counts the documents that its encoder or `init` saw."""
     differences: pl.DataFrame = field(default_factory=pl.DataFrame, repr=False)
     """Each row's difference from its baseline, with a 95% interval."""
     folds: pl.DataFrame = field(default_factory=pl.DataFrame, repr=False)

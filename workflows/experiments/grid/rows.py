@@ -12,10 +12,11 @@ from heads.presets import PRESETS, Preset, find_preset
 from heads.settings import Settings
 from heads.tasks import TASKS
 from storage.errors import PipelineError, name_some, unknown, warn
-from workflows.experiments.grid.corpora import Corpora
+from workflows.experiments.grid.corpora import Corpora, locate_model
 from workflows.experiments.grid.held_out import CROSS_VALIDATION
 from workflows.experiments.grid.keys import FEATURES_KEYS, MODEL_KEYS, Choices, Grid, NamedRow, Options
 from workflows.experiments.grid.settings_file import blaming, setting_names, validate
+from workflows.train.start import find_start
 
 _ROW = "row"
 """Among a row's labels, and in a `baseline` table, the key of its name in `[[rows]]`."""
@@ -31,6 +32,8 @@ class Row:
     choices: Choices
     preset: Preset | None = None
     """None where the corpus's annotation decides."""
+    init: str | None = None
+    """The folder or the name of the model that it starts from."""
     baseline: str | None = None
     """Without one, it is compared with the first row that was scored on the same documents."""
     own_keys: Set[str] = frozenset()
@@ -59,7 +62,7 @@ def rows_of(grid: Grid, folder: Path | None = None, preset: str | None = None) -
 
     points = [dict(zip(grid.axes, values, strict=True)) for values in product(*grid.axes.values())]
     named_rows: Sequence[NamedRow | None] = grid.rows or [None]
-    rows = [_row(grid, named, point, presets) for named in named_rows for point in points]
+    rows = [_row(grid, named, point, presets, folder or Path.cwd()) for named in named_rows for point in points]
     for name, count in Counter(row.name for row in rows).items():
         if count > 1:
             raise PipelineError(f"The row '{name}' occurs twice. List each name, and each value of an axis, once.")
@@ -93,7 +96,9 @@ def _check_axes(grid: Grid, presets: Mapping[str, Preset]) -> None:
             raise unknown("axis", axis, known)
 
 
-def _row(grid: Grid, named: NamedRow | None, point: Mapping[str, Any], presets: Mapping[str, Preset]) -> Row:
+def _row(
+    grid: Grid, named: NamedRow | None, point: Mapping[str, Any], presets: Mapping[str, Preset], folder: Path
+) -> Row:
     """`point` has a value for each axis."""
     labels = {_ROW: named.name, **point} if named else dict(point)
     name = _name(labels) or grid.preset or "default"
@@ -104,9 +109,13 @@ def _row(grid: Grid, named: NamedRow | None, point: Mapping[str, Any], presets: 
         preset = None
         if choices.preset:
             preset = presets.get(choices.preset) or find_preset(choices.preset)
-        layers = _checked_settings(preset, choices.settings).layers
+        init = locate_model(choices.init, folder) if choices.init and choices.init != "none" else None
+        if init:
+            layers = find_start(init, preset).settings(choices.settings, ()).layers
+        else:
+            layers = _checked_settings(preset, choices.settings).layers
     numbered = () if isinstance(layers, str) else layers
-    return Row(name=name, labels=labels, choices=choices, preset=preset, own_keys=own_keys, layers=numbered)
+    return Row(name=name, labels=labels, choices=choices, preset=preset, init=init, own_keys=own_keys, layers=numbered)
 
 
 def _merged(grid: Grid, named: NamedRow | None, point: Mapping[str, Any]) -> Choices:

@@ -16,6 +16,7 @@ from heads.presets import PRESETS, Preset
 from storage.errors import PipelineError, unknown
 from storage.formats import limits
 from storage.formats.decoding import read_text
+from workflows.saved_models import BUNDLED_NAMES
 
 Text = Annotated[str, Field(min_length=1)]
 Paths = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
@@ -23,9 +24,14 @@ Paths = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstanc
 
 _KEYS_OF_KEYWORDS = ("missing_video", "objective", "device", "precision", "decoder", "sampling")
 _KEYS_OF_SETTINGS = ("settings", "axes", "baseline")
-_KEYWORDS_AMONG_NAMES = {"visual_features": ("none",), "vision_model": ("none",), "preset": tuple(PRESETS)}
+_KEYWORDS_AMONG_NAMES = {
+    "visual_features": ("none",),
+    "vision_model": ("none",),
+    "init": ("none", *BUNDLED_NAMES),
+    "preset": tuple(PRESETS),
+}
 
-_OPTION_THAT_IS_A_KEY = re.compile(r"--(text-features|visual-features|missing-video|exclude|dev)\b")
+_OPTION_THAT_IS_A_KEY = re.compile(r"--(text-features|visual-features|missing-video|exclude|dev|init)\b")
 _ADVICE_BY_SLIP = {
     r"[“”‘’]": "Use straight quotes",
     r'"[^"]*\\': "Write a path with / or in single quotes",
