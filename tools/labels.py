@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pipeline
-from pipeline import Document, Link, Mention, PipelineError, Sentence
+from pipeline import Document, Link, Mention, PipelineError, Sentence, Transfer
 from storage.digests import digest_json
 from storage.errors import name_some
 
@@ -36,6 +36,7 @@ def detached(document: Document) -> str:
         "steps": [step.end for step in document.sentences],
         "mentions": [[mention.start, mention.end, mention.kind] for mention in document.mentions],
         "links": [[link.anaphor, link.antecedent, link.relation] for link in document.links],
+        "flow": [[transfer.step, transfer.to] for transfer in document.flow],
     }
     return json.dumps(record, separators=(",", ":")) + "\n"
 
@@ -65,6 +66,7 @@ def _with_labels(text: Document, record: dict[str, Any]) -> Document:
         sentences=tuple(steps),
         mentions=tuple(Mention(start, end, kind) for start, end, kind in record["mentions"]),
         links=tuple(Link(anaphor, antecedent, relation) for anaphor, antecedent, relation in record["links"]),
+        flow=tuple(Transfer(step, to) for step, to in record.get("flow", ())),
         source={"labels": "model-labelled"},
     )
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 
 import pipeline
+from pipeline import Transfer
 from storage.sameness import Seen
 from storage.unlabelled import without_labels
 from tests.support.annotated import recipes
@@ -12,10 +13,12 @@ from tools.labels import LABELS, TEXTS, attached, detached, model_labelled
 
 def test_labels_hold_no_word_and_return_to_the_same_words_only():
     [recipe] = recipes(1)
+    recipe = replace(recipe, flow=[Transfer(0, 1), Transfer(0, "discarded"), Transfer(1, "dish")])
     line, bare = detached(recipe), without_labels(recipe)
     assert not any(f'"{word}"' in line for word in recipe.words)
     [back] = attached([line], [bare])
     assert (back.sentences, back.mentions, back.links) == (recipe.sentences, recipe.mentions, recipe.links)
+    assert back.flow == recipe.flow
     with pytest.raises(pipeline.PipelineError, match="not those that were labelled"):
         attached([line], [replace(bare, words=("other", *bare.words[1:]))])
 
@@ -23,6 +26,16 @@ def test_labels_hold_no_word_and_return_to_the_same_words_only():
 def test_no_recipe_is_in_two_files():
     ids = [json.loads(line)["id"] for name in TEXTS for line in (LABELS / f"{name}.labels").read_text().splitlines()]
     assert len(set(ids)) == len(ids) == 1736
+
+
+@pytest.mark.parametrize("name", ["based-cooking-train", "based-cooking-dev"])
+def test_every_flow_reaches_the_dish_and_no_food_is_left_in_a_step(name):
+    for line in (LABELS / f"{name}.labels").read_text().splitlines():
+        record = json.loads(line)
+        givers = {step for step, _ in record["flow"]}
+        takers = {to for _, to in record["flow"]}
+        assert "dish" in takers, record["id"]
+        assert takers - {"dish", "discarded"} <= givers, record["id"]
 
 
 @pytest.mark.filterwarnings("ignore::storage.errors.PipelineWarning")
