@@ -16,6 +16,8 @@ def main(grid, logs):
         if event["event"] == "epoch":
             for name in ("loss", "dev_f1", "seconds"):
                 writers[run].add_scalar(f"{event['stage']}/{name}", event[name], event["epoch"])
+            for name, loss in event.get("losses", {}).items():
+                writers[run].add_scalar(f"{event['stage']}/loss/{name}", loss, event["epoch"])
         elif event["event"] == "score":
             for name, f1 in event["f1"].items():
                 writers[run].add_scalar(f"{event['corpus']}/{name}", f1)

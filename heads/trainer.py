@@ -3,7 +3,8 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from concurrent.futures import FIRST_COMPLETED, wait
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
@@ -37,8 +38,9 @@ class Stage:
     """The part of the resolver whose parameters are trained."""
     sizes: Sequence[int]
     """The number of words in each training example. A batch takes examples until it has enough."""
-    loss: Callable[[Sequence[int]], Tensor]
-    """The loss of a batch, as one number, from the indexes of its examples."""
+    loss: Callable[[Sequence[int]], Tensor | Mapping[str, Tensor]]
+    """The loss of a batch, from the indexes of its examples: one number, or several by name. Those are added up for
+    training, and each epoch's event has their means as `losses`."""
     dev_score: Callable[[], float]
     """The score on dev, where higher is better. It is asked for after each epoch, and the best epoch is kept."""
     epochs: int
@@ -56,7 +58,7 @@ class Stage:
 class StageRecord:
     """The dev F1, mean loss and seconds of each epoch, the epoch that was kept (from 1), and their mean seconds.
 
-    `best_epoch` is 0 if the network was better as it began, with `start_f1`.
+    `best_epoch` is 0 if the network was better as it began, with `start_f1`. `losses` has each epoch's named losses.
     """
 
     name: str
@@ -64,6 +66,7 @@ class StageRecord:
     best_epoch: int
     epoch_s: float
     loss: tuple[float, ...] = ()
+    losses: tuple[dict[str, float], ...] = ()
     seconds: tuple[float, ...] = ()
     start_f1: float | None = None
 
@@ -130,6 +133,7 @@ class _Run:
 
         self._scores: list[float] = []
         self._losses: list[float] = []
+        self._named_losses: list[dict[str, float]] = []
         self._seconds: list[float] = []
         self._start_f1: float | None = None
         self._best_epoch = 0
@@ -141,7 +145,7 @@ class _Run:
             self._start_f1 = self._score_on_dev(epoch=0)
         began = time.perf_counter()
         with drawing_from(self._generator), wide_products_in_bf16(self._bf16):
-            self._losses.append(self._learn())
+            self._learn()
         self._seconds.append(time.perf_counter() - began)
         if not self._stop.is_set():
             self._scores.append(self._score_on_dev(epoch=len(self._scores) + 1))
@@ -167,12 +171,13 @@ class _Run:
             best_epoch=self._best_epoch,
             epoch_s=fmean(self._seconds),
             loss=tuple(self._losses),
+            losses=tuple(self._named_losses) if any(self._named_losses) else (),
             seconds=tuple(self._seconds),
             start_f1=self._start_f1,
         )
 
-    def _learn(self) -> float:
-        """One pass over the examples in a new order. Returns the mean loss of a batch."""
+    def _learn(self) -> None:
+        """One pass over the examples in a new order. It records the mean losses of a batch."""
         stage = self._stage
         stage.network.train()
         stage.network.zero_grad()
@@ -180,12 +185,15 @@ class _Run:
         batch_words = min(self._settings.batch_words, sum(stage.sizes) // _FEWEST_BATCHES)
         shuffled = batches(stage.sizes, batch_words, order)
         total_loss = 0.0
+        named_totals: dict[str, float] = defaultdict(float)
         for batch in shuffled:
             if self._stop.is_set():
                 break
-            loss = require_finite(stage.loss(batch), f"losses of the {stage.name}")
+            loss, named = _loss_of(stage, batch)
             loss.backward()
             total_loss += loss.item()
+            for name, part in named.items():
+                named_totals[name] += part.item()
             for optimiser in self._optimisers:
                 optimiser.step()
             stage.network.zero_grad()
@@ -193,7 +201,9 @@ class _Run:
             # The window grows with the run at first, so that the random start leaves the average quickly.
             window = min(self._settings.averaging_epochs * len(shuffled), self._steps / 4)
             self._average.update(window=max(window, 1.0))
-        return total_loss / max(len(shuffled), 1)
+        batch_count = max(len(shuffled), 1)
+        self._losses.append(total_loss / batch_count)
+        self._named_losses.append({name: total / batch_count for name, total in named_totals.items()})
 
     def _score_on_dev(self, epoch: int) -> float:
         """Score the averaged weights, and remember them if they are the best so far."""
@@ -210,6 +220,16 @@ class _Run:
                 self._best_score = score
                 self._best_weights = {name: weight.clone() for name, weight in network.state_dict().items()}
         return score
+
+
+def _loss_of(stage: Stage, batch: Sequence[int]) -> tuple[Tensor, Mapping[str, Tensor]]:
+    """The whole loss, and its parts if the stage names them."""
+    given = stage.loss(batch)
+    named = given if isinstance(given, Mapping) else {}
+    parts = list(given.values()) if isinstance(given, Mapping) else [given]
+    if not parts or not all(isinstance(part, Tensor) and part.numel() == 1 for part in parts):
+        raise PipelineError(f"The `loss` of the {stage.name} must return a tensor of one number, or a dict of such.")
+    return require_finite(sum(parts[1:], start=parts[0]), f"losses of the {stage.name}"), named
 
 
 class _MovingAverage:

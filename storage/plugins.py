@@ -18,6 +18,8 @@ from types import ModuleType
 from storage.digests import digest_bytes, digest_json
 from storage.errors import PipelineError, unknown
 
+_MODULE_PREFIX = "_plugin_"
+
 
 def installed_plugins(group: str) -> dict[str, str]:
     """The address of each entry point in `group`, by its name. This runs no code."""
@@ -37,6 +39,15 @@ def load_plugin(address: str, folders: Sequence[Path] = ()) -> object:
         classes = [key for key, value in vars(module).items() if isinstance(value, type)]
         raise unknown(f"class in {place}", name, classes)
     return getattr(module, name)
+
+
+def place_in_plugin(error: BaseException) -> str | None:
+    """The last line of a user's `FILE.py` that an error came through, if there is one."""
+    place = None
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        if frame.f_globals.get("__name__", "").startswith(_MODULE_PREFIX):
+            place = f"{frame.f_code.co_filename}:{line}, in {frame.f_code.co_name}"
+    return place
 
 
 @cache
@@ -107,7 +118,7 @@ def _importable(folders: Sequence[Path]) -> Iterator[None]:
 @cache
 def _run_file(file: Path, code: bytes) -> ModuleType:
     """Once for each content: a file that is edited is run again, and Python's bytecode cache could miss that."""
-    module = ModuleType(f"_plugin_{digest_bytes(bytes(file) + code)[:16]}")
+    module = ModuleType(f"{_MODULE_PREFIX}{digest_bytes(bytes(file) + code)[:16]}")
     module.__file__ = str(file)
     sys.modules[module.__name__] = module
     exec(compile(code, file, "exec"), vars(module))

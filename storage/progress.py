@@ -18,7 +18,10 @@ def silent(stage: str, done: int, total: int) -> None:
 def epoch_events(stage: Mapping[str, Any]) -> list[Event]:
     """From a stage as a model records it."""
     epochs = zip(stage["loss"], stage["dev_f1"], stage["seconds"], strict=True)
-    return [
+    events = [
         {"event": "epoch", "stage": stage["name"], "epoch": number, "loss": loss, "dev_f1": f1, "seconds": seconds}
         for number, (loss, f1, seconds) in enumerate(epochs, 1)
     ]
+    for event, named in zip(events, stage.get("losses", ()), strict=False):
+        event["losses"] = named
+    return events

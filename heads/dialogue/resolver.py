@@ -59,6 +59,9 @@ class _Ranked:
 class Dialogue(TunesEncoder):
     """The `dialogue` preset. Each member of `self.ensemble` has a head for `mentions` and a `ranker`.
 
+    To change a layer, subclass it, and after `super().__init__` replace that layer in each member. A ranker's `rest`
+    takes [pairs, hidden] to [pairs, 1], or to [pairs, 2] with `split_antecedents`.
+
     A span whose probability reaches the threshold `mention` is ranked. If nothing links with it, it stays only if it
     reaches `singleton`. The threshold `link` is in log odds of an antecedent against none.
     """

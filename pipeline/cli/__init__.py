@@ -30,6 +30,7 @@ from pipeline.cli.score import score
 from pipeline.cli.train import train
 from pipeline.render.terminal import messages
 from storage.errors import PipelineError, refuse_secrets
+from storage.plugins import place_in_plugin
 
 COMMANDS: dict[str, Callable[..., None] | typer.Typer] = {
     "demo": demo,
@@ -148,4 +149,6 @@ def _explain(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         place = f"{error.filename}: " if error.filename else ""
         return f"{place}{error.strerror}. Check the path, its permissions and the free space, then run again."
+    if place := place_in_plugin(error):
+        return f"Your code failed at {place}. {type(error).__name__}: {error}"
     return f"unexpected {type(error).__name__}: {error}. Run again with --debug for the traceback."

@@ -15,7 +15,7 @@ from heads.resolver import Resolver
 from storage.cache.selection import how_to_fill
 from storage.cache.video_ids import video_contents
 from storage.document import Document
-from storage.errors import name_some, warn
+from storage.errors import PipelineError, name_some, warn
 from storage.model_folder import Origin
 from storage.progress import Progress
 from storage.sameness import SEEN_BY, UNKNOWN_CONTENTS, Seen
@@ -132,6 +132,7 @@ def _resolve_batch(
     features = InMemory(resolver.standardised(supply(unlabelled, worker, outcome)), unlabelled, _KEPT_BYTES)
     with torch.no_grad(), exact_fp32(worker.device):
         resolved = resolver.resolve(unlabelled, features, given)
+    _require_same_documents(unlabelled, resolved, resolver)
     answers = iter(zip(unlabelled, resolved, strict=True))
 
     predicted = []
@@ -142,6 +143,17 @@ def _resolve_batch(
         else:
             predicted.append(replace(without_labels(document), source={}))
     return predicted, outcome
+
+
+def _require_same_documents(asked: Sequence[Document], resolved: object, resolver: Resolver) -> None:
+    """A user's model that drops or reorders documents would have its answers taken for those of others."""
+    answers = resolved if isinstance(resolved, Sequence) else ()
+    returned = [(answer.id, answer.words) if isinstance(answer, Document) else None for answer in answers]
+    if returned != [(document.id, document.words) for document in asked]:
+        raise PipelineError(
+            f"{type(resolver).__name__}.resolve must return a list of the documents that it was given, in their "
+            "order and with their words. Add the annotation to each with `dataclasses.replace`."
+        )
 
 
 def _video_coverage(document: Document, resolver: Resolver, features: FeatureSource) -> dict[str, object]:

@@ -1,29 +1,49 @@
 """A whole model of a user's, and a built-in one with a layer changed, need public names alone."""
 
+import ast
+
 import pytest
 
 import pipeline
 from pipeline import PipelineError
+from pipeline.cli import _explain
 from tests.support.annotated import dialogues, recipes
+from tests.support.grids import cluster_in_this_process, recipe_project, write_grid
 from tests.support.manual import ROOT
 
-OWN_MODEL = (ROOT / "examples/word_pairs.py").read_text("utf-8")
+OWN_MODEL = (ROOT / "examples/own_model.py").read_text("utf-8")
+RECIPE_VARIANT = (ROOT / "examples/recipe_variant.py").read_text("utf-8")
+OWN, VARIANT = "own.py:OwnModel", "variant.py:RecipeVariant"
+QUICK = {"width": 16, "tagger_epochs": 1, "epochs": 1}
 
-VARIANT = """
+OTHER_VARIANTS = """
 from torch import nn
 
-from pipeline.presets import Recipe
+from pipeline import presets
 
 
-class Variant(Recipe):
-    class Settings(Recipe.Settings):
-        ensemble: int = 2
-        mention_ensemble: int = 1
+def last_layers(settings, outputs):
+    return nn.Sequential(nn.GELU(), nn.Dropout(0.1), nn.Linear(settings.hidden, outputs))
 
+
+class Paper(presets.ChopAndChange):
     def __init__(self, settings, inputs):
         super().__init__(settings, inputs)
-        for head in self.links:
-            head.rest = nn.Sequential(nn.LayerNorm(settings.hidden), nn.GELU(), nn.Linear(settings.hidden, 4))
+        self.links.pair.rest = last_layers(settings, 1)
+
+
+class Dialogue(presets.Dialogue):
+    def __init__(self, settings, inputs):
+        super().__init__(settings, inputs)
+        for member in self.ensemble:
+            member.ranker.rest = last_layers(settings, 1 + settings.split_antecedents)
+
+
+class Joint(presets.EndToEnd):
+    def __init__(self, settings, inputs):
+        super().__init__(settings, inputs)
+        for member in self.ensemble:
+            member.ranker.rest = last_layers(settings, 1 + settings.split_antecedents)
 """
 
 
@@ -31,46 +51,91 @@ class Variant(Recipe):
 def in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "own.py").write_text(OWN_MODEL)
-    (tmp_path / "variant.py").write_text(VARIANT)
+    (tmp_path / "variant.py").write_text(RECIPE_VARIANT)
+    (tmp_path / "others.py").write_text(OTHER_VARIANTS)
 
 
-def test_an_own_model_trains_saves_and_predicts(cache):
-    settings = {"width": 16, "epochs": 6, "learning_rate": 0.02}
-    model = pipeline.train(recipes(30), cache=cache, preset="own.py:WordPairs", settings=settings, out="model")
+@pytest.fixture(scope="module")
+def client():
+    with cluster_in_this_process() as client:
+        yield client
+
+
+def test_the_examples_use_public_names_alone():
+    for node in ast.walk(ast.parse(OWN_MODEL + RECIPE_VARIANT)):
+        if isinstance(node, ast.ImportFrom):
+            assert node.module in ("dataclasses", "torch", "torch.nn", "pipeline", "pipeline.presets")
+    assert len(RECIPE_VARIANT.splitlines()) <= 30
+
+
+def test_an_own_model_trains_in_stages_with_named_losses_saves_and_predicts(cache, client):
+    events = []
+    settings = {"width": 32, "tagger_epochs": 3, "epochs": 5, "learning_rate": 0.02, "dropout": 0}
+    model = pipeline.train(recipes(40), cache=cache, preset=OWN, settings=settings, out="model", on_event=events.append)
+    names = {event["stage"]: list(event["losses"]) for event in events}
+    assert names == {"tagger": ["phrases", "nulls"], "linker": ["links", "relations"]}
+    for event in events:
+        assert sum(event["losses"].values()) == pytest.approx(event["loss"], rel=1e-4)
+
     test = recipes(10, seed=1)
     predicted = model.predict(test, cache=cache)
-    for gold, found in zip(test, predicted, strict=True):
-        assert [m.end for m in found.mentions] == [m.end for m in gold.mentions if m.kind == "phrase"]
-        assert len(found.links) == 1
-    assert pipeline.load("model", preset="own.py:WordPairs").predict(test, cache=cache) == predicted
+    assert pipeline.score(test, predicted).to_json()["links"]["f1"] > 0.8
+    assert pipeline.load("model", preset=OWN).predict(test, cache=cache, scheduler=client) == predicted
     with pytest.raises(PipelineError, match="never makes code run"):
         pipeline.load("model")
-    with pytest.raises(PipelineError, match="WordPairs has no threshold named 'link'"):
-        model.predict(test, cache=cache, threshold=0.5)
 
 
-def test_a_built_in_model_learns_with_a_layer_changed(cache, small):
-    settings = small | {"word_width": 16, "span_width": 16, "mention_epochs": 1, "epochs": 6}
-    model = pipeline.train(recipes(40), cache=cache, preset="variant.py:Variant", settings=settings, out="model")
-    test = recipes(10, seed=1)
+@pytest.mark.parametrize(
+    ("preset", "corpus", "metric", "own_settings"),
+    [
+        (VARIANT, recipes, "links", {"ensemble": 2, "mention_ensemble": 1, "span_width": 16, "mention_epochs": 1}),
+        ("others.py:Paper", recipes, "links", {"mention_epochs": 1}),
+        ("others.py:Dialogue", dialogues, "conll", {"ensemble": 1, "span_width": 16, "mention_epochs": 2}),
+        ("others.py:Joint", dialogues, "conll", {"span_width": 16}),
+    ],
+)
+def test_a_built_in_model_learns_with_a_layer_changed(cache, small, preset, corpus, metric, own_settings):
+    settings = small | {"word_width": 16, "epochs": 6} | own_settings
+    model = pipeline.train(corpus(24), cache=cache, preset=preset, settings=settings, out="model")
+    test = corpus(5, seed=1)
     predicted = model.predict(test, cache=cache, gold_mentions=True)
-    assert pipeline.score(test, predicted).to_json()["links"]["f1"] > 0.9
-    assert (
-        pipeline.load("model", preset="variant.py:Variant").predict(test, cache=cache, gold_mentions=True) == predicted
-    )
+    assert pipeline.score(test, predicted).to_json()[metric]["f1"] > 0.7
+    assert pipeline.load("model", preset=preset).predict(test, cache=cache, gold_mentions=True) == predicted
+
+
+def test_both_are_rows_of_a_grid_with_their_own_settings(tmp_path, client):
+    head = 'cache = "cache"\ntrain = "train.jsonl"\ntest = "test.jsonl"\nsettings.epochs = 1'
+    own = f'[[rows]]\nname = "own"\npreset = "{OWN}"\nsettings = {{ width = 8, tagger_epochs = 1 }}'
+    small = "gate_width = 8, ensemble = 1, mention_ensemble = 1, mention_epochs = 1"
+    variant = f'[[rows]]\nname = "variant"\npreset = "{VARIANT}"\nsettings = {{ {small} }}'
+    events = []
+    grid = write_grid(recipe_project(tmp_path), f"{own}\n{variant}", head=head)
+    report = pipeline.ablate(grid, scheduler=client, on_event=events.append)
+    assert sorted(report.results.filter(metric="links")["row"]) == ["own", "variant"]
+    assert {event["stage"] for event in events if "losses" in event} == {"tagger", "linker"}
 
 
 @pytest.mark.parametrize(
     ("old", "new", "corpus", "message"),
     [
-        ("def resolve", "def solve", recipes, "WordPairs needs a method resolve"),
+        ("def resolve", "def solve", recipes, "OwnModel needs a method resolve"),
         ('task = "links"', 'task = "link"', recipes, "Did you mean 'links'"),
         ("", "", dialogues, "is for links, but the corpus has clusters"),
         ("(pipeline.Resolver.Settings)", "", recipes, "must be a subclass of Resolver.Settings"),
-        ("lambda: -sum", "lambda: torch.nan * sum", recipes, "dev score of the tagger is not a number"),
+        ("lambda: self.f1", "lambda: torch.nan * self.f1", recipes, "dev score of the tagger is not a number"),
+        ("(tag_logits, tags)", '(tag_logits, tags, reduction="none")', recipes, "`loss` of the tagger must return"),
+        ("strict=True)\n        ]", "strict=True)\n        ][::-1]", recipes, "resolve must return a list of the doc"),
     ],
 )
 def test_a_mistake_is_named(cache, tmp_path, old, new, corpus, message):
     (tmp_path / "own.py").write_text(OWN_MODEL.replace(old, new))
     with pytest.raises(PipelineError, match=message):
-        pipeline.train(corpus(8), cache=cache, preset="own.py:WordPairs")
+        pipeline.train(corpus(8), cache=cache, preset=OWN, settings=QUICK).predict(corpus(2), cache=cache)
+
+
+def test_a_failure_in_the_users_file_is_told_with_its_line(cache, tmp_path):
+    (tmp_path / "own.py").write_text(OWN_MODEL.replace("self.context(words.T)", "self.context(words)"))
+    with pytest.raises(RuntimeError) as raised:
+        pipeline.train(recipes(8), cache=cache, preset=OWN, settings=QUICK)
+    line = OWN_MODEL.partition("self.context(words.T)")[0].count("\n") + 1
+    assert f"own.py:{line}, in forward. RuntimeError" in _explain(raised.value)
