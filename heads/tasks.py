@@ -18,6 +18,7 @@ from heads.metrics.breakdown import (
 )
 from heads.metrics.clusters import ClusterScores, score_clusters
 from heads.metrics.entities import span
+from heads.metrics.lenient import LinkMatch
 from heads.metrics.links import LinkScores, score_links
 from heads.metrics.verdicts import End, end_at, end_of
 from storage.document import Document, Link, Mention
@@ -70,7 +71,7 @@ class Task(ABC):
         """`policy` holds options of `pipeline.score`, of which a task takes those that concern it."""
 
     @abstractmethod
-    def break_down(self, gold: Iterable[Document], predicted: Iterable[Document]) -> Breakdown:
+    def break_down(self, gold: Iterable[Document], predicted: Iterable[Document], match: LinkMatch) -> Breakdown:
         """The scores by kind of anaphor and of error, for `score --breakdown`."""
 
     @abstractmethod
@@ -112,12 +113,10 @@ class Links(Task):
         return "recipe" if scheme.steps or scheme.nulls else "document"
 
     def score(self, gold: Iterable[Document], predicted: Iterable[Document], **policy: Any) -> LinkScores:
-        if policy.get("match", "exact") != "exact":
-            raise PipelineError("Links are scored by exact match alone. --match is for clusters.")
-        return score_links(gold, predicted)
+        return score_links(gold, predicted, policy.get("match", "exact"))
 
-    def break_down(self, gold: Iterable[Document], predicted: Iterable[Document]) -> Breakdown:
-        return break_down_links(gold, predicted)
+    def break_down(self, gold: Iterable[Document], predicted: Iterable[Document], match: LinkMatch) -> Breakdown:
+        return break_down_links(gold, predicted, match)
 
     def judge(self, gold: Document, predicted: Document) -> Iterator[Classed]:
         return class_links(gold, predicted)
@@ -147,10 +146,12 @@ class Clusters(Task):
         return "dialogue"
 
     def score(self, gold: Iterable[Document], predicted: Iterable[Document], **policy: Any) -> ClusterScores:
+        if policy.get("match") == "step":
+            raise PipelineError("--match step is for links, and the gold corpus has clusters. Use head or partial.")
         return score_clusters(gold, predicted, **policy)
 
-    def break_down(self, gold: Iterable[Document], predicted: Iterable[Document]) -> Breakdown:
-        return break_down_clusters(gold, predicted)
+    def break_down(self, gold: Iterable[Document], predicted: Iterable[Document], match: LinkMatch) -> Breakdown:
+        return break_down_clusters(gold, predicted, match)
 
     def judge(self, gold: Document, predicted: Document) -> Iterator[Classed]:
         return class_clusters(gold, predicted)

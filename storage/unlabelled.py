@@ -10,13 +10,16 @@ from storage.document import Document
 UNRESOLVED_LINKS = "unresolved_links"
 """In a document's `meta`: how many links its file's faults left without one of their ends."""
 
+UNPLACED_LINKS = "unplaced_links"
+"""In a document's `meta`: how many links were left out because an end's string had no one place in its sentence."""
+
 RELATIONS_ALONE = "relations_alone"
 """In a predicted document's `meta`: the relation head's own verdicts."""
 
 LAYERS = "layers"
 """In a sentence's `meta`: columns such as bridging, which point at the ids of the annotated mentions."""
 
-_LABEL_KEYS = (UNRESOLVED_LINKS, RELATIONS_ALONE, LAYERS, "verb")
+_LABEL_KEYS = (UNRESOLVED_LINKS, UNPLACED_LINKS, RELATIONS_ALONE, LAYERS, "verb")
 _LABEL_COMMENT = re.compile(r"#\s*(global\.Entity|meta::salientEntities)\b", re.I)
 
 

@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
 
-from heads.metrics.alignment import Match
 from heads.metrics.bootstrap import Comparison, paired_bootstrap
 from heads.metrics.breakdown import Breakdown
 from heads.metrics.clusters import BlancRule, ClusterScores
+from heads.metrics.lenient import LinkMatch
 from heads.metrics.links import LinkScores, count_unresolved
 from heads.tasks import TASKS, Task, sole_task
 from storage.document import Document
@@ -86,7 +86,7 @@ def score(
     singletons: bool = True,
     split_antecedents: bool = True,
     blanc: BlancRule = "ua",
-    match: Match = "exact",
+    match: LinkMatch = "exact",
     breakdown: bool = False,
     seed: int = 0,
     strict: bool = False,
@@ -99,8 +99,9 @@ def score(
     `against` is another system's predictions, to compare with by a paired bootstrap from `seed`. Without
     `singletons`, clusters of one mention are dropped on both sides, and split antecedents with them. `blanc`
     names the official scorer to follow where gold has only singletons, or only one cluster in each document.
-    `match` pairs the mentions of clusters as the CorefUD scorer does. `breakdown` adds the scores of each class of
-    link. `strict` refuses a file that has faults.
+    With a `match` of `head` or `partial`, phrases are paired as the CorefUD scorer does it. With `step`, which is for
+    links, an antecedent counts as its step. `breakdown` adds the scores of each class of link, and counts the errors
+    that are only of boundaries. `strict` refuses a file that has faults.
     """
     documents = read(gold, strict=strict)
     truth = _by_id(documents, "gold")
@@ -134,7 +135,7 @@ def score(
         seen=seen,
         against_leaked=against_leaked,
         predicted_gold=sum("model" in document.source for document in documents),
-        breakdown=task.break_down(documents, answers) if breakdown else None,
+        breakdown=task.break_down(documents, answers, match) if breakdown else None,
     )
 
 

@@ -8,12 +8,13 @@ from typing import Any
 
 from heads.metrics.catalogue import UNLINKED, apart_from, listed
 from heads.metrics.counts import Counts, as_json, pair_documents
+from heads.metrics.lenient import LinkMatch, Matched, overlapping_phrases
 from heads.metrics.verdicts import End, Judged, judge_clusters, judge_links
 from storage.document import Document
 from storage.lexicon import PRONOUNS, language_of
 
 Classed = tuple[Judged, Mapping[str, str]]
-"""A link, and its class in each facet but `relation`."""
+"""A link, and its class in each facet but `relation`. One that errs only in boundaries has the `error` `boundaries`."""
 
 _DISTANCES = {0: "0", 1: "1", 2: "2", 3: "3", 4: "4-7", 8: "8+"}
 """The classes of distance in sentences, each under its least."""
@@ -34,6 +35,26 @@ _CLUSTER_FACETS = {
 
 
 @dataclass(frozen=True)
+class BoundaryErrors:
+    """Errors that are only of boundaries: a wrong link and a missed one, whose ends share words with each other."""
+
+    links: int
+    """How many such pairs of links there are."""
+    mentions: int
+    """How many wrong phrases overlap a missed one."""
+    all_links: Counts
+
+    @property
+    def f1_if_right(self) -> float:
+        """The link F1 if the system had given these phrases the gold boundaries."""
+        right = self.all_links.correct + self.links
+        return self.all_links._replace(correct=right, found=right).f1
+
+    def to_json(self) -> dict[str, float]:
+        return {"links": self.links, "mentions": self.mentions, "f1_if_right": self.f1_if_right}
+
+
+@dataclass(frozen=True)
 class Breakdown:
     """`facets[facet][class]` counts links by their ends, except that in `relation` the label must be right too.
 
@@ -42,6 +63,7 @@ class Breakdown:
 
     facets: Mapping[str, Mapping[str, Counts]]
     confusion: Mapping[str, Mapping[str, int]]
+    boundaries: BoundaryErrors | None = None
 
     def to_json(self) -> dict[str, Any]:
         result: dict[str, Any] = {}
@@ -49,31 +71,39 @@ class Breakdown:
             result[facet] = {name: _class_json(counts) for name, counts in classes.items()}
         if self.confusion:
             result["confusion"] = self.confusion
+        if self.boundaries:
+            result["boundaries"] = self.boundaries.to_json()
         return result
 
 
-def break_down_links(gold: Iterable[Document], predicted: Iterable[Document]) -> Breakdown:
+def break_down_links(gold: Iterable[Document], predicted: Iterable[Document], how: LinkMatch = "exact") -> Breakdown:
     classed: list[Classed] = []
+    overlapping = 0
     for truth, answer in pair_documents(gold, predicted):
-        classed += class_links(truth, answer)
+        matched = Matched.of(truth, answer, how)
+        classed += class_links(matched.gold, matched.predicted)
+        overlapping += len(overlapping_phrases(matched.gold, matched.predicted))
     links = [link for link, _ in classed]
     by_relation = _count_relations(links)
     facets = {"relation": by_relation} | _count_facets(classed, _LINK_FACETS)
     if facets["direction"]["forward"] == Counts():
         del facets["direction"]
-    return Breakdown(facets, _confusion(links, list(by_relation)))
+    of_boundaries = [link for link, classes in classed if link.predicted and "error" in classes]
+    boundaries = BoundaryErrors(links=len(of_boundaries), mentions=overlapping, all_links=_count_links(links))
+    return Breakdown(facets, _confusion(links, list(by_relation)), boundaries)
 
 
-def break_down_clusters(gold: Iterable[Document], predicted: Iterable[Document]) -> Breakdown:
+def break_down_clusters(gold: Iterable[Document], predicted: Iterable[Document], how: LinkMatch = "exact") -> Breakdown:
     """The classes of a facet add up to MUC without split antecedents."""
     classed: list[Classed] = []
     for truth, answer in pair_documents(gold, predicted):
-        classed += class_clusters(truth, answer)
+        classed += class_clusters(truth, Matched.of(truth, answer, how).predicted)
     return Breakdown(_count_facets(classed, _CLUSTER_FACETS), {})
 
 
 def class_links(gold: Document, predicted: Document) -> Iterator[Classed]:
     links = judge_links(gold, predicted)
+    of_boundaries = _errors_of_boundaries(links, overlapping_phrases(gold, predicted))
     # Counted in gold for predicted links too, so that a class's precision and recall are of the same anaphors.
     antecedents = Counter(link.anaphor for link in links if link.gold)
     for link in links:
@@ -84,6 +114,8 @@ def class_links(gold: Document, predicted: Document) -> Iterator[Classed]:
             "antecedents": _ANTECEDENT_COUNTS[min(antecedents[link.anaphor], len(_ANTECEDENT_COUNTS) - 1)],
             "direction": "forward" if link.antecedent.start >= link.anaphor.end else "back",
         }
+        if link in of_boundaries:
+            classes["error"] = "boundaries"
         yield link, classes
 
 
@@ -102,6 +134,17 @@ def is_pronoun(words: Sequence[str], language: str | None) -> bool:
     """One word that is a personal, possessive or demonstrative pronoun. Text of no stated language is English."""
     pronouns = PRONOUNS.get(language_of(language) or "en", ())
     return len(words) == 1 and words[0].lower().replace("’", "'") in pronouns
+
+
+def _errors_of_boundaries(links: Sequence[Judged], gold_phrases: Mapping[End, End]) -> set[Judged]:
+    """The wrong links that would be right between the gold phrases that they overlap, and the links that they miss."""
+    missed = {(link.anaphor, link.antecedent): link for link in links if link.verdict == "missed"}
+    errors = set()
+    for link in links:
+        meant = gold_phrases.get(link.anaphor, link.anaphor), gold_phrases.get(link.antecedent, link.antecedent)
+        if link.verdict == "wrong" and meant in missed:
+            errors |= {link, missed[meant]}
+    return errors
 
 
 def _form(document: Document, end: End) -> str:

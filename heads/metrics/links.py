@@ -1,4 +1,4 @@
-"""Scores for links. A link is right when both of its ends match in range, kind and parts."""
+"""Scores for links. By exact match, a link is right when both of its ends match in range, kind and parts."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -7,19 +7,22 @@ from typing import Any, NamedTuple
 
 from heads.metrics.catalogue import LINK_METRICS, OVERALL, apart_from, listed
 from heads.metrics.counts import Counted, Counts, Figures, Tally, as_json, match, pair_documents
+from heads.metrics.lenient import LinkMatch, Matched
 from heads.metrics.verdicts import End, Labelled, end_at, labelled_links
 from storage.document import KINDS, Document, Kind
 from storage.errors import PipelineError, unknown
-from storage.unlabelled import RELATIONS_ALONE, UNRESOLVED_LINKS
+from storage.unlabelled import RELATIONS_ALONE, UNPLACED_LINKS, UNRESOLVED_LINKS
 
 
 @dataclass(frozen=True, repr=False)
 class LinkScores(Counted):
-    """`labels` are the keys of `relations`, after `overall`."""
+    """`labels` are the keys of `relations`, after `overall`. `unplaced_links` are predicted ones."""
 
     has_relations_alone: bool
     labels: tuple[str, ...]
     unresolved_links: int
+    unplaced_links: int
+    match: LinkMatch
 
     @property
     def mentions(self) -> Counts:
@@ -56,12 +59,22 @@ class LinkScores(Counted):
         return figures
 
     def basis(self) -> dict[str, Any]:
-        return {"unresolved_links": self.unresolved_links}
+        basis: dict[str, Any] = {"unresolved_links": self.unresolved_links}
+        if self.unplaced_links:
+            basis["unplaced_links"] = self.unplaced_links
+        if self.match != "exact":
+            basis["policy"] = {"match": self.match}
+        return basis
 
     def notes(self) -> list[str]:
-        if not self.unresolved_links:
-            return []
-        return [f"Gold links left out because their file's faults leave them unresolvable: {self.unresolved_links}."]
+        notes = []
+        if self.match == "step":
+            notes.append("An antecedent counts as its step, and an anaphor must match exactly.")
+        if count := self.unresolved_links:
+            notes.append(f"Gold links left out because their file's faults leave them unresolvable: {count}.")
+        if count := self.unplaced_links:
+            notes.append(f"Predicted links that count as wrong because a string is missing or ambiguous: {count}.")
+        return notes
 
     def to_json(self) -> dict[str, Any]:
         result: dict[str, Any] = {name: as_json(self.pooled(name)) for name in LINK_METRICS}
@@ -85,7 +98,7 @@ class LinkScores(Counted):
         return {label: self.pooled(f"{name}.{label}") for label in (OVERALL, *self.labels)}
 
 
-def score_links(gold: Iterable[Document], predicted: Iterable[Document]) -> LinkScores:
+def score_links(gold: Iterable[Document], predicted: Iterable[Document], how: LinkMatch = "exact") -> LinkScores:
     pairs = pair_documents(gold, predicted)
     gold_labels: set[str] = set()
     predicted_labels: set[str] = set()
@@ -95,27 +108,43 @@ def score_links(gold: Iterable[Document], predicted: Iterable[Document]) -> Link
         predicted_labels.update(link.relation for link in _relations_alone(answer))
     label_keys = {label: apart_from(OVERALL, label) for label in listed(gold_labels, predicted_labels)}
     return LinkScores(
-        tuple((truth.group, _count(truth, answer, label_keys)) for truth, answer in pairs),
+        tuple((truth.group, _count(truth, answer, how, label_keys)) for truth, answer in pairs),
         has_relations_alone=any(RELATIONS_ALONE in answer.meta for _, answer in pairs),
         labels=tuple(label_keys.values()),
         unresolved_links=count_unresolved(truth for truth, _ in pairs),
+        unplaced_links=sum(_count_unplaced(truth, answer) for truth, answer in pairs),
+        match=how,
     )
 
 
 def count_unresolved(documents: Iterable[Document]) -> int:
     """The links that were lost to faults when the documents were read."""
-    counts = (document.meta.get(UNRESOLVED_LINKS) for document in documents)
-    return sum(count for count in counts if isinstance(count, int))
+    return sum(_lost(document, UNRESOLVED_LINKS) + _lost(document, UNPLACED_LINKS) for document in documents)
 
 
-def _count(truth: Document, answer: Document, label_keys: dict[str, str]) -> dict[str, Counts]:
+def _count_unplaced(truth: Document, answer: Document) -> int:
+    """The predicted links to strings without a place. Those that gold lost in the same way are not held against it."""
+    return max(_lost(answer, UNPLACED_LINKS) - _lost(truth, UNPLACED_LINKS), 0)
+
+
+def _lost(document: Document, key: str) -> int:
+    count = document.meta.get(key)
+    return count if isinstance(count, int) else 0
+
+
+def _count(truth: Document, answer: Document, how: LinkMatch, label_keys: dict[str, str]) -> dict[str, Counts]:
     """Every metric of one document, by its path."""
-    counts = {name: metric.count(truth, answer) for name, metric in LINK_METRICS.items()}
-    gold = labelled_links(truth)
-    for name, predicted in (("relations", labelled_links(answer)), ("relations_alone", _relations_alone(answer))):
+    matched = Matched.of(truth, answer, how)
+    counts = {name: metric.count(matched.gold, matched.predicted) for name, metric in LINK_METRICS.items()}
+    gold = labelled_links(matched.gold)
+    alone = set(map(matched.link, _relations_alone(answer)))
+    for name, predicted in (("relations", labelled_links(matched.predicted)), ("relations_alone", alone)):
         counts[f"{name}.{OVERALL}"] = match(gold, predicted)
         for label, label_counts in _count_by_label(gold, predicted, label_keys).items():
             counts[f"{name}.{label_keys[label]}"] = label_counts
+    # Were these only left out, a system would gain precision by making up strings.
+    for name in ("links", f"relations.{OVERALL}"):
+        counts[name] = counts[name]._replace(predicted=counts[name].predicted + _count_unplaced(truth, answer))
     return counts
 
 

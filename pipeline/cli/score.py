@@ -25,11 +25,15 @@ def score(
         Literal["ua", "conll"], Option(help="The scorer to follow where BLANC finds no gold pairs of one kind.")
     ] = "ua",
     match: Annotated[
-        Literal["exact", "head", "partial"],
-        Option(help="When two mentions of clusters are the same. CorefUD's own is head, with --no-singletons."),
+        Literal["exact", "head", "partial", "step"],
+        Option(
+            help="When two mentions are the same. With step, a link's antecedent counts as its step. "
+            "CorefUD's own is head, with --no-singletons."
+        ),
     ] = "exact",
     breakdown: Annotated[
-        bool, Option("--breakdown", help="Add link scores by relation, kind of anaphor and antecedent, and distance.")
+        bool,
+        Option("--breakdown", help="Add scores by class of link, and count the errors that are only of boundaries."),
     ] = False,
     seed: Annotated[
         int, Option(metavar="N", min=0, max=2**32 - 1, help="The seed of the bootstrap for --against.")

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-from heads.metrics.breakdown import Breakdown
+from heads.metrics.breakdown import BoundaryErrors, Breakdown
 from heads.metrics.catalogue import UNLINKED, label_of, title
 from heads.metrics.counts import Counts
+from storage.errors import plural
 from workflows.score import ScoreReport
 
 FACET_TITLES = {"anaphor": "anaphor kind", "antecedent": "antecedent kind", "antecedents": "gold antecedents"}
@@ -72,6 +73,15 @@ def facet_tables(breakdown: Breakdown) -> dict[str, Mapping[str, list[str]]]:
         if len(filled) > 1 or (filled and facet == "relation"):
             tables[facet] = filled
     return tables
+
+
+def boundary_note(errors: BoundaryErrors) -> str:
+    wrong = errors.all_links.predicted - errors.all_links.correct
+    return (
+        f"Errors only of boundaries: {errors.links} of the {wrong} wrong links, each of which also misses one. "
+        f"If {plural(errors.mentions, 'phrase')} had the boundaries of the gold ones that they overlap, "
+        f"link F1 would be {_cell('f1', errors.f1_if_right)}."
+    )
 
 
 def confusion_table(breakdown: Breakdown) -> Rows:

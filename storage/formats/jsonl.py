@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from storage.document import Action, Document, Link, Mention, Sentence, Transfer
 from storage.errors import PipelineError, name_some
+from storage.formats import quoted_mentions
 from storage.formats.jsontext import json_line, json_objects
 from storage.formats.reader import Reader
 from storage.formats.textfile import TextFile
@@ -48,25 +49,32 @@ class JsonlReader(Reader):
 
 
 def _document(file: TextFile, line: int, record: dict[str, Any]) -> Document:
-    from pydantic import ValidationError
-
     version = record.pop("version", VERSION)
     if version != VERSION:
         cause = f"the document has format version {version!r}, and this release reads version {VERSION}"
         raise file.error(line, f"{cause}. Upgrade.")
+    if quoted_mentions.has_quotes(record):
+        bare = {key: value for key, value in record.items() if key not in quoted_mentions.ANNOTATION}
+        record = quoted_mentions.with_ranges(file, line, record, _validated(file, line, bare))
+    document = _validated(file, line, record)
+    if not all(math.isfinite(second) for sentence in document.sentences for second in sentence.time or ()):
+        raise file.error(line, "a sentence's time is not a finite number. Give seconds, or null.")
+    if unknown := _unknown_keys(record):
+        file.fault(line, f"unknown keys are ignored: {name_some(unknown)}")
+    return document
+
+
+def _validated(file: TextFile, line: int, record: dict[str, Any]) -> Document:
+    from pydantic import ValidationError
+
     try:
-        document = _validator().validate_json(json.dumps(migrate_document(record)), strict=True)
+        return _validator().validate_json(json.dumps(migrate_document(record)), strict=True)
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "the document"
         raise file.error(line, f"{place}: {first['msg']}. Correct it there.") from None
     except PipelineError as error:
         raise file.error(line, str(error)) from None
-    if not all(math.isfinite(second) for sentence in document.sentences for second in sentence.time or ()):
-        raise file.error(line, "a sentence's time is not a finite number. Give seconds, or null.")
-    if unknown := _unknown_keys(record):
-        file.fault(line, f"unknown keys are ignored: {name_some(unknown)}")
-    return document
 
 
 class JsonlWriter(FileWriter):

@@ -87,9 +87,11 @@ def test_gold_with_nothing_to_score_is_an_error(recipe):
         score(clustered([[0], [1]]), clustered([[0, 1]]), singletons=False)
 
 
-def test_gold_in_a_dialect_whose_links_are_all_lost_is_an_error(data):
+def test_gold_whose_links_are_all_lost_to_faults_is_an_error(tmp_path):
+    path = tmp_path / "toast.en.vtt"
+    path.write_text("WEBVTT\n\n00:00:01.000 --> 00:00:02.000\nannot: cut it\nACTID: 0\n[DOBJ, food] it (7)\n")
     with pytest.warns(PipelineWarning), pytest.raises(PipelineError, match="faults of the gold files leave no link"):
-        score(data / "finding-it", data / "finding-it")
+        score(path, path)
 
 
 def test_predictions_that_list_what_was_seen_are_still_scored_apart(tmp_path):

@@ -27,6 +27,8 @@ def _show_breakdown(breakdown: Breakdown) -> None:
     if breakdown.confusion:
         messages.result("")
         _show(score_tables.confusion_table(breakdown))
+    if breakdown.boundaries:
+        messages.result("\n" + score_tables.boundary_note(breakdown.boundaries))
 
 
 def _show(table: score_tables.Rows) -> None:

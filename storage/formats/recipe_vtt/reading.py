@@ -10,7 +10,15 @@ from storage.formats import limits, provenance
 from storage.formats.naming import name_of, read_name
 from storage.formats.passage import Time
 from storage.formats.reader import Reader
-from storage.formats.recipe_vtt.arguments import CODE, RELATIONS, Argument, parse_arguments
+from storage.formats.recipe_vtt.arguments import (
+    CODE,
+    REFERENCE,
+    RELATIONS,
+    Argument,
+    has_step_numbers,
+    parse_arguments,
+    parse_numbered_arguments,
+)
 from storage.formats.recipe_vtt.placing import place
 from storage.formats.textfile import TextFile
 from storage.formats.tokenizer import split_words
@@ -74,6 +82,10 @@ class RecipeVttReader(Reader):
 
 def _cues(file: TextFile, lines: list[tuple[int, str]]) -> list[_Cue]:
     cues: list[_Cue] = []
+    listings = [
+        listed["listing"] for _, line in lines if (listed := _ARGUMENTS.fullmatch(line[: limits.STEP_CHARACTERS]))
+    ]
+    parse = parse_numbered_arguments if has_step_numbers(listings) else parse_arguments
     in_comment = False
     for index, (number, line) in enumerate(lines):
         if len(line) > limits.STEP_CHARACTERS and not provenance.is_comment(line):
@@ -99,7 +111,7 @@ def _cues(file: TextFile, lines: list[tuple[int, str]]) -> list[_Cue]:
             elif not HEADER.match(line) and not names_cue:
                 file.skip(number, "outside any cue")
         elif listed:
-            cues[-1].arguments += parse_arguments(file, number, listed["role"], listed["listing"])
+            cues[-1].arguments += parse(file, number, listed["role"], listed["listing"])
         elif not line.isdigit() and not names_cue:
             file.fault(number, f"the line '{line[:40]}' is not understood, and is ignored")
     return cues
@@ -139,6 +151,8 @@ class _Recipe:
             self._defined[step_id] = step
         for argument, mention in zip(cue.arguments, self._add_mentions(cue, words), strict=True):
             self._add_links(argument, mention)
+            if argument.step:
+                self._add_link_to_step(argument.step, mention, argument.line)
             if argument.id:
                 self._define(argument.id, mention, argument.line)
         if step_id and is_repeated:  # Only now, because within the step its id still means the earlier one.
@@ -171,7 +185,7 @@ class _Recipe:
                 added[start, end, kind] = len(self.mentions)
                 meta = _stated(id=argument.id, role=argument.role)
                 self.mentions.append(Mention(step_start + start, step_start + end, kind, meta=meta))
-            elif argument.is_null:
+            elif argument.is_null and not argument.step:
                 self.file.fault(argument.line, "the step has two nulls, which become one")
             yield added[start, end, kind]
 
@@ -197,6 +211,16 @@ class _Recipe:
                 self.links.setdefault((anaphor, antecedent), link)
             else:
                 self.unresolved += 1
+
+    def _add_link_to_step(self, name: str, anaphor: int | None, line: int) -> None:
+        step = self._defined.get(name)
+        if step is None or self.mentions[step].start == self.sentences[-1].start:
+            self.file.fault(line, f"the step {name.removeprefix('S')} is not an earlier one; the link is left out")
+            self.unresolved += 1
+        elif anaphor is None:
+            self.unresolved += 1
+        else:
+            self.links.setdefault((anaphor, step), Link(anaphor, step, REFERENCE))
 
     def _define(self, name: str, mention: int | None, line: int) -> None:
         if name in self._defined:
