@@ -21,6 +21,9 @@ INGREDIENTS = "ingredients"
 TITLE = "title"
 """In a recipe's `meta`: its dish."""
 
+TAKEN_FOR = "taken_for"
+"""In the `meta` of a document for which a bundled model was chosen: its genre, such as `recipe` or `prose`."""
+
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 

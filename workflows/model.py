@@ -16,10 +16,12 @@ from storage.cache.identity import FeatureSet
 from storage.cache.reader import Cache
 from storage.document import Document
 from storage.errors import PipelineError, name_some, warn
-from storage.formats.textfile import Expected
+from storage.formats.textfile import EITHER, Expected
 from storage.model_folder import RECORD, ModelRecord, read_model, write_model
 from storage.progress import Progress, silent
 from storage.urls import hide_secrets
+from workflows.bundled import MODELS
+from workflows.choosing import resolve_by_choice, warn_of_how_tos
 from workflows.corpus.corpus import Corpus
 from workflows.corpus.given import read_given, read_texts
 from workflows.corpus.reading import Source
@@ -47,7 +49,7 @@ class Model:
         return f"<Model {self.record.origin.preset} {self.record.origin.digest}>"
 
     def __reduce__(self) -> tuple[type["Model"], tuple[TrainedHeads, str]]:
-        return Model, (self._heads, self._device)
+        return type(self), (self._heads, self._device)
 
     @property
     def record(self) -> ModelRecord:
@@ -157,7 +159,8 @@ class Model:
         documents = _read_corpus(corpus, expected_text(self), format, encoding)
         task = TASKS[self.record.origin.task]
         if gold_mentions and not any(task.granted(document) for document in documents):
-            raise PipelineError("The corpus has no mentions for --gold-mentions to use. Leave the option out.")
+            ids = name_some([document.id for document in documents])
+            raise PipelineError(f"There are no mentions for --gold-mentions to use in {ids}. Leave the option out.")
 
         is_local = workers is None and scheduler is None
         return resolve_in_batches(
@@ -177,8 +180,47 @@ class Model:
         return choose_device(self._device)
 
 
+class _ChoosingModel(Model):
+    """The recipe model, which hands each document that another bundled model suits better to that one."""
+
+    def __init__(self, heads: TrainedHeads, device: str = "auto") -> None:
+        super().__init__(heads, device)
+        self._models = {"recipe": self._sharing_encoders(heads)}
+
+    def stream(
+        self,
+        corpus: Source,
+        *,
+        gold_mentions: bool = False,
+        format: str | None = None,
+        encoding: str | None = None,
+        progress: Progress = silent,
+        **options: Any,
+    ) -> Iterator[Document]:
+        documents = _read_corpus(corpus, EITHER, format, encoding)
+        warn_of_how_tos(documents)
+
+        def stream_of(name: str, group: Corpus, group_progress: Progress) -> Iterator[Document]:
+            return self._named(name).stream(group, gold_mentions=gold_mentions, progress=group_progress, **options)
+
+        return resolve_by_choice(documents, stream_of, progress)
+
+    def _named(self, name: str) -> Model:
+        if name not in self._models:
+            self._models[name] = self._sharing_encoders(load(MODELS / name, device=self._device)._heads)
+        return self._models[name]
+
+    def _sharing_encoders(self, heads: TrainedHeads) -> Model:
+        """All the bundled models read the same BERT, which is then loaded once."""
+        model = Model(heads, self._device)
+        model._encoders = self._encoders
+        return model
+
+
 def expected_text(model: Model) -> Expected:
     """What a model takes text in no corpus format for, such as a recipe or a dialogue."""
+    if isinstance(model, _ChoosingModel):
+        return EITHER
     origin = model.record.origin
     return TASKS[origin.task].plain_text(origin.scheme)
 
@@ -199,8 +241,9 @@ def _read_corpus(corpus: Source, expected: Expected, format: str | None, encodin
 
 
 def load(model: str | Path | None = None, *, preset: str | type | Preset | None = None, device: str = "auto") -> Model:
-    """Open a folder that `train` saved, or a bundled model for English: `recipe`, the default, or `dialogue`.
+    """Open a folder that `train` saved, or a bundled model for English: `recipe` or `dialogue`.
 
+    With no name, each document gets the bundled model that suits it; `record` and `save` are then those of `recipe`.
     A local folder with one of those two names wins. A model of your own head needs that `preset` again, unless an
     installed package registers it. `device` is where the heads and the encoders will run.
     """
@@ -229,4 +272,4 @@ def load(model: str | Path | None = None, *, preset: str | type | Preset | None 
             f"{folder / RECORD} is damaged: it has no threshold for {name_some(lacking)}. "
             "Copy the model again, or retrain it."
         )
-    return Model(heads, device)
+    return _ChoosingModel(heads, device) if model is None else Model(heads, device)

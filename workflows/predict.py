@@ -1,18 +1,24 @@
 """The `predict` job: read the inputs, choose a model, resolve them, and write the result."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any
 
-from heads.tasks import TASKS, Task
-from storage.document import Document
+from storage.document import TAKEN_FOR, Document
 from storage.errors import PipelineError, name_some, warn
+from storage.formats.textfile import EITHER, Expected
 from storage.formats.writer import Writer
 from workflows.bundled import MODELS
+from workflows.choosing import choose_models, warn_of_how_tos
 from workflows.corpus.corpus import Corpus
-from workflows.corpus.given import InputFiles
-from workflows.corpus.writing import as_text, check_count, choose_destination, printed_format
+from workflows.corpus.given import read_inputs
+from workflows.corpus.writing import Destination, as_text, check_count, choose_destination, printed_format
+from workflows.saved_models import model_folder
+
+if TYPE_CHECKING:
+    from workflows.model import Model
 
 
 @dataclass
@@ -21,7 +27,8 @@ class Prediction:
 
     corpus: Corpus
     """The input, with the account of what it skipped."""
-    chose_dialogue_model: bool
+    chosen: Counter[str] = field(default_factory=Counter)
+    """For each bundled model, the number of documents that got it since the user named none."""
     lacking_video: list[str] = field(default_factory=list)
     """The ids of the documents of which some steps had to be resolved without their video."""
     text: str | None = None
@@ -43,37 +50,36 @@ def predict_files(
     **options: Any,
 ) -> Prediction:
     """`to` names one of `formats`, and the path `-` is standard input. `options` are those of `Model.predict`."""
-    destination = output_format = None
+    destination = printed = None
     if out:
         destination = choose_destination(out, to, predictions=True, overwrite=overwrite, inputs=paths, formats=formats)
-        output_format = destination.format_for(())
     elif to:
-        output_format = printed_format(to, formats)
+        printed = printed_format(to, formats)
 
-    # Without a model, the input chooses a bundled one. With one, the model says how the input is to be read.
-    corpus = bundled = None
+    # Loading a model takes seconds, so without one to say how the input is read, all that can be refused comes first.
     if model is None:
-        inputs = InputFiles(paths, format, encoding)
-        bundled = _choose_bundled(inputs, output_format)
-        corpus = inputs.corpus(bundled)
-        model = MODELS / bundled
+        loaded = None
+        corpus = read_inputs(paths, EITHER, format, encoding)
+        choices = choose_models(corpus)
+        prediction = Prediction(corpus, Counter(choice.model for choice in choices))
+        tasks = [choice.task for choice in choices]
+    else:
+        loaded, expected = _load(model, preset, device)
+        corpus = read_inputs(paths, expected, format, encoding)
+        prediction = Prediction(corpus)
+        if model_folder(model) == MODELS / "recipe":
+            warn_of_how_tos(corpus)
+        tasks = [loaded.record.origin.task] * len(corpus)
 
-    # These load torch, which takes seconds, so all that can be refused without a model comes first.
-    from workflows.model import expected_text, load
-    from workflows.resolving.batches import lacks_video
-
-    loaded = load(model, preset=preset, device=device)
-    if corpus is None:
-        expected = expected_text(loaded)
-        corpus = InputFiles(paths, format, encoding, expected).corpus(expected)
     if destination:
-        destination.require_room(corpus)
-        output_format = destination.format_for(corpus)
-    if output_format:
-        check_count(out, output_format, len(corpus))
-        _require_suited(output_format, TASKS[loaded.record.origin.task], out)
+        destination = _with_room_for(destination, corpus, tasks)
+    elif printed:
+        _require_suited(printed, corpus, tasks, None)
+        check_count(None, printed, len(corpus))
+    if loaded is None:
+        loaded, _ = _load(None, preset, device)
 
-    prediction = Prediction(corpus, chose_dialogue_model=bundled == "dialogue")
+    from workflows.resolving.batches import lacks_video
 
     def noting_missing_video(documents: Iterable[Document]) -> Iterator[Document]:
         for document in documents:
@@ -84,31 +90,48 @@ def predict_files(
     resolved = noting_missing_video(loaded.stream(corpus, **options))
     if destination:
         destination.write(resolved)
-    elif output_format:
-        prediction.text = as_text(list(resolved), output_format)
+    elif printed:
+        prediction.text = as_text(list(resolved), printed)
     else:
         prediction.documents = list(resolved)
     return prediction
 
 
-def _can_hold(output_format: Writer | None, annotation: str) -> bool:
-    return output_format is None or output_format.holds is None or annotation in output_format.holds
+def _load(model: Path | None, preset: str | None, device: str) -> tuple["Model", Expected]:
+    from workflows.model import expected_text, load  # It loads torch.
+
+    loaded = load(model, preset=preset, device=device)
+    return loaded, expected_text(loaded)
 
 
-def _require_suited(output_format: Writer, task: Task, out: Path | None) -> None:
-    """Refuse, before the work, a format that would keep nothing of what the model predicts."""
-    if _can_hold(output_format, task.name):
+def _with_room_for(destination: Destination, corpus: Corpus, tasks: Sequence[str]) -> Destination:
+    """`tasks` has that of each document. A folder gets as JSON Lines what its format cannot hold."""
+    output_format = destination.format_for(corpus)
+    unsuited = [place for place, task in enumerate(tasks) if not output_format.can_hold(task)]
+    is_useless_choice = destination.format is not None and len(unsuited) == len(corpus)
+    if is_useless_choice or not destination.is_folder:
+        _require_suited(output_format, corpus, tasks, destination.path)
+    destination = replace(destination, in_jsonl=frozenset(unsuited))
+    destination.require_room(corpus)
+    if unsuited and destination.format is not None:
+        ids = name_some([corpus[place].id for place in unsuited])
+        warn(f"Written as .jsonl, since {output_format.name} cannot hold their {tasks[unsuited[0]]}: {ids}.")
+    return destination
+
+
+def _require_suited(output_format: Writer, corpus: Corpus, tasks: Sequence[str], out: Path | None) -> None:
+    """Refuse, before the work, a format that would keep nothing of what is predicted for some document."""
+    unsuited = [place for place, task in enumerate(tasks) if not output_format.can_hold(task)]
+    if not unsuited:
         return
     asked = f"{out}: {output_format.extensions[0]} files" if out else f"--to {output_format.name}"
-    raise PipelineError(f"{asked} cannot hold {task.name}. Give a .jsonl file.")
+    names = name_some([_with_genre(corpus[place]) for place in unsuited])
+    advice = "Give a .jsonl file or a folder as --out"
+    if TAKEN_FOR in corpus[unsuited[0]].meta:
+        advice += ", or choose another model with --model"
+    raise PipelineError(f"{asked} cannot hold {tasks[unsuited[0]]}, which are predicted for {names}. {advice}.")
 
 
-def _choose_bundled(inputs: InputFiles, output_format: Writer | None) -> Literal["recipe", "dialogue"]:
-    """The dialogue model, if it suits most of the documents and the output can hold what it predicts."""
-    outlines = inputs.outlines()
-    others = [outline.id for outline in outlines if not outline.is_dialogue]
-    if len(others) >= len(outlines) / 2 or not _can_hold(output_format, "clusters"):
-        return "recipe"
-    if others:
-        warn(f"Resolved as dialogues like the rest, although they have no two speakers: {name_some(others)}.")
-    return "dialogue"
+def _with_genre(document: Document) -> str:
+    genre = document.meta.get(TAKEN_FOR)
+    return f"{document.id} (taken for {genre})" if genre else document.id

@@ -12,7 +12,6 @@ from features.language.actions import action_ranges
 from features.language.english import ENGLISH
 from storage.document import Document, Mention, Range, Sentence
 from storage.formats.passage import Passage, RawText, Time
-from storage.formats.textfile import Expected
 from storage.formats.tokenizer import split_sentences, word_offsets
 
 _WRITTEN_STOP = re.compile(r"\.+|[!?…。！？]")
@@ -45,9 +44,8 @@ class _Cut(NamedTuple):
     spans: Sequence[Range]
 
 
-def cut_document(raw: RawText, expected: Expected | None) -> Document:
-    """The document, which may have no words. `expected` is what a model looks for, and decides for speech alone."""
-    is_recipe = _is_recipe(raw, expected)
+def cut_document(raw: RawText, *, is_recipe: bool) -> Document:
+    """The document, which may have no words."""
     words: list[str] = []
     offsets: list[Range] = []
     sentences = []
@@ -69,14 +67,6 @@ def cut_document(raw: RawText, expected: Expected | None) -> Document:
         offsets=tuple(offsets),
         meta=raw.meta,
     )
-
-
-def _is_recipe(raw: RawText, expected: Expected | None) -> bool:
-    if raw.kind != "speech":
-        return raw.kind == "recipe"
-    if expected:
-        return expected == "recipe"
-    return len(raw.speakers) <= 1
 
 
 def _time_of(cut: _Cut) -> Time | None:

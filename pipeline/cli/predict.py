@@ -31,7 +31,7 @@ def predict(
         typer.Option(
             "--model",
             metavar="MODEL",
-            help="A folder made by `pipeline train`, or recipe or dialogue; by default, as the input suits.",
+            help="A folder made by `pipeline train`, or recipe or dialogue; by default, as each document suits.",
         ),
     ] = None,
     preset: Annotated[
@@ -114,8 +114,7 @@ def predict(
             progress=progress,
         )
 
-    if prediction.chose_dialogue_model:
-        messages.note("The input has speakers or clusters, so the bundled dialogue model is used. See --model.")
+    _show_choice(prediction)
     show_skipped(prediction.corpus.skipped)
     if as_json:
         _show_json(prediction, out)
@@ -123,6 +122,13 @@ def predict(
         _show(prediction, out)
     if prediction.lacking_video or prediction.corpus.unread:
         raise typer.Exit(options.SOME_ITEMS_FAILED)
+
+
+def _show_choice(prediction: "Prediction") -> None:
+    if set(prediction.chosen) <= {"recipe"}:
+        return
+    uses = [f"the bundled {model} model for {plural(count, 'document')}" for model, count in prediction.chosen.items()]
+    messages.note(f"Used {' and '.join(uses)}. --model chooses by hand.")
 
 
 def _show(prediction: "Prediction", out: Path | None) -> None:

@@ -82,14 +82,15 @@ class SpareLine(NamedTuple):
 class RawText:
     """A document that is not yet cut into words and sentences. Its `passages` point into its `text`.
 
-    `kind` says how it is cut: a `recipe` into one action a step, and a `dialogue` into sentences. `speech` is cut as
-    the model at hand needs it, or else as a dialogue if it has several speakers. `line` is where it starts in its file.
+    `kind` says how it is cut: a `recipe` into one action a step, and a `dialogue` or `prose` into sentences. `speech`
+    is cut as the model at hand needs it, or else into steps if it gives instructions. `line` is where it starts in its
+    file.
     """
 
     id: str
     text: str
     passages: Sequence[Passage]
-    kind: Literal["recipe", "dialogue", "speech"]
+    kind: Literal["recipe", "dialogue", "prose", "speech"]
     video: str | None = None
     language: str | None = None
     meta: Mapping[str, Any] = field(default_factory=dict)

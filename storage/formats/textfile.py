@@ -11,8 +11,11 @@ from typing import Literal
 from storage.errors import PipelineError
 from storage.formats import limits
 
-Expected = Literal["recipe", "dialogue", "document"]
+Expected = Literal["recipe", "dialogue", "document", "recipe or dialogue"]
 """What a model takes a file of plain text for. A document is text of any domain, of which no word is left out."""
+
+EITHER: Expected = "recipe or dialogue"
+"""Each text is taken for what its words show it to be, since no model has been chosen yet."""
 
 _MOST_BLANK_LINES = 4
 _SPACE = re.compile(r"\s+")

@@ -4,10 +4,10 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from storage.document import ENTITY_TYPE, INGREDIENTS, TITLE, Document
+from storage.document import ENTITY_TYPE, INGREDIENTS, TAKEN_FOR, TITLE, Document
 from storage.unlabelled import RELATIONS_ALONE, UNRESOLVED_LINKS
 
-_KNOWN_META = {"format", "id", INGREDIENTS, TITLE, RELATIONS_ALONE, UNRESOLVED_LINKS}
+_KNOWN_META = {"format", "id", INGREDIENTS, TAKEN_FOR, TITLE, RELATIONS_ALONE, UNRESOLVED_LINKS}
 
 
 class Writer:
@@ -27,6 +27,10 @@ class Writer:
 
     is_view: bool = False
     """Whether the format is for people and is never read back, so that nothing which it leaves out is a loss."""
+
+    def can_hold(self, part: str) -> bool:
+        """Whether something that `holds` may list is written."""
+        return self.holds is None or part in self.holds
 
     def losses(self, documents: Iterable[Document]) -> Counter[str]:
         """How much the documents have of each thing that the format does not hold."""

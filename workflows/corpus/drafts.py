@@ -1,4 +1,4 @@
-"""A file that has been read, and how its raw text becomes documents once it is known what a model expects."""
+"""A file that has been read, and how its raw text becomes the documents that a model expects."""
 
 import re
 from bisect import bisect_left
@@ -8,11 +8,16 @@ from dataclasses import replace
 from itertools import islice
 
 from features.language.cutting import cut_document
-from storage.document import Document
+from features.language.english import ENGLISH
+from features.language.genres import IN_STEPS, genre_of_text
+from storage.document import TAKEN_FOR, Document
 from storage.formats import limits
 from storage.formats.passage import RawText
+from storage.formats.prose import read_prose
 from storage.formats.reader import Reader
-from storage.formats.textfile import Expected, Skip, TextFile
+from storage.formats.recipe_text.lines import read_lines
+from storage.formats.speech.transcript import has_turns
+from storage.formats.textfile import EITHER, Expected, Skip, TextFile
 from storage.formats.tokenizer import prose_document
 from storage.formats.verbatim import on_own_string
 from workflows.corpus.corpus import Corpus
@@ -62,11 +67,12 @@ class Draft:
 
     def _cut(self, raw: RawText, file: TextFile, expected: Expected | None) -> Document | None:
         """None, with a fault, if it has no words."""
-        document = cut_document(raw, expected)
+        document = _cut_as_expected(raw, expected)
         if not document.words:
             causes = {
                 "recipe": f"the recipe '{raw.id}' has no steps",
                 "dialogue": "the transcript has no words",
+                "prose": "the text has no words",
                 "speech": "the captions have no text",
             }
             file.fault(raw.line, causes[raw.kind])
@@ -78,12 +84,32 @@ class Draft:
         return document if self._string is None else on_own_string(document, self._string)
 
 
+def _cut_as_expected(raw: RawText, expected: Expected | None) -> Document:
+    """Where neither a model nor the format says whether the text has steps, its genre does."""
+    if expected == EITHER:
+        # Plain text was judged when it was read, and is prose only if it was found to be.
+        genre = "prose" if raw.kind == "prose" else genre_of_text(raw)
+        return cut_document(replace(raw, meta={**raw.meta, TAKEN_FOR: genre}), is_recipe=genre in IN_STEPS)
+    if raw.kind != "speech":
+        return cut_document(raw, is_recipe=raw.kind == "recipe")
+    if expected:
+        return cut_document(raw, is_recipe=expected == "recipe")
+    return cut_document(raw, is_recipe=genre_of_text(raw) in IN_STEPS)
+
+
 def _read_plain_text(file: TextFile, expected: Expected | None) -> Iterable[Document | RawText]:
-    if expected == "dialogue":
-        return TRANSCRIPT.read(file)
     if expected == "document":
         return [prose_document(file.stem, file.text)]
-    return PLAIN_TEXT.read(file)
+    if expected in ("recipe", None) or (expected == EITHER and _gives_instructions(file)):
+        return PLAIN_TEXT.read(file)
+    return TRANSCRIPT.read(file) if has_turns(file.text) else [read_prose(file)]
+
+
+def _gives_instructions(file: TextFile) -> bool:
+    """Judged on all that the file says, since reading it as a recipe leaves out what seems to be no step."""
+    whole_text = read_prose(replace(file, skipped=[]))
+    lists_ingredients = any(line.kind == "ingredients" for line in read_lines(file.text, ENGLISH))
+    return genre_of_text(whole_text, lists_ingredients=lists_ingredients) in IN_STEPS
 
 
 def _refuse_too_many_words(file: TextFile) -> None:

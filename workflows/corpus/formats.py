@@ -32,7 +32,7 @@ from storage.formats.speech.meet import MeetReader
 from storage.formats.speech.timed_data import SubtitleReader, TimedJsonReader, TimedTableReader
 from storage.formats.speech.transcript import TranscriptReader
 from storage.formats.speech.turns import TurnReader
-from storage.formats.textfile import Expected
+from storage.formats.textfile import EITHER, Expected
 from storage.formats.video_captions import DenseCaptionReader, YouCook2Reader
 from storage.formats.writer import FileWriter, FolderWriter, Writer
 from storage.plugins import installed_plugins, load_plugin
@@ -143,7 +143,7 @@ class Reading:
     ) -> None:
         self.format = format
         self.encoding = encoding
-        self.expected = expected
+        self.expected: Expected | None = "recipe" if expected == EITHER and format == PLAIN_TEXT.name else expected
         self.readers: Sequence[Reader] = READERS if format is None else readers_named(format)
         if encoding is not None:
             check_encoding(encoding)
@@ -170,10 +170,10 @@ class Reading:
         return extension in ("", ".txt") or any(extension in reader.extensions for reader in self.readers)
 
     def _may_be_plain_text(self, extension: str, *, alone: bool, is_paperwork: bool) -> bool:
-        """In a folder, only a model of documents takes text that no reader recognises."""
+        """In a folder, a model of recipes takes no text that its reader does not recognise."""
         if alone:
             return extension in PLAIN_EXTENSIONS
-        return self.expected == "document" and extension == ".txt" and not is_paperwork
+        return self.expected not in ("recipe", None) and extension in PLAIN_TEXT.extensions and not is_paperwork
 
 
 def _is_in_another_language(start: str, stem: str) -> bool:

@@ -1,7 +1,7 @@
 """Write documents to a file or a folder, and say what the format cannot hold."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,12 +9,15 @@ from pathlib import Path
 from storage.atomic import require_writable
 from storage.document import Document
 from storage.errors import PipelineError, counted, warn
+from storage.formats.jsonl import JsonlWriter
 from storage.formats.naming import file_stems
 from storage.formats.writer import FileWriter, FolderWriter, Writer
 from storage.outputs import Output, claim_file, claim_folder, refuse_input
 from workflows.corpus.corpus import Corpus
 from workflows.corpus.formats import READERS, WRITERS, Reading, folder_writer_for, writer_named
 from workflows.corpus.reading import Source, main_file, read, read_unchecked
+
+_JSONL = JsonlWriter()
 
 
 def write(
@@ -73,6 +76,15 @@ class Destination:
     overwrite: bool
     inputs: tuple[Path, ...]
 
+    in_jsonl: Collection[int] = ()
+    """The places of the documents that a folder gets as JSON Lines, since its format cannot hold them."""
+
+    @property
+    def is_folder(self) -> bool:
+        return self.format is None or (
+            isinstance(self.format, FolderWriter) and not _is_one_file(self.path, self.format)
+        )
+
     def require_room(self, documents: Sequence[Document]) -> None:
         """Refuse now what `write` would refuse for documents with these ids."""
         self._claim(documents, self.format_for(documents))
@@ -92,21 +104,26 @@ class Destination:
 
     def _write_at_once(self, documents: Sequence[Document]) -> None:
         target = self.format_for(documents)
-        kept = [document for document in documents if document.words or target.holds is None]
+        in_target = [document for place, document in enumerate(documents) if place not in self.in_jsonl]
+        kept = [document for document in in_target if document.words or target.holds is None]
         lost = target.losses(kept)
-        lost["documents without words"] = len(documents) - len(kept)
-        output = self._claim(kept, target)
+        lost["documents without words"] = len(in_target) - len(kept)
+        output = self._claim(documents, target)
         if isinstance(target, FileWriter):
             output.write_text(target.render(kept, lost))
         elif isinstance(target, FolderWriter):
-            output.write_files(self._files_of(kept, target, lost))
+            output.write_files(self._files_of(documents, target, lost))
         if lost.total():
             warn(f"{self.path} lacks what {target.name} cannot hold: {counted(lost)}. A .jsonl file keeps everything.")
 
     def _files_of(self, documents: Sequence[Document], target: FolderWriter, lost: Counter[str]) -> dict[str, bytes]:
         files = {}
-        for document, stem in zip(documents, self._stems(documents, target), strict=True):
-            for extension, text in target.render(document, stem, lost).items():
+        for place, (document, stem) in enumerate(zip(documents, self._stems(documents, target), strict=True)):
+            if place in self.in_jsonl:
+                texts: Mapping[str, str] = {_JSONL.extensions[0]: _JSONL.render([document], lost)}
+            else:
+                texts = target.render(document, stem, lost) if document.words or target.holds is None else {}
+            for extension, text in texts.items():
                 files[self._file_name(stem, extension, target)] = text.encode()
         return files
 
@@ -125,6 +142,8 @@ class Destination:
             return claim_folder(self.path.parent, kind, names, overwrite=self.overwrite, inputs=self.inputs)
         if not target.is_view:  # A folder is read as one corpus, whatever the formats of its files.
             extensions += [format.extensions[0] for format in WRITERS if isinstance(format, FolderWriter)]
+        if self.in_jsonl or (self.predictions and not target.is_view):
+            extensions.append(_JSONL.extensions[0])
         names = [f"{stem}{extension}" for stem in stems for extension in extensions]
         patterns = [f"*{extension}" for extension in extensions]
         return claim_folder(self.path, kind, names, patterns=patterns, overwrite=self.overwrite, inputs=self.inputs)

@@ -86,6 +86,14 @@ class TranscriptReader(Reader):
         yield RawText(id=file.stem, text=file.text, passages=passages, kind="dialogue")
 
 
+def has_turns(text: str) -> bool:
+    """Whether a text that does not start as a transcript holds one, as it may below a long introduction."""
+    lines = [line for line in map(str.strip, text.split("\n")) if line]
+    speakers = [turn.speaker for turn in map(_turn, lines) if turn]
+    someone_comes_back = 1 < len(set(speakers)) < len(speakers)
+    return someone_comes_back or (len(speakers) > 1 and len(speakers) >= len(lines) / 2)
+
+
 def _turn(line: str) -> _Turn | None:
     label = _LABEL.match(masked(line))
     if not label:

@@ -45,7 +45,7 @@ def test_aws_gives_words_speakers_and_times(tmp_path):
 def test_aws_with_speakers_by_word_by_channel_or_not_at_all(tmp_path):
     job = response("aws-transcribe")
     del job["results"]["speaker_labels"]
-    assert heard(tmp_path, job) == (["Is the hall free", "It is free on Friday"], [None, None], TIMES)
+    assert heard(tmp_path, job) == (["Is the hall free ?", "It is free on Friday ."], [None, None], TIMES)
     items = job["results"]["items"]
     channels = [{"channel_label": "ch_0", "items": items[:5]}, {"channel_label": "ch_1", "items": items[5:]}]
     by_channel = job | {"results": job["results"] | {"channel_labels": {"channels": channels}}}
