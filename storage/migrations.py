@@ -134,11 +134,12 @@ def _digest_of_format_2(origin: Record) -> str:
 
 
 _SETTINGS_OF_FORMAT_4: dict[str, Record] = {
+    "mention_ensemble": {"trim_mentions": False, "mention_types": []},
     "link_features": {},
     "near_antecedents": {},
 }
 """The settings that came with format 4, with the values that stand for being without them. A user's subclass has a
-name of its own, so `recipe` and the models for clusters are each known by a setting that only they have."""
+name of its own, so each kind of model is known by a setting that only it has."""
 
 
 def _to_format_4(record: Record) -> Record:

@@ -135,7 +135,7 @@ def _tells(word: str) -> bool:
 
 
 def is_tool(text: str) -> bool:
-    words = _up_to_head(text)
+    words = words_up_to_head(text)
     head = _head(text)
     is_form_of_food = any(word in _FOOD_FORMS.get(head, ()) for word in words[-3:])  # as `lasagne sheets`
     is_paired_tool = len(words) > 1 and words[-2] in _PAIRED_TOOLS.get(head, ())  # as `garlic press`
@@ -246,9 +246,9 @@ def _as_listed(word: str, lines: Sequence[str]) -> str:
 
 def _head(text: str) -> str:
     """That of `a pan of water` is the water, and that of `the bottom of the pan` the pan."""
-    words = _up_to_head(text)
+    words = words_up_to_head(text)
     return words[-1] if words else ""
 
 
-def _up_to_head(text: str) -> tuple[str, ...]:
+def words_up_to_head(text: str) -> tuple[str, ...]:
     return stems(_AFTER_HEAD.split(_ASIDE.sub(" ", text))[0])

@@ -10,6 +10,7 @@ from heads.batches import Excerpt, FeatureSource, batches, excerpts, offsets_of
 from heads.layers.feed_forward import after_first_layer
 from heads.layers.span import SpanLayer, SpanParts
 from heads.layers.words import WordLayer
+from heads.scheme import SpanKey
 from heads.settings import SpanSettings
 from heads.spans import Spans, all_spans, select
 from heads.threads import side_by_side
@@ -42,8 +43,29 @@ class ScoredSpans:
         """In reading order, without the phrases that clash with a likelier one."""
         return self[select(self.spans, self.probabilities, nested=nested)]
 
+    def without_opening_marks(self, words: Sequence[str]) -> "ScoredSpans":
+        """Each phrase from its first word that is no punctuation. Of two that are then the same, the likelier stays."""
+        keys = self.spans.as_keys()
+        rows: dict[SpanKey, int] = {}
+        for row in self.probabilities.argsort(descending=True, stable=True).tolist():
+            start, end, kind = keys[row]
+            if kind == "phrase":
+                start = _after_opening_marks(words, start, end)
+            if start < end:
+                rows.setdefault((start, end, kind), row)
+        return ScoredSpans(Spans.of(rows), self.classes[list(rows.values())])
+
     def __getitem__(self, index: Tensor) -> "ScoredSpans":
         return ScoredSpans(self.spans[index], self.classes[index])
+
+
+def _after_opening_marks(words: Sequence[str], start: int, end: int) -> int:
+    """A remark in brackets goes with its bracket: of `( optional ) chili` there stays `chili`."""
+    if words[start] == "(" and ")" in words[start : end - 1]:
+        start = words.index(")", start)
+    while start < end and not any(map(str.isalnum, words[start])):
+        start += 1
+    return start
 
 
 class MentionHead(nn.Module):

@@ -14,6 +14,7 @@ from heads.batches import FeatureSource
 from heads.links import FoundLink, FoundMentions, with_links
 from heads.mentions.head import MentionHead, scan
 from heads.mentions.training import mention_stages
+from heads.mentions.types import TypeHead, type_stages
 from heads.recipe.settings import LinkSettings
 from heads.recipe.windows import Array, GoldWindow, StepWindow, windows, windows_to_resolve, with_gold
 from heads.resolver import Given, Inputs, Resolver
@@ -44,6 +45,7 @@ class LinkResolver(Resolver):
             MentionHead(inputs.word_width, settings, nulls=self.scheme.nulls, nested=self.scheme.nested)
             for _ in range(settings.mention_ensemble)
         )
+        self.types = TypeHead(inputs.word_width, settings.mention_types, settings) if settings.mention_types else None
         self.thresholds = {"mention": _MENTION_THRESHOLD}
 
     @property
@@ -65,7 +67,8 @@ class LinkResolver(Resolver):
     ) -> Iterator[Sequence[Stage]]:
         of_mentions = numbered(mention_stages(self.mention_heads, train, dev, features, self.settings))
         of_links = self.link_stages(self._gold_windows(train), self._gold_windows(dev), features)
-        yield [*of_mentions, *of_links]
+        of_types = [] if self.types is None else type_stages(self.types, train, dev, features, self.settings)
+        yield [*of_mentions, *of_links, *of_types]
 
     def choose_thresholds(self, dev: Sequence[Document], features: FeatureSource) -> dict[str, float]:
         gold_mentions = [self.inputs.task.granted(document) for document in dev]
@@ -83,6 +86,8 @@ class LinkResolver(Resolver):
         for index, document in enumerate(documents):
             own_given = None if given is None else given[index]
             linked = with_links(document, self.scheme, mentions[index], links[index], own_given)
+            if self.types is not None:
+                linked = self.types.with_types(linked, features)
             resolved.append(self.inputs.task.from_links(linked))
         return resolved
 
@@ -130,7 +135,10 @@ class LinkResolver(Resolver):
         if given is not None:
             return [dict.fromkeys(map(key_of, mentions)) for mentions in given]
         by_document: list[FoundMentions] = []
-        for candidates in scan(self.mention_heads, documents, features, at_least=self.thresholds["mention"]):
+        scanned = scan(self.mention_heads, documents, features, at_least=self.thresholds["mention"])
+        for document, candidates in zip(documents, scanned, strict=True):
+            if self.settings.trim_mentions:
+                candidates = candidates.without_opening_marks(document.words)
             found = candidates.without_clashes(nested=self.scheme.nested)
             probabilities = map(shown, found.probabilities.tolist())
             by_document.append(dict(zip(found.spans.as_keys(), probabilities, strict=True)))

@@ -29,7 +29,15 @@ _PAIR_CELLS = 128
 """As many samples as the heads' terms for a pair are worth."""
 _FEWEST_PADDED_NODES = 32
 _DEV_BATCH_WORDS = 1500
-_NOT_READ_BY_LINK_HEADS = {"mention_epochs", "ensemble", "readings", "beam", "relation_weight"}
+_NOT_READ_BY_LINK_HEADS = {
+    "mention_epochs",
+    "ensemble",
+    "readings",
+    "beam",
+    "relation_weight",
+    "trim_mentions",
+    "mention_types",
+}
 """The settings that have no say in a link head's weights."""
 
 

@@ -21,6 +21,11 @@ class LinkSettings(SpanSettings):
     relation_weight: Share = 0
     """The share of its credit that a link loses for a wrong relation. With 0, a link's probability is that of a link
     of any relation. With more, of two doubtful links the one with the surer relation is kept."""
+    trim_mentions: bool = True
+    """Whether a found mention is cut to start at its first word that is no punctuation."""
+    mention_types: tuple[str, ...] = ()
+    """The entity types that a further head learns to give each phrase, from the `type` in the `meta` of the training
+    mentions. With none, there is no such head."""
 
 
 class RecipeSettings(LinkSettings):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from heads.presets import Preset
 from heads.tasks import TASKS, Task
 from storage.digests import digest_json
-from storage.document import Document
+from storage.document import ENTITY_TYPE, Document
 from storage.errors import PipelineError, name_some, warn
 from storage.sameness import Seen, VideoContents, fingerprint_of, same_as
 from workflows.splits import hold_out
@@ -154,4 +154,7 @@ def _labels(document: Document) -> list[object]:
     if document.flow or document.actions:  # Other documents keep the digests that saved models and grids record.
         labels.append([(transfer.step, transfer.to) for transfer in document.flow])
         labels.append([(action.word, action.successors) for action in document.actions])
+    types = [mention.meta.get(ENTITY_TYPE) for mention in document.mentions]
+    if any(types):
+        labels.append(types)
     return labels

@@ -40,6 +40,33 @@ def test_it_learns_and_predicts_the_same_after_loading(model, cache, tmp_path, g
     assert pipeline.load(tmp_path / "model").predict(test, cache=cache, gold_mentions=gold_mentions) == predicted
 
 
+def typed(documents):
+    """A phrase's type says whether its last word comes in the first half of the alphabet."""
+
+    def with_type(document, mention):
+        name = "early" if document.words[mention.end - 1] < "n" else "late"
+        return replace(mention, meta={"type": name}) if mention.kind == "phrase" else mention
+
+    return [
+        replace(recipe, mentions=[with_type(recipe, mention) for mention in recipe.mentions]) for recipe in documents
+    ]
+
+
+def test_the_type_head_learns_and_is_kept_by_training_on_untyped_mentions(cache, small, tmp_path):
+    settings = {**small, **NARROW, "mention_types": ["early", "late"]}
+    pipeline.train(typed(recipes(80)), cache=cache, settings=settings, out=tmp_path / "typed")
+    further = pipeline.train(recipes(16), cache=cache, init=tmp_path / "typed")
+    for model in (pipeline.load(tmp_path / "typed"), further):
+        predicted = model.predict(recipes(10, seed=1), cache=cache, gold_mentions=True)
+        assert {mention.meta.get("type") for recipe in predicted for mention in recipe.mentions} > {"early", "late"}
+        assert predicted == typed(predicted)
+
+
+def test_types_that_no_mention_has_are_refused(cache):
+    with pytest.raises(pipeline.PipelineError, match="No training mention has one of the types food"):
+        pipeline.train(recipes(8), cache=cache, settings={"mention_types": ["food"]})
+
+
 def test_a_null_takes_all_that_is_not_yet_used(tmp_path, small):
     def mixing(number):
         rng, steps, links, waiting = random.Random(number), [], [], []
