@@ -30,6 +30,7 @@ class TuningRecord:
     steps: int = 0
     precision: str | None = None
     data: Mapping[str, Any]
+    invocation: Mapping[str, Any] | None = field(default=None, compare=False)
 
     @property
     def is_finished(self) -> bool:

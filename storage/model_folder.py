@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -12,12 +12,15 @@ from storage.atomic import atomic_folder
 from storage.cache.identity import FeatureSet
 from storage.digests import digest_bytes, digest_file, digest_json
 from storage.errors import PipelineError
+from storage.invocation import Invocation
 from storage.migrations import MODEL_FORMAT, migrate_model
 from storage.outputs import OVERWRITE_ADVICE, Output, claim_folder
 
 RECORD = "model.json"
 WEIGHTS = "weights.safetensors"
 _DAMAGE_ADVICE = "Copy the model again, or retrain it."
+
+Control = Literal["none", "shuffled"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +73,10 @@ class Origin:
     layers: tuple[int, ...]
     """Those of `text` that it reads."""
     visual: FeatureSet | None
+    visual_name: str | None = None
+    """The name that `visual` had in the cache, if it had one."""
+    control: Control = "none"
+    """With "shuffled", it reads the vectors of `visual` after they were dealt out to other steps."""
     data: str
     """A digest of the labels and the cache items that it learnt from, and of any weights that it started from."""
     seen: tuple[str, ...]
@@ -104,6 +111,8 @@ class ModelRecord:
     """For each network, its dev F1 by epoch and the epoch that was kept."""
     beyond: Mapping[str, int]
     """Counts, by name, of the annotation in its training data that it cannot predict."""
+    invocation: Invocation | None = None
+    """The `versions`, the `command` and the `grid` file that made it."""
 
     def describe_beyond(self) -> str | None:
         counts = ", ".join(f"{name} ({count})" for name, count in sorted(self.beyond.items()))

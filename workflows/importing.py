@@ -44,7 +44,8 @@ def import_vectors(
 
     `vectors` is a folder of `<video id>.npy` files, or a `words.parquet` or `segments.parquet` as `export` writes them,
     or a folder with both. With `frame_rate` an array has that many rows for each second of its video, and a segment
-    takes five of them by the usual sampling. Without it an array has a row for each sentence.
+    takes five of them by the usual sampling. Without it an array has a row for each sentence. A table may leave
+    out the steps that have no vector.
 
     An item that fails is listed in the report, and the others are kept. Nothing in the cache is ever replaced: files
     that differ from what the set holds are refused.
@@ -136,6 +137,14 @@ def _fitting_for(files: VectorFiles, frame_rate: float | None) -> Fitting:
     return Words() if files.rows == "words" else Steps()
 
 
+def _with_rows(documents: Sequence[Document], tables: Tables) -> list[Document]:
+    """A step may have no vector, and so may all the steps of a document, such as a video in which nobody speaks."""
+    absent = [document.id for document in documents if tables.id_of(document) not in tables.ids]
+    if absent:
+        warn(f"{len(absent)} of {len(documents)} documents ({name_some(absent)}) have no row, and get no vectors.")
+    return [document for document in documents if tables.id_of(document) in tables.ids]
+
+
 def _plan(
     documents: Sequence[Document],
     files: VectorFiles,
@@ -156,6 +165,9 @@ def _plan(
             for document in wanted[id]:
                 failures += [Failure.of(subject, str(problem)) for subject in fitting.subjects(document)]
         return failures
+
+    if isinstance(files, Tables) and files.rows == "steps":
+        documents = _with_rows(documents, files)
 
     root = filling.root
     features, row_shape = choose_set(root, name, files=files, fitting=fitting, summaries=summaries, wanted=wanted)

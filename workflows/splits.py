@@ -53,6 +53,14 @@ def hold_out(
     return kept, held
 
 
+def first_share(documents: Sequence[Document], fraction: float, contents: VideoContents) -> list[Document]:
+    """The documents of this share of the units, and of one at least. A smaller share lies within a larger one."""
+    units = units_of(documents, contents)
+    order = _shuffled(units)
+    chosen = set(order[: max(1, round(fraction * len(order)))])
+    return [document for document, unit in zip(documents, units, strict=True) if unit in chosen]
+
+
 def _cut_into_folds(units: Sequence[str], fraction: float) -> list[Sequence[str]]:
     """The first has `fraction` of the units. The rest is cut evenly, into folds as near to that share as can be."""
     at_least_one = max(1, round(fraction * len(units)))

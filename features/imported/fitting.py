@@ -69,7 +69,7 @@ class Words:
 
 
 class Steps:
-    """A row for each sentence, which needs no time."""
+    """A row for each sentence, which needs no time. A table may leave sentences out, which then have no vector."""
 
     modality: Modality = "visual"
 
@@ -87,9 +87,6 @@ class Steps:
         for index, sentence in enumerate(document.sentences):
             subject, row = subjects[index], row_of_sentence.get(index)
             if row is None:
-                if sentence.time and document.video:  # `export` writes no row for a sentence that has no segment.
-                    reason = f"sentence {index} is not among {array.origin}; add its row"
-                    fit.failures.append(Failure.of(subject, reason))
                 continue
             given = {name: column[row] for name, column in array.columns.items()}
             times = {"start_s": sentence.time[0], "end_s": sentence.time[1]} if sentence.time else {}

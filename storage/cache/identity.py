@@ -86,6 +86,11 @@ class FeatureSet:
         return self.parts or (self,)
 
     @property
+    def may_have_gaps(self) -> bool:
+        """Whether a step may have no vector: the user gave them step by step, and a silent step has no speech."""
+        return all(part.encoder.imported == "steps" for part in self.stored)
+
+    @property
     def rows_per_step(self) -> int:
         """The rows of `width` numbers that stand for a step in a visual set: five frames, unless it says otherwise."""
         return int(self.encoder.settings.get("rows", FRAMES_PER_SEGMENT))

@@ -68,6 +68,14 @@ def read_record(folder: Location) -> FeatureSet | None:
     return features if features.digest == folder.name else None
 
 
+def name_of(root: Location, features: FeatureSet) -> str | None:
+    """What the user called a set, or `a+b` for several side by side. None if one of them has no name."""
+    names = {stored.features.digest: stored.names[0] for stored in stored_sets(root) if stored.names}
+    if any(part.digest not in names for part in features.stored):
+        return None
+    return "+".join(names[part.digest] for part in features.stored)
+
+
 def stored_sets(root: Location, modality: Modality | None = None) -> list[StoredSet]:
     """The sets of a cache whose records are sound: all, or those of one modality."""
     sets = []

@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 import pipeline
+from tests.support.annotated import recipes
 from tests.support.encoders import tiny_text_model, tiny_vision_model
 from tests.support.grids import cluster_in_this_process, recipe_project, write_grid
 from tests.support.manual import ROOT
@@ -68,6 +69,29 @@ def test_steps_are_matched_to_stills_that_show_their_food(client, tmp_path):
     model, options = tiny_vision_model(tmp_path / "vit"), {"text_model": tiny_text_model(tmp_path / "bert")}
     places = (tmp_path / name for name in ("captions.json", "stills", "work"))
     assert example("match_stills.py")(*places, model, scheduler=client, **options)[model].mean() > 90
+
+
+def test_speech_is_compared_with_text_alone_and_with_its_control(client, tmp_path):
+    documents = recipes(8)
+    steps = [{"id": number, "segment": [number, number + 1], "sentence": "stir"} for number in range(4)]
+    videos = {document.video: {"duration": 4, "subset": "training", "annotations": steps} for document in documents}
+    (tmp_path / "captions.json").write_text(json.dumps({"database": videos}))
+    said = {f"{document.video}_{number}": [document.words[2]] for document in documents[1:] for number in (0, 2)}
+    (tmp_path / "speech.json").write_text(json.dumps(said))
+
+    program = runpy.run_path(str(ROOT / "examples/speech_channel.py"))
+    grid = program["GRID"].replace("[0, 1, 2]", "[0]").replace("settings = {", "settings = { ensemble = 1, epochs = 1,")
+    encoder = tiny_text_model(tmp_path / "bert")
+    places = (tmp_path / name for name in ("captions.json", "speech.json", "work"))
+    with pytest.warns(pipeline.PipelineWarning, match=r"1 of 8 documents \(recipe-0-0\) have no row"):
+        report = program["main"](documents, *places, encoder=encoder, text_model=encoder, grid=grid, scheduler=client)
+    rows = report.results.filter(metric="links").select("row", "channel", "control").rows()
+    assert rows == [
+        ("text alone", None, "none"),
+        ("speech", "speech", "none"),
+        ("shuffled speech", "speech", "shuffled"),
+    ]
+    assert not report.failures
 
 
 def test_the_probe_tells_colours_apart(client, tmp_path):

@@ -1,4 +1,5 @@
 import runpy
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -276,6 +277,27 @@ def test_a_model_says_when_its_imported_vectors_are_missing(load, tmp_path):
             model.predict(documents[6:], **options)
     with pytest.warns(PipelineWarning, match="steps without video.*`pipeline import"):
         model.predict(documents[5], cache=cache)
+
+
+def test_a_step_may_have_no_vector(load, tmp_path):
+    documents, cache = recipes(8), tmp_path / "cache"
+    fill_cache(cache, documents)
+    rows = [(document.id, step, noise(6).tolist()) for document in documents[1:] for step in (0, 2)]
+    table = pl.DataFrame(rows, schema=["doc_id", "sentence_index", "vector"], orient="row")
+    table.write_parquet(tmp_path / "segments.parquet")
+    with pytest.warns(PipelineWarning, match="1 of 8 documents .recipe-0-0. have no row"):
+        report = pipeline.import_vectors(documents, vectors=tmp_path / "segments.parquet", cache=cache, name="speech")
+    assert (report.visual.computed, report.failures) == (14, ())
+
+    settings = SMALL | {"epochs": 1, "mention_epochs": 1}
+    model = pipeline.train(documents[:6], dev=documents[6:], cache=cache, preset="chop-and-change", settings=settings)
+    assert (model.record.origin.visual_name, model.record.origin.video_coverage) == ("speech", (14, 32))
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", PipelineWarning)
+        predicted = model.predict(documents[:2], cache=cache)
+    assert [document.source["video_coverage"] for document in predicted] == [[0, 4], [2, 4]]
+    with pytest.raises(PipelineError, match="lack video"):  # The dev data was never imported.
+        pipeline.train(documents[1:], dev=documents[:1], cache=cache)
 
 
 def test_a_grid_compares_imported_sets(load, tmp_path):

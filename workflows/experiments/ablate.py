@@ -44,6 +44,6 @@ def run_grid(
     folder.claim()
 
     rows = [with_sets(row, corpora, opened) for row in rows]
-    cells = plan_cells(rows, file.seeds, corpora, opened, folder.out)
+    cells = plan_cells(rows, file.seeds, corpora, opened, folder)
     warn_of_languages(cells)
     return run_cells(cells, opened, folder, CELL_STAGES, execution)

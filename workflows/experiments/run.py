@@ -141,7 +141,7 @@ def run_workflow(
         name=name,
         extracted=extracted,
     )
-    cells = plan_cells(finder.rows_with_sets(), file.seeds, corpora, cache, places.out)
+    cells = plan_cells(finder.rows_with_sets(), file.seeds, corpora, cache, folder)
     # Extraction has already warned for the sets that it filled.
     warn_of_languages([cell for cell in cells if cell.plan.origin.text not in extracted.values()])
     check_videos(cells, cache, file, places.videos, extracted="extract" in stages)

@@ -16,6 +16,7 @@ from heads.settings import Settings as HeadSettings
 from storage.cache.identity import EncoderIdentity
 from storage.digests import digest_json
 from storage.errors import PipelineError, unknown
+from storage.invocation import this_invocation
 from storage.outputs import OVERWRITE_ADVICE
 from storage.progress import OnEvent, Progress, silent
 from storage.sameness import record_of
@@ -229,6 +230,7 @@ def _plan(
         settings=asdict(settings),
         inputs=digest_json([objective, base.digest, asdict(settings), contents]),
         data=data,
+        invocation=asdict(this_invocation()),
     )
 
 

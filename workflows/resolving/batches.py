@@ -12,7 +12,8 @@ from features.extractor import Outcome
 from features.torch_state import exact_fp32
 from heads.batches import FeatureSource, InMemory, batches, whole
 from heads.resolver import Resolver
-from storage.cache.selection import how_to_fill
+from storage.cache.reader import Cache
+from storage.cache.selection import count_held, find_set, how_to_fill
 from storage.cache.video_ids import video_contents
 from storage.document import Document
 from storage.errors import PipelineError, name_some, warn
@@ -32,6 +33,7 @@ _BATCH_WORDS = 24_000
 """The more documents a batch has, the more alike in size are those that a head pads to one shape."""
 _KEPT_BYTES = 8 << 20
 """How much of a batch's vectors stays in memory between the readings of its several networks."""
+_MAY_LACK_VIDEO = "may_lack_video"
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,7 @@ def resolve_in_batches(
     total = Outcome()
     without_video: list[str] = []
     done = 0
+    has_gaps = _has_gaps_by_nature(origin, options, documents)
     with place.executor(replace(workload, jobs=len(groups))) as executor:
         executor.prepare(partial(_prepare_worker, heads, supply, threshold))
         for predicted, outcome in in_order(executor, jobs):
@@ -78,6 +81,8 @@ def resolve_in_batches(
             done += len(predicted)
             progress("resolving", done, len(documents))
             for document in predicted:
+                if has_gaps:
+                    document = replace(document, source={**document.source, _MAY_LACK_VIDEO: True})
                 if lacks_video(document):
                     without_video.append(document.id)
                 seen_by = [who for who, record in seen.items() if document in record]
@@ -92,10 +97,19 @@ def resolve_in_batches(
 
 def lacks_video(predicted: Document) -> bool:
     """Whether a model that reads video had to resolve some of this document's steps without it."""
-    if not predicted.source.get("reads_video"):
+    if not predicted.source.get("reads_video") or predicted.source.get(_MAY_LACK_VIDEO):
         return False
     steps_with_video: int = predicted.source["video_coverage"][0]
     return steps_with_video < len(predicted.sentences)
+
+
+def _has_gaps_by_nature(origin: Origin, options: FeatureOptions, documents: Sequence[Document]) -> bool:
+    """Whether a step without a vector is as the user meant it. If no step has one, the import was forgotten."""
+    if origin.visual is None or not origin.visual.may_have_gaps or options.root is None:
+        return False
+    cache = Cache(options.root)
+    parts = [find_set(cache, "visual", encoder=part.encoder, documents=documents) for part in origin.visual.stored]
+    return all(part and count_held(cache, documents, part) for part in parts)
 
 
 def _warn_of_missing_video(ids: Sequence[str], total: int, origin: Origin) -> None:
@@ -139,7 +153,9 @@ def _resolve_batch(
     for document in documents:
         if document.words:
             asked, answer = next(answers)
-            predicted.append(replace(answer, source=_video_coverage(asked, resolver, features)))
+            # A user's own resolver may not know to leave these labels out.
+            links = [link for link in answer.links if link.relation not in resolver.inputs.scheme.pretraining_labels]
+            predicted.append(replace(answer, links=tuple(links), source=_video_coverage(asked, resolver, features)))
         else:
             predicted.append(replace(without_labels(document), source={}))
     return predicted, outcome

@@ -26,7 +26,7 @@ from workflows.extract.complete import complete, extractor_for, require_weights
 from workflows.extract.target import Target
 from workflows.language import warn_of_other_languages
 from workflows.resolving.live import LiveVectors
-from workflows.vectors import CachedVectors
+from workflows.vectors import CachedVectors, vectors_for
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,6 +125,8 @@ def features_for(
     extractors = [(extractor_for(target, videos, options.frame_rate), target) for target in targets]
 
     if root is None:
+        if visual and origin.control == "shuffled":
+            raise PipelineError("The model is a control, which shuffles the vectors of a cache. Give --cache.")
         weights_bytes = 0
         for extractor, target in extractors:
             if documents and extractor.needs_encoder:
@@ -135,7 +137,7 @@ def features_for(
     cache = complete(documents, extractors, cache=root, encoders=encoders, executor=executor, progress=progress)
     # Look again, since the vectors may have gone into a new set.
     wanted = [wanted_set.looked_up(root, documents) for wanted_set in wanted]
-    return partial(_same_for_any_batch, _cached_vectors(cache, wanted, origin.layers)), Workload(reads=[root])
+    return partial(_same_for_any_batch, _cached_vectors(cache, wanted, origin, documents)), Workload(reads=[root])
 
 
 def _warn_of_unused_video(origin: Origin, options: FeatureOptions) -> None:
@@ -172,7 +174,9 @@ def _wanted_sets(
     ]
 
 
-def _cached_vectors(cache: Cache, wanted: Sequence[_WantedSet], layers: Sequence[int]) -> CachedVectors:
+def _cached_vectors(
+    cache: Cache, wanted: Sequence[_WantedSet], origin: Origin, documents: Sequence[Document]
+) -> CachedVectors:
     """The video is read only if the cache has every visual set of the model."""
     texts = []
     visuals = []
@@ -184,7 +188,7 @@ def _cached_vectors(cache: Cache, wanted: Sequence[_WantedSet], layers: Sequence
     found_visuals = [features for features in visuals if features]
     has_every_visual = bool(visuals) and len(found_visuals) == len(visuals)
     visual = join(found_visuals) if has_every_visual else None
-    return CachedVectors(cache, join(texts), layers, visual)
+    return vectors_for(origin, cache, join(texts), visual, documents)
 
 
 def _same_for_any_batch(

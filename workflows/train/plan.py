@@ -13,13 +13,16 @@ from heads.tasks import Task
 from storage.cache.identity import FeatureSet
 from storage.cache.reader import Cache
 from storage.cache.selection import count_held, find_set, select_set
+from storage.cache.sets import name_of
 from storage.cache.video_ids import video_contents
 from storage.digests import digest_json
 from storage.document import Document
 from storage.errors import PipelineError, name_some, unknown, warn
-from storage.model_folder import Origin, Scheme
+from storage.invocation import Invocation, this_invocation
+from storage.model_folder import Control, Origin, Scheme
 from storage.sameness import VideoContents, record_of, same_as, seen_among
 from workflows.corpus.reading import Source, read
+from workflows.splits import first_share
 from workflows.train.data import TrainingData, labels_digest, learnable, split_off_dev, task_to_learn
 from workflows.train.start import Start, find_start
 
@@ -43,6 +46,7 @@ class TrainingPlan(TrainingData):
     text_data: str
     seen_before: tuple[str, ...]
     leaked_dev: int
+    invocation: Invocation
 
     @property
     def settings(self) -> Settings:
@@ -63,8 +67,10 @@ def plan_training(
     visual_features: str | FeatureSet | None = None,
     missing_video: MissingVideo = "refuse",
     seed: int = 0,
+    train_fraction: float = 1.0,
+    control: Control = "none",
 ) -> TrainingPlan:
-    """The arguments are those of `train`."""
+    """The arguments are those of `train`, and then two keys of grids."""
     contents = video_contents(cache.path)
     documents, dev_documents, extra = _read_corpora(corpus, dev, pretrain, exclude, contents)
     start = None if init is None else find_start(init, preset)
@@ -78,6 +84,8 @@ def plan_training(
     data = split_off_dev(
         documents, dev_documents, extra, fraction=chosen.dev_fraction, fold=chosen.dev_fold, contents=contents
     )
+    if train_fraction < 1:
+        data = replace(data, train=first_share(data.train, train_fraction, contents))
 
     if start:
         text = start.text_set(cache, text_features, data.documents)
@@ -88,12 +96,16 @@ def plan_training(
     visual = _visual_set(cache, visual_features, task, documents)
     if start:
         start.require_vectors(_layers(chosen, text), visual)
-    if visual is not None:
+    if visual is None:
+        control = "none"
+    else:
         data = _apply_missing_video(cache, data, visual, missing_video)
 
     used = data.documents
     chosen = chosen.fitted_to(used)
     items = [cache.items_digest(used, features) for features in (text, visual) if features is not None]
+    if control != "none":
+        items.append(control)
     sources = [labels_digest(part) for part in (data.train, data.dev, data.pretrain) if part]
     seen_by_start: tuple[str, ...] = ()
     if start:
@@ -109,6 +121,8 @@ def plan_training(
         text=text,
         layers=_layers(chosen, text),
         visual=visual,
+        visual_name=name_of(cache.path, visual) if visual else None,
+        control=control,
         data=digest_json([*sources, items]),
         seen=tuple(sorted({*record_of(used, contents), *seen_by_start})),
         video_coverage=None if visual is None else _video_coverage(cache, used, visual),
@@ -128,6 +142,7 @@ def plan_training(
         text_data=digest_json([*sources, items[0]]),
         seen_before=seen_before,
         leaked_dev=len(seen_among(data.dev, seen_before, contents)),
+        invocation=this_invocation(),
     )
 
 
@@ -212,6 +227,9 @@ def _apply_missing_video(cache: Cache, data: TrainingData, visual: FeatureSet, p
     documents = data.documents
     lacking = [document.id for document in documents if not is_complete(document)]
     if not lacking:
+        return data
+    were_imported = all(count_held(cache, part, visual) for part in (data.train, data.dev))
+    if visual.may_have_gaps and were_imported and policy != "drop":
         return data
     problem = f"{len(lacking)} of {len(documents)} documents ({name_some(lacking)}) lack video in {cache.path}"
     if policy == "refuse":

@@ -21,7 +21,7 @@ from workflows.model import Model
 from workflows.train.plan import TrainingPlan
 from workflows.train.warm_weights import WarmWeights
 from workflows.trained_heads import TrainedHeads, inputs_of
-from workflows.vectors import CachedVectors
+from workflows.vectors import vectors_for
 
 MOST_KEPT_BYTES = 4 << 30
 """Of the vectors, as many stay in memory. The rest are read from the cache in every epoch."""
@@ -41,7 +41,7 @@ class Training:
         self.device = device
         origin = plan.origin
         self._gpus = [torch.device(device)] if device.startswith("cuda") else []
-        raw = CachedVectors(cache, origin.text, origin.layers, origin.visual)
+        raw = vectors_for(origin, cache, origin.text, origin.visual, plan.documents)
         with self._seeded():
             self.resolver = plan.preset.build(origin.settings, inputs_of(origin))
         self.resolver.measure([*plan.train, *plan.pretrain], raw)
@@ -82,7 +82,13 @@ class Training:
         with torch.no_grad(), exact_fp32(self.device):
             resolver.thresholds = resolver.eval().choose_thresholds(plan.dev, self._features)
         beyond = dict(resolver.beyond(plan.documents))
-        record = ModelRecord(origin=plan.origin, thresholds=resolver.thresholds, stages=tuple(records), beyond=beyond)
+        record = ModelRecord(
+            origin=plan.origin,
+            thresholds=resolver.thresholds,
+            stages=tuple(records),
+            beyond=beyond,
+            invocation=plan.invocation,
+        )
         return Model(TrainedHeads(record, resolver, plan.preset))
 
     def _all_groups(self) -> Iterator[Sequence[Stage]]:

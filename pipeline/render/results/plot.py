@@ -1,6 +1,7 @@
 """A picture of the main metric for every seed of every row, its differences from the baselines, and each relation.
 
-Each corpus has a line of panels: the scores, then the differences and the relations if there are any.
+Each corpus has a line of panels: the scores, then the differences and the relations if there are any. If
+`train_fraction` is an axis, the learning curves stand above those.
 """
 
 import io
@@ -10,9 +11,10 @@ import warnings
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, FigureBase
 
 from heads.tasks import TASKS
+from pipeline.render.results.curves import draw_curves
 from pipeline.render.results.tables import LEAKED, by_corpus, by_relation, mark_leaks, title
 from storage.spelling import one_line
 
@@ -24,6 +26,7 @@ _LABEL_CHARACTERS = 44
 _ROW_HEIGHT = 0.4
 _AXIS_HEIGHT = 1.0
 _RELATION_NAMES_HEIGHT = 1.5
+_CURVES_HEIGHT = 3.6
 _ROW_NAMES_WIDTH = 4.0
 _PANEL_WIDTH = 3.5
 _RELATION_WIDTH = 0.45
@@ -54,9 +57,14 @@ def draw_figure(results: pl.DataFrame, differences: pl.DataFrame) -> Figure:
         widths.append(_PANEL_WIDTH)
     if most_labels:
         widths.append(max(_RELATION_WIDTH * most_labels, 2))
-    size = (min(_ROW_NAMES_WIDTH + sum(widths), _LARGEST), min(sum(heights), _LARGEST))
+    curves_height = _CURVES_HEIGHT if results["curve"].is_not_null().any() else 0
+    size = (min(_ROW_NAMES_WIDTH + sum(widths), _LARGEST), min(curves_height + sum(heights), _LARGEST))
     figure = Figure(figsize=size, layout="constrained")
-    grid = figure.subplots(
+    rows_part: FigureBase = figure
+    if curves_height:
+        curves_part, rows_part = figure.subfigures(2, height_ratios=[curves_height, sum(heights)])
+        draw_curves(curves_part, results)
+    grid = rows_part.subplots(
         len(corpora), len(widths), squeeze=False, sharey="row", height_ratios=heights, width_ratios=widths
     )
 

@@ -104,7 +104,8 @@ def _counted(results: pl.DataFrame) -> pl.DataFrame:
 
 def _summary(corpus: str, task_name: str, results: pl.DataFrame) -> ResultTable:
     task = TASKS[task_name]
-    shows_video = task.uses_video and bool(results["timed_steps"].max())
+    channels = results["channel"].drop_nulls().unique(maintain_order=True).to_list()
+    shows_video = task.uses_video and bool(channels or results["timed_steps"].max())
     lines = []
     for name, row in _by_row(results):
         scored = row.drop_nulls("metric")
@@ -114,14 +115,14 @@ def _summary(corpus: str, task_name: str, results: pl.DataFrame) -> ResultTable:
         line.append(f"{scored.select(pl.mean('epoch_s')).item():.2f}" if finished else "-")
         line.append(str(seeds) if finished == seeds else f"{finished} of {seeds}")
         if shows_video:
-            line.append(_coverage(scored) if finished else "-")
+            line.append(_channel_cell(scored, is_named=len(channels) > 1) if finished else "-")
         lines.append(line)
 
     header = ["row", "spans", *map(title, task.headlines), "s/epoch", "seeds"]
     notes = [_seeds_note(results), task.policy]
     if shows_video:
-        header.append("video")
-        notes.append("Video counts the scored steps that had it.")
+        header.append(" / ".join(channels) or "video")
+        notes.append("The last column counts the scored steps that had a vector.")
     notes += _caveats(results)
     left_out = results.select(pl.max("left_out")).item()
     if left_out:
@@ -173,7 +174,16 @@ def _mean_and_spread(fractions: pl.Series) -> str:
 
 def _coverage(scored: pl.DataFrame) -> str:
     covered, steps = scored.select("steps_with_video", "steps").row(0)
-    return "none" if covered is None else f"{covered} of {steps}"
+    return f"{covered} of {steps}"
+
+
+def _channel_cell(scored: pl.DataFrame, *, is_named: bool) -> str:
+    line = scored.row(0, named=True)
+    if line["channel"] is None:
+        return "none"
+    name = f"{line['channel']}: " if is_named else ""
+    shuffled = ", shuffled" if line["control"] == "shuffled" else ""
+    return f"{name}{_coverage(scored)}{shuffled}"
 
 
 def _seeds_note(results: pl.DataFrame) -> str:
@@ -188,7 +198,8 @@ def _basis(scored: pl.DataFrame) -> str:
     start = "From gold mentions" if line["gold_mentions"] else "From raw words"
     if line["steps_with_video"] is None:
         return f"{start}, on text alone."
-    video = f"video for {_coverage(scored)} scored steps"
+    shuffled = "shuffled " if line["control"] == "shuffled" else ""
+    video = f"{shuffled}{line['channel']} for {_coverage(scored)} scored steps"
     if line["train_steps"]:
         video += f" and {line['train_steps_with_video']} of {line['train_steps']} training and dev steps"
     return f"{start}, with {video}."

@@ -40,7 +40,8 @@ def show_model(record: "ModelRecord", folder: Path) -> None:
     if labels:
         messages.result(f"Relation labels: {', '.join(labels)}.")
     coverage = record.origin.video_coverage
-    video = f"video for {coverage[0]} of {coverage[1]} steps" if coverage else "text only"
+    channel = record.origin.visual_name or "video"
+    video = f"{channel} for {coverage[0]} of {coverage[1]} steps" if coverage else "text only"
     messages.result(f"Saved the {record.origin.preset} model ({video}) to {folder}.")
 
 

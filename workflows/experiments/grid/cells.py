@@ -6,6 +6,7 @@ So whether a cell is finished is read from the disk alone, whatever the grid loo
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from storage.sameness import VIDEO_PREFIX, seen_among
 from workflows.corpus.reading import read
 from workflows.experiments.grid.corpora import Corpora
 from workflows.experiments.grid.held_out import Tests, all_documents, count_test_overlap, split_folds, tests_of
+from workflows.experiments.grid.report import ResultsFolder
 from workflows.experiments.grid.rows import Row
 from workflows.experiments.grid.settings_file import blaming
 from workflows.language import warn_of_other_languages
@@ -103,16 +105,21 @@ class Cell:
         return predicted if len(predicted) == len(evaluation.documents) else None
 
 
-def plan_cells(rows: Sequence[Row], seeds: Sequence[int], corpora: Corpora, cache: Cache, out: Path) -> list[Cell]:
+def plan_cells(
+    rows: Sequence[Row], seeds: Sequence[int], corpora: Corpora, cache: Cache, folder: ResultsFolder
+) -> list[Cell]:
     """Whatever can be found wrong without training is refused here, before any cell runs."""
     cells = []
     for row in rows:
         with blaming(f"Row '{row.name}'"):
-            folds = _plan_row(row, corpora, cache, out)
-        for seed in seeds:
+            planned_rows = _plan_with_control(row, corpora, cache, folder.out)
+        for folds, seed in product(planned_rows, seeds):
             for cell in folds:
                 origin = replace(cell.plan.origin, seed=seed)
-                cells.append(replace(cell, plan=replace(cell.plan, origin=origin)))
+                cells.append(replace(cell, plan=replace(cell.plan, origin=origin, invocation=folder.invocation)))
+    wants_control = any(row.choices.control != "none" for row in rows)
+    if wants_control and all(cell.plan.origin.control == "none" for cell in cells):
+        raise PipelineError("`control` shuffles a visual set, but its rows read none. Name one with `visual_features`.")
     return cells
 
 
@@ -129,6 +136,16 @@ def documents_of(cells: Sequence[Cell]) -> list[Document]:
     """Cells share their documents, which are the very same objects, and each is listed once."""
     by_identity = {id(document): document for cell in cells for document in cell.documents}
     return list(by_identity.values())
+
+
+def _plan_with_control(row: Row, corpora: Corpora, cache: Cache, out: Path) -> list[list[Cell]]:
+    """The folds of the row, and then those of the control row that the top of the file may ask for."""
+    if row.choices.control == "none" or "control" in row.own_keys:
+        return [_plan_row(row, corpora, cache, out)]
+    folds = _plan_row(row.with_choices(control="none"), corpora, cache, out)
+    if folds[0].plan.origin.visual is None:
+        return [folds]
+    return [folds, _plan_row(row.as_control(), corpora, cache, out)]
 
 
 def _plan_row(row: Row, corpora: Corpora, cache: Cache, out: Path) -> list[Cell]:
@@ -172,6 +189,8 @@ def _plan_training(row: Row, tests: Tests, corpora: Corpora, cache: Cache) -> Tr
         text_features=choices.text_features,
         visual_features=choices.visual_features,
         missing_video=choices.missing_video,
+        train_fraction=choices.train_fraction,
+        control=choices.control,
     )
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, field_validator
 
 from storage.cache.identity import Modality
+from storage.model_folder import Control
 from workflows.experiments.grid.settings_file import Paths, Table, Text
 from workflows.train.plan import MissingVideo
 
@@ -44,6 +45,11 @@ class Options(Table):
     """The name of a text feature set, or `a+b` for two. By default, the only one."""
     visual_features: Text | None = None
     """The name of a visual feature set, or "none". By default, the only one, if there is any."""
+    control: Control = "none"
+    """With "shuffled", a row's visual vectors are dealt out to other steps, which shows what chance alone gives. At the
+    top of the file, it adds such a row after each that reads a visual set."""
+    train_fraction: Annotated[float, Field(gt=0, le=1)] = 1.0
+    """Learn from only this share of `train`, with the same dev data. As an axis, it is drawn as a curve."""
     missing_video: MissingVideo = "refuse"
     """For training steps without video: stop, use their text alone, or leave their documents out."""
     gold_mentions: bool | None = None

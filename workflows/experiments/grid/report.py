@@ -14,13 +14,15 @@ from pydantic import TypeAdapter, ValidationError
 from storage.atomic import write_text
 from storage.digests import digest_bytes, digest_file
 from storage.errors import PipelineError
+from storage.invocation import this_invocation
 from storage.outputs import OVERWRITE_ADVICE, Output, claim_folder
 from workflows.bundled import WORKFLOWS
 
 MARKDOWN, LATEX, PLOT = "results.md", "results.tex", "results.png"
 RESULTS, DIFFERENCES, FOLDS = "results.parquet", "differences.parquet", "folds.parquet"
+INVOCATION = "invocation.json"
 
-_FILES = (RESULTS, DIFFERENCES, FOLDS, MARKDOWN, LATEX, PLOT)
+_FILES = (RESULTS, DIFFERENCES, FOLDS, INVOCATION, MARKDOWN, LATEX, PLOT)
 _AUTHOR = ".results.json"
 
 
@@ -97,6 +99,7 @@ class ResultsFolder:
         self.out = out
         self._overwrite = overwrite
         self._draw = draw
+        self.invocation = this_invocation(grid)
         if grid.parent == WORKFLOWS:
             name = relative = grid.stem
         else:
@@ -121,6 +124,7 @@ class ResultsFolder:
         files = {RESULTS: _parquet(report.results), DIFFERENCES: _parquet(report.differences)}
         if not report.folds.is_empty():
             files[FOLDS] = _parquet(report.folds)
+        files[INVOCATION] = (json.dumps(asdict(self.invocation), indent=1) + "\n").encode()
         files.update(self._draw(report))
         self.claim().write_files(files)
         digests = {name: digest_bytes(content) for name, content in files.items()}

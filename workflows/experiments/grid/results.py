@@ -12,7 +12,7 @@ import polars as pl
 from heads.tasks import TASKS, Task
 from storage.digests import digest_json
 from storage.document import Document
-from storage.model_folder import ModelRecord
+from storage.model_folder import ModelRecord, Origin
 from storage.progress import Progress
 from workflows.corpus.writing import write
 from workflows.experiments.grid.cells import Cell, Evaluation
@@ -54,6 +54,11 @@ _COLUMNS = {
     "leaked": pl.Int64,
     "left_out": pl.Int64,
     "on_dev": pl.Boolean,
+    "channel": pl.String,
+    "control": pl.String,
+    "train_fraction": pl.Float64,
+    "train_documents": pl.Int64,
+    "curve": pl.String,
 }
 
 
@@ -184,13 +189,27 @@ def _identity(outcome: CellOutcome) -> dict[str, Any]:
         "text_features": choices.text_features or origin.text.digest,
         "text_model": cell.row.labels.get("text_model", origin.text.encoder.model),
         "vision_model": cell.row.labels.get("vision_model", origin.visual.encoder.model if origin.visual else None),
-        "visual_features": choices.visual_features or (origin.visual.digest if origin.visual else "none"),
+        "visual_features": _visual_label(origin, choices.visual_features),
+        "channel": (origin.visual_name or "video") if origin.visual else None,
+        "control": origin.control,
+        "train_fraction": choices.train_fraction,
+        "train_documents": len(cell.plan.train),
+        "curve": cell.row.curve,
         "missing_video": choices.missing_video,
         "settings": json.dumps(origin.settings),
         "model": cell.model_folder.relative_to(cell.out).as_posix() if has_one_model else None,
         "predictions": None if outcome.error else outcome.file.relative_to(cell.out).as_posix(),
         "error": outcome.error,
     }
+
+
+def _visual_label(origin: Origin, written: str | None) -> str:
+    """What the row called its visual set, or else the set's name, and its digest only if it has none."""
+    if origin.visual is None:
+        return "none"
+    if written and written != origin.visual.digest:
+        return written
+    return origin.visual_name or origin.visual.digest
 
 
 def _times(outcome: CellOutcome) -> dict[str, Any]:

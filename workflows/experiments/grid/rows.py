@@ -44,6 +44,18 @@ class Row:
     def with_choices(self, **changes: Any) -> "Row":
         return replace(self, choices=self.choices.model_copy(update=changes))
 
+    def as_control(self) -> "Row":
+        """The row that `control` at the top of the file adds for this one."""
+        labels = {**self.labels, "control": "shuffled"}
+        return replace(self, name=f"{self.name}, control=shuffled", labels=labels).with_choices(control="shuffled")
+
+    @property
+    def curve(self) -> str | None:
+        """What the rows that differ from it in `train_fraction` alone are called. None if that is no axis."""
+        if "train_fraction" not in self.labels:
+            return None
+        return _name({axis: value for axis, value in self.labels.items() if axis != "train_fraction"})
+
 
 def rows_of(grid: Grid, folder: Path | None = None, preset: str | None = None) -> list[Row]:
     """Checks every setting of every row, without opening a corpus or the cache.

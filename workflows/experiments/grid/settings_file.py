@@ -22,7 +22,7 @@ Text = Annotated[str, Field(min_length=1)]
 Paths = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 """One path, or a list of them."""
 
-_KEYS_OF_KEYWORDS = ("missing_video", "objective", "device", "precision", "decoder", "sampling")
+_KEYS_OF_KEYWORDS = ("missing_video", "control", "objective", "device", "precision", "decoder", "sampling")
 _KEYS_OF_SETTINGS = ("settings", "axes", "baseline")
 _KEYWORDS_AMONG_NAMES = {
     "visual_features": ("none",),

@@ -104,7 +104,7 @@ def test_feature_sets_are_axes_and_coverage_is_stated(ablate, tmp_path):
     assert report.results.filter(metric="links").select("text_features", "steps_with_video", "steps").rows() == [
         (name, covered, 24) for name in ("one", "two") for covered in (None, 18)
     ]
-    assert "video for 18 of 24 scored steps and 48 of 64 training" in written(report, "results.md")
+    assert "one for 18 of 24 scored steps and 48 of 64 training" in written(report, "results.md")
 
 
 def test_coreference_rows_with_corpora_of_their_own(ablate, tmp_path):
