@@ -22,6 +22,12 @@ def report(
     gold: Annotated[
         Path | None, Option(metavar="CORPUS", help="Mark right, wrong and missed links against this, and add scores.")
     ] = None,
+    against: Annotated[
+        Path | None, Option("--against", metavar="OTHER", help="List the links on which these predictions differ.")
+    ] = None,
+    match: Annotated[
+        Literal["exact", "head", "partial", "step"], Option(help="With --gold: when two mentions are the same.")
+    ] = "exact",
     videos: options.Videos = None,
     cache: Annotated[
         str | None, Option(metavar="DIR|URL", help="Show the frames that this cache's visual set was sampled at.")
@@ -44,6 +50,8 @@ def report(
             predicted,
             out,
             gold=gold,
+            against=against,
+            match=match,
             videos=videos,
             sampling=sampling,
             sampling_seed=sampling_seed,

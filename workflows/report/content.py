@@ -1,18 +1,20 @@
 """Gather what a report shows: each document beside its gold one, the scores, and the frames."""
 
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from features.video.videos import segments_by_video
 from heads.metrics.counts import pair_documents
+from heads.metrics.lenient import LinkMatch, Matched
 from heads.tasks import LINKS, task_of
 from storage.cache.failures import Failure
-from storage.errors import PipelineError, PipelineWarning, warn
+from storage.errors import PipelineError, PipelineWarning, name_some, warn
 from storage.progress import Progress
 from storage.sameness import SEEN_BY
 from workflows.corpus.corpus import Corpus
 from workflows.corpus.reading import Source, read
+from workflows.report.differences import Difference, differences
 from workflows.report.sheets import Sheet, unjudged
 from workflows.report.thumbnails import Footage, Thumbnails, read_thumbnails
 from workflows.score import ScoreReport, score
@@ -36,6 +38,8 @@ class ReportContent:
     scores: ScoreReport | None
     warnings: Sequence[str]
     thumbnails: Thumbnails
+    differences: Mapping[int, Sequence[Difference]] | None = None
+    """If there is another system: where it differs, by the index of the sheet."""
 
     @property
     def seen(self) -> set[str]:
@@ -54,6 +58,8 @@ def gather_content(
     gold: Source | None,
     footage: Footage | None,
     *,
+    against: Source | None,
+    match: LinkMatch,
     format: str | None,
     encoding: str | None,
     strict: bool,
@@ -67,11 +73,17 @@ def gather_content(
     if not answers:
         raise PipelineError("There are no documents to report on. Give the output of `predict`, or any corpus.")
 
+    if truth is None and match != "exact":
+        raise PipelineError("--match says how predictions are matched with gold. Give --gold too.")
+    others = None if against is None else read(against, strict=strict)
+
     sheets = _sheets(answers, truth)
     _require_one_page(sheets)
-    scores, scoring_warnings = (None, []) if truth is None else _score(truth, answers)
+    scores, scoring_warnings = (None, []) if truth is None else _score(truth, answers, others, match)
+    sheets = [_matched(sheet, match) for sheet in sheets]  # The scorer has seen to it that their words agree.
+    found = None if others is None else _differences(sheets, others, truth, match)
     thumbnails = {} if footage is None else _thumbnails(sheets, footage, progress)
-    return ReportContent(sheets, scores, scoring_warnings, thumbnails)
+    return ReportContent(sheets, scores, scoring_warnings, thumbnails, found)
 
 
 def _sheets(predicted: Corpus, gold: Corpus | None) -> list[Sheet]:
@@ -92,6 +104,36 @@ def _sheets(predicted: Corpus, gold: Corpus | None) -> list[Sheet]:
     return sheets
 
 
+def _matched(sheet: Sheet, match: LinkMatch) -> Sheet:
+    """The sheet with what the match counts as the same made equal, so that its verdicts add up to the scores."""
+    if sheet.gold is None:
+        return sheet
+    matched = Matched.of(sheet.gold, sheet.predicted, match)
+    return replace(sheet, gold=matched.gold, predicted=matched.predicted)
+
+
+def _differences(
+    sheets: Sequence[Sheet], others: Corpus, gold: Corpus | None, match: LinkMatch
+) -> dict[int, list[Difference]]:
+    """With gold, the documents that are scored are compared. Without, those that both systems have."""
+    if gold is not None:
+        other_sheets = [_matched(sheet, match) for sheet in _sheets(others, gold) if sheet.gold]
+        return {index: differences(sheets[index], other) for index, other in enumerate(other_sheets)}
+
+    by_id = {document.id: document for document in others}
+    shared = {index: sheet for index, sheet in enumerate(sheets) if sheet.text.id in by_id}
+    if not shared:
+        raise PipelineError("The two systems have no id in common. Check that both predicted the same corpus.")
+    reworded = [sheet.text.id for sheet in shared.values() if sheet.text.words != by_id[sheet.text.id].words]
+    if reworded:
+        raise PipelineError(f"The two systems have other words in {name_some(reworded)}. Predict from the same files.")
+    if len(shared) < max(len(sheets), len(others)):
+        warn(f"Only the {len(shared)} documents that both systems have are compared.")
+    return {
+        index: differences(sheet, replace(sheet, predicted=by_id[sheet.text.id])) for index, sheet in shared.items()
+    }
+
+
 def _require_one_page(sheets: Sequence[Sheet]) -> None:
     words = sum(len(sheet.text.words) for sheet in sheets)
     if len(sheets) > MOST_DOCUMENTS or words > MOST_WORDS:
@@ -101,9 +143,12 @@ def _require_one_page(sheets: Sequence[Sheet]) -> None:
         )
 
 
-def _score(gold: Corpus, predicted: Corpus) -> tuple[ScoreReport, list[str]]:
+def _score(gold: Corpus, predicted: Corpus, others: Corpus | None, match: LinkMatch) -> tuple[ScoreReport, list[str]]:
+    can_be_resampled = len({document.group for document in gold}) > 1
     with warnings.catch_warnings(record=True, action="always") as caught:
-        scores = score(gold, predicted, breakdown=True)
+        scores = score(gold, predicted, against=others if can_be_resampled else None, match=match, breakdown=True)
+        if others is not None and not can_be_resampled:
+            score(gold, others, match=match)  # This refuses predictions that do not fit the gold document.
     messages = [str(warning.message) for warning in caught if issubclass(warning.category, PipelineWarning)]
     for message in messages:
         warn(message)

@@ -37,6 +37,10 @@ class Tie:
     classes: Sequence[tuple[str, str]]
     probability: float | None
 
+    @property
+    def ends(self) -> tuple[End, End]:
+        return self.anaphor.end, self.antecedent.end
+
 
 @dataclass(frozen=True)
 class Sheet:

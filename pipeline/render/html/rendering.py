@@ -39,6 +39,7 @@ def render_page(title: str, content: "ReportContent", *, failures: Sequence[str]
         title=title,
         sheets=content.sheets,
         scores=content.scores,
+        differences=content.differences,
         seen=content.seen,
         labels=_label_numbers(content.sheets),
         thumbnails=content.thumbnails,

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from features.video.sampling import Mode, Sampling
+from heads.metrics.lenient import LinkMatch
 from pipeline.render.html.rendering import render_page
 from storage.cache.failures import Failure
 from storage.cache.reader import Cache
@@ -60,6 +61,8 @@ def report(
     out: str | Path | None = None,
     *,
     gold: Source | None = None,
+    against: Source | None = None,
+    match: LinkMatch = "exact",
     videos: str | Path | None = None,
     cache: str | Path | Cache | None = None,
     visual_features: str | None = None,
@@ -78,11 +81,15 @@ def report(
     those that the visual set of `cache` holds, or else those of `sampling` and `sampling_seed`. Other videos than
     those that `cache` was made from are refused. `format` and `encoding` describe `gold`, or without it `predicted`.
 
+    `against` is another system's predictions. Each document then lists the links on which the two differ, and with
+    `gold` the scores have their paired bootstrap. `match` is as for `score`.
+
     A page holds up to 3,000 documents, 500,000 words and the frames of 5,000 segments. An earlier report that nobody
     has changed is replaced, and any other file needs `overwrite`.
     """
     path = None if out is None else Path(out).expanduser()
-    output = _claim(path, paths_in(predicted) + paths_in(gold or ()), overwrite=overwrite) if path else None
+    inputs = paths_in(predicted) + paths_in(gold or ()) + paths_in(against or ())
+    output = _claim(path, inputs, overwrite=overwrite) if path else None
     footage = footage_to_show(
         videos,
         frame_rate=frame_rate,
@@ -91,11 +98,21 @@ def report(
         visual_features=visual_features,
     )
     content = gather_content(
-        predicted, gold, footage, format=format, encoding=encoding, strict=strict, progress=progress
+        predicted,
+        gold,
+        footage,
+        against=against,
+        match=match,
+        format=format,
+        encoding=encoding,
+        strict=strict,
+        progress=progress,
     )
 
-    title = Path(predicted).name if isinstance(predicted, str | Path) else ""
-    page = render_page(title or "Predictions", content, failures=describe_failures(content.failures))
+    title = _name_of(predicted) or "Predictions"
+    if against is not None:
+        title += f" against {_name_of(against) or 'another system'}"
+    page = render_page(title, content, failures=describe_failures(content.failures))
     if output:
         output.write_text(page)
     return Report(
@@ -106,6 +123,10 @@ def report(
         scores=content.scores,
         html=page,
     )
+
+
+def _name_of(source: Source) -> str:
+    return Path(source).name if isinstance(source, str | Path) else ""
 
 
 def _claim(path: Path, sources: list[Path], *, overwrite: bool) -> Output:

@@ -67,3 +67,13 @@ def test_a_dialogue_filters_to_its_errors_and_reveals_their_antecedents(tmp_path
         notes.push(seen(".row .pinned").length);
     """
     assert browse(tmp_path, pipeline.report(predicted, gold=gold).html, actions) == [[1, 2, 3, 4], [4], [1, 4], 2]
+
+
+def test_a_comparison_filters_to_the_documents_that_differ(tmp_path, gold, predicted):
+    sound = replace(gold, id="sound")
+    actions = """
+        notes.push(seen(".document").length);
+        one("#differing").click();
+        notes.push(seen(".document h2").map((heading) => heading.textContent));
+    """
+    assert browse(tmp_path, pipeline.report([sound, predicted], against=[sound, gold]).html, actions) == [2, ["pear"]]

@@ -7,8 +7,9 @@ const main = document.querySelector("main");
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 function filter() {
-  const errorsOnly = byId("errors").checked;
-  const chosen = byId("class").value;
+  // A page without gold, or without another system, lacks some of the controls.
+  const errorsOnly = byId("errors")?.checked ?? false;
+  const chosen = byId("class")?.value ?? "";
   const active = errorsOnly || chosen !== "";
   for (const link of all("[data-ends]")) {
     const { verdict, classes } = link.dataset;
@@ -18,11 +19,15 @@ function filter() {
   for (const part of all(".document, .row")) {
     part.classList.toggle("off", active && !part.querySelector("[data-ends]:not(.off)"));
   }
+  if (byId("differing")?.checked) {
+    for (const card of all(".document")) if (!card.querySelector(".differences")) card.classList.add("off");
+  }
   for (const row of all("[data-class]")) row.classList.toggle("chosen", row.dataset.class === chosen);
   for (const option of all("#jump option").slice(1)) option.disabled = byId(option.value).matches(".off");
   main.classList.toggle("filtered", active);
+  if (!byId("shown")) return;
   main.classList.toggle("worst", byId("worst").checked);
-  const [links, documents] = [all(".link:not(.off)").length, all(".document:not(.off)").length];
+  const [links, documents] = [all(".document:not(.off) .link:not(.off)").length, all(".document:not(.off)").length];
   byId("shown").textContent = `${counted(links, "link")} in ${counted(documents, "document")}`;
 }
 
@@ -68,8 +73,8 @@ main.addEventListener("mouseleave", () => highlight(null));
 main.addEventListener("click", (event) => pin(pointedAt(event)));
 byId("jump").addEventListener("change", (event) => byId(event.target.value)?.scrollIntoView());
 
-if (byId("errors")) {
-  for (const id of ["errors", "class", "worst"]) byId(id).addEventListener("change", filter);
+if (byId("errors") || byId("differing")) {
+  for (const id of ["errors", "class", "worst", "differing"]) byId(id)?.addEventListener("change", filter);
   for (const row of all("[data-class]")) {
     row.addEventListener("click", () => {
       byId("class").value = row.matches(".chosen") ? "" : row.dataset.class;
