@@ -4,6 +4,7 @@ Nothing here loads torch.
 """
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
@@ -21,6 +22,7 @@ from heads.metrics.entities import span
 from heads.metrics.lenient import LinkMatch
 from heads.metrics.links import LinkScores, score_links
 from heads.metrics.verdicts import End, end_at, end_of
+from heads.speakers.entities import Constraints, Entities
 from storage.document import Document, Link, Mention
 from storage.errors import PipelineError
 from storage.formats.textfile import Expected
@@ -175,21 +177,16 @@ class Clusters(Task):
                 links += [Link(member, antecedent, "coreference") for antecedent in earlier]
         return replace(document, links=tuple(links), clusters=(), split_antecedents=())
 
-    def from_links(self, document: Document) -> Document:
-        """Each mention joins the cluster of its likeliest antecedent, which comes earlier among the mentions."""
+    def from_links(self, document: Document, constraints: Constraints | None = None) -> Document:
+        """Each mention joins the cluster of its likeliest antecedent among those that the constraints allow."""
         likeliest_last = sorted(document.links, key=lambda link: link.probability or 0)
-        antecedent_of = {link.anaphor: link.antecedent for link in likeliest_last}
-        clusters: list[list[int]] = []
-        cluster_of: dict[int, list[int]] = {}
-        for mention in range(len(document.mentions)):
-            if mention in antecedent_of:
-                cluster = cluster_of[antecedent_of[mention]]
-            else:
-                cluster = []
-                clusters.append(cluster)
-            cluster.append(mention)
-            cluster_of[mention] = cluster
-        return replace(document, links=(), clusters=tuple(map(tuple, clusters)))
+        antecedents = defaultdict(list)
+        for link in reversed(likeliest_last):
+            antecedents[link.anaphor].append(link.antecedent)
+        entities = Entities(len(document.mentions), constraints or Constraints())
+        for anaphor in sorted(antecedents):
+            entities.choose(anaphor, antecedents[anaphor])
+        return replace(document, links=(), clusters=tuple(map(tuple, entities.clusters())))
 
 
 LINKS = Links()

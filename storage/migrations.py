@@ -136,7 +136,7 @@ def _digest_of_format_2(origin: Record) -> str:
 _SETTINGS_OF_FORMAT_4: dict[str, Record] = {
     "mention_ensemble": {"trim_mentions": False, "mention_types": []},
     "link_features": {},
-    "near_antecedents": {},
+    "near_antecedents": {"speaker_rules": False},
 }
 """The settings that came with format 4, with the values that stand for being without them. A user's subclass has a
 name of its own, so each kind of model is known by a setting that only it has."""
@@ -149,6 +149,9 @@ def _to_format_4(record: Record) -> Record:
     for known_by, later_settings in _SETTINGS_OF_FORMAT_4.items():
         if known_by in settings:
             settings = later_settings | settings
+    is_users_head = "mention_ensemble" in settings and "link_features" not in settings
+    if is_users_head:
+        settings = {"speaker_rules": False} | settings
     changes = {"settings": settings, "kept_digest": origin["kept_digest"] or _digest_of_format_3(origin)}
     return record | {"format_version": 4, "origin": origin | changes}
 

@@ -66,6 +66,13 @@ class Batch:
         return pooled(words, self.starts.cpu(), self.ends.cpu()).vectors()
 
 
+class HeadSettings(LinkSettings):
+    """Of a user's `Head`."""
+
+    speaker_rules: bool = True
+    """On a corpus with clusters, whether decoding keeps to who speaks, as it does for the preset `dialogue`."""
+
+
 class Head(nn.Module, ABC):
     """Scores pairs of mentions. Finding the mentions, batches, dev choice, thresholds and saving are done for it.
 
@@ -74,7 +81,7 @@ class Head(nn.Module, ABC):
     over all spans. Then it is trained on one at a time too, which is slower; `Batch.documents` lets it keep them apart.
     """
 
-    Settings: ClassVar[type[LinkSettings]] = LinkSettings
+    Settings: ClassVar[type[HeadSettings]] = HeadSettings
     """A nested `class Settings(Head.Settings)` adds settings or changes defaults, for `--set` and for grids."""
     task: ClassVar[str | None] = None
     """What it predicts: `"links"`, `"clusters"`, or None for whichever the corpus has."""

@@ -11,15 +11,17 @@ from torch import Tensor
 from torch.nn.parameter import is_lazy
 
 from heads.batches import FeatureSource, join_indexes
-from heads.custom.head import Batch, Head, Sizes
+from heads.custom.head import Batch, Head, HeadSettings, Sizes
 from heads.recipe.linking import LinkResolver
-from heads.recipe.settings import LinkSettings
 from heads.recipe.windows import Array, GoldWindow, StepWindow
 from heads.resolver import Inputs
 from heads.scheme import NO_RELATION
 from heads.spans import Spans
+from heads.speakers.rules import speaker_constraints
+from heads.tasks import Clusters
 from heads.thresholds import best_threshold
 from heads.trainer import Stage, require_finite
+from storage.document import Document
 from storage.errors import PipelineError
 
 _PROBED_WINDOWS = 4
@@ -29,7 +31,9 @@ _NOT_THE_USERS = (str(Path(torch.__file__).parent), str(Path(__file__).parents[1
 
 
 class HeadResolver(LinkResolver):
-    def __init__(self, head_class: type[Head], settings: LinkSettings, inputs: Inputs) -> None:
+    settings: HeadSettings
+
+    def __init__(self, head_class: type[Head], settings: HeadSettings, inputs: Inputs) -> None:
         super().__init__(settings, inputs)
         self._sizes = Sizes(
             word_width=inputs.word_width,
@@ -80,6 +84,11 @@ class HeadResolver(LinkResolver):
             else:
                 probabilities.append(np.zeros((0, len(self._sizes.labels)), np.float32))
         return probabilities
+
+    def from_links(self, linked: Document) -> Document:
+        if isinstance(self.inputs.task, Clusters) and self.settings.speaker_rules:
+            return self.inputs.task.from_links(linked, speaker_constraints(linked, linked.mentions))
+        return super().from_links(linked)
 
     @torch.no_grad()
     def _mixes_documents(self, windows: Sequence[StepWindow], features: FeatureSource) -> bool:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
+from heads.speakers.entities import Constraints, Entities
+
 _HIGHEST_LOG_ODDS = 600
 """Their sums still fit in a float."""
 _LEAST_VOTE = 0.1
@@ -25,30 +27,26 @@ class Ranking:
     member_probabilities: Tensor | None = None
     """[pairs]: that the anaphor is a plural which includes the candidate, as "we" does "I"."""
 
-    def clusters(self, *, threshold: float, by_cluster: bool) -> list[list[int]]:
-        """Read left to right: a mention joins its best antecedent if that scores `threshold`, or stands alone.
+    def clusters(self, *, threshold: float, by_cluster: bool, constraints: Constraints) -> list[list[int]]:
+        """Read left to right: a mention joins the best antecedent that it may join, if that scores `threshold`.
 
         With `by_cluster`, the antecedents of one cluster pool their probability first, as they do in the loss.
         """
         anaphors, antecedents = self.candidates.numpy()
         odds = np.exp(np.minimum(self.scores.double().numpy() - threshold, _HIGHEST_LOG_ODDS))
         first_pairs = np.searchsorted(anaphors, np.arange(self.count + 1))
-        cluster_of = np.arange(self.count)  # A cluster is known by its first mention.
-        for mention in np.unique(anaphors):
+        entities = Entities(self.count, constraints)
+        for mention in np.unique(anaphors).tolist():
             own_pairs = slice(first_pairs[mention], first_pairs[mention + 1])
-            choices = cluster_of[antecedents[own_pairs]]
+            choices = entities.of_mention[antecedents[own_pairs]]
             support = odds[own_pairs]
             if by_cluster:
                 is_same_cluster = choices[:, None] == choices
                 support = is_same_cluster @ support
-            best = support.argmax()
-            if support[best] >= 1:
-                cluster_of[mention] = choices[best]
-
-        clusters = defaultdict(list)
-        for mention, cluster in enumerate(cluster_of.tolist()):
-            clusters[cluster].append(mention)
-        return list(clusters.values())
+            best_first = np.argsort(-support, kind="stable")
+            likely_enough = best_first[support[best_first] >= 1]
+            entities.choose(mention, choices[likely_enough].tolist())
+        return entities.clusters()
 
     def split_antecedents(self, clusters: Sequence[Sequence[int]], threshold: float) -> list[tuple[int, int]]:
         """(plural, member) indexes of `clusters`, for the plurals with two or more members of over this probability.

@@ -32,6 +32,8 @@ from heads.metrics.clusters import score_clusters
 from heads.resolver import Given, Inputs, PairLoss, TunesEncoder
 from heads.scheme import SpanKey, unfindable
 from heads.spans import Spans, select
+from heads.speakers.entities import Constraints
+from heads.speakers.rules import speaker_constraints
 from heads.thresholds import LOWEST_THRESHOLD, shown
 from heads.trainer import Stage, numbered
 from storage.document import Document, Mention
@@ -279,10 +281,10 @@ class Dialogue(TunesEncoder):
 
     def _annotate(self, document: Document, ranked: _Ranked, thresholds: Thresholds) -> Document:
         by_cluster = self.settings.decoding == "cluster"
+        constraints = speaker_constraints(document, ranked.mentions) if self.settings.speaker_rules else Constraints()
+        decoded = ranked.ranking.clusters(threshold=thresholds["link"], by_cluster=by_cluster, constraints=constraints)
         clusters = [
-            rows
-            for rows in ranked.ranking.clusters(threshold=thresholds["link"], by_cluster=by_cluster)
-            if len(rows) > 1 or _is_sure(ranked.mentions[rows[0]], thresholds["singleton"])
+            rows for rows in decoded if len(rows) > 1 or _is_sure(ranked.mentions[rows[0]], thresholds["singleton"])
         ]
         split_antecedents = []
         if self.settings.split_antecedents:

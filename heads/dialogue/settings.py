@@ -49,6 +49,9 @@ class CoreferenceSettings(SpanSettings):
     the same first content word."""
     decoding: Literal["antecedent", "cluster"] = "antecedent"
     """Whether a mention joins its best `antecedent`, or the `cluster` whose members are likeliest together."""
+    speaker_rules: bool = False
+    """Whether decoding keeps to who speaks: a speaker's "I", "me" and "my" are one entity and never another speaker's,
+    in a quotation they are the person quoted, and "you" is never the one who says it."""
     passage_words: PositiveInt = 800
     """Training cuts documents into excerpts of about this many words. Prediction does not."""
     adaptation_epochs: NonNegativeInt = 0
@@ -72,6 +75,7 @@ class DialogueSettings(CoreferenceSettings):
     pair_features: tuple[PairFeature, ...] = ("distance", "speaker", "pronouns", "strings", "nesting", "similarity")
     rank_non_referring: bool = True
     decoding: Literal["antecedent", "cluster"] = "cluster"
+    speaker_rules: bool = True
     adaptation_epochs: NonNegativeInt = 4
 
 

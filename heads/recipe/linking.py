@@ -88,8 +88,12 @@ class LinkResolver(Resolver):
             linked = with_links(document, self.scheme, mentions[index], links[index], own_given)
             if self.types is not None:
                 linked = self.types.with_types(linked, features)
-            resolved.append(self.inputs.task.from_links(linked))
+            resolved.append(self.from_links(linked))
         return resolved
+
+    def from_links(self, linked: Document) -> Document:
+        """The annotation that the links stand for in the model's task."""
+        return self.inputs.task.from_links(linked)
 
     def beyond(self, documents: Sequence[Document]) -> Counter[str]:
         counts = unfindable(documents, max_width=self.settings.max_width, nested=self.scheme.nested)

@@ -11,6 +11,7 @@ from heads.dialogue.table import FORMS, MentionTable, candidate_pairs, surface_o
 from heads.dialogue.training import prune, ranking_loss
 from heads.presets import PRESETS
 from heads.spans import Spans
+from heads.speakers.entities import Constraints
 from pipeline import Document, Sentence
 from tests.support.annotated import dialogues
 
@@ -75,14 +76,14 @@ def test_ranking_loss_is_the_marginal_likelihood_even_for_huge_scores():
 def test_a_cluster_pools_the_probability_of_its_members():
     candidates = torch.tensor([[1, 2, 2, 3, 3, 3], [0, 0, 1, 0, 1, 2]])
     ranking = Ranking(5, candidates, torch.tensor([5.0, -9, -9, 1, 1, 1.5]))
-    assert ranking.clusters(threshold=0, by_cluster=False) == [[0, 1], [2, 3], [4]]
-    assert ranking.clusters(threshold=0, by_cluster=True) == [[0, 1, 3], [2], [4]]
-    assert ranking.clusters(threshold=2, by_cluster=True) == [[0, 1], [2], [3], [4]]
+    assert ranking.clusters(threshold=0, by_cluster=False, constraints=Constraints()) == [[0, 1], [2, 3], [4]]
+    assert ranking.clusters(threshold=0, by_cluster=True, constraints=Constraints()) == [[0, 1, 3], [2], [4]]
+    assert ranking.clusters(threshold=2, by_cluster=True, constraints=Constraints()) == [[0, 1], [2], [3], [4]]
 
 
 def test_an_antecedent_that_scores_exactly_the_threshold_is_kept():
     ranking = Ranking(2, torch.tensor([[1], [0]]), torch.tensor([0.5]))
-    assert ranking.clusters(threshold=0.5, by_cluster=False) == [[0, 1]]
+    assert ranking.clusters(threshold=0.5, by_cluster=False, constraints=Constraints()) == [[0, 1]]
 
 
 def test_excerpts_cover_a_document_evenly():

@@ -60,6 +60,11 @@ def test_a_class_trains_on_clusters_and_its_seed_repeats(cache, small):
     predicted = first.predict(test, cache=cache)
     assert predicted == second.predict(test, cache=cache)
     assert pipeline.score(test, predicted).scores.conll_f1 > 0.6
+    for document in first.predict(test, cache=cache, gold_mentions=True, threshold=0.0001):
+        for cluster in document.clusters:
+            starts = [document.mentions[index].start for index in cluster]
+            said_i = [document.sentence_index(start) for start in starts if document.words[start] == "I"]
+            assert len({document.sentences[index].speaker for index in said_i}) <= 1
 
 
 ATTENDING = """
