@@ -83,6 +83,7 @@ class PacketTable:
             duration_s=times_s[-1] + last_frame_s,
             # An edit list may hide the first keyframe, and the first shown frame then stands in for it.
             keyframes=[frame for frame, row in enumerate(self.shown) if row.is_keyframe or frame == 0],
+            decoding_order=[row.position for row in self.shown],
             holes=[self._hole(position) for position in self._breaks],
             is_revised=self._lead_s > 0 or self.is_packed,
         )

@@ -1,6 +1,8 @@
 """Which frames stand for a segment: it is cut into five equal clips, and a time is drawn from each."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Literal, get_args
 
 from features.video.timeline import Timeline
@@ -11,12 +13,13 @@ from storage.errors import unknown
 
 Mode = Literal["exact", "keyframes"]
 
-_VERSION = 1  # Raise it when most videos would get other frames. For a few, see `Timeline.is_revised`.
+_VERSIONS: dict[Mode, int] = {"exact": 1, "keyframes": 2}
+"""Raise one when most videos would get other frames. For a few, see `Timeline.is_revised`."""
 
 
 @dataclass(frozen=True)
 class Sampling:
-    """`exact` takes the frame shown at each drawn time, and `keyframes` the keyframe nearest to it."""
+    """`exact` takes the frame shown at each drawn time, and `keyframes` the frame of each clip that costs least."""
 
     mode: Mode = "exact"
     seed: int = 0
@@ -27,15 +30,47 @@ class Sampling:
 
     def settings(self) -> dict[str, Any]:
         """All that decides the frames, for the identity of a feature set."""
-        return {"version": _VERSION, "mode": self.mode, "seed": self.seed, "frames": FRAMES_PER_SEGMENT}
+        return {"version": _VERSIONS[self.mode], "mode": self.mode, "seed": self.seed, "frames": FRAMES_PER_SEGMENT}
 
     def choose_frames(self, segment: Segment, timeline: Timeline) -> list[int]:
         """The number of one frame for each clip. A segment that the video does not have raises `VideoError`."""
         drawn_s = draw_times(segment, self.seed)
         timeline.require_frames(segment.start_s, segment.end_s, drawn_s)
-        if self.mode == "keyframes":
-            return [timeline.nearest_keyframe(time_s) for time_s in drawn_s]
-        return [timeline.frame_at(time_s) for time_s in drawn_s]
+        clips_s = pairwise(_clip_bounds(segment))
+        return [self._choose(timeline, time_s, clip_s) for time_s, clip_s in zip(drawn_s, clips_s, strict=True)]
+
+    def _choose(self, timeline: Timeline, drawn_s: float, clip_s: tuple[float, float]) -> int:
+        if self.mode == "exact":
+            return timeline.frame_at(drawn_s)
+        frames = timeline.frames_between(*clip_s)
+        if not frames:  # One frame stays on the screen for the whole clip.
+            return timeline.frame_at(drawn_s)
+        keyframes = timeline.keyframes_among(frames)
+        if keyframes:
+            return timeline.nearest(keyframes, drawn_s)
+        return timeline.first_decoded(frames)
+
+
+class _NearestKeyframes(Sampling):
+    """Version 1 of `keyframes`, whose frames may lie outside their clips. Only its stored sets are continued so."""
+
+    def settings(self) -> dict[str, Any]:
+        return super().settings() | {"version": 1}
+
+    def _choose(self, timeline: Timeline, drawn_s: float, clip_s: tuple[float, float]) -> int:
+        return timeline.nearest(timeline.keyframes, drawn_s)
+
+
+def stored_sampling(settings: Mapping[str, Any]) -> Sampling:
+    """The sampling whose `settings` a feature set has."""
+    if settings["mode"] == "keyframes" and settings["version"] == 1:
+        return _NearestKeyframes("keyframes", settings["seed"])
+    return Sampling(settings["mode"], settings["seed"])
+
+
+def _clip_bounds(segment: Segment) -> list[float]:
+    clip_s = (segment.end_s - segment.start_s) / FRAMES_PER_SEGMENT
+    return [segment.start_s + clip_s * clip for clip in range(FRAMES_PER_SEGMENT + 1)]
 
 
 def draw_times(segment: Segment, seed: int) -> list[float]:

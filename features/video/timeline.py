@@ -1,7 +1,7 @@
 """When each frame of a video is shown."""
 
 import math
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -27,6 +27,8 @@ class Timeline:
     times_s: Sequence[float]
     duration_s: float
     keyframes: Sequence[int]
+    decoding_order: Sequence[int] = ()
+    """Each frame's place in the order of decoding. It is not needed where all are keyframes."""
     holes: Sequence[Hole] = ()
     is_revised: bool = False
     """The picture starts late, is not the first video stream, or has packed B-frames.
@@ -39,10 +41,22 @@ class Timeline:
         shown_by_then = bisect_right(self.times_s, time_s)
         return max(shown_by_then - 1, 0)
 
-    def nearest_keyframe(self, time_s: float) -> int:
-        after = bisect_right(self.keyframes, time_s, key=lambda frame: self.times_s[frame])
-        neighbours = self.keyframes[max(after - 1, 0) : after + 1]
+    def frames_between(self, start_s: float, end_s: float) -> range:
+        """Those that appear from `start_s` up to, but not including, `end_s`."""
+        return range(bisect_left(self.times_s, start_s), bisect_left(self.times_s, end_s))
+
+    def keyframes_among(self, frames: range) -> Sequence[int]:
+        return self.keyframes[bisect_left(self.keyframes, frames.start) : bisect_left(self.keyframes, frames.stop)]
+
+    def nearest(self, frames: Sequence[int], time_s: float) -> int:
+        """Of some rising frames, the one that appears closest to a time."""
+        after = bisect_right(frames, time_s, key=lambda frame: self.times_s[frame])
+        neighbours = frames[max(after - 1, 0) : after + 1]
         return min(neighbours, key=lambda frame: abs(self.times_s[frame] - time_s))
+
+    def first_decoded(self, frames: range) -> int:
+        """A frame is decoded before the B-frames that are shown ahead of it, so it costs less than they do."""
+        return min(frames, key=lambda frame: self.decoding_order[frame])
 
     def ends_before(self, time_s: float) -> bool:
         """By more than an error of rounding."""

@@ -11,7 +11,7 @@ from features.encoder import Encoder
 from features.extractor import Compute, Context, Extractor, Part, Plan
 from features.frames.extractor import FrameExtractor
 from features.text.extractor import TextExtractor
-from features.video.sampling import Sampling
+from features.video.sampling import stored_sampling
 from features.video.videos import Videos
 from storage.cache.failures import Failure
 from storage.cache.file_digests import FileDigests
@@ -83,8 +83,7 @@ def extractor_for(target: Target, videos: Path | None, frame_rate: float | None)
     """The extractor of a set that a model reads. A visual set is sampled as it was for the model's training."""
     encoder = target.encoder
     if encoder.decodes_videos and videos is not None:
-        sampling = encoder.settings["sampling"]
-        return FrameExtractor(Videos(videos, frame_rate, Sampling(sampling["mode"], sampling["seed"])))
+        return FrameExtractor(Videos(videos, frame_rate, stored_sampling(encoder.settings["sampling"])))
     if encoder.keyed_by == "words":
         return TextExtractor()
     return _StoredOnly()

@@ -2,9 +2,13 @@
 
 from itertools import accumulate
 
+import av
 import numpy as np
 import pytest
 
+from features.video.finding import Video
+from features.video.sampling import Sampling, stored_sampling
+from storage.cache.items import Segment
 from tests.support.frames import assert_exact, every_frame, read
 from tests.support.videos import (
     cut_without_encoding,
@@ -108,16 +112,45 @@ def test_every_public_sample(reader, data):
         assert_exact(read(reader, path, [(0, end_s / 3), (end_s / 2, end_s)]), reference)
 
 
-def test_keyframes_mode_takes_the_nearest_keyframe(reader, tmp_path):
+def test_keyframes_mode_takes_the_keyframe_of_a_clip_or_else_the_frame_that_is_decoded_first(reader, tmp_path):
     path = write_video(tmp_path / "clip.mp4", keyframe_every=15)
     reference = decode_from_start(path)
-    results = read(reader, path, [(0.7, 0.7), (0.8, 0.8), (2.4, 3.6), (5.9, 5.9)], mode="keyframes")
-    for result, number in zip(results, [0, 15, 30, 45], strict=True):
-        assert result.times_s == (number / 10,) * 5
-        assert np.array_equal(result.frames, [reference[number][1]] * 5)
+    with av.open(path) as container:
+        stream = container.streams.video[0]
+        decoding_order = [
+            round(10 * packet.pts * stream.time_base) for packet in container.demux(stream) if packet.size
+        ]
+    [result] = read(reader, path, [(0.05, 5.05)], mode="keyframes")
+    first_decoded = [min(clip, key=decoding_order.index) for clip in (range(1, 11), range(31, 41))]
+    numbers = [first_decoded[0], 15, 30, first_decoded[1], 45]
+    assert result.times_s == tuple(number / 10 for number in numbers)
+    assert np.array_equal(result.frames, [reference[number][1] for number in numbers])
+
+
+@pytest.mark.parametrize("keyframe_every", [1, 7, 100])
+def test_keyframes_mode_takes_one_frame_inside_each_clip(reader, tmp_path, keyframe_every):
+    path = write_video(tmp_path / "clip.mp4", keyframe_every=keyframe_every)
+    for result in read(reader, path, [(0, 6), (0.31, 0.92), (2.4, 3.63), (4.01, 5.99)], mode="keyframes"):
+        bounds = np.linspace(result.segment.start_s, result.segment.end_s, 6)
+        assert np.all((bounds[:-1] - 1e-9 <= result.times_s) & (result.times_s < bounds[1:]))
+
+
+def test_keyframes_mode_takes_the_frame_on_the_screen_for_a_clip_in_which_none_appears(reader, tmp_path):
+    path = write_video(tmp_path / "clip.mp4", keyframe_every=15)
+    [result] = read(reader, path, [(0.71, 0.79)], mode="keyframes")
+    assert result.times_s == (0.7,) * 5
 
 
 def test_keyframes_mode_never_takes_a_hidden_keyframe(reader, tmp_path):
     path = cut_without_encoding(write_video(tmp_path / "whole.mp4"), tmp_path / "cut.mp4", start_s=1.7)
-    results = read(reader, path, [(0.1, 0.1), (1.0, 1.0)], mode="keyframes")
-    assert [picture_number(result.frames[0]) for result in results] == [17, 30]
+    [result] = read(reader, path, [(0, 4)], mode="keyframes")
+    assert [picture_number(frame) for frame in result.frames[:2]] == [17, 30]
+
+
+def test_a_stored_set_of_nearest_keyframes_is_continued_by_its_own_rule(pyav_reader, tmp_path):
+    timeline = pyav_reader.timeline(Video(write_video(tmp_path / "clip.mp4", keyframe_every=15)))
+    settings = {"version": 1, "mode": "keyframes", "seed": 0, "frames": 5}
+    sampling = stored_sampling(settings)
+    assert sampling.settings() == settings != Sampling("keyframes").settings()
+    for (start_s, end_s), frame in {(0.7, 0.7): 0, (0.8, 0.8): 15, (2.4, 3.6): 30, (5.9, 5.9): 45}.items():
+        assert sampling.choose_frames(Segment("id", start_s, end_s), timeline) == [frame] * 5

@@ -10,7 +10,9 @@ import pytest
 from PIL import Image
 
 import pipeline
-from features.video.sampling import draw_times
+from features.video.finding import Video
+from features.video.reader import FrameReader
+from features.video.sampling import Sampling, draw_times
 from storage.cache.items import segments_of
 from tests.support.command import run
 from tests.support.pages import parse
@@ -37,7 +39,12 @@ def test_each_step_shows_the_five_frames_that_extraction_draws(tmp_path, gold, s
 def test_keyframes_and_folders_of_pictures(tmp_path, gold):
     write_video(tmp_path / "files" / "pear.mp4", keyframe_every=15)
     page = parse(pipeline.report(gold, videos=tmp_path / "files", sampling="keyframes").html)
-    assert set(frame_numbers(page)) == {0, 15, 30, 45}
+    with FrameReader() as reader:
+        timeline = reader.timeline(Video(tmp_path / "files" / "pear.mp4"))
+    chosen = [
+        frame for segment in segments_of(gold) for frame in Sampling("keyframes").choose_frames(segment, timeline)
+    ]
+    assert frame_numbers(page) == chosen != drawn(gold)
     write_frame_folder(tmp_path / "folders" / "pear")
     assert "--frame-rate" in pipeline.report(gold, videos=tmp_path / "folders").failures[0].reason
     page = parse(pipeline.report(gold, videos=tmp_path / "folders", frame_rate=2).html)
