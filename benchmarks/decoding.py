@@ -1,47 +1,33 @@
-"""How many frames a second the decoders deliver with no encoder to wait for, which is what bounds a GPU.
+"""The CPU time that `pipeline extract` spends on decoding, which is what bounds a GPU.
 
     python -m benchmarks.decoding --work DIR
 
-There is one decoder for each CPU, and frames are cut to 224 by 224 pixels. DIR keeps the generated videos.
+It compares one vision encoder with three, and exact sampling with keyframes. DIR keeps the generated videos.
 """
 
-import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import pipeline
 from benchmarks.footage import add_footage_options, make_videos, recipes_for
-from benchmarks.measuring import argument_parser, describe_machine
-from features.geometry import Geometry
-from features.hardware import allowed_cpus
-from features.video.finding import Video
-from features.video.reader import ReaderPool, SegmentFailure
-from features.video.sampling import Sampling
-from storage.cache.items import segments_of
+from benchmarks.measuring import argument_parser, describe_machine, run_pipeline
+from storage.cache.identity import FRAMES_PER_SEGMENT
 
-_GEOMETRY = Geometry(resize=(224, 224))
+_MODELS = ("google/vit-base-patch16-224", "facebook/dinov2-small", "timm/resnet18.a1_in1k")
+"""Each wants its frames in another size."""
 
 
-def frames_per_s(videos: list[Path], recipes: list[pipeline.Document], sampling: Sampling) -> float:
-    """From the start of the decoders to the last frame."""
-    readers = ReaderPool()
-
-    def decode(video: Path, recipe: pipeline.Document) -> int:
-        segments = [segment for segment in segments_of(recipe) if segment]
-        frame_count = 0
-        with readers.borrow() as reader:
-            for result in reader.read(Video(video), segments, sampling=sampling, geometry=_GEOMETRY):
-                if isinstance(result, SegmentFailure):
-                    sys.exit(result.reason)
-                frame_count += len(result.frames)
-        return frame_count
-
-    began = time.perf_counter()
-    with closing(readers), ThreadPoolExecutor(allowed_cpus()) as threads:
-        total = sum(threads.map(decode, videos, recipes))
-    return total / (time.perf_counter() - began)
+def decoding_s(videos: list[Path], recipes: list[pipeline.Document], models: Sequence[str], sampling: str) -> float:
+    """The CPU seconds of the decoders' processes in one whole command, from their start to the last resized frame."""
+    with tempfile.TemporaryDirectory() as folder:
+        corpus = Path(folder, "recipes.jsonl")
+        pipeline.write(recipes, corpus)
+        command = ["extract", corpus, "--videos", videos[0].parent, "--cache", Path(folder, "cache"), "--json"]
+        command += ["--text-model", "none", "--sampling", sampling]
+        for model in models:
+            command += ["--vision-model", model]
+        return float(run_pipeline(*command).report["seconds"]["decode"])
 
 
 def main() -> None:
@@ -52,9 +38,15 @@ def main() -> None:
 
     videos = make_videos(options.work, count=options.videos, seconds=options.seconds, height=options.height)
     recipes = recipes_for(videos, seconds=options.seconds)
-    print(f"{len(videos)} videos of {options.seconds} s at {options.height}p")
-    for sampling in (Sampling("exact"), Sampling("keyframes")):
-        print(f"--sampling {sampling.mode}: {frames_per_s(videos, recipes, sampling):.1f} frames/s")
+    frame_count = FRAMES_PER_SEGMENT * sum(len(recipe.sentences) for recipe in recipes)
+    print(f"{frame_count} frames of {len(videos)} videos at {options.height}p")
+
+    one_s = decoding_s(videos, recipes, _MODELS[:1], "exact")
+    print(f"one encoder: {one_s:.1f} CPU seconds, {frame_count / one_s:.1f} frames a second on each core")
+    three_s = decoding_s(videos, recipes, _MODELS, "exact")
+    print(f"three encoders: {three_s:.1f} CPU seconds, {three_s / one_s:.2f} times as much")
+    keyframes_s = decoding_s(videos, recipes, _MODELS[:1], "keyframes")
+    print(f"one encoder, keyframes: {keyframes_s:.1f} CPU seconds, {one_s / keyframes_s:.2f} times cheaper")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
-"""Time `pipeline extract` on videos beside a decord script and a PyAV script, on the same frames at the same precision.
+"""Time `pipeline extract` on videos beside the scripts that researchers write, on the same frames and precision.
 
     python -m benchmarks.video --work DIR
 
-Every contestant is a whole process, start-up included. DIR keeps the generated videos for next time.
+Every contestant is a whole process, start-up included. The scripts for decord and torchcodec run where those are
+installed. DIR keeps the generated videos for next time.
 """
 
 import json
@@ -14,10 +15,14 @@ import numpy as np
 
 import pipeline
 from benchmarks.footage import add_footage_options, make_videos, recipes_for
+from benchmarks.matrix_limit import most_frames_per_s
 from benchmarks.measuring import argument_parser, describe_machine, least_cosine, print_rival, run_pipeline, run_python
 from features.checkpoints import find_checkpoint
+from features.frames.encoder import DEFAULT_VISION_MODEL
 from features.video.sampling import draw_times
 from storage.cache.items import segments_of
+
+_RIVALS = {"av": "pyav_frames", "decord": "decord_frames", "torchcodec": "torchcodec_frames"}
 
 
 def write_job(videos: list[Path], recipes: list[pipeline.Document], path: Path) -> None:
@@ -31,7 +36,7 @@ def write_job(videos: list[Path], recipes: list[pipeline.Document], path: Path) 
 def main() -> None:
     parser = argument_parser(__doc__)
     add_footage_options(parser)
-    parser.add_argument("--vision-model", default="google/vit-base-patch16-224", help="a transformers ViT")
+    parser.add_argument("--vision-model", default=DEFAULT_VISION_MODEL, help="a transformers ViT")
     parser.add_argument("--precision", default="auto", choices=("auto", "fp32", "bf16"))
     options = parser.parse_args()
     print(describe_machine())
@@ -57,13 +62,20 @@ def main() -> None:
         print(f"the same again, with nothing to do: {run_pipeline(*extract).wall_s:.2f} s")
 
         write_job(videos, recipes, scratch / "job.json")
-        rivals = ["decord_frames", "pyav_frames"] if find_spec("decord") else ["pyav_frames"]
-        for name in rivals:
+        for library, name in _RIVALS.items():
+            if find_spec(library) is None:
+                print(f"{name}: {library} is not installed")
+                continue
             out = scratch / f"{name}.npy"
             rival = run_python("-m", f"benchmarks.rivals.{name}", model.folder, precision, scratch / "job.json", out)
             theirs = np.load(out)  # [segments, 5, width]
             cosine = least_cosine(vectors.reshape(theirs.shape), theirs)
             print_rival(name, rival, ours, cosine=cosine, precision=precision)
+
+    if options.vision_model == DEFAULT_VISION_MODEL:
+        limit = most_frames_per_s(precision)
+        share = frame_count / ours.wall_s / limit
+        print(f"matrix products alone would allow {limit:.2f} frames/s; pipeline reaches {share:.0%} of that")
 
 
 if __name__ == "__main__":
