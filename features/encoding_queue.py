@@ -41,11 +41,10 @@ class EncodingQueue:
         self._encoder = encoder
         self._context = context
         self._shape_of = shape_of
-        self._lock = threading.Lock()
 
     def encode(self, requests: Sequence[Request], outcome: Outcome) -> list[Answer]:
         """Wait for the encoder, and answer the requests with one call of it. The time is added to `outcome`."""
-        with self._lock, outcome.timing("encode"), _torch_threads(self._context.threads()):
+        with self._context.turn, outcome.timing("encode"), _torch_threads(self._context.threads()):
             return self._encode(requests)
 
     @contextmanager

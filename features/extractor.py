@@ -4,6 +4,7 @@ On the driver, `plan` compares a corpus with a feature set, and `jobs` groups wh
 gives a function that does a job: it commits its vectors to the cache itself, and sends back only an `Outcome`.
 """
 
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -78,6 +79,7 @@ class Context:
     """What a worker gives an extractor. `threads` may rise during a job; `deadline_s` limits a decoder's silence.
 
     `load` gives the encoder of `features`, ready to encode. `write` takes finished items, to the cache or to memory.
+    A worker's encoders share one `turn`, since each of them uses all its threads.
     """
 
     features: FeatureSet
@@ -86,6 +88,7 @@ class Context:
     device: str
     threads: Callable[[], int | None]
     deadline_s: float
+    turn: threading.Lock = field(default_factory=threading.Lock)
 
     def commit(self, items: Sequence[Item], outcome: Outcome) -> None:
         """Write the items, if there are any, and add the time to the outcome."""

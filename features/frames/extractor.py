@@ -1,4 +1,4 @@
-"""The segments of videos as items. A job is one video, which is opened once."""
+"""The segments of videos as items. A job is one video, which is decoded once for all the sets that lack some of it."""
 
 import time
 from collections import deque
@@ -42,11 +42,11 @@ class FrameExtractor:
 
     def __init__(self, videos: Videos, *, overwrite: bool = False) -> None:
         """`overwrite` lets a video take the place of another that the cache holds under its id."""
-        self._videos = videos
+        self.videos = videos
         self._overwrite = overwrite
 
     def plan(self, documents: Sequence[Document], index: SetIndex, digests: FileDigests, progress: Progress) -> Plan:
-        return plan_segments(documents, self._videos, index, digests, progress, overwrite=self._overwrite)
+        return plan_segments(documents, self.videos, index, digests, progress, overwrite=self._overwrite)
 
     def jobs(self, parts: Sequence[Part], features: FeatureSet, *, on_gpu: bool) -> list[list[Part]]:
         """Longest first, so that the workers end together."""
@@ -58,17 +58,70 @@ class FrameExtractor:
         assert encoder.geometry is not None
         queue = EncodingQueue(encoder, context, shape_of=lambda frame: (encoder.width,))
         segments_in_a_batch = max(1, encoder.batch_frames(context.device) // FRAMES_PER_SEGMENT)
-        readers = ReaderPool(decoder=self._videos.decoder, deadline_s=context.deadline_s)
+        readers = ReaderPool(decoder=self.videos.decoder, deadline_s=context.deadline_s)
         with closing(readers), queue.in_batches(segments_in_a_batch) as submit:
-            worker = _FrameWorker(
+            yield FrameEncoding(
                 context=context,
                 readers=readers,
-                sampling=self._videos.sampling,
+                sampling=self.videos.sampling,
                 geometry=encoder.geometry,
                 submit=submit,
                 most_in_flight=2 * segments_in_a_batch,  # So that decoding goes on while a batch is encoded.
             )
-            yield worker.compute
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrameEncoding:
+    """What a worker's jobs for one set share. Calling it does a job for that set alone."""
+
+    context: Context
+    readers: ReaderPool
+    sampling: Sampling
+    geometry: Geometry
+    submit: Submit
+    most_in_flight: int
+
+    def __call__(self, parts: Sequence[Part], outcome: Outcome) -> None:
+        encode_video([VideoShare(self, parts, outcome)])
+
+
+class VideoShare(NamedTuple):
+    """What one set lacks of a video, and what came of it."""
+
+    encoding: FrameEncoding
+    parts: Sequence[Part]
+    outcome: Outcome
+
+
+def encode_video(shares: Sequence[VideoShare]) -> None:
+    """Do one job. Its sets all have the same sampling, and the time to read the video is booked to the first."""
+    first = shares[0]
+    with first.outcome.timing("hash"):
+        content = first.parts[0].source.current(FileDigests(None))
+
+    sets = []
+    for encoding, [part], outcome in shares:
+        planned: Content = part.source
+        if isinstance(content, str):
+            outcome.fail(part.subjects, content)
+        elif planned.digest and planned.digest != content.digest:
+            reason = f"{content.video.path} has other content on its worker than the run began with; run again"
+            outcome.fail(part.subjects, reason)
+        else:
+            sets.append(_VideoInSet(encoding, content, part, outcome))
+    if not sets:
+        return
+
+    segments = sorted({segment for video_in_set in sets for segment in video_in_set.lacking})
+    geometries = [video_in_set.encoding.geometry for video_in_set in sets]
+    with first.encoding.readers.borrow() as reader:
+        cpu_before_s = reader.cpu_s
+        for decoded in reader.read(content.video, segments, sampling=first.encoding.sampling, geometries=geometries):
+            for video_in_set in sets:
+                video_in_set.take(decoded)
+        first.outcome.spent_s["decode"] += reader.cpu_s - cpu_before_s
+    for video_in_set in sets:
+        video_in_set.finish()
 
 
 class _InFlight(NamedTuple):
@@ -79,52 +132,38 @@ class _InFlight(NamedTuple):
     answer: Future[Answer]
 
 
-@dataclass(frozen=True, kw_only=True)
-class _FrameWorker:
-    """What the jobs of one worker share."""
+class _VideoInSet:
+    """Leads the decoded segments that a set lacks through its encoder, and into its shards."""
 
-    context: Context
-    readers: ReaderPool
-    sampling: Sampling
-    geometry: Geometry
-    submit: Submit
-    most_in_flight: int
+    def __init__(self, encoding: FrameEncoding, content: Content, part: Part, outcome: Outcome) -> None:
+        self.encoding = encoding
+        self.lacking = {subject for subject in part.subjects if isinstance(subject, Segment)}
+        self._outcome = outcome
+        self._shards = _VideoShards(content, encoding.context, outcome)
+        self._in_flight: deque[_InFlight] = deque()
 
-    def compute(self, parts: Sequence[Part], outcome: Outcome) -> None:
-        [part] = parts
-        planned: Content = part.source
-        with outcome.timing("hash"):
-            content = planned.current(FileDigests(None))
-        if isinstance(content, str):
-            outcome.fail(part.subjects, content)
-        elif planned.digest and planned.digest != content.digest:
-            reason = f"{content.video.path} has other content on its worker than the run began with; run again"
-            outcome.fail(part.subjects, reason)
-        else:
-            segments = [subject for subject in part.subjects if isinstance(subject, Segment)]
-            self._encode_video(content, segments, outcome)
+    def take(self, decoded: SegmentFrames | SegmentFailure) -> None:
+        """Waits only while too many segments are with the encoder."""
+        if decoded.segment not in self.lacking:
+            return
+        if isinstance(decoded, SegmentFailure):
+            self._outcome.fail([decoded.segment], decoded.reason)
+            return
+        in_flight = self._in_flight
+        in_flight.append(self._send(decoded))
+        while in_flight and (in_flight[0].answer.done() or len(in_flight) > self.encoding.most_in_flight):
+            self._shards.add(in_flight.popleft())
 
-    def _encode_video(self, content: Content, segments: Sequence[Segment], outcome: Outcome) -> None:
-        shards = _VideoShards(content, self.context, outcome)
-        in_flight: deque[_InFlight] = deque()
-        with self.readers.borrow() as reader:
-            cpu_before_s = reader.cpu_s
-            for decoded in reader.read(content.video, segments, sampling=self.sampling, geometry=self.geometry):
-                if isinstance(decoded, SegmentFailure):
-                    outcome.fail([decoded.segment], decoded.reason)
-                else:
-                    in_flight.append(self._send(decoded, outcome))
-                while in_flight and (in_flight[0].answer.done() or len(in_flight) > self.most_in_flight):
-                    shards.add(in_flight.popleft())
-            outcome.spent_s["decode"] += reader.cpu_s - cpu_before_s
-        while in_flight:
-            shards.add(in_flight.popleft())
-        shards.commit()
+    def finish(self) -> None:
+        while self._in_flight:
+            self._shards.add(self._in_flight.popleft())
+        self._shards.commit()
 
-    def _send(self, decoded: SegmentFrames, outcome: Outcome) -> _InFlight:
-        """A still, a frame of a short segment or a keyframe may be drawn several times, and is encoded once."""
+    def _send(self, decoded: SegmentFrames) -> _InFlight:
+        """A still, or a frame of a short segment, may be drawn several times, and is encoded once."""
         _, distinct, frame_rows = np.unique(decoded.times_s, return_index=True, return_inverse=True)
-        return _InFlight(decoded, frame_rows, self.submit(list(decoded.frames[distinct]), outcome))
+        frames = decoded.by_geometry[self.encoding.geometry]
+        return _InFlight(decoded, frame_rows, self.encoding.submit([frames[row] for row in distinct], self._outcome))
 
 
 class _VideoShards:

@@ -11,13 +11,13 @@ from PIL import Image
 from features.video.child import Parent
 from features.video.errors import VideoError
 from features.video.messages import Decode
-from features.video.pictures import Pixels, fit
+from features.video.pictures import Fitted, fit_each
 
 # decord ignores a tolerance of 0 repeated frames, but takes a share of the video that rounds to none.
 _NO_REPEATED_FRAMES = "0.000000001"
 
 
-def decode(request: Decode) -> Iterator[tuple[int, Pixels]]:
+def decode(request: Decode) -> Iterator[tuple[int, Fitted]]:
     """Gives up at the first doubt, which leaves the remaining frames to PyAV."""
     with tempfile.TemporaryFile() as log:
         os.dup2(log.fileno(), 2)  # decord patches over damage, and only its FFmpeg's log tells.
@@ -27,7 +27,7 @@ def decode(request: Decode) -> Iterator[tuple[int, Pixels]]:
             pixels = reader.get_batch([frame]).asnumpy()[0]
             if os.fstat(log.fileno()).st_size > 0:
                 raise VideoError("decord met damage")
-            yield frame, fit(Image.fromarray(pixels), request.geometry)
+            yield frame, fit_each(Image.fromarray(pixels), request.geometries)
 
 
 def _require_same_numbering(reader: decord.VideoReader, times_s: Sequence[float]) -> None:

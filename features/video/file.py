@@ -24,10 +24,9 @@ from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 from PIL import Image
 
-from features.geometry import Geometry
 from features.video.errors import VideoError
 from features.video.packets import PacketRow, PacketTable
-from features.video.pictures import MAX_PIXELS, Pixels, check_size, fit
+from features.video.pictures import MAX_PIXELS, Fitted, Geometries, check_size, fit_each
 
 # Playlists are left out: whatever its suffix, a file must not make FFmpeg open other files or addresses.
 _CONTAINERS = {"format_whitelist": "mov,matroska,avi,flv,mpeg,mpegts,mpegvideo,ogg,asf", "protocol_whitelist": "file"}
@@ -43,7 +42,7 @@ _reformatter = VideoReformatter()  # It keeps its conversion tables from frame t
 class _Pass:
     """What came of decoding from a keyframe: the wanted `pictures` by pts, and the pts of all that came out whole."""
 
-    pictures: dict[int, Pixels] = field(default_factory=dict)
+    pictures: dict[int, Fitted] = field(default_factory=dict)
     whole_pts: set[int] = field(default_factory=set)
     had_trouble: bool = False
 
@@ -87,18 +86,18 @@ class VideoFile:
     def close(self) -> None:
         self._container.close()
 
-    def decode(self, frames: Sequence[int], geometry: Geometry | None) -> Iterator[tuple[int, Pixels | VideoError]]:
+    def decode(self, frames: Sequence[int], geometries: Geometries) -> Iterator[tuple[int, Fitted | VideoError]]:
         """Frames that follow one keyframe are decoded in one pass, and all between two passes is jumped over."""
         table = self._table
         if table.is_packed:
-            yield from self._decode_from_start(frames, geometry)
+            yield from self._decode_from_start(frames, geometries)
             return
         for keyframe, group in groupby(frames, key=lambda frame: table.keyframe_before(table.shown[frame].pts)):
             rows = {frame: table.shown[frame] for frame in group}
             wanted = list(rows.values())
-            pictures = self._hasty_pass(keyframe, wanted, geometry)
+            pictures = self._hasty_pass(keyframe, wanted, geometries)
             if any(row.pts not in pictures for row in wanted):
-                pictures = self._careful_pass(keyframe, wanted, geometry)
+                pictures = self._careful_pass(keyframe, wanted, geometries)
             for frame, row in rows.items():
                 yield frame, pictures.get(row.pts, self._damage(frame))
 
@@ -119,24 +118,24 @@ class VideoFile:
         return first_frame is not None and _display_matrix(first_frame) is None
 
     def _hasty_pass(
-        self, keyframe: PacketRow, wanted: Sequence[PacketRow], geometry: Geometry | None
-    ) -> dict[int, Pixels]:
+        self, keyframe: PacketRow, wanted: Sequence[PacketRow], geometries: Geometries
+    ) -> dict[int, Fitted]:
         """The wanted pictures by pts, skipping frames that no other refers to. Any complaint leaves none."""
         last = max(wanted, key=lambda row: row.position)
         wanted_pts = {row.pts for row in wanted}
         frames = self._frames(start=keyframe, keyframe=keyframe, last=last, only_pts=wanted_pts)
-        decoded = _collect(frames, wanted_pts, geometry)
+        decoded = _collect(frames, wanted_pts, geometries)
         return {} if decoded.had_trouble else decoded.pictures
 
     def _careful_pass(
-        self, keyframe: PacketRow, wanted: Sequence[PacketRow], geometry: Geometry | None
-    ) -> dict[int, Pixels]:
+        self, keyframe: PacketRow, wanted: Sequence[PacketRow], geometries: Geometries
+    ) -> dict[int, Fitted]:
         """Tell damage from harmless complaints: a picture is sound if every frame decoded before it came out whole."""
         last = max(wanted, key=lambda row: row.position)
         # Some keyframes only begin a gradual refresh, so this starts a keyframe earlier.
         earlier = self._table.keyframe_before(keyframe.pts - 1)
         frames = self._frames(start=earlier, keyframe=keyframe, last=last)
-        decoded = _collect(frames, {row.pts for row in wanted}, geometry)
+        decoded = _collect(frames, {row.pts for row in wanted}, geometries)
 
         first_damaged = last.position + 1
         for row in self._table.rows[keyframe.position : last.position + 1]:
@@ -148,8 +147,8 @@ class VideoFile:
         return {pts: picture for pts, picture in decoded.pictures.items() if pts in sound_pts}
 
     def _decode_from_start(
-        self, frames: Sequence[int], geometry: Geometry | None
-    ) -> Iterator[tuple[int, Pixels | VideoError]]:
+        self, frames: Sequence[int], geometries: Geometries
+    ) -> Iterator[tuple[int, Fitted | VideoError]]:
         """A packed picture has another's time, but pictures come out in order, a fixed number of packets late."""
         left = deque(frames)
         delay = None
@@ -170,7 +169,7 @@ class VideoFile:
                     lost = left.popleft()
                     yield lost, self._damage(lost)
                 if left and left[0] == current:
-                    yield left.popleft(), fit(_upright_rgb(pictures[0]), geometry)
+                    yield left.popleft(), fit_each(_upright_rgb(pictures[0]), geometries)
         for lost in left:
             yield lost, self._damage(lost)
 
@@ -241,7 +240,7 @@ def _shown_stream(container: InputContainer) -> VideoStream:
     return streams[0]
 
 
-def _collect(frames: Iterator[VideoFrame | None], wanted_pts: set[int], geometry: Geometry | None) -> _Pass:
+def _collect(frames: Iterator[VideoFrame | None], wanted_pts: set[int], geometries: Geometries) -> _Pass:
     """Run a pass to its end. A frame is whole if it is not marked as corrupt, and comes in the order of display."""
     decoded = _Pass()
     latest_pts = -math.inf
@@ -253,7 +252,7 @@ def _collect(frames: Iterator[VideoFrame | None], wanted_pts: set[int], geometry
             latest_pts = frame.pts
             decoded.whole_pts.add(frame.pts)
             if frame.pts in wanted_pts:
-                decoded.pictures[frame.pts] = fit(_upright_rgb(frame), geometry)
+                decoded.pictures[frame.pts] = fit_each(_upright_rgb(frame), geometries)
     if log:
         decoded.had_trouble = True
     return decoded

@@ -7,10 +7,9 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-from features.geometry import Geometry
 from features.video.errors import VideoError
 from features.video.finding import numbered_pictures
-from features.video.pictures import Pixels, check_size, fit
+from features.video.pictures import Fitted, Geometries, check_size, fit_each
 from features.video.timeline import Hole, Timeline
 
 
@@ -36,13 +35,13 @@ class FrameFolder:
             holes=holes,
         )
 
-    def decode(self, frames: Sequence[int], geometry: Geometry | None) -> Iterator[tuple[int, Pixels | VideoError]]:
+    def decode(self, frames: Sequence[int], geometries: Geometries) -> Iterator[tuple[int, Fitted | VideoError]]:
         for frame in frames:
             path = self._paths[frame]
             try:
                 with Image.open(path, formats=("JPEG", "PNG", "WEBP", "BMP")) as picture:
                     check_size(*picture.size)
-                    yield frame, fit(ImageOps.exif_transpose(picture).convert("RGB"), geometry)
+                    yield frame, fit_each(ImageOps.exif_transpose(picture).convert("RGB"), geometries)
             except VideoError as error:
                 yield frame, error
             except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:

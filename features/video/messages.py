@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from features.geometry import Geometry
 from features.video.finding import Video
+from features.video.pictures import Geometries
 
 
 @dataclass(frozen=True)
@@ -25,11 +25,11 @@ class SuitsDecord:
 
 @dataclass(frozen=True, kw_only=True)
 class Decode:
-    """Answered with (frame, pixels or a VideoError) for each of the rising `frames`, in their order."""
+    """Answered with (frame, its `Fitted` pictures or a VideoError) for each of the rising `frames`, in their order."""
 
     video: Video
     frames: Sequence[int]
-    geometry: Geometry | None
+    geometries: Geometries
     times_s: Sequence[float]
     """The time of every frame, against which decord's own numbering is checked."""
 

@@ -1,6 +1,7 @@
 """Cut a decoded picture to the size that an encoder wants."""
 
 import math
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,12 @@ from features.video.errors import VideoError
 
 Pixels = NDArray[np.uint8]
 
+Geometries = Sequence[Geometry | None]
+"""The sizes in which a picture is wanted, one for each encoder. None is its own size."""
+
+Fitted = Mapping[Geometry | None, Pixels]
+"""A picture in each of those sizes."""
+
 MAX_PIXELS = 8192 * 4352
 """Room for 8K video. A small file can declare frames large enough to exhaust the memory."""
 
@@ -18,6 +25,10 @@ MAX_PIXELS = 8192 * 4352
 def check_size(width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
         raise VideoError(f"frames of {width}x{height} pixels are over the limit of 8192x4352; scale the video down")
+
+
+def fit_each(picture: Image.Image, geometries: Geometries) -> Fitted:
+    return {geometry: fit(picture, geometry) for geometry in set(geometries)}
 
 
 def fit(picture: Image.Image, geometry: Geometry | None) -> Pixels:

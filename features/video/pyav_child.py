@@ -23,7 +23,7 @@ class _Decoder:
             yield isinstance(self._opened, VideoFile) and self._opened.suits_decord()
         else:
             opened = self._opened or self._open(request.video)  # This process may stand in for one that was lost.
-            yield from opened.decode(request.frames, request.geometry)
+            yield from opened.decode(request.frames, request.geometries)
 
     def _open(self, video: Video) -> VideoFile | FrameFolder:
         if self._opened is not None:

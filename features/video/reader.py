@@ -14,7 +14,7 @@ from features.geometry import Geometry
 from features.video.errors import DecoderLost, VideoError
 from features.video.finding import Video
 from features.video.messages import Decode, Open, SuitsDecord
-from features.video.pictures import Pixels
+from features.video.pictures import Fitted, Geometries, Pixels
 from features.video.process import DecoderProcess
 from features.video.sampling import Sampling
 from features.video.timeline import Timeline
@@ -30,8 +30,8 @@ _LOSSES_PER_VIDEO = 2  # Then the video is given up, or it could cost a deadline
 @dataclass(frozen=True)
 class SegmentFrames:
     segment: Segment
-    frames: Pixels
-    """uint8 [5, height, width, 3]"""
+    by_geometry: Mapping[Geometry | None, Pixels]
+    """For each geometry that was asked for, uint8 [5, height, width, 3]."""
     times_s: tuple[float, ...]
     """When each frame is first shown."""
     decoder: str
@@ -40,6 +40,12 @@ class SegmentFrames:
     """The segment ends just past its video, whose last frame stands in for the rest."""
     is_revised: bool
     """That of the video's `Timeline`."""
+
+    @property
+    def frames(self) -> Pixels:
+        """Where only one geometry was asked for."""
+        [frames] = self.by_geometry.values()
+        return frames
 
 
 @dataclass(frozen=True)
@@ -51,7 +57,7 @@ class SegmentFailure:
 @dataclass(frozen=True)
 class _Decoded:
     frame: int
-    outcome: Pixels | VideoError
+    outcome: Fitted | VideoError
     decoder: str
 
 
@@ -88,11 +94,11 @@ class FrameReader:
         return answers[0]
 
     def read(
-        self, video: Video, segments: Iterable[Segment], *, sampling: Sampling, geometry: Geometry | None
+        self, video: Video, segments: Iterable[Segment], *, sampling: Sampling, geometries: Geometries
     ) -> Iterator[SegmentFrames | SegmentFailure]:
         """One result for each segment, in the order in which they are finished. A bad video raises nothing.
 
-        Without a `geometry` the frames keep their size.
+        A frame is decoded once, however many `geometries` it is cut to.
         """
         try:
             timeline = self.timeline(video)
@@ -111,7 +117,7 @@ class FrameReader:
         # Frames come in rising order, so a segment is finished with its last one. A frame is held while it is needed.
         chosen.sort(key=lambda choice: max(choice[1]))
         uses_left = Counter(frame for _, frames in chosen for frame in frames)
-        request = Decode(video=video, frames=sorted(uses_left), geometry=geometry, times_s=timeline.times_s)
+        request = Decode(video=video, frames=sorted(uses_left), geometries=geometries, times_s=timeline.times_s)
         waiting = deque(chosen)
         held: dict[int, _Decoded] = {}
         for decoded in self._decode(request):
@@ -199,11 +205,15 @@ def _assemble(
         if isinstance(outcome, VideoError):
             raise outcome
         pictures.append(outcome)
-    if len({picture.shape for picture in pictures}) > 1:
-        raise VideoError("the frames change size within the segment; convert the video to one size")
+    by_geometry = {}
+    for geometry in pictures[0]:
+        fitted = [picture[geometry] for picture in pictures]
+        if len({pixels.shape for pixels in fitted}) > 1:
+            raise VideoError("the frames change size within the segment; convert the video to one size")
+        by_geometry[geometry] = np.stack(fitted)
     return SegmentFrames(
         segment=segment,
-        frames=np.stack(pictures),
+        by_geometry=by_geometry,
         times_s=tuple(timeline.times_s[frame] for frame in frames),
         decoder=held[frames[-1]].decoder,
         clamped=timeline.ends_before(segment.end_s),

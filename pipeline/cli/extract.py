@@ -25,16 +25,19 @@ def extract(
         ),
     ] = None,
     vision_model: Annotated[
-        str | None,
+        list[str] | None,
         Option(
             metavar="M",
-            help="A transformers or timm model, by name or folder, or your FILE.py:Class. By default ViT-B/16.",
+            help="A transformers or timm model, by name or folder, or your FILE.py:Class. By default ViT-B/16. "
+            "Repeat it to run several on one decoding of the videos.",
         ),
     ] = None,
     layers: Annotated[
         str | None, Option(metavar="L,L", help="Text layers to store, from 1. By default the last and two inner ones.")
     ] = None,
-    name: Annotated[str | None, Option(metavar="N", help="A name for this run's text and visual feature sets.")] = None,
+    name: Annotated[
+        str | None, Option(metavar="N", help="A name for this run's text set, and for its first vision model's set.")
+    ] = None,
     precision: Annotated[
         Literal["auto", "fp32", "bf16"],
         Option(
@@ -44,7 +47,8 @@ def extract(
     ] = "auto",
     decoder: Annotated[Literal["pyav", "decord"], Option(help="The video decoder.")] = "pyav",
     sampling: Annotated[
-        Literal["exact", "keyframes"], Option(help="The frames at the drawn times, or the nearest keyframes (faster).")
+        Literal["exact", "keyframes"],
+        Option(help="The frame at a drawn time in each clip, or the one that is quickest to decode."),
     ] = "exact",
     sampling_seed: Annotated[int, Option(metavar="N", min=0, help="The seed that draws the frames' times.")] = 0,
     frame_rate: options.FrameRate = None,

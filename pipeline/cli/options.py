@@ -41,7 +41,7 @@ VisualFeatures = Annotated[
     Option(
         "--visual-features",
         metavar="NAME|none",
-        help="The visual feature set, by name or digest, or none for text only.",
+        help="The visual feature set, by name, digest or model, or none for text only.",
     ),
 ]
 Exclude = Annotated[

@@ -119,12 +119,14 @@ def _names_several(root: Location, modality: Modality, label: str) -> bool:
 
 
 def _named(root: Location, modality: Modality, label: str | None) -> list[StoredSet]:
-    """The sets of that name or digest, or without a label all of the modality."""
+    """The sets of that name or digest, or else of that model, or without a label all of the modality."""
     sets = stored_sets(root, modality)
     if not sets:
         videos = " --videos DIR" if modality == "visual" else ""
         raise _NoneFits(f"{root} has no {modality} features. Run `pipeline extract CORPUS --cache {root}{videos}`.")
     named = [stored for stored in sets if label is None or stored.answers_to(label)]
+    if not named:
+        named = [stored for stored in sets if stored.features.encoder.model == label]
     if not named:
         raise _NoneFits(f"{root} has no {modality} feature set '{label}'. Choose from: {_list(sets)}.")
     return named

@@ -12,7 +12,7 @@ from tests.support.videos import shown_at
 def read(reader, path, segments, *, mode="exact", geometry=None, frame_rate=None):
     """The results in the order of `segments`, which are pairs of times, having checked that each has exactly one."""
     segments = [Segment("id", start_s, end_s) for start_s, end_s in segments]
-    results = list(reader.read(Video(path, frame_rate), segments, sampling=Sampling(mode), geometry=geometry))
+    results = list(reader.read(Video(path, frame_rate), segments, sampling=Sampling(mode), geometries=[geometry]))
     assert sorted(repr(result.segment) for result in results) == sorted(map(repr, segments))
     by_segment = {repr(result.segment): result for result in results}
     return [by_segment[repr(segment)] for segment in segments]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from features.catalogue import find_encoder
-from features.encoder import with_sampling
+from features.encoder import Encoder, with_sampling
 from features.extractor import Extractor, Plan
 from features.frames.encoder import DEFAULT_VISION_MODEL
 from features.frames.extractor import FrameExtractor
@@ -17,6 +17,7 @@ from features.text.extractor import TextExtractor
 from features.video.reader import DEADLINE_S, Decoder
 from features.video.sampling import Mode, Sampling
 from features.video.videos import Videos, segments_by_video
+from storage.cache.file_digests import FileDigests
 from storage.cache.identity import FeatureSet, Precision
 from storage.cache.layout import create_cache, is_cache
 from storage.cache.remote import cache_root
@@ -40,7 +41,7 @@ def extract(
     cache: str | Path,
     videos: str | Path | None = None,
     text_model: str | Path | None = DEFAULT_TEXT_MODEL,
-    vision_model: str | Path = DEFAULT_VISION_MODEL,
+    vision_model: str | Path | Sequence[str | Path] = DEFAULT_VISION_MODEL,
     layers: Sequence[int] | None = None,
     name: str | None = None,
     precision: Precision | Literal["auto"] = "auto",
@@ -61,9 +62,10 @@ def extract(
     `cache` is a folder, or the URL of an object store. `videos` is a folder that holds the videos at any depth, named
     by their ids; `frame_rate` gives the pictures a second of those that are folders of pictures.
 
-    `text_model` and `vision_model` name the encoders, and `text_model=None` leaves the text out. `layers` are the text
-    layers to store, counted from 1. `sampling` and `sampling_seed` choose the five frames of a segment. Each choice of
-    these and of `precision` is a feature set of its own, and `name` names the two sets of this run.
+    `text_model` and `vision_model` name the encoders, and `text_model=None` leaves the text out. With a list of vision
+    models, each video is decoded once for all of them. `layers` are the text layers to store, counted from 1.
+    `sampling` and `sampling_seed` choose the five frames of a segment. Each choice of these and of `precision` is a
+    feature set of its own. `name` names the text set of this run, and the set of its first vision model.
 
     The work runs on an embedded Dask cluster of `workers`, or on `scheduler`: an address, or a Dask cluster or client.
     An item that fails is listed in the report and tried again by the next run; the others are finished and kept.
@@ -107,10 +109,11 @@ def extract(
         target = choose_target(root, encoder.identity, stored_layers, precision=asked_precision, name=name)
         wanted.append((TextExtractor(), replace(target, address=encoder.address)))
     if footage:
-        encoder = find_encoder("visual", vision_model, filling.digests)
-        identity = with_sampling(encoder.identity, footage.sampling.settings())
-        target = choose_target(root, identity, (), precision=asked_precision, name=name)
-        wanted.append((FrameExtractor(footage, overwrite=overwrite), replace(target, address=encoder.address)))
+        frames = FrameExtractor(footage, overwrite=overwrite)
+        for position, encoder in enumerate(_vision_encoders(vision_model, filling.digests)):
+            identity = with_sampling(encoder.identity, footage.sampling.settings())
+            target = choose_target(root, identity, (), precision=asked_precision, name=None if position else name)
+            wanted.append((frames, replace(target, address=encoder.address)))
 
     def plan_for(extractor: Extractor, features: FeatureSet) -> Plan:
         return extractor.plan(documents, sound_index(root, features, filling.digests), filling.digests, progress)
@@ -128,3 +131,16 @@ def extract(
     else:
         filling.record(name=name)
     return filling.report()
+
+
+def _vision_encoders(models: str | Path | Sequence[str | Path], digests: FileDigests) -> list[Encoder]:
+    """Two names of the same weights give one encoder, since they would fill the same set."""
+    if isinstance(models, str | Path):
+        models = [models]
+    if not models:
+        raise PipelineError("The list of vision models is empty. Name at least one, or leave out the videos.")
+    distinct: dict[str, Encoder] = {}
+    for model in models:
+        encoder = find_encoder("visual", model, digests)
+        distinct.setdefault(encoder.identity.digest, encoder)
+    return list(distinct.values())

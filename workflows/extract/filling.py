@@ -1,5 +1,6 @@
 """Carry out plans on an executor: open their sets, count what comes back, and record what the shards do not."""
 
+import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,7 +12,9 @@ from typing import NamedTuple
 
 from features.catalogue import EncoderPool
 from features.extractor import Compute, Context, Extractor, Outcome, Part, Plan
+from features.frames.extractor import FrameExtractor, VideoShare, encode_video
 from features.video.reader import DEADLINE_S
+from features.video.videos import Videos
 from storage.cache.claims import claim
 from storage.cache.failures import Failure, first_of_each_subject, update_failures
 from storage.cache.file_digests import FileDigests
@@ -24,7 +27,7 @@ from storage.cache.video_ids import record_video_ids
 from storage.errors import PipelineError
 from storage.progress import Progress
 from workflows.executor.executor import Executor, Worker, WorkerDied, Workload
-from workflows.extract.report import STAGES, ExtractReport, ItemCounts, in_order, warn_of_notes
+from workflows.extract.report import STAGES, ExtractReport, ItemCounts, in_order, summed, warn_of_notes
 from workflows.extract.target import Target
 
 _SAVE_EVERY_S = 60.0
@@ -44,7 +47,7 @@ class SetFilling:
     last_result_at: float = 0.0
 
     def __post_init__(self) -> None:
-        self._to_compute = sum(len(part.subjects) for part in self.plan.missing)
+        self.to_compute = sum(len(part.subjects) for part in self.plan.missing)
 
     def add(self, outcome: Outcome, started_at: float) -> None:
         """Count a job that has just ended."""
@@ -55,8 +58,10 @@ class SetFilling:
             self.first_job_at = started_at
         self.last_result_at = time.monotonic()
 
-    def show(self, progress: Progress) -> None:
-        progress(self.extractor.subjects_name, self.total.computed + len(self.total.failures), self._to_compute)
+    @property
+    def done(self) -> int:
+        """How many of the subjects `to_compute` have been computed, or have failed."""
+        return self.total.computed + len(self.total.failures)
 
     @property
     def failures(self) -> list[Failure]:
@@ -74,11 +79,15 @@ class SetFilling:
         return self.total.units / (self.last_result_at - self.first_job_at)
 
 
-class _Job(NamedTuple):
-    """What the driver knows a job by. Only the set's identity and the parts travel to the worker."""
+class _Share(NamedTuple):
+    """What a job does for one set. Only the set's identity and the parts travel to the worker."""
 
     filling: SetFilling
     parts: Sequence[Part]
+
+
+_Job = Sequence[_Share]
+"""It has several shares where several sets lack frames of one video."""
 
 
 class CacheFilling:
@@ -127,10 +136,10 @@ class CacheFilling:
             extractors = {filling.features: (filling.extractor, filling.target.address) for filling in self.lacking}
             executor.prepare(partial(_start_extractors, self.root, extractors, self.encoders, deadline_s))
             for filling in self.lacking:
-                filling.show(self._progress)
+                self._show(filling.extractor.subjects_name)
             deadly = self._run(executor, self._jobs(on_gpu=on_gpu), is_last_try=False)
             # A job that kills its workers is tried again a part at a time, so that only the harmful part fails.
-            single_parts = [_Job(job.filling, [part]) for job in deadly for part in job.parts]
+            single_parts = [[_Share(share.filling, [part])] for job in deadly for share in job for part in share.parts]
             self._run(executor, single_parts, is_last_try=True)
 
     def record(self, *, name: str | None) -> None:
@@ -142,21 +151,22 @@ class CacheFilling:
 
     def report(self) -> ExtractReport:
         now = time.monotonic()
-        by_modality = {filling.features.encoder.modality: filling for filling in self.sets}
-        text, visual = by_modality.get("text"), by_modality.get("visual")
+        text = next((filling for filling in self.sets if filling.features.encoder.modality == "text"), None)
+        visual = [filling for filling in self.sets if filling.features.encoder.modality == "visual"]
         starts = [filling.first_job_at for filling in self.sets if filling.first_job_at is not None]
         return ExtractReport(
             text=text.counts if text else ItemCounts(),
-            visual=visual.counts if visual else ItemCounts(),
+            visual=summed([filling.counts for filling in visual]),
             text_set=text.features if text else None,
-            visual_set=visual.features if visual else None,
-            failures=in_order(failure for filling in self.sets for failure in filling.failures),
+            visual_set=visual[0].features if visual else None,
+            visual_sets={filling.features: filling.counts for filling in visual},
+            failures=in_order(dict.fromkeys(failure for filling in self.sets for failure in filling.failures)),
             workers=len(self._workers),
             elapsed_s=now - self._began_at,
             start_s=min(starts, default=now) - self._began_at,
             spent_s={stage: float(self._spent_s[stage]) for stage in STAGES},
             words_per_s=text.units_per_s if text else 0.0,
-            frames_per_s=visual.units_per_s if visual else 0.0,
+            frames_per_s=max((filling.units_per_s for filling in visual), default=0.0),
         )
 
     @contextmanager
@@ -178,10 +188,13 @@ class CacheFilling:
         warn_of_notes(self._notes)
 
     def _record_plans(self, name: str | None) -> None:
-        """Name the sets, and record the videos that planning has read."""
+        """Name the first set of each modality, and record the videos that planning has read."""
+        named_modalities = set()
         for filling in self.sets:
-            if name is not None:
+            modality = filling.features.encoder.modality
+            if name is not None and modality not in named_modalities:
                 name_set(self.root, filling.features, name)
+                named_modalities.add(modality)
             self._unsaved_videos |= filling.plan.contents
         self._save()
 
@@ -190,26 +203,32 @@ class CacheFilling:
             update_failures(self.root, filling.features, tried=filling.plan.subjects, failures=filling.failures)
 
     def _jobs(self, *, on_gpu: bool) -> list[_Job]:
-        jobs = []
+        jobs: list[_Job] = []
+        video_jobs: dict[tuple[Videos, str], list[_Share]] = defaultdict(list)
         for filling in self.lacking:
             for parts in filling.extractor.jobs(filling.plan.missing, filling.features, on_gpu=on_gpu):
-                jobs.append(_Job(filling, parts))
-        return jobs
+                if isinstance(filling.extractor, FrameExtractor):
+                    video_jobs[filling.extractor.videos, parts[0].source.id].append(_Share(filling, parts))
+                else:
+                    jobs.append([_Share(filling, parts)])
+        return [*jobs, *video_jobs.values()]
 
     def _run(self, executor: Executor, jobs: Sequence[_Job], *, is_last_try: bool) -> list[_Job]:
         """Returns the jobs whose workers died. At their last try those count as failed instead."""
         deadly = []
-        tasks = ((job, partial(_do_job, job.filling.features, job.parts)) for job in jobs)
+        tasks = ((job, partial(_do_job, {share.filling.features: share.parts for share in job})) for job in jobs)
         for result in executor.run(tasks):
             job = result.key
             self._workers.add(result.worker)
             if not isinstance(result.error, WorkerDied):
-                self._count(job.filling, result.get(), result.started_at)
+                outcomes = result.get()
+                for share in job:
+                    self._count(share.filling, outcomes[share.filling.features], result.started_at)
             elif is_last_try:
+                [(filling, [part])] = job
                 outcome = Outcome()
-                for part in job.parts:
-                    outcome.fail(part.subjects, _DIED)
-                self._count(job.filling, outcome, result.started_at)
+                outcome.fail(part.subjects, _DIED)
+                self._count(filling, outcome, result.started_at)
             else:
                 deadly.append(job)
         return deadly
@@ -223,7 +242,13 @@ class CacheFilling:
         self._unsaved_videos |= outcome.contents
         if time.monotonic() - self._saved_at > _SAVE_EVERY_S:
             self._save()
-        filling.show(self._progress)
+        self._show(filling.extractor.subjects_name)
+
+    def _show(self, subjects_name: str) -> None:
+        """Sets of one kind are filled side by side, and so share a count."""
+        alike = [filling for filling in self.sets if filling.extractor.subjects_name == subjects_name]
+        to_compute = sum(filling.to_compute for filling in alike)
+        self._progress(subjects_name, sum(filling.done for filling in alike), to_compute)
 
     def _save(self) -> None:
         """Record what each video id stands for, and the digests of the files that were read."""
@@ -245,6 +270,7 @@ def _start_extractors(
 ) -> dict[FeatureSet, Compute]:
     """Runs once on each worker. What it returns becomes `worker.state`."""
     started = {}
+    turn = threading.Lock()
     for features, (extractor, address) in extractors.items():
         context = Context(
             features=features,
@@ -253,16 +279,23 @@ def _start_extractors(
             device=worker.device,
             threads=lambda: worker.threads,
             deadline_s=deadline_s,
+            turn=turn,
         )
         started[features] = worker.cleanup.enter_context(extractor.start(context))
     return started
 
 
-def _do_job(features: FeatureSet, parts: Sequence[Part], worker: Worker) -> Outcome:
-    compute: Compute = worker.state[features]
-    outcome = Outcome()
-    compute(parts, outcome)
-    return outcome
+def _do_job(lacking: Mapping[FeatureSet, Sequence[Part]], worker: Worker) -> dict[FeatureSet, Outcome]:
+    outcomes = {features: Outcome() for features in lacking}
+    if len(lacking) > 1:
+        encode_video(
+            [VideoShare(worker.state[features], lacking[features], outcomes[features]) for features in lacking]
+        )
+    else:
+        [(features, parts)] = lacking.items()
+        compute: Compute = worker.state[features]
+        compute(parts, outcomes[features])
+    return outcomes
 
 
 def _write(cache: Location, features: FeatureSet, items: Sequence[Item]) -> None:

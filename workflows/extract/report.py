@@ -34,7 +34,7 @@ class FillReport:
     text_set: FeatureSet | None
     """The set of the word vectors, or None if the run had none."""
     visual_set: FeatureSet | None
-    """The set of the frame vectors, or None if the run had none."""
+    """The set of the frame vectors, or the first of several, or None if the run had none."""
     failures: tuple[Failure, ...]
     """The `id`, `start_s`, `end_s` and `reason` of each item that failed."""
 
@@ -55,6 +55,8 @@ class FillReport:
 class ExtractReport(FillReport):
     """What `extract` added to a cache, and how long it took."""
 
+    visual_sets: Mapping[FeatureSet, ItemCounts]
+    """The set of each vision model, in their order, with its segments. `visual` is their sum."""
     workers: int
     """How many took part."""
     elapsed_s: float
@@ -72,10 +74,22 @@ class ExtractReport(FillReport):
         """What `--json` prints."""
         seconds = {"elapsed": self.elapsed_s, "start": self.start_s, **self.spent_s}
         return super().to_json() | {
+            "visual_sets": [
+                {"set": features.digest, "model": features.encoder.model, **asdict(counts)}
+                for features, counts in self.visual_sets.items()
+            ],
             "workers": self.workers,
             "seconds": {stage: round(value, 3) for stage, value in seconds.items()},
             "throughput": {"words_per_s": round(self.words_per_s, 2), "frames_per_s": round(self.frames_per_s, 2)},
         }
+
+
+def summed(counts: Sequence[ItemCounts]) -> ItemCounts:
+    return ItemCounts(
+        computed=sum(part.computed for part in counts),
+        cached=sum(part.cached for part in counts),
+        failed=sum(part.failed for part in counts),
+    )
 
 
 def in_order(failures: Iterable[Failure]) -> tuple[Failure, ...]:

@@ -14,7 +14,7 @@ from features.geometry import Geometry
 from features.hardware import allowed_cpus
 from features.video.pictures import Pixels
 from features.video.reader import ReaderPool, SegmentFailure
-from features.video.sampling import Sampling
+from features.video.sampling import Sampling, stored_sampling
 from features.video.videos import Videos
 from storage.cache.failures import Failure
 from storage.cache.file_digests import FileDigests
@@ -76,11 +76,11 @@ def _sampling_of(decoded: Sequence[FeatureSet], *, name: str, given: Sampling) -
     for part in decoded:
         settings = part.encoder.settings.get("sampling")
         if settings:
-            samplings.add(Sampling(settings["mode"], settings["seed"]))
+            samplings.add(stored_sampling(settings))
     if len(samplings) != 1:
         raise PipelineError(f"Set {name} has no one sampling of frames. Give other --visual-features.")
     [known] = samplings
-    if given not in (Sampling(), known):
+    if given not in (Sampling(), Sampling(known.mode, known.seed)):
         raise PipelineError(
             f"Set {name} has sampling '{known.mode}' with seed {known.seed}. Leave out --sampling and --sampling-seed."
         )
@@ -102,7 +102,7 @@ def read_thumbnails(segments: Mapping[str, Sequence[Segment]], footage: Footage,
             return {segment: Failure.of(segment, video) for segment in segments[video_id]}
         pictures: dict[Segment, Sequence[Thumbnail] | Failure] = {}
         with readers.borrow() as reader:
-            for result in reader.read(video, segments[video_id], sampling=videos.sampling, geometry=_SHORTER_SIDE):
+            for result in reader.read(video, segments[video_id], sampling=videos.sampling, geometries=[_SHORTER_SIDE]):
                 if isinstance(result, SegmentFailure):
                     pictures[result.segment] = Failure.of(result.segment, result.reason)
                 else:

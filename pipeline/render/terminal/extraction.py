@@ -10,22 +10,23 @@ if TYPE_CHECKING:
     from workflows.extract.report import ExtractReport, FillReport, ItemCounts
 
 
-def show_counts(report: "FillReport", verb: str = "imported") -> None:
-    if report.text_set or report.text.failed:
-        messages.result(f"text: {report.text.computed} documents {verb}, {_rest(report.text, report.text_set)}")
-    if report.visual_set or report.visual.failed:
-        messages.result(f"visual: {report.visual.computed} segments {verb}, {_rest(report.visual, report.visual_set)}")
+def show_counts(report: "FillReport") -> None:
+    _show_set("text", report.text, report.text_set, "documents imported")
+    _show_set("visual", report.visual, report.visual_set, "segments imported")
 
 
-def _rest(counts: "ItemCounts", features: "FeatureSet | None") -> str:
-    line = f"{counts.cached} cached, {counts.failed} failed"
+def _show_set(modality: str, counts: "ItemCounts", features: "FeatureSet | None", what: str) -> None:
+    line = f"{modality}: {counts.computed} {what}, {counts.cached} cached, {counts.failed} failed"
     if features:
-        line += f" (set {features.digest}: {features.encoder.model}, {features.precision})"
-    return line
+        messages.result(f"{line} (set {features.digest}: {features.encoder.model}, {features.precision})")
+    elif counts.failed:
+        messages.result(line)
 
 
 def show_extraction(report: "ExtractReport") -> None:
-    show_counts(report, "computed")
+    _show_set("text", report.text, report.text_set, "documents computed")
+    for features, counts in report.visual_sets.items():
+        _show_set("visual", counts, features, "segments computed")
     if not report.workers:
         messages.result(f"time: {report.elapsed_s:.1f} s, with nothing to compute")
         return

@@ -36,7 +36,7 @@ def decoders(name="", parent=None):
 
 def start(reader, clip):
     segments = [Segment("id", *times) for times in SEGMENTS]
-    return reader.read(Video(clip), segments, sampling=Sampling(), geometry=None)
+    return reader.read(Video(clip), segments, sampling=Sampling(), geometries=[None])
 
 
 @pytest.mark.parametrize(("fault", "reason"), FAULTS)
@@ -111,7 +111,7 @@ def test_decoders_keep_their_libraries_apart_and_die_with_a_killed_parent(clip, 
         f"reader = FrameReader(decoder={decoder!r})\n"
         f"from pathlib import Path; from features.video.finding import Video; video = Video(Path({str(clip)!r}))\n"
         f"segments = [Segment('id', *times) for times in {SEGMENTS}]\n"
-        "results = reader.read(video, segments, sampling=Sampling(), geometry=None)\n"
+        "results = reader.read(video, segments, sampling=Sampling(), geometries=[None])\n"
         "print(next(results).decoder, *{'av', 'decord', 'torch'} & set(sys.modules), flush=True); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}

@@ -20,7 +20,7 @@ from workflows.experiments.workflow.keys import Workflow
 from workflows.experiments.workflow.places import Places
 from workflows.experiments.workflow.tuning import Tuning
 from workflows.extract.extract import extract
-from workflows.extract.report import ExtractReport, ItemCounts
+from workflows.extract.report import ExtractReport, summed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,11 +45,8 @@ class Extraction:
         tuned = {encoder.tuned: self.tuning.made(encoder) for encoder in wanted if self.tuning and encoder.tuned}
         stored_as = {encoder: self._stored_as(encoder) for encoder in wanted}
 
-        # The text and the vision encoder at the top of the file share one extraction. Each other has its own.
-        distinct = list(dict.fromkeys(stored_as.values()))
-        main = [encoder for encoder in distinct if encoder.is_main and not encoder.layers]
-        groups = [main] if main else []
-        groups += [[encoder] for encoder in distinct if encoder not in main]
+        main, others = _groups(list(dict.fromkeys(stored_as.values())))
+        groups = [group for group in (main, *others) if group]
 
         filled = {}
         reports = []
@@ -58,7 +55,7 @@ class Extraction:
             report = self._extract(group, readers, name=self.name if group is main else None)
             reports.append(report)
             for encoder in group:
-                features = report.text_set if encoder.modality == "text" else report.visual_set
+                features = self._set_of(encoder, report)
                 if features:
                     filled[encoder] = features
                     self._leave_notes(features, encoder, tuned[encoder.tuned] if encoder.tuned else {})
@@ -85,10 +82,11 @@ class Extraction:
     def _extract(self, group: Sequence[EncoderChoice], readers: Sequence[Row], name: str | None) -> ExtractReport:
         options = self.file.extract.model_dump(exclude_none=True)
         options.update(name=name, text_model=None)
+        vision_models = [encoder.model for encoder in group if encoder.modality == "visual"]
+        if vision_models:
+            options |= {"videos": self.places.videos, "vision_model": vision_models}
         for encoder in group:
-            if encoder.modality == "visual":
-                options |= {"videos": self.places.videos, "vision_model": encoder.model}
-            else:
+            if encoder.modality == "text":
                 options["text_model"] = encoder.extracted
                 if encoder.layers:
                     options["layers"] = encoder.layers
@@ -101,6 +99,12 @@ class Extraction:
             **options,
         )
 
+    def _set_of(self, encoder: EncoderChoice, report: ExtractReport) -> FeatureSet | None:
+        if encoder.modality == "text":
+            return report.text_set
+        found = find_encoder("visual", encoder.model, FileDigests(cache_root(self.places.cache)))
+        return next((features for features in report.visual_sets if found.computes(features.encoder)), None)
+
     def _leave_notes(self, features: FeatureSet, encoder: EncoderChoice, tuned: Mapping[str, Any]) -> None:
         """What a set's identity does not tell a later run that starts after this stage."""
         notes: Facts = {MODEL_KEYS[encoder.modality]: encoder.written, "given": encoder.given}
@@ -111,23 +115,30 @@ class Extraction:
         write_notes(set_folder(cache_root(self.places.cache), features), notes)
 
 
+def _groups(encoders: Sequence[EncoderChoice]) -> tuple[list[EncoderChoice], list[list[EncoderChoice]]]:
+    """The encoders of the main extraction, which are those at the top of the file, and of each other extraction.
+
+    All vision encoders go together, so that a video is decoded once. The main one leads them, as its set gets the name.
+    """
+    main = [encoder for encoder in encoders if encoder.is_main and not encoder.layers]
+    rest = [encoder for encoder in encoders if encoder not in main]
+    others = [[encoder] for encoder in rest if encoder.modality == "text"]
+    visual = [encoder for encoder in rest if encoder.modality == "visual"]
+    if any(encoder.modality == "visual" for encoder in main):
+        return main + visual, others
+    return main, [*others, visual]
+
+
 def total(reports: Sequence[ExtractReport]) -> ExtractReport:
     """With the sets and rates of the first."""
     first = reports[0]
     return replace(
         first,
-        text=_summed([report.text for report in reports]),
-        visual=_summed([report.visual for report in reports]),
+        text=summed([report.text for report in reports]),
+        visual=summed([report.visual for report in reports]),
+        visual_sets={features: counts for report in reports for features, counts in report.visual_sets.items()},
         failures=tuple(failure for report in reports for failure in report.failures),
         elapsed_s=sum(report.elapsed_s for report in reports),
         start_s=sum(report.start_s for report in reports),
         spent_s={stage: sum(report.spent_s.get(stage, 0) for report in reports) for stage in first.spent_s},
-    )
-
-
-def _summed(counts: Sequence[ItemCounts]) -> ItemCounts:
-    return ItemCounts(
-        computed=sum(part.computed for part in counts),
-        cached=sum(part.cached for part in counts),
-        failed=sum(part.failed for part in counts),
     )

@@ -71,6 +71,7 @@ def test_vision_models_beside_text_alone(run, project):
         write_grid(project, 'text_model = "a"\nvideos = "videos"\naxes.vision_model = ["none", "vit", "dino"]')
     )
     assert work(report) == (4 + 2 * 16, 3)
+    assert [len(extraction.visual_sets) for extraction in report.extractions] == [0, 2]
     links = report.ablation.results.filter(metric="links")
     assert links.select("vision_model", "steps_with_video").rows() == [("none", None), ("vit", 4), ("dino", 4)]
 
