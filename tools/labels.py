@@ -12,6 +12,7 @@ import pipeline
 from pipeline import Document, Link, Mention, PipelineError, Sentence, Transfer
 from storage.digests import digest_json
 from storage.errors import name_some
+from tools.written_recipes import read_written
 
 LABELS = Path(__file__).parents[1] / "labels"
 TEXTS = {
@@ -80,6 +81,11 @@ def model_labelled(name: str, data: Path) -> list[Document]:
     return attached((LABELS / f"{name}.labels").read_text("utf-8").splitlines(), texts)
 
 
+def written_recipes() -> list[Document]:
+    """The recipes that were written for their labels, and so come with their text."""
+    return read_written(LABELS / "written")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder given to `pipeline fetch` as --out")
@@ -88,6 +94,7 @@ def main() -> None:
     try:
         for name in TEXTS:
             pipeline.write(model_labelled(name, options.data), options.out / f"{name}.jsonl")
+        pipeline.write(written_recipes(), options.out / "written.jsonl")
     except PipelineError as error:
         parser.exit(1, f"error: {error}\n")
 
