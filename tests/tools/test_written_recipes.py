@@ -52,5 +52,5 @@ def test_a_slip_is_refused_with_its_file_and_recipe(tmp_path, right, slip, messa
 
 def test_the_written_recipes_load_under_names_of_their_own():
     recipes = written_recipes()
-    assert len({recipe.id for recipe in recipes}) == len(recipes) >= 90
+    assert len({recipe.id for recipe in recipes}) == len(recipes) == 130
     assert all(recipe.links and recipe.flow[-1].to == "dish" for recipe in recipes)
