@@ -28,7 +28,7 @@ def test_links_are_written_in_place(capsys):
     ]
 
 
-def test_clusters_point_to_their_first_mention_and_nest(capsys):
+def test_clusters_point_to_their_name_and_nest(capsys):
     talk = Document(
         "talk",
         ["Ada", "has", "Rex", "her", "dog", "barks"],

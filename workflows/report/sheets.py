@@ -7,6 +7,7 @@ from functools import cached_property
 from heads.metrics.verdicts import End, Verdict, end_at
 from heads.tasks import CLUSTERS, Task, task_of
 from storage.document import Document
+from storage.spelling import Spelling
 from workflows.flow.references import shown_links
 
 UNSPOKEN = "∅"
@@ -55,6 +56,12 @@ class Sheet:
     def text(self) -> Document:
         """Whose words, sentences, times and speakers are shown. Other systems' predictions often lack the last two."""
         return self.gold or self.predicted
+
+    @cached_property
+    def spelling(self) -> Spelling:
+        """Gold that was annotated in a corpus format has lost the raw text, which the prediction may still have."""
+        has_raw_text = bool(self.predicted.offsets) and self.predicted.words == self.text.words
+        return Spelling(replace(self.predicted, sentences=self.text.sentences) if has_raw_text else self.text)
 
     @cached_property
     def marks(self) -> Mapping[End, Mark]:
@@ -115,7 +122,7 @@ class Sheet:
         return self.step(end) + 1
 
     def words(self, end: End) -> str:
-        return " … ".join(" ".join(self.text.words[start:stop]) for start, stop in end.ranges)
+        return " … ".join(self.spelling.phrase(start, stop) for start, stop in end.ranges)
 
     def name(self, end: End) -> str:
         """How a mention is called in a table, such as `the dough (3)`."""

@@ -2,10 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from heads.metrics.verdicts import End, cluster_of
-from storage.document import Sentence
+from heads.metrics.verdicts import End, cluster_of, end_at
+from pipeline.render.entities import Entities
+from storage.document import Document, Sentence
+from storage.spelling import Spelling
 from workflows.report.sheets import Mark, Sheet, Tie
 
 _DEEPEST = 40  # Far above real nesting, and far below the depth at which templates and browsers give up.
@@ -14,13 +16,14 @@ _MOST_WORDINGS = 5
 
 @dataclass(frozen=True)
 class Cluster:
-    """Numbered from 1 by first mention. `members` are the clusters that a plural stands for."""
+    """Numbered from 1 by first mention. `speaker` calls it `I`, and `members` name those whom a plural stands for."""
 
     number: int
     name: str
+    speaker: str | None
     size: int
     speakers: Mapping[str | None, int]
-    members: Sequence[int]
+    members: Sequence[str]
 
 
 @dataclass
@@ -38,6 +41,7 @@ class TranscriptRow:
 
     speaker: str | None
     voice: int
+    time: tuple[float, float] | None
     begins_turn: bool
     content: Sequence[str | Phrase]
     errors: Sequence[Tie]
@@ -51,6 +55,9 @@ class Transcript:
     clusters: Sequence[Cluster]
     numbers: Mapping[End, int]
     ties: Mapping[End, Sequence[Tie]]
+
+    speakers_or_members: Mapping[End, Sequence[str]]
+    """Whom an `I`, a `you` or a plural stands for. No other mention on the page says that."""
 
 
 def write_transcript(sheet: Sheet) -> Transcript:
@@ -69,13 +76,25 @@ def write_transcript(sheet: Sheet) -> Transcript:
         row = TranscriptRow(
             speaker=sentence.speaker,
             voice=voices.setdefault(sentence.speaker, len(voices)),
+            time=sentence.time,
             begins_turn=not rows or rows[-1].speaker != sentence.speaker,
-            content=_nest(sheet, sentence, covering),
+            content=_nest(sheet.spelling, sentence, covering),
             errors=errors_by_sentence[index],
         )
         rows.append(row)
-    clusters, numbers = _number_clusters(sheet)
-    return Transcript(rows, clusters, numbers, judged_ties)
+
+    entities = Entities(_with_speakers(sheet))
+    clusters, numbers = _number_clusters(sheet, entities)
+    mentions = enumerate(sheet.predicted.mentions)
+    names = {end_at(mention): entities.speakers_or_members(index) for index, mention in mentions}
+    return Transcript(rows, clusters, numbers, judged_ties, names)
+
+
+def _with_speakers(sheet: Sheet) -> Document:
+    """Other systems' predictions often lack them."""
+    if sheet.predicted.words != sheet.text.words:
+        return sheet.predicted
+    return replace(sheet.predicted, sentences=sheet.text.sentences)
 
 
 def _marks_by_word(sheet: Sheet) -> Mapping[int, list[Mark]]:
@@ -88,7 +107,7 @@ def _marks_by_word(sheet: Sheet) -> Mapping[int, list[Mark]]:
     return covering
 
 
-def _nest(sheet: Sheet, sentence: Sentence, covering: Mapping[int, list[Mark]]) -> list[str | Phrase]:
+def _nest(spelling: Spelling, sentence: Sentence, covering: Mapping[int, list[Mark]]) -> list[str | Phrase]:
     """Word by word: close the phrases that do not cover it, open those that begin to, and put it in the innermost."""
     content: list[str | Phrase] = []
     open_phrases: list[Phrase] = []
@@ -98,32 +117,27 @@ def _nest(sheet: Sheet, sentence: Sentence, covering: Mapping[int, list[Mark]]) 
             open_phrases.pop()
 
         innermost = open_phrases[-1].content if open_phrases else content
-        if word > sentence.start:
-            innermost.append(" ")
+        innermost.append(spelling.before(word))
         for mark in marks[len(open_phrases) :]:
             phrase = Phrase(mark)
             innermost.append(phrase)
             open_phrases.append(phrase)
             innermost = phrase.content
-        innermost.append(sheet.text.words[word])
+        innermost.append(spelling.word(word))
 
         for phrase in open_phrases:
             phrase.is_last = phrase.mark.end.end == word + 1
     return content
 
 
-def _number_clusters(sheet: Sheet) -> tuple[list[Cluster], dict[End, int]]:
+def _number_clusters(sheet: Sheet, entities: Entities) -> tuple[list[Cluster], dict[End, int]]:
     """The clusters that have several mentions or a split antecedent, and the number of each mention's cluster."""
     clusters_by_mention = cluster_of(sheet.predicted)
     mentions = defaultdict(list)
     for end in sorted(clusters_by_mention):
         mentions[clusters_by_mention[end]].append(end)
 
-    members = defaultdict(set)
-    in_plurals: set[int] = set()
-    for plural, member in sheet.predicted.split_antecedents:
-        members[plural].add(member)
-        in_plurals.update((plural, member))
+    in_plurals = {cluster for pair in sheet.predicted.split_antecedents for cluster in pair}
     shown = [cluster for cluster, ends in mentions.items() if len(ends) > 1 or cluster in in_plurals]
     numbers = {cluster: number for number, cluster in enumerate(shown, 1)}
 
@@ -131,8 +145,10 @@ def _number_clusters(sheet: Sheet) -> tuple[list[Cluster], dict[End, int]]:
     for cluster, number in numbers.items():
         ends = mentions[cluster]
         speakers = Counter(sheet.text.sentences[sheet.step(end)].speaker for end in ends)
-        member_numbers = sorted(numbers[member] for member in members[cluster] if member in numbers)
-        clusters.append(Cluster(number, _wordings(sheet, ends), len(ends), speakers, member_numbers))
+        name = _wordings(sheet, ends)
+        clusters.append(
+            Cluster(number, name, entities.speaker(cluster), len(ends), speakers, entities.members(cluster))
+        )
     return clusters, {end: numbers.get(cluster, 0) for end, cluster in clusters_by_mention.items()}
 
 

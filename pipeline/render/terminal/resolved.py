@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from rich.text import Text
 
 from heads.metrics.entities import span
+from pipeline.render.entities import Entities
 from pipeline.render.terminal import messages
 from storage.document import Document, Mention
 from storage.spelling import Spelling
@@ -44,16 +45,31 @@ def show_resolved(document: Document) -> None:
 
 
 def _show_entities(document: Document) -> None:
-    """Each cluster of several mentions: its wordings, each with its sentences."""
-    clusters = [_members(document, cluster) for cluster in document.clusters if len(cluster) > 1]
-    if clusters:
+    """Each cluster of several mentions, and each plural: its wordings, each with its sentences."""
+    entities = Entities(document)
+    lines = []
+    for number, cluster in enumerate(document.clusters):
+        speaker, members = entities.speaker(number), entities.members(number)
+        if len(cluster) == 1 and not members:
+            continue
+        mentions = sorted((document.mentions[index] for index in cluster), key=lambda mention: mention.start)
+        line = _wordings(document, mentions)
+        if speaker:
+            line = f"{speaker}: {line}"
+        if members:
+            line = f"{line} = {' + '.join(members)}"
+        lines.append((mentions[0].start, line))
+    if lines:
         messages.stdout.print(messages.plain("\nEntities", "bold"))
-    for members in sorted(clusters, key=lambda members: members[0].start):
-        sentences = defaultdict(list)
-        for mention in members:
-            sentences[_wording(document, mention)].append(str(document.sentence_index(mention.start) + 1))
-        entries = [f"{wording} ({', '.join(numbers)})" for wording, numbers in sentences.items()]
-        messages.result("  - " + "; ".join(entries))
+    for _, line in sorted(lines):
+        messages.result(f"  - {line}")
+
+
+def _wordings(document: Document, mentions: Sequence[Mention]) -> str:
+    sentences = defaultdict(list)
+    for mention in mentions:
+        sentences[_wording(document, mention)].append(str(document.sentence_index(mention.start) + 1))
+    return "; ".join(f"{wording} ({', '.join(numbers)})" for wording, numbers in sentences.items())
 
 
 class _Lines:
@@ -62,9 +78,10 @@ class _Lines:
     def __init__(self, document: Document) -> None:
         self._document = document
         self._antecedents = _antecedents(document)
+        self._entity_names = _entity_names(document)
 
         self._anaphors_in: defaultdict[int, list[Mention]] = defaultdict(list)
-        for anaphor in self._antecedents:
+        for anaphor in dict.fromkeys([*self._antecedents, *self._entity_names]):
             for index in range(document.sentence_index(anaphor.start), document.sentence_index(anaphor.end - 1) + 1):
                 self._anaphors_in[index].append(anaphor)
 
@@ -99,13 +116,16 @@ class _Lines:
                 closed.append(anaphor)
         line.append(messages.plain(spelling.after(sentence.end - 1)))
 
-        relations = [self._relation(anaphor) for anaphor in closed]
+        relations = [self._relation(anaphor) for anaphor in closed if anaphor in self._antecedents]
         if any(relations):
             line.append(messages.plain(f"  ({', '.join(relations)})", "dim"))
         return line
 
     def _closing_bracket(self, anaphor: Mention) -> Text:
-        names = ", ".join(self._explained(antecedent) for antecedent, _ in self._antecedents[anaphor])
+        if anaphor in self._antecedents:
+            names = ", ".join(self._explained(antecedent) for antecedent, _ in self._antecedents[anaphor])
+        else:
+            names = self._entity_names[anaphor]
         return messages.plain(f" ← {names}]", _BRACKETS)
 
     def _relation(self, anaphor: Mention) -> str:
@@ -129,16 +149,28 @@ class _Lines:
 
 
 def _antecedents(document: Document) -> Mapping[Mention, Sequence[tuple[Mention, str]]]:
-    """For each anaphor, its antecedents and relations. One that has only a cluster points to its first mention."""
+    """For each anaphor of a link, its antecedents and relations."""
     antecedents: dict[Mention, list[tuple[Mention, str]]] = {}
     for link in shown_links(document):
         anaphor, antecedent = document.mentions[link.anaphor], document.mentions[link.antecedent]
         antecedents.setdefault(anaphor, []).append((antecedent, link.relation))
-    for cluster in document.clusters:
-        first, *later = _members(document, cluster)
-        for mention in later:
-            antecedents.setdefault(mention, [(first, "")])
     return antecedents
+
+
+def _entity_names(document: Document) -> dict[Mention, str]:
+    """For each mention of which more can be said: its speaker, its members, or the phrase that names it."""
+    if not document.clusters:
+        return {}
+    entities = Entities(document)
+    names = {}
+    for index, mention in enumerate(document.mentions):
+        speakers_or_members = entities.speakers_or_members(index)
+        naming = entities.naming_mention(index)
+        if speakers_or_members:
+            names[mention] = " + ".join(speakers_or_members)
+        elif naming is not None:
+            names[mention] = _name(document, document.mentions[naming])
+    return names
 
 
 def _parts_by_word(phrases: Sequence[Mention]) -> tuple[Mapping[int, list[_Part]], Mapping[int, list[_Part]]]:
@@ -153,10 +185,6 @@ def _parts_by_word(phrases: Sequence[Mention]) -> tuple[Mapping[int, list[_Part]
         opening[part.start].append(part)
         closing[part.end - 1].append(part)
     return opening, closing
-
-
-def _members(document: Document, cluster: Sequence[int]) -> list[Mention]:
-    return sorted((document.mentions[index] for index in cluster), key=lambda mention: mention.start)
 
 
 def _name(document: Document, mention: Mention) -> str:

@@ -3,12 +3,11 @@
 from collections import defaultdict
 
 from features.language.ingredients import food_words
+from pipeline.render.entities import Entities
 from storage.document import Document
 from storage.spelling import Spelling, one_line
 from workflows.flow.graph import trace_flow
-from workflows.flow.references import MOST_NAMED, References, split_antecedent_mentions
-
-_FIRST_PERSON = ("i", "me", "my", "mine", "myself")
+from workflows.flow.references import References
 
 _LONG_RECIPE_STEPS = 300
 _SHORT_HISTORY_STEPS = 20
@@ -18,7 +17,7 @@ _SHORT_HISTORY_STEPS = 20
 def resolved_text(document: Document) -> str:
     """A line for each step or sentence, with what an anaphor stands for in brackets: `fry it [the leek]`."""
     spelling = Spelling(document)
-    glosses = _glosses(References(document))
+    glosses = _glosses(References(document)) if document.links else _entity_glosses(document)
     lines = []
     for number, step in enumerate(document.sentences, 1):
         line = f"{number}. {step.speaker}: " if step.speaker else f"{number}. "
@@ -28,12 +27,22 @@ def resolved_text(document: Document) -> str:
     return "".join(lines)
 
 
+def _entity_glosses(document: Document) -> defaultdict[int, str]:
+    """For each word, the brackets that follow it. Those of an inner mention come first."""
+    entities = Entities(document)
+    glosses: defaultdict[int, str] = defaultdict(str)
+    for index, mention in sorted(enumerate(document.mentions), key=lambda pair: -pair[1].start):
+        names = entities.names(index)
+        if names:
+            glosses[mention.end - 1] += f" [{', '.join(names)}]"
+    return glosses
+
+
 def _glosses(references: References) -> defaultdict[int, str]:
     """For each word, the brackets that follow it."""
-    plural_members = _plural_members(references)
     glosses: defaultdict[int, str] = defaultdict(str)
     for index in references.in_order:
-        names = references.names(references.meant(index)) or plural_members.get(index, [])
+        names = references.names(references.meant(index))
         if not names or _says_nothing_new(references, index, names):
             continue
         mention = references.document.mentions[index]
@@ -47,33 +56,6 @@ def _says_nothing_new(references: References, index: int, names: list[str]) -> b
     if len(names) > 1 or not references.is_spoken(index):
         return False
     return food_words(names[0])[-1:] == food_words(references.texts[index])[-1:]
-
-
-def _plural_members(references: References) -> dict[int, list[str]]:
-    """For each pronoun of a plural with split antecedents, what its members are called."""
-    document = references.document
-    cluster_of = {index: cluster for cluster in document.clusters for index in cluster}
-    # A member may be an earlier plural, whose names must be known by then.
-    pairs = sorted(split_antecedent_mentions(document), key=lambda pair: document.mentions[pair[0]].start)
-    members: dict[int, list[str]] = {}
-    for plural, member in pairs:
-        names = references.names(references.behind(member)) or members.get(member) or [_own_name(references, member)]
-        for index in cluster_of[plural]:
-            if not references.is_spoken(index):
-                members[index] = _latest_names([*members.get(index, []), *names])
-    return members
-
-
-def _own_name(references: References, index: int) -> str:
-    """A pronoun that leads to no name is shown as it is, but `I` as its speaker."""
-    text = references.texts[index]
-    speaker = references.document.sentences[references.steps[index]].speaker
-    return speaker if speaker and text.lower() in _FIRST_PERSON else text
-
-
-def _latest_names(names: list[str]) -> list[str]:
-    distinct = list(dict.fromkeys(names))
-    return ["…", *distinct[-MOST_NAMED:]] if len(distinct) > MOST_NAMED else distinct
 
 
 def histories_text(document: Document) -> str:
