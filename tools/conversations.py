@@ -14,6 +14,7 @@ from typing import NamedTuple
 import pipeline
 from pipeline import Document, Mention, PipelineError
 from storage.errors import name_some
+from storage.formats.tokenizer import prose_document
 from storage.lexicon import word_set
 from tools.labels import LABELS
 
@@ -39,7 +40,7 @@ def conversations() -> list[Document]:
 
 
 def read_marked(path: Path) -> Document:
-    """One marked text, with the words, sentences and speakers that `pipeline.read` finds in it without its marks."""
+    """One marked text, with the words, sentences and speakers that it is read into without its marks."""
     try:
         text, marks = _take_marks(path.read_text("utf-8"))
         document = _read_unmarked(text, path.name)
@@ -76,6 +77,8 @@ def _take_marks(marked: str) -> tuple[str, list[_Mark]]:
 
 
 def _read_unmarked(text: str, name: str) -> Document:
+    if name.startswith("prose-"):
+        return prose_document(Path(name).stem, text)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, name)
         path.write_text(text, "utf-8", newline="\n")
