@@ -14,7 +14,6 @@ from typing import NamedTuple
 import pipeline
 from pipeline import Document, Mention, PipelineError
 from storage.errors import name_some
-from storage.formats.tokenizer import prose_document
 from storage.lexicon import word_set
 from tools.labels import LABELS
 
@@ -77,12 +76,10 @@ def _take_marks(marked: str) -> tuple[str, list[_Mark]]:
 
 
 def _read_unmarked(text: str, name: str) -> Document:
-    if name.startswith("prose-"):
-        return prose_document(Path(name).stem, text)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, name)
         path.write_text(text, "utf-8", newline="\n")
-        [document] = pipeline.read(path)
+        [document] = pipeline.read(path, format="transcript")
     return document
 
 
