@@ -6,7 +6,7 @@ The document's `text` has a line for each segment, so a skipped line has its seg
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 from typing import Any, NamedTuple
@@ -17,7 +17,16 @@ from storage.formats.naming import Name, caption_name
 from storage.formats.passage import RawText, Time
 from storage.formats.reader import Reader
 from storage.formats.speech.cues import Cue, spoken_text
-from storage.formats.speech.services import ASSEMBLY_AI, LAYOUTS, MILLISECONDS, Layout, value_at, values_at
+from storage.formats.speech.services import (
+    ASSEMBLY_AI,
+    LAYOUTS,
+    MILLISECONDS,
+    Layout,
+    entries_of,
+    number_of,
+    value_at,
+    values_at,
+)
 from storage.formats.textfile import TextFile
 from storage.formats.wording import Wording, is_closed
 
@@ -34,6 +43,13 @@ _JSON_SIGN = re.compile(
     r'|\A(?=[\s\S]*"status")(?=[\s\S]*"audio_(?:url|duration)")'
     r'|\A\{[^\[\]{}]{0,300}?"text"\s*:\s*"(?:[^"\\]|\\.)*+\\?\Z'  # Whisper's whole text may be long.
 )
+_SERVICE_SIGN = re.compile(
+    r'"(?:alternatives|monologues|recognizedPhrases|combinedRecognizedPhrases|combinedPhrases)"\s*:\s*\[\s*\{\s*'
+    r'"(?:transcript|words|confidence|content|speaker|elements|recognitionStatus|channel|lexical|text)"'
+    r'|"transaction_key"\s*:|"language_probability"\s*:'
+)
+"""These hold even beside a corpus's keys, as Deepgram's paragraphs have `sentences`."""
+
 _CORPUS_KEY = re.compile(r'"(sentences|clusters|database)"\s*:')
 _MILLISECONDS = re.compile(r"\d{1,12}(?:\.0*)?")
 _SUBTITLE_SIGN = re.compile(r"\A(?:\[Script Info\]|<SAMI>|\[\d+\]\[\d+\])|\A<.*http://www\.w3\.org/ns/ttml", re.S)
@@ -56,6 +72,8 @@ class TimedJsonReader(Reader):
 
     def recognises(self, start: str) -> bool:
         inner = start.lstrip("[ \t\n")
+        if inner.startswith("{") and _SERVICE_SIGN.search(inner):
+            return True
         if not inner.startswith("{") or _CORPUS_KEY.search(start):
             return False
         if _JSON_SIGN.search(inner):
@@ -85,43 +103,51 @@ class TimedJsonReader(Reader):
 
 def _layout_of(file: TextFile, line: int, record: dict[str, Any]) -> Layout | None:
     """That of the record's list of entries, or None if the record is a segment itself."""
+    listed = []
     for layout in LAYOUTS:
-        entries = value_at(record, layout.entries)
-        if not isinstance(entries, list) or (layout.by_word and layout.start in record):
-            continue
-        if not layout.sign:
+        entries = entries_of(record, layout)
+        if entries is not None and not (layout.by_word and layout.start in record):
+            listed.append((layout, entries))
+
+    # Services give their lists the same names, so the entries decide.
+    unsigned = None
+    for layout, entries in listed:
+        spoken = [entry for entry in entries if values_at(entry, layout.text)]
+        timed = [entry for entry in spoken if values_at(entry, layout.start)]
+        if not layout.sign and spoken:
             return layout
-        timed = [entry for entry in entries if values_at(entry, layout.start) and values_at(entry, layout.text)]
-        if not timed:
-            continue
-        if not all(_is_signed(entry, layout) for entry in timed):
-            raise file.error(
-                line,
-                f"the '{layout.entries}' are not those of a known service, so the unit of their times is unknown. "
-                "Save the transcript as SRT, or list them as 'segments' with times in seconds.",
-            )
-        return layout
-    return None
+        if layout.sign and timed:
+            if all(_is_signed(entry, layout) for entry in timed):
+                return layout
+            unsigned = layout
+    if unsigned:
+        raise file.error(
+            line,
+            f"the '{unsigned.entries}' are not those of a known service, so the unit of their times is unknown. "
+            "Save the transcript as SRT, or list them as 'segments' with times in seconds.",
+        )
+    return next((layout for layout, _ in listed if not layout.sign), None)
 
 
 def _is_signed(entry: Any, layout: Layout) -> bool:
-    """Whether an entry has the service's own key, and no fraction of a unit."""
+    """Whether an entry has the service's own key, and no fraction of a millisecond."""
     start = value_at(entry, layout.start)
-    has_fraction = isinstance(start, float) and not start.is_integer()
+    has_fraction = layout.units_per_second == MILLISECONDS and isinstance(start, float) and not start.is_integer()
     return isinstance(entry, dict) and layout.sign in entry and not has_fraction
 
 
 def _language(record: dict[str, Any]) -> str | None:
-    stated = value_at(record, "language", "language_code", "results.language_code")
+    stated = value_at(record, "language", "language_code", "results.language_code", "results.0.languageCode")
     tag = re.fullmatch(r"([a-z]{2,3})(?:[-_][A-Za-z]{2})?", str(stated))
     return tag[1] if tag else None
 
 
 def _listed_utterances(file: TextFile, line: int, record: dict[str, Any], layout: Layout) -> list[_Utterance]:
-    entries = value_at(record, layout.entries)
+    entries = entries_of(record, layout) or []
     if layout.by_word:
-        utterances = _joined_words(_words(file, line, record, layout))
-    elif layout.sign:
+        words = _words(file, line, entries, layout, _speakers_by_time(record, layout))
+        utterances = _in_order(_joined_words(_without_repeats(words) if layout.repeats_words else words))
+    elif layout.sign or layout.units_per_second is None:
         utterances = [_segment(file, line, number, entry, layout) for number, entry in enumerate(entries, 1)]
     else:
         return _segments(file, [(line, entry) for entry in entries])
@@ -160,7 +186,7 @@ def _layout_of_entry(entry: Any) -> Layout:
     """Programs copy one tool's entries into another's list, or into none, so the list's name does not decide."""
     for layout in LAYOUTS:
         has_end = values_at(entry, layout.end) or layout.end_is_optional
-        if not layout.by_word and values_at(entry, layout.start) and has_end:
+        if not layout.by_word and layout.units_per_second and values_at(entry, layout.start) and has_end:
             return layout
     return LAYOUTS[0]
 
@@ -170,7 +196,7 @@ def _segment(file: TextFile, line: int, number: int, entry: Any, layout: Layout)
     if text is None:
         return _Utterance(None, None, "")
     time = _time(entry, layout)
-    if time is None and text.strip():
+    if time is None and text.strip() and layout.units_per_second:
         file.fault(line, f"entry {number} has no two times, so its text has no video segment")
     return _Utterance(time, _speaker(entry, layout), text)
 
@@ -186,15 +212,18 @@ def _text(file: TextFile, line: int, number: int, entry: Any, layout: Layout) ->
 
 def _time(entry: Any, layout: Layout) -> Time | None:
     """An entry whose end is null lasts no time."""
+    if layout.units_per_second is None:
+        return None
+    stated_start = value_at(entry, layout.start)
     stated_end = value_at(entry, layout.end)
     try:
-        start = float(value_at(entry, layout.start))
+        start = 0.0 if stated_start is None and layout.start_is_optional else number_of(stated_start)
         if stated_end is None:
             end = start
         elif layout.end_is_length:
-            end = round(start + float(stated_end), 6)
+            end = round(start + number_of(stated_end), 6)
         else:
-            end = float(stated_end)
+            end = number_of(stated_end)
     except (TypeError, ValueError, OverflowError):
         return None
     has_end = values_at(entry, layout.end) or layout.end_is_optional
@@ -208,17 +237,18 @@ def _speaker(entry: Any, layout: Layout) -> str | None:
     return None if speaker is None else str(speaker)
 
 
-def _words(file: TextFile, line: int, record: dict[str, Any], layout: Layout) -> list[_Utterance]:
-    """Punctuation that is an entry of its own, with no time, is added to the word before it."""
-    speakers = _speakers_by_time(record, layout)
+def _words(
+    file: TextFile, line: int, entries: Sequence[Any], layout: Layout, speakers: Mapping[Time | None, str | None]
+) -> list[_Utterance]:
+    """Punctuation that is an entry of its own, and lasts no time, is added to the word before it."""
     words: list[_Utterance] = []
-    for number, entry in enumerate(value_at(record, layout.entries), 1):
+    for number, entry in enumerate(entries, 1):
         text = _text(file, line, number, entry, layout)
-        if not text:
+        if not text or text.isspace():
             continue
         time = _time(entry, layout)
         is_word = any(map(str.isalnum, text))
-        if words and time is None and not is_word:
+        if words and not is_word and (time is None or time[0] == time[1]):
             words[-1] = words[-1]._replace(text=words[-1].text + text)
             continue
         if time is None and is_word:
@@ -235,6 +265,19 @@ def _speakers_by_time(record: dict[str, Any], layout: Layout) -> dict[Time | Non
                 speakers.setdefault(_time(item, layout), _speaker(turn, layout))
     speakers.pop(None, None)
     return speakers
+
+
+def _without_repeats(words: Sequence[_Utterance]) -> list[_Utterance]:
+    """Of the same word at the same time, the last is kept."""
+    last_places = {(word.time, word.text): place for place, word in enumerate(words)}
+    return [word for place, word in enumerate(words) if not word.time or last_places[word.time, word.text] == place]
+
+
+def _in_order(segments: list[_Utterance]) -> list[_Utterance]:
+    """A service may list one channel after another."""
+    if not all(segment.time for segment in segments):
+        return segments
+    return sorted(segments, key=lambda segment: segment.time or ())
 
 
 def _joined_words(words: Sequence[_Utterance]) -> list[_Utterance]:

@@ -133,3 +133,90 @@ def test_ontogums_entities_may_have_names(tmp_path):
     ]
     path = save(tmp_path, "a.conll", "\n".join(["# begin document a", *rows, "# end document\n"]))
     assert clusters(path, strict=True) == [["Saint Étienne fair"], ["Saint Étienne", "there"]]
+
+
+SPOKEN = [
+    [("Is", 0.24, 0.5), ("the", 0.5, 0.8), ("hall", 0.8, 1.2), ("free?", 1.2, 1.84)],
+    [("It", 2.1, 2.4), ("is", 2.4, 2.6), ("free", 2.6, 3), ("on", 3, 3.3), ("Friday.", 3.3, 4.1)],
+]
+
+
+def words(entry, speakers=(0, 1)):
+    return [entry(speaker, *word) for speaker in speakers for word in SPOKEN[speaker]]
+
+
+def turns(entry):
+    return [entry(who, " ".join(word[0] for word in said), *TIMES[who]) for who, said in enumerate(SPOKEN)]
+
+
+def deepgram(*channels):
+    def word(who, text, start, end):
+        return {"word": text.lower().strip("?."), "start": start, "end": end, "speaker": who, "punctuated_word": text}
+
+    paragraphs = {"paragraphs": [{"sentences": [{"text": "Is the hall free?", "start": 0.24, "end": 1.84}]}]}
+    heard = [{"transcript": "", "words": words(word, speakers), "paragraphs": paragraphs} for speakers in channels]
+    results = {"channels": [{"alternatives": [alternative]} for alternative in heard]}
+    return {"metadata": {"transaction_key": "deprecated"}, "results": results}
+
+
+def google(*lists):
+    return {"results": [{"alternatives": [{"words": entries}]} for entries in lists]}
+
+
+def google_v1(_, text, start, end):
+    return {"startTime": f"{start}s", "endTime": f"{end}s", "word": text}
+
+
+def google_v2(who, text, start, end):
+    return {"startOffset": f"{start}s", "endOffset": f"{end}s", "word": text, "speakerLabel": str(who)}
+
+
+def rev_ai(who, *_):
+    elements = []
+    for text, start, end in SPOKEN[who]:
+        elements.append({"type": "text", "value": text.strip("?."), "ts": start, "end_ts": end})
+        elements.append({"type": "punct", "value": text[-1] if text[-1] in "?." else " "})
+    return {"speaker": who, "elements": elements}
+
+
+def azure_batch(who, text, start, end):
+    ticks = {"offsetInTicks": round(start * 1e7), "durationInTicks": round((end - start) * 1e7)}
+    return {"channel": 0, "speaker": who, **ticks, "nBest": [{"lexical": text.lower(), "display": text}]}
+
+
+def azure_fast(who, text, start, end):
+    times = {"offsetMilliseconds": round(start * 1000), "durationMilliseconds": round((end - start) * 1000)}
+    return {"speaker": who, **times, "text": text}
+
+
+def speechmatics(who, text, start, end):
+    return {"alternatives": [{"content": text, "speaker": str(who)}], "start_time": start, "end_time": end}
+
+
+def elevenlabs(who, text, start, end):
+    return {"text": text, "start": start, "end": end, "type": "word", "speaker_id": str(who), "logprob": 0}
+
+
+RESPONSES = {
+    "Deepgram": deepgram([0, 1]),
+    "Deepgram by channel": deepgram([0], [1]),
+    "Google 1": google(words(google_v1), words(lambda who, *word: google_v1(who, *word) | {"speakerTag": who})),
+    "Google 2": {"done": True, "response": google(words(google_v2, [1]), words(google_v2, [0]))},
+    "Rev AI": {"monologues": turns(rev_ai)},
+    "Azure batch": {"recognizedPhrases": turns(azure_batch)},
+    "Azure fast": {"combinedPhrases": [{"text": "Is the hall free?"}], "phrases": turns(azure_fast)},
+    "Speechmatics": {"format": "2.9", "results": words(speechmatics)},
+    "ElevenLabs": {"language_probability": 0.98, "text": "Is the hall free?", "words": words(elevenlabs)},
+}
+
+
+@pytest.mark.parametrize("service", RESPONSES)
+def test_other_services_give_words_speakers_and_times(tmp_path, service):
+    assert heard(tmp_path, RESPONSES[service]) == (TALK, ["0", "1"], TIMES)
+
+
+def test_google_may_leave_out_a_start_of_zero_or_all_times(tmp_path):
+    entries = [{"endTime": {"nanos": 500_000_000}, "word": "She"}, google_v1(0, "left.", 0.5, 1)]
+    assert heard(tmp_path, google(entries)) == (["She left ."], [None], [(0, 1)])
+    untimed = {"results": [{"alternatives": [{"transcript": "She left."}], "resultEndTime": "1s"}]}
+    assert heard(tmp_path, untimed) == (["She left ."], [None], [None])
