@@ -45,10 +45,10 @@ class JsonlReader(Reader):
 
     def read(self, file: TextFile) -> Iterator[Document]:
         for line, record in json_objects(file):
-            yield _document(file, line, record)
+            yield document_of_record(file, line, record)
 
 
-def _document(file: TextFile, line: int, record: dict[str, Any]) -> Document:
+def document_of_record(file: TextFile, line: int, record: dict[str, Any]) -> Document:
     version = record.pop("version", VERSION)
     if version != VERSION:
         cause = f"the document has format version {version!r}, and this release reads version {VERSION}"

@@ -67,6 +67,10 @@ class FolderWriter(Writer, ABC):
     def render(self, document: Document, stem: str, lost: Counter[str]) -> Mapping[str, str]:
         """The text of each of the document's files, by extension. Count in `lost` what you have to drop."""
 
+    def shared_files(self, documents: Sequence[Document]) -> Mapping[str, str]:
+        """The text of the files that a folder has once, such as a tool's settings, by name. A user's own ones stay."""
+        return {}
+
 
 def _parts(document: Document) -> dict[str, int]:
     """All that a document can hold and some format cannot, by the name that a warning gives it."""

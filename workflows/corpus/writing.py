@@ -8,7 +8,7 @@ from pathlib import Path
 
 from storage.atomic import require_writable
 from storage.document import Document
-from storage.errors import PipelineError, counted, warn
+from storage.errors import PipelineError, counted, name_some, warn
 from storage.formats.jsonl import JsonlWriter
 from storage.formats.naming import file_stems
 from storage.formats.writer import FileWriter, FolderWriter, Writer
@@ -113,6 +113,8 @@ class Destination:
             output.write_text(target.render(kept, lost))
         elif isinstance(target, FolderWriter):
             output.write_files(self._files_of(documents, target, lost))
+            if self.is_folder:
+                self._write_shared_files(target.shared_files(kept))
         if lost.total():
             warn(f"{self.path} lacks what {target.name} cannot hold: {counted(lost)}. A .jsonl file keeps everything.")
 
@@ -126,6 +128,19 @@ class Destination:
             for extension, text in texts.items():
                 files[self._file_name(stem, extension, target)] = text.encode()
         return files
+
+    def _write_shared_files(self, texts: Mapping[str, str]) -> None:
+        """People tune such files, and that is no reason to refuse the documents."""
+        left = []
+        for name, text in texts.items():
+            try:
+                output = claim_file(self.path / name, "a folder's settings", overwrite=self.overwrite)
+            except PipelineError:
+                left.append(name)
+            else:
+                output.write_text(text)
+        if left:
+            warn(f"{self.path} keeps your own {name_some(left)}. Check that the labels of these documents are there.")
 
     def format_for(self, documents: Sequence[Document]) -> Writer:
         return self.format or folder_writer_for(documents)

@@ -1,7 +1,7 @@
 """Read brat's entities as mentions, its relations as links from `Arg1` to `Arg2`, and its equivalences as clusters.
 
 Brat's text has no words or sentences. They are cut from the text alone, so that gold and predictions share them,
-unless a `.words` file of our own states them.
+unless a `.words` file of our own states them, or the text is a recipe with our markers.
 """
 
 import re
@@ -9,12 +9,12 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
+from typing import NamedTuple
 
-from storage.document import ENTITY_TYPE, Document, Mention, Range
-from storage.formats import provenance
+from storage.document import ENTITY_TYPE, KINDS, Document, Mention
+from storage.formats.brat import markers
 from storage.formats.brat.offsets import Quote, locate, visible
-from storage.formats.jsontext import json_objects
-from storage.formats.link_lines import text_of
+from storage.formats.brat.original import as_corrected, read_original, with_new_words
 from storage.formats.linking import LinkedMentions, mention_of, text_order
 from storage.formats.reader import Reader
 from storage.formats.textfile import TextFile
@@ -22,6 +22,8 @@ from storage.formats.tokenizer import prose_document
 
 UNTYPED = "Untyped"
 """The type that is written for a mention that has none."""
+NON_REFERRING = "Non-referring"
+"""The attribute of a markable that names no entity."""
 
 _SPAN = r"(\d{1,12})\s+(\d{1,12})"
 _LINE = re.compile(
@@ -29,6 +31,7 @@ _LINE = re.compile(
     r"|(?P<relation>R\S*)\s+(?P<label>\S+)\s+(?P<role>[^\s:]+):(?P<first>\S+)\s+[^\s:]+:(?P<second>\S+)"
     r"|(?P<event>E\S*)\s+\S+:(?P<trigger>\S+)(?P<arguments>.*)"
     r"|\*\s+(?P<equivalence>\S+)\s+(?P<members>.+)"
+    rf"|[AM]\d+\s+{NON_REFERRING}\s+(?P<non_referring>\S+)"
     r"|(?P<other>[AMN]\d+|#\S*)(?:\s.*)?"
 )
 _SECOND_ROLES = ("arg2", "antecedent")
@@ -46,6 +49,14 @@ class _Annotations:
     triggers: dict[str, str] = field(default_factory=dict)
     relations: list[_Line] = field(default_factory=list)
     equivalences: list[_Line] = field(default_factory=list)
+    non_referring: set[str] = field(default_factory=set)
+
+
+class _Text(NamedTuple):
+    """A document before its `.ann` file is read, and whether its `.txt` file has the markers of steps and nulls."""
+
+    document: Document
+    is_marked: bool
 
 
 class BratReader(Reader):
@@ -61,25 +72,32 @@ class BratReader(Reader):
             state = "empty" if text else "not beside it"
             file.fault(1, f"its text, {file.stem}.txt, is {state}, so the file is left out")
             return
-        stated = file.beside.get(".words")
-        document = _stated_document(stated, text.text) if stated else prose_document(file.stem, text.text)
+        as_written = _text(file, text.text)
+        original = as_written.document
         annotations = _annotations(file)
-        mentions = _mentions(file, text.verbatim or "", document, list(annotations.entities.values()))
-        in_order = tuple(sorted(set(mentions.values()), key=text_order))
+        mentions = _mentions(file, text.verbatim or "", as_written, annotations)
+        in_order = tuple(sorted(set(mentions.values()), key=_reading_order))
         clusters = _clusters(file, annotations, mentions, in_order)
-        document = replace(document, mentions=in_order, clusters=clusters, meta={"format": self.name})
-        yield _links(file, annotations, mentions).annotate(document)
+        annotated = Document(original.id, original.words, original.sentences, in_order, clusters=clusters)
+        document = as_corrected(file, original, _links(file, annotations, mentions).annotate(annotated))
+        yield replace(document, meta={"format": self.name, **document.meta})
 
 
-def _stated_document(file: TextFile, text: str) -> Document:
-    """The document as a `.words` file has it. If the text has changed since, only its provenance holds."""
-    line, record = next(json_objects(file), (1, {"sentences": []}))
-    id = str(record.get("doc_key", file.stem))
-    document = on_text(Document(id, *text_of(file, line, record)), text)
-    if not document:
-        file.fault(1, "these are not the words of the .txt file, and are ignored")
-        document = prose_document(file.stem, text)
-    return provenance.with_record(document, file, line, record.get(provenance.KEY, {}))
+def _text(file: TextFile, text: str) -> _Text:
+    """The document as a `.words` file has it, unless there is none or the text has changed since."""
+    stated = file.beside.get(".words")
+    original = read_original(stated) if stated else None
+    if original and (on_this_text := on_text(original, text)):
+        return _Text(original if original.text else on_this_text, is_marked=False)
+    if original and on_text(markers.with_markers(original), text):
+        return _Text(original, is_marked=True)
+
+    recipe = markers.without_markers(file.stem, text)
+    document = recipe or prose_document(file.stem, text)
+    if stated and original:
+        stated.fault(1, "these are not the words of the .txt file, and are ignored")
+        document = with_new_words(original, document)
+    return _Text(document, is_marked=recipe is not None)
 
 
 def on_text(document: Document, text: str) -> Document | None:
@@ -109,6 +127,8 @@ def _annotations(file: TextFile) -> _Annotations:
             annotations.relations.append((number, match))
         elif match["equivalence"]:
             annotations.equivalences.append((number, match))
+        elif match["non_referring"]:
+            annotations.non_referring.add(match["non_referring"])
         elif match["other"]:
             file.left_out[_UNHELD[line[0]]] += 1
         elif match["entity"] in annotations.entities or match["event"] in annotations.triggers:
@@ -122,11 +142,13 @@ def _annotations(file: TextFile) -> _Annotations:
     return annotations
 
 
-def _mentions(file: TextFile, saved_text: str, document: Document, entities: Sequence[_Line]) -> dict[str, Mention]:
+def _mentions(file: TextFile, saved_text: str, text: _Text, annotations: _Annotations) -> dict[str, Mention]:
     """The mention of each entity that is found in the text, by the entity's id."""
+    shown = markers.with_markers(text.document) if text.is_marked else text.document
+    entities = list(annotations.entities.values())
     quotes = [_quote(entity) for _, entity in entities]
     # The visible characters before each word, and after the last.
-    bounds = list(accumulate((len(visible(word)) for word in document.words), initial=0))
+    bounds = list(accumulate((len(visible(word)) for word in shown.words), initial=0))
     by_id = {}
     by_words: dict[Mention, Mention] = {}
     for (number, entity), quote, places in zip(entities, quotes, locate(saved_text, quotes), strict=True):
@@ -137,11 +159,16 @@ def _mentions(file: TextFile, saved_text: str, document: Document, entities: Seq
         spans = [(bisect_right(bounds, start) - 1, bisect_left(bounds, end)) for start, end in places]
         if [(bounds[start], bounds[end]) for start, end in spans] != places:
             file.fault(number, f"{name} starts or ends inside a word, and takes the whole word")
-        words = mention_of(merged(spans))
+        if text.is_marked:
+            words = markers.mention_among_markers(shown, spans, entity["type"])
+        else:
+            words = mention_of(markers.merged(spans))
         if words in by_words:
             file.left_out["second entities on the same words, which join the first"] += 1
         else:
-            by_words[words] = replace(words, meta={} if entity["type"] == UNTYPED else {ENTITY_TYPE: entity["type"]})
+            is_typed = words.kind == "phrase" and entity["type"] != UNTYPED
+            meta = {ENTITY_TYPE: entity["type"]} if is_typed else {}
+            by_words[words] = replace(words, referring=entity["entity"] not in annotations.non_referring, meta=meta)
         by_id[entity["entity"]] = by_words[words]
     return by_id
 
@@ -151,15 +178,10 @@ def _quote(entity: re.Match[str]) -> Quote:
     return Quote(spans, entity["text"] or "")
 
 
-def merged(spans: Sequence[Range]) -> list[Range]:
-    """Ranges that touch are one, since brat parts a mention at each line end."""
-    result: list[Range] = []
-    for start, end in sorted(spans):
-        if result and start <= result[-1][1]:
-            result[-1] = result[-1][0], max(end, result[-1][1])
-        else:
-            result.append((start, end))
-    return result
+def _reading_order(mention: Mention) -> tuple[object, ...]:
+    """A step comes before its null, although they cover the same words."""
+    start, longer_first, parts = text_order(mention)
+    return start, longer_first, KINDS.index(mention.kind), parts
 
 
 def _clusters(
@@ -172,10 +194,12 @@ def _clusters(
         members = set()
         for id in equivalence["members"].split():
             entity = annotations.triggers.get(id, id)
-            if entity in mentions:
-                members.add(indexes[mentions[entity]])
-            else:
+            if entity not in mentions:
                 file.fault(number, f"the equivalence names {id[:40]}, which is no entity that was read")
+            elif not mentions[entity].referring:
+                file.fault(number, f"the equivalence names {id[:40]}, which is {NON_REFERRING} and so stays out of it")
+            else:
+                members.add(indexes[mentions[entity]])
         overlapping = [cluster for cluster in clusters if cluster & members]
         clusters = [cluster for cluster in clusters if not cluster & members]
         if members:

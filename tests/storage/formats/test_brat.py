@@ -191,9 +191,9 @@ def test_what_brat_cannot_hold_is_counted(tmp_path):
     recipe = replace(recipe, links=[*recipe.links, Link(6, 1, "Made from"), Link(6, 1, "Made from")])
     with pytest.warns() as caught:
         write([recipe, save(tmp_path, "chat.conll")], tmp_path / "out", format="brat")
-    for loss in ("null mentions (4)", "steps and nulls (3)", "times (3)", "clusters (2)", "become _ (2)", "words (1)"):
-        assert loss in str(caught[0].message)
-    assert [link.relation for link in read(tmp_path / "out", strict=True)[1].links] == ["Made_from"]
+    losses = "spaces in labels, which become _ (2), links that repeat another, or join the same words (1)."
+    assert f"cannot hold: {losses}" in str(caught[0].message)
+    assert read(tmp_path / "out", strict=True)[1].links[-1].relation == "Made_from"
     with pytest.warns(match=r"entity types \(5\)"):
         write(pair(tmp_path / "in"), tmp_path / "a.jsonlines")
 
