@@ -28,7 +28,7 @@ def test_no_recipe_is_in_two_files():
     assert len(set(ids)) == len(ids) == 1736
 
 
-@pytest.mark.parametrize("name", ["based-cooking-train", "based-cooking-dev", "youcook2-b", "youcook2-c"])
+@pytest.mark.parametrize("name", TEXTS)
 def test_every_flow_reaches_the_dish_and_no_food_is_left_in_a_step(name):
     for line in (LABELS / f"{name}.labels").read_text().splitlines():
         record = json.loads(line)
