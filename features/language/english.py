@@ -77,6 +77,12 @@ _LABELS = Labels(
         r"(?:meeting )?(?:attendees|date|duration|location|participants|present|speakers|subject|time|title|topic)",
         re.I,
     ),
+    prose_label=re.compile(
+        r"abstract|author|background|breaking(?: news)?|by|cc|chapter \w+|conclusions?|correction|edit|example"
+        r"|figure \d+|from|introduction|keywords|note|p\.?s\.?|published|re|results|sent|sources?|summary|to"
+        r"|updated?|warning",
+        re.I,
+    ),
     numbered_speaker=re.compile(r"(?:speaker|spk|participant|guest)[ _-]?(?:\d{1,3}|(?<=[ _-])[a-z])", re.I),
     sound=re.compile(
         r"\b(?:applause|crosstalk|inaudible|laughter|music|noises?|silence|sounds?|unintelligible"

@@ -49,6 +49,9 @@ class Labels:
     transcript_header: re.Pattern[str]
     """`Date` or `Attendees`, which stand where a speaker would."""
 
+    prose_label: re.Pattern[str]
+    """`Update` or `Author`, which an article has before a colon."""
+
     numbered_speaker: re.Pattern[str]
     """`Speaker 1` or `SPEAKER_00`, as programs call a voice that they cannot name."""
 

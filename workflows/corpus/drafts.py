@@ -102,7 +102,7 @@ def _read_plain_text(file: TextFile, expected: Expected | None) -> Iterable[Docu
         return [prose_document(file.stem, file.text)]
     if expected in ("recipe", None) or (expected == EITHER and _gives_instructions(file)):
         return PLAIN_TEXT.read(file)
-    return TRANSCRIPT.read(file) if has_turns(file.text) else [read_prose(file)]
+    return TRANSCRIPT.read(file) if has_turns(file.text, ENGLISH) else [read_prose(file)]
 
 
 def _gives_instructions(file: TextFile) -> bool:

@@ -29,7 +29,8 @@ from storage.formats.recipe_vtt.reading import RecipeVttReader
 from storage.formats.recipe_vtt.writing import RecipeVttWriter
 from storage.formats.speech.captions import CaptionReader
 from storage.formats.speech.meet import MeetReader
-from storage.formats.speech.timed_data import SubtitleReader, TimedJsonReader, TimedTableReader
+from storage.formats.speech.timed_data import SubtitleReader, TimedTableReader
+from storage.formats.speech.timed_json import TimedJsonReader
 from storage.formats.speech.transcript import TranscriptReader
 from storage.formats.speech.turns import TurnReader
 from storage.formats.textfile import EITHER, Expected

@@ -75,8 +75,8 @@ class MeetReader(Reader):
 
 
 def _plain(line: str) -> str:
-    """Without the Markdown of a heading or an emphasis."""
-    return _ESCAPE.sub("", _ANCHOR.sub("", line)).strip("#*_ \t")
+    """Without the Markdown of a heading or an emphasis, and with single plain spaces."""
+    return " ".join(_ESCAPE.sub("", _ANCHOR.sub("", line)).split()).strip("#*_ ")
 
 
 def _is_programs(line: str) -> bool:

@@ -78,6 +78,9 @@ LAYOUTS = (
     # AssemblyAI, which has utterances only if it was asked for speakers
     ASSEMBLY_AI,
     Layout("words", MILLISECONDS, sign="confidence", by_word=True),
+    Layout("sentences|paragraphs", MILLISECONDS, sign="confidence"),
+    # OpenAI, if it was asked for words alone
+    Layout("words", SECONDS, text="word", sign="word", by_word=True),
     # AWS Transcribe
     Layout(
         "results.items",
@@ -98,6 +101,7 @@ LAYOUTS = (
         by_word=True,
         groups="results.channels.*",
     ),
+    Layout("utterances", SECONDS, text="transcript", speakers=("speaker", "channel"), sign="confidence"),
     # Google Cloud, as its answer or as a finished operation
     _GOOGLE,
     _GOOGLE._replace(groups="response.results.*"),

@@ -21,6 +21,9 @@ _LABEL = re.compile(
     rf"[*\[]{{0,2}}(?P<speaker>{_NAME})[*\]]{{0,2}}(?:{_ASIDE})?\s*"  # the name, perhaps bold or in brackets
     r"[:：](?!(?<=\d:)\d\d|//)(?:\*\*)?\s*"  # a colon that is not that of a time or an address
 )
+_ZOOM_CHAT_LABEL = re.compile(rf"{_TIME}\s+From\s+(?P<speaker>[^:]{{1,80}}?)(?:\s+[Tt]o\s[^:]{{1,80}})?\s*:\s*")
+_NAME_AND_HOUR = re.compile(rf"(?P<speaker>{_NAME})\s+\[?\d\d?:\d\d ?[AP]M\]?\Z")  # as Slack and Teams copy a chat
+_LONE_NAME = re.compile(r"[^\W\d][\w'’-]*(?: [\w'’-]+){0,2}")
 _LONE_TIME = re.compile(_TIME)
 _CUE = re.compile(r"\d\s*-->")
 _AMOUNT_WORDS = 5
@@ -44,11 +47,12 @@ class TranscriptReader(Reader):
         if "\0" in start or _CUE.search(start):
             return False
         lines = [line for line in map(str.strip, start.split("\n")) if line and not _LONE_TIME.fullmatch(line)]
-        if not any(map(_turn, lines[:3])):
+        turns = _turns(lines)
+        if not any(turns[:3]) or not _speakers(turns, self.wording):
             return False
-        labelled = [line for line in lines if _turn(line)]
+        labelled = [line for line, turn in zip(lines, turns, strict=True) if turn]
         # Turns may be wrapped or stand below a title; the prose of a licence has a colon far less often.
-        lines_per_turn = 4 if _turn(lines[0]) else 2
+        lines_per_turn = 4 if turns[0] else 2
         if len(labelled) < len(lines) / lines_per_turn:
             return False
         recipe_labels = [line for line in labelled if is_recipe_label(line, self.wording)]
@@ -65,7 +69,7 @@ class TranscriptReader(Reader):
 
     def read(self, file: TextFile) -> Iterator[RawText]:
         rows = [(number, start, line) for number, start, line in file.stripped_rows() if not _LONE_TIME.fullmatch(line)]
-        turns = [_turn(line) for _, _, line in rows]
+        turns = _turns([line for _, _, line in rows])
         names = Counter(turn.speaker for turn in turns if turn)
         spellings: dict[str, str] = {}
         passages: list[Passage] = []
@@ -86,16 +90,46 @@ class TranscriptReader(Reader):
         yield RawText(id=file.stem, text=file.text, passages=passages, kind="dialogue")
 
 
-def has_turns(text: str) -> bool:
+def has_turns(text: str, wording: Wording) -> bool:
     """Whether a text that does not start as a transcript holds one, as it may below a long introduction."""
     lines = [line for line in map(str.strip, text.split("\n")) if line]
-    speakers = [turn.speaker for turn in map(_turn, lines) if turn]
+    speakers = _speakers(_turns(lines), wording)
     someone_comes_back = 1 < len(set(speakers)) < len(speakers)
     return someone_comes_back or (len(speakers) > 1 and len(speakers) >= len(lines) / 2)
 
 
+def _speakers(turns: Sequence[_Turn | None], wording: Wording) -> list[str]:
+    """The label of each turn, but for those that an article or a letter has too."""
+    names = [turn.speaker for turn in turns if turn]
+    labels = wording.labels
+    return [
+        name for name in names if not (labels.prose_label.fullmatch(name) or labels.transcript_header.fullmatch(name))
+    ]
+
+
+def _turns(lines: Sequence[str]) -> list[_Turn | None]:
+    """The turn that each line starts. A name alone on its line is a speaker only where all turns start so."""
+    labelled = [_turn(line) for line in lines]
+    names = [line for line in lines if _is_lone_name(line)]
+    counts = Counter(names)
+    # Headings and ingredients stand alone too, but they seldom come back, and may have nothing said below them.
+    names_recur = len(counts) > 1 and sum(count for count in counts.values() if count > 1) > len(names) / 2
+    all_speak = len(names) <= sum(map(bool, lines)) / 2
+    has_few_colons = sum(map(bool, labelled)) < len(names) / 2
+    if names_recur and all_speak and has_few_colons:
+        return [_Turn(line, "") if line in counts else None for line in lines]
+    return labelled
+
+
+def _is_lone_name(line: str) -> bool:
+    return bool(_LONE_NAME.fullmatch(line)) and not any(word[0].islower() for word in line.split())
+
+
 def _turn(line: str) -> _Turn | None:
-    label = _LABEL.match(masked(line))
+    letters = masked(line)
+    label = _NAME_AND_HOUR.match(letters)
+    if not label or not _is_lone_name(label["speaker"]):  # `We meet at 10:30 AM` names nobody.
+        label = _ZOOM_CHAT_LABEL.match(letters) or _LABEL.match(letters)
     if not label:
         return None
     return _Turn(line[label.start("speaker") : label.end("speaker")], line[label.end() :])

@@ -101,3 +101,25 @@ def test_speech_without_speakers_has_steps_only_if_it_instructs(tmp_path):
     lecture, recipe = read(tmp_path)
     assert sentence_texts(lecture) == ["They came , and saw it ."]
     assert sentence_texts(recipe) == ["Chop the leek", "fry it"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ann Lee\nIs it free?\n\nBo\nIt is.\n\nAnn Lee\nGood.",
+        "Ann Lee  10:15 AM\nIs it free?\nBo  10:16 AM\nIt is.\nAnn Lee  10:17 AM\nGood.",
+        "10:01:02\t From Ann Lee to Everyone:\n\tIs it free?\n10:01:30 From  Bo : It is.\n10:02:00 From Ann Lee : Good.",
+        "Fair - Transcript\n00:00:00\nAnn Lee: Is it free?\nBo: It is.\nAnn Lee: Good.\n"
+        "This\xa0editable\xa0transcript was computer generated and might contain errors.",
+    ],
+)
+def test_a_chat_as_it_is_copied_is_no_prose(text):
+    [chat] = read_texts(text, EITHER)
+    assert sentence_texts(chat) == ["Is it free ?", "It is .", "Good ."]
+    assert [sentence.speaker for sentence in chat.sentences] == ["Ann Lee", "Bo", "Ann Lee"]
+
+
+@pytest.mark.parametrize("text", ["Update: She left.", "Title: Bread\nAuthor: Ann\n\nIt rose.\nNote: It fell."])
+def test_the_labels_of_an_article_are_no_speakers(text):
+    [article] = read_texts(text, EITHER)
+    assert (genre_of(article), {sentence.speaker for sentence in article.sentences}) == ("prose", {None})

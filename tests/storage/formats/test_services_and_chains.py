@@ -159,6 +159,14 @@ def deepgram(*channels):
     return {"metadata": {"transaction_key": "deprecated"}, "results": results}
 
 
+def deepgram_utterance(who, text, start, end):
+    return {"start": start, "end": end, "confidence": 0.9, "channel": 0, "transcript": text, "speaker": who}
+
+
+def assemblyai_sentence(who, text, start, end):
+    return {"text": text, "start": round(start * 1000), "end": round(end * 1000), "confidence": 0.9, "speaker": who}
+
+
 def google(*lists):
     return {"results": [{"alternatives": [{"words": entries}]} for entries in lists]}
 
@@ -202,6 +210,8 @@ RESPONSES = {
     "Deepgram by channel": deepgram([0], [1]),
     "Google 1": google(words(google_v1), words(lambda who, *word: google_v1(who, *word) | {"speakerTag": who})),
     "Google 2": {"done": True, "response": google(words(google_v2, [1]), words(google_v2, [0]))},
+    "Deepgram's utterances": {"utterances": turns(deepgram_utterance)},
+    "AssemblyAI's sentences": {"sentences": turns(assemblyai_sentence)},
     "Rev AI": {"monologues": turns(rev_ai)},
     "Azure batch": {"recognizedPhrases": turns(azure_batch)},
     "Azure fast": {"combinedPhrases": [{"text": "Is the hall free?"}], "phrases": turns(azure_fast)},
