@@ -22,6 +22,7 @@ from storage.formats.webvtt import time_line
 from workflows.choosing import CHOICES
 from workflows.corpus.given import read_inputs
 
+_FILES_OF_A_KIND = 100
 _OPENING_SENTENCES = 3
 _OPENING_TURNS = 6
 _PARAGRAPH_SENTENCES = 5
@@ -118,10 +119,11 @@ def conversations(sources: Sources) -> Iterator[Case]:
 
 
 def other_texts(sources: Sources) -> Iterator[Case]:
-    """There are too few, so each gives two files: its first sentences, and the rest."""
+    """There are too few, so each gives several files: its first sentences, and the rest."""
     for document in sources.documents("gum/*/GUM_vlog*"):
         sentences = sentences_of(document)
         yield Case("vlogs", "dialogue", ".txt", " ".join(sentences[:_OPENING_SENTENCES]))
+        yield Case("vlogs", "dialogue", ".txt", as_paragraphs(sentences[_OPENING_SENTENCES:]))
         yield Case("vlogs", "dialogue", ".vtt", as_captions(sentences[_OPENING_SENTENCES:]))
     for path in sources.half(sorted(sources.data.glob("wlp-brat/*.txt"))):
         lines = path.read_text(encoding="utf-8").splitlines()
@@ -151,7 +153,7 @@ def main() -> None:
 
     with warnings.catch_warnings(action="ignore"), tempfile.TemporaryDirectory() as folder:
         for kind in (recipes, conversations, other_texts):
-            cases = list(kind(sources))[:100]
+            cases = list(kind(sources))[:_FILES_OF_A_KIND]
             wrong = Counter[str]()
             for case in cases:
                 chosen = chosen_for(case, Path(folder))

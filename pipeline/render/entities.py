@@ -70,7 +70,9 @@ class Entities:
     def naming_mention(self, index: int) -> int | None:
         """The mention of its cluster whose words explain this one, if they say more than its own."""
         naming = None if self._is_stray(index) else self._naming.get(index)
-        return naming if naming is not None and _adds_to(self._texts[naming], self._texts[index]) else None
+        if naming is None or self._is_apposition(naming, index):
+            return None
+        return naming if _adds_to(self._texts[naming], self._texts[index]) else None
 
     def called(self, index: int) -> list[str]:
         """As a member of a plural. A pronoun that leads to no name is shown as it is."""
@@ -108,6 +110,12 @@ class Entities:
         mention = self._document.mentions[index]
         words = self._document.words[mention.start : mention.end] if mention.kind == "phrase" else ()
         return any(_is_telling(word) for word in words)
+
+    def _is_apposition(self, earlier: int, later: int) -> bool:
+        """As in `my colleague Dana`, where the reader sees both names."""
+        end, start = self._document.mentions[earlier].end, self._start(later)
+        is_adjacent = end <= start and self._document.words[end:start] in ((), (",",))
+        return is_adjacent and self._is_a_name(later)
 
     def _is_stray(self, index: int) -> bool:
         return self._texts[index].lower() in _INTERJECTIONS

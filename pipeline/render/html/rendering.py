@@ -121,4 +121,5 @@ def _clock(seconds: float) -> str:
     if not 0 <= seconds < math.inf:
         return f"{seconds:g}"
     minutes, rest = divmod(int(seconds), 60)
-    return f"{minutes}:{rest:02}"
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}:{minutes:02}:{rest:02}" if hours else f"{minutes}:{rest:02}"

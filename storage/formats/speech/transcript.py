@@ -101,10 +101,8 @@ def has_turns(text: str, wording: Wording) -> bool:
 def _speakers(turns: Sequence[_Turn | None], wording: Wording) -> list[str]:
     """The label of each turn, but for those that an article or a letter has too."""
     names = [turn.speaker for turn in turns if turn]
-    labels = wording.labels
-    return [
-        name for name in names if not (labels.prose_label.fullmatch(name) or labels.transcript_header.fullmatch(name))
-    ]
+    other_labels = wording.labels.prose_label, wording.labels.transcript_header
+    return [name for name in names if not any(label.fullmatch(name) for label in other_labels)]
 
 
 def _turns(lines: Sequence[str]) -> list[_Turn | None]:

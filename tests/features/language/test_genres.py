@@ -108,7 +108,7 @@ def test_speech_without_speakers_has_steps_only_if_it_instructs(tmp_path):
     [
         "Ann Lee\nIs it free?\n\nBo\nIt is.\n\nAnn Lee\nGood.",
         "Ann Lee  10:15 AM\nIs it free?\nBo  10:16 AM\nIt is.\nAnn Lee  10:17 AM\nGood.",
-        "10:01:02\t From Ann Lee to Everyone:\n\tIs it free?\n10:01:30 From  Bo : It is.\n10:02:00 From Ann Lee : Good.",
+        "10:01:02\t From Ann Lee to Everyone:\n\tIs it free?\n10:01:30 From  Bo : It is.\n10:02 From Ann Lee : Good.",
         "Fair - Transcript\n00:00:00\nAnn Lee: Is it free?\nBo: It is.\nAnn Lee: Good.\n"
         "This\xa0editable\xa0transcript was computer generated and might contain errors.",
     ],
