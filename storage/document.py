@@ -18,6 +18,10 @@ ENTITY_TYPE = "type"
 INGREDIENTS = "ingredients"
 """In a recipe's `meta`: the lines of its ingredient list, which give no words."""
 
+SUBHEADINGS = "subheadings"
+"""In the `meta` of a recipe whose ingredient list has them. `ingredients` has the subheading of each line, and `steps`
+pairs of a character of `text` and the subheading that starts there."""
+
 TITLE = "title"
 """In a recipe's `meta`: its dish."""
 

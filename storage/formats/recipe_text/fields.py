@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from storage.formats.passage import RawText, SpareLine
 from storage.formats.recipe_text.ingredient_list import tidied, tidied_line
 from storage.formats.recipe_text.layout import layout_of
 from storage.formats.recipe_text.markup import without_markup
-from storage.formats.recipe_text.text import recipe_meta
+from storage.formats.recipe_text.subheadings import set_subheadings_apart
+from storage.formats.recipe_text.text import recipe_meta, subheadings_meta
 from storage.formats.textfile import TextFile
 from storage.formats.wording import Wording
 
@@ -30,14 +31,16 @@ class RecipeFields:
         text = f"Steps\n{self.instructions}\n"  # Under this heading, the first step is not taken for a title.
         file.require_short(self.id, len(text.split()))
         layout = layout_of(text, wording)
-        ingredients = tidied(map(without_markup, self.ingredients)) or layout.ingredients
+        ingredients, subheadings = set_subheadings_apart(tidied(map(without_markup, self.ingredients)), wording)
+        if ingredients:
+            layout = replace(layout, ingredients=ingredients, ingredient_subheadings=subheadings)
         return RawText(
             id=self.id,
             language=self.language,
             text=text,
             passages=layout.passages,
             kind="recipe",
-            meta=recipe_meta(tidied_line(without_markup(self.title)), ingredients),
+            meta=recipe_meta(tidied_line(without_markup(self.title)), layout.ingredients) | subheadings_meta(layout),
             line=self.line,
             spare_lines=[
                 SpareLine(span, self.line, f"within the instructions, {reason}")

@@ -4,6 +4,7 @@ import html
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from storage.formats.recipe_text.lines import Line
 from storage.formats.wording import Wording, starts_with_quantity
@@ -14,9 +15,16 @@ LONGEST_LINE = 2000
 _COMMA_OUTSIDE_BRACKETS = re.compile(r"(?:;|(?<!\d),|,(?!\d))(?![^()]*\))")
 
 
-def ingredient_entries(text: str, lines: Sequence[Line], wording: Wording) -> list[str]:
+class Entry(NamedTuple):
+    """An ingredient, and the character of the file at which its line starts."""
+
+    start: int
+    text: str
+
+
+def ingredient_entries(text: str, lines: Sequence[Line], wording: Wording) -> list[Entry]:
     """`lines` has those of the sections of ingredients and equipment, and a blank one for each of the rest."""
-    entries: list[str] = []
+    entries: list[Entry] = []
     has_marks = any(line.is_marked for line in lines)
     in_equipment = False
     follows_mark = False
@@ -25,15 +33,15 @@ def ingredient_entries(text: str, lines: Sequence[Line], wording: Wording) -> li
             heading_start = text.rfind("\n", 0, line.start) + 1
             in_equipment = bool(wording.labels.equipment.match(text, heading_start))
             if not in_equipment:
-                entries += split_entries(line.text[:LONGEST_LINE], wording)
+                entries += [Entry(line.start, part) for part in split_entries(line.text[:LONGEST_LINE], wording)]
         elif line.kind == "text" and not in_equipment:
             if follows_mark and not line.is_marked:
-                entries[-1] += f" {line.text}"
+                entries[-1] = Entry(entries[-1].start, f"{entries[-1].text} {line.text}")
                 continue
             # In a list with bullets, other text is a remark unless it gives an amount.
             if line.is_marked or not has_marks or starts_with_quantity(line.text):
-                entries.append(line.text)
-        follows_mark = line.is_marked
+                entries.append(Entry(line.start, line.text))
+        follows_mark = line.is_marked and line.kind != "heading"
     return entries
 
 

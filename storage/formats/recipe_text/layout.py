@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from itertools import groupby, zip_longest
 
 from storage.formats.passage import Passage, SpareLine, spare_lines
-from storage.formats.recipe_text.ingredient_list import ingredient_entries, tidied
+from storage.formats.recipe_text.ingredient_list import Entry, ingredient_entries, tidied_line
 from storage.formats.recipe_text.lines import WRAPPED_CHARACTERS, Line, read_lines
 from storage.formats.recipe_text.markup import add_unescaped
 from storage.formats.recipe_text.sections import Section, sections_of, with_serving_lists
+from storage.formats.recipe_text.subheadings import Subheading, find_subheadings, name_at, with_plain_subheadings
 from storage.formats.wording import Wording, is_closed, starts_with_quantity
 
 TITLE_WORDS = 10
@@ -43,16 +44,20 @@ _REASONS: dict[Section, str] = {
 
 @dataclass(frozen=True)
 class Layout:
-    """A written recipe's `passages` of instructions and its list of `ingredients`."""
+    """A written recipe's `passages` of instructions and its list of `ingredients`, with their subheadings."""
 
     passages: list[Passage]
     ingredients: list[str]
+    ingredient_subheadings: list[str]
+    """One for each ingredient, which is empty where it has none."""
+    step_subheadings: list[Subheading]
     spare_lines: list[SpareLine]
 
 
 def layout_of(text: str, wording: Wording) -> Layout:
     lines = with_serving_lists(read_lines(text, wording), wording)
-    placed = list(zip(lines, sections_of(lines, wording), strict=True))
+    sections = list(sections_of(lines, wording))
+    placed = list(zip(lines, sections, strict=True))
 
     step_lines = [line if section == "steps" else Line("blank") for line, section in placed]
     items = [item for item in _items(step_lines, wording) if any(line.text for line in item)]
@@ -60,12 +65,31 @@ def layout_of(text: str, wording: Wording) -> Layout:
         items = items[1:]
     steps, unheaded = _set_ingredients_apart(items, wording)
 
-    ingredient_lines = [line if section == "ingredients" else Line("blank") for line, section in placed]
-    ingredients = tidied([*ingredient_entries(text, ingredient_lines, wording), *unheaded])
+    headed = with_plain_subheadings(text, lines, sections, wording)
+    listed = [
+        line if section == "ingredients" else Line("blank") for line, section in zip(headed, sections, strict=True)
+    ]
+    entries = [entry for entry in ingredient_entries(text, listed, wording) + unheaded if tidied_line(entry.text)]
+    subheadings = list(find_subheadings(text, headed, wording))
+
     reasons = [
         ((line.start, line.end), _REASONS[section]) for line, section in placed if line.text and line.kind != "steps"
     ]
-    return Layout([_passage(item, text) for item in steps], ingredients, list(spare_lines(text, reasons)))
+    return Layout(
+        passages=[_passage(item, text) for item in steps],
+        ingredients=[tidied_line(entry.text) for entry in entries],
+        ingredient_subheadings=[name_at(subheadings, entry.start) for entry in entries],
+        step_subheadings=_over_steps(subheadings, entries, steps),
+        spare_lines=list(spare_lines(text, reasons)),
+    )
+
+
+def _over_steps(subheadings: list[Subheading], entries: Sequence[Entry], steps: Sequence[_Item]) -> list[Subheading]:
+    """Those of the ingredient list do not hold for the steps, unless each part has its steps below its ingredients."""
+    last_entry = max((entry.start for entry in entries), default=-1)
+    if steps and steps[0][0].start < last_entry:
+        return subheadings
+    return [subheading for subheading in subheadings if subheading.start > last_entry]
 
 
 def _passage(item: _Item, text: str) -> Passage:
@@ -180,7 +204,7 @@ def _is_capitalised(text: str) -> bool:
     return " " in text and text[0].isupper() and not any(word[0].islower() for word in telling)
 
 
-def _set_ingredients_apart(items: list[_Item], wording: Wording) -> tuple[list[_Item], list[str]]:
+def _set_ingredients_apart(items: list[_Item], wording: Wording) -> tuple[list[_Item], list[Entry]]:
     """The steps, and the ingredients that have no heading. Where no instruction is understood, all are steps."""
     first_step = next((index for index, item in enumerate(items) if wording.holds_action(_text_of(item))), None)
     if first_step is None:
@@ -189,7 +213,7 @@ def _set_ingredients_apart(items: list[_Item], wording: Wording) -> tuple[list[_
     ingredients = []
     for index, item in enumerate(items):
         if _is_ingredient(item, wording, before_steps=index < first_step):
-            ingredients.append(_text_of(item))
+            ingredients.append(Entry(item[0].start, _text_of(item)))
         else:
             steps.append(item)
     return steps, ingredients

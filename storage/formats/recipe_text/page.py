@@ -106,7 +106,7 @@ class PageReader(Reader):
             fields = scraper.to_json()  # type: ignore[no-untyped-call]
         except Exception:  # It fails in any way on a page without a recipe, which `read` then reports.
             return _Scraped()
-        ingredients = _texts(fields.get("ingredients"))
+        ingredients = _grouped_ingredients(fields.get("ingredient_groups")) or _texts(fields.get("ingredients"))
         is_one_line = isinstance(data.get(INGREDIENTS), str) and len(ingredients) == 1
         if is_one_line and len(ingredients[0]) <= LONGEST_LINE:
             ingredients = split_entries(ingredients[0], self.wording)
@@ -121,6 +121,19 @@ def _text(value: Any) -> str:
 
 def _texts(value: Any) -> list[str]:
     return [_text(entry) for entry in value] if isinstance(value, list) else []
+
+
+def _grouped_ingredients(groups: Any) -> list[str]:
+    """The ingredients with the purpose of each group before it, if the library found several groups."""
+    if not isinstance(groups, list) or len(groups) < 2:
+        return []
+    entries = []
+    for group in groups:
+        purpose = _text(group.get("purpose")).rstrip(": ")
+        if purpose:
+            entries.append(f"{purpose}:")
+        entries += _texts(group.get("ingredients"))
+    return entries
 
 
 def _address_of(page: str) -> str:

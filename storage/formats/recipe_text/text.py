@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from storage.document import INGREDIENTS, TITLE
+from storage.document import INGREDIENTS, SUBHEADINGS, TITLE
 from storage.errors import name_some
 from storage.formats.naming import everyday_name
 from storage.formats.passage import Passage, RawText
@@ -57,7 +57,7 @@ class RecipeTextReader(Reader):
             text=file.text,
             passages=layout.passages,
             kind="recipe",
-            meta=recipe_meta(_title(file.text, layout, self.wording), layout.ingredients),
+            meta=recipe_meta(_title(file.text, layout, self.wording), layout.ingredients) | subheadings_meta(layout),
             spare_lines=layout.spare_lines,
         )
 
@@ -65,6 +65,14 @@ class RecipeTextReader(Reader):
 def recipe_meta(title: str, ingredients: list[str]) -> dict[str, object]:
     meta = {TITLE: title, INGREDIENTS: ingredients}
     return {key: value for key, value in meta.items() if value}
+
+
+def subheadings_meta(layout: Layout) -> dict[str, object]:
+    """Nothing, unless the subheadings part the ingredient list."""
+    if len(set(layout.ingredient_subheadings)) < 2:
+        return {}
+    steps = [list(subheading) for subheading in layout.step_subheadings]
+    return {SUBHEADINGS: {"ingredients": layout.ingredient_subheadings, "steps": steps}}
 
 
 def may_be_prose(start: str) -> bool:

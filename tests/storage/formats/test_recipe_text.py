@@ -128,7 +128,10 @@ def test_a_serving_list_is_spelled_with_commas():
 def test_a_serving_list_before_the_steps_is_among_the_ingredients(heading):
     (recipe,) = read_texts(f"Ingredients\n- 1 trout\nServe with:\n{SIDES[0]}\n{heading}1. Fry the trout.\n", "recipe")
     assert sentence_texts(recipe) == ["Fry the trout"]
-    assert recipe.meta == {"ingredients": ["1 trout", "rice", "Green salad", "2 limes"]}
+    assert recipe.meta == {
+        "ingredients": ["1 trout", "rice", "Green salad", "2 limes"],
+        "subheadings": {"ingredients": ["", "Serve with", "Serve with", "Serve with"], "steps": []},
+    }
 
 
 def test_offsets_point_into_the_callers_own_string():
