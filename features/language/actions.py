@@ -33,7 +33,7 @@ _CANNOT_PRECEDE = (
     | PREPOSITIONS
     | _CLAUSES
     | word_set("can don't gonna help let let's may must never not or should will would /")
-    | word_set("good high low medium quick rolling")
+    | word_set("good high low medium quick rolling sourdough")
 )
 _NOT_VERBS = _DETERMINERS | PREPOSITIONS | _PRONOUNS | _CLAUSES | _PARTICLES | _SUBJECTS | _JOINERS | _ADVERBS
 _NOT_VERBS |= word_set("about across all along around between even half maybe not or")
@@ -192,7 +192,7 @@ def _is_tied_to_word_before(words: Sequence[str], index: int) -> bool:
     follows_first_verb = before in VERBS and index <= first_verb + 1
     return (
         before in _CANNOT_PRECEDE
-        or _is_adverb(before)
+        or is_adverb(before)
         or follows_first_verb
         or (before, words[index]) in _TWO_WORD_VERBS
         or "let" in words[max(0, index - _LET_TO_VERB) : index]
@@ -238,7 +238,7 @@ def _is_doubtful_word_a_verb(words: Sequence[str], head: int, joint: Sequence[st
     before_joint = head - len(joint) - 1
     is_timed = after == "for" and next_but_one[:1].isdigit()
     is_in_series = after in ("and", ",") and _is_lone_verb(words, before_joint)
-    ends_with_adverb = _is_adverb(after) and next_but_one in ("", ".")
+    ends_with_adverb = is_adverb(after) and next_but_one in ("", ".")
     return "then" in joint or after in _AFTER_VERBS or is_timed or is_in_series or ends_with_adverb
 
 
@@ -270,14 +270,14 @@ def _after_adverbs(words: Sequence[str], index: int) -> int:
     for head in range(index, min(index + _MOST_ADVERBS + 1, len(words))):
         word = words[head]
         starts_two_word_verb = (word, _at(words, head + 1)) in _TWO_WORD_VERBS
-        if not (_is_adverb(word) or word in _JOINERS or starts_two_word_verb):
+        if not (is_adverb(word) or word in _JOINERS or starts_two_word_verb):
             return head
         if head > index and word in _JOINERS and word != ",":
             return index  # In `gently and stir`, the adverb ends the action before, and does not lead to `stir`.
     return index
 
 
-def _is_adverb(word: str) -> bool:
+def is_adverb(word: str) -> bool:
     return word in _ADVERBS or (word.endswith("ly") and word not in _NOT_ADVERBS and word not in VERBS)
 
 

@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 from storage.lexicon import PREPOSITIONS, RECIPE_FUNCTION_WORDS, word_set
 
+MENTION_TYPES = ("food", "preparation", "part", "tool", "other")
+"""A model with a type head tells these apart. The lists below serve for documents that no such model has read."""
+
 # Tools are named in the singular, as `stems` makes it. A word that is a dish or a food as often as a tool (tagine,
 # terrine, roll, wrap) counts only in a pair.
 _TOOLS = word_set(
@@ -75,6 +78,7 @@ _PARTS = word_set(
     hole inside layer line middle one other outside part piece portion quarter rectangle remainder rest ring round
     section serving side skin slice slit square stem strip third top triangle wedge"""
 )
+_REGIONS = word_set("back bottom center centre corner edge inside middle outside side top")
 _SIZES = word_set("bite equal even fine flat long rough same single size smaller thick thin tiny uniform very wide x")
 _MIXTURES = word_set("batter content crust dough dry everything filling food ingredient liquid mixture result wet")
 _PRODUCTS = word_set("bouillon broth extract fat flour juice oil paste powder puree sauce stock syrup vinegar")
@@ -93,6 +97,7 @@ _UNTELLING = RECIPE_FUNCTION_WORDS | word_set(
 )
 _SEASONINGS = word_set("herb seasoning spice")
 _SHAPING = word_set("break chop cut dice divide fold form roll separate shape slice split tear thin")
+_AMOUNT = re.compile(r"[\d¼-¾⅓⅔][\d¼-¾⅓⅔/.,]* ?\w?")
 _ASIDE = re.compile(r"\([^()]*\)")
 _AFTER_HEAD = re.compile(rf" of (?:your )?choice| (?:{'|'.join(sorted(PREPOSITIONS - {'of'}))}) (?!\d)", re.I)
 _PLURAL_ENDINGS = {
@@ -129,6 +134,11 @@ def food_words(text: str) -> list[str]:
     return []
 
 
+def have_same_head(text: str, other: str) -> bool:
+    """As `the leek` and `2 large leeks` have."""
+    return food_words(text)[-1:] == food_words(other)[-1:]
+
+
 def _tells(word: str) -> bool:
     is_participle = len(word) > 5 and word.endswith("ed") and not word.endswith("eed")
     return word not in _UNTELLING and not is_participle
@@ -158,6 +168,22 @@ def is_shape(text: str) -> bool:
 def may_be_ingredient(text: str) -> bool:
     """Whether a mention names a food that was bought, and not one that the cook has made or cut."""
     return not (is_tool(text) or is_abstract(text) or is_shape(text) or _head(text) in _MIXTURES)
+
+
+def mention_type(text: str) -> str:
+    """One of `MENTION_TYPES`, from the words alone."""
+    if is_tool(text):
+        return "tool"
+    if is_abstract(text):
+        return "other"
+    if is_shape(text):
+        return "part"
+    return "preparation" if _head(text) in _MIXTURES else "food"
+
+
+def is_region(text: str) -> bool:
+    """Such as `the top` or `both sides`, which stay on the food that has them."""
+    return is_shape(text) and _head(text) in _REGIONS
 
 
 def is_result(before: Sequence[str], text: str) -> bool:
@@ -192,16 +218,24 @@ class _Fit(NamedTuple):
     words_not_shared: int
     has_other_head: bool
     is_product: bool  # `chicken stock`, for `the chicken`
+    has_other_amount: bool
+    is_under_other_subheading: bool
     is_used: bool
     words_of_its_own: int
     line: int
 
 
-def matching_line(text: str, lines: Sequence[str], used: Collection[int]) -> int | None:
-    """The line that shares most of a mention's words. Of two alike, it is the first that is not yet `used`."""
+def matching_line(
+    text: str, lines: Sequence[str], used: Collection[int], preferred: Collection[int] = ()
+) -> int | None:
+    """The line that shares most of a mention's words.
+
+    Of several alike, it is one with its amount, then one that is `preferred`, and then the first not yet `used`.
+    """
     words = _words_to_match(text, lines)
     if not words:
         return None
+    amount = _amount(text)
     fits = []
     for index, line in enumerate(lines):
         name = food_words(line)
@@ -216,9 +250,24 @@ def matching_line(text: str, lines: Sequence[str], used: Collection[int]) -> int
         lists_several = re.search(r" (?:and|or|&) |/", line)
         has_other_head = name[-1:] != words[-1:] and not lists_several
         is_product = has_other_head and not _PRODUCTS.isdisjoint(name[-1:])
-        not_shared = len(set(words) - shared)
-        fits.append(_Fit(not_shared, has_other_head, is_product, index in used, len(set(name) - shared), index))
+        fit = _Fit(
+            words_not_shared=len(set(words) - shared),
+            has_other_head=has_other_head,
+            is_product=is_product,
+            has_other_amount=bool(amount) and _amount(line) != amount,
+            is_under_other_subheading=index not in preferred,
+            is_used=index in used,
+            words_of_its_own=len(set(name) - shared),
+            line=index,
+        )
+        fits.append(fit)
     return min(fits).line if fits else None
+
+
+def _amount(text: str) -> str:
+    """Its first number, with the first letter of the unit."""
+    found = _AMOUNT.search(text)
+    return "".join(found[0].lower().split()) if found else ""
 
 
 def _words_to_match(text: str, lines: Sequence[str]) -> list[str]:

@@ -1,17 +1,21 @@
-"""Follow one ingredient through a recipe, from mention to mention.
+"""Follow one ingredient through a recipe, along the edges of its flow graph.
 
 A link takes along the ingredients that its antecedent holds, and a link to a whole step takes all of that step's.
-What no link takes goes with the step's first link, or along its first edge if it has no link.
+An edge without a link takes everything. What nothing takes goes along the step's first edge.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from storage.document import Link
 from workflows.flow.edges import Edge
 from workflows.flow.references import References
 from workflows.flow.sources import Source
+
+_SURE_LINK = 0.5
+_SURE_TRANSFER = 0.8
+"""The probabilities from which a link or a transfer counts as sure. Links are rarely given much more."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,20 @@ class State:
     step: int
     action: str
     called: str | None
+    part: str | None = None
+    """What the step calls a part of it, if it names only that."""
+    uncertain: bool = False
+    """Whether only a guess, an assumed edge or a doubtful link brings it here."""
+    discarded: bool = False
+    """Whether all of it leaves the recipe here."""
+
+
+@dataclass
+class _Visit:
+    """How an ingredient reaches a step: the mentions that hold it there, and whether any way to it is sure."""
+
+    holders: set[int] = field(default_factory=set)
+    is_sure: bool = False
 
 
 class Histories:
@@ -38,62 +56,90 @@ class Histories:
                     if references.steps[link.antecedent] < step:
                         self._links_to[references.steps[link.antecedent]].append(link)
 
-        self._onward: dict[int, int] = {}
-        """For each step that no link takes from, the step to which its edge leads, unless that is the dish."""
+        self._edges_from: defaultdict[int, list[Edge]] = defaultdict(list)
         for edge in edges:
-            if not self._links_to[edge.source] and edge.target < len(actions):
-                self._onward[edge.source] = edge.target
+            if edge.target < len(actions):
+                self._edges_from[edge.source].append(edge)
 
+        flow = references.document.flow
+        self._sure_transfers = {(move.step, move.to) for move in flow if _is_sure(move.probability, _SURE_TRANSFER)}
         self._receivers = self._find_receivers(sources)
 
     def of(self, source: Source) -> Iterator[State]:
         """The steps that handle an ingredient, alone or in a mixture."""
         references = self._references
-        ahead: dict[int, set[int]] = defaultdict(set)  # The steps still to visit, and the mentions that hold it there.
-        for step in source.steps:
-            ahead[step] = set()
+        last_step = source.discarded_in(references)
+        ahead = {step: _Visit() for step in source.steps}
         for mention in source.mentions:
-            ahead[references.steps[mention]].add(mention)
+            ahead.setdefault(references.steps[mention], _Visit(is_sure=True)).holders.add(mention)
+        if last_step is not None:
+            ahead.setdefault(last_step, _Visit(is_sure=True))
+        takers: defaultdict[int, set[int]] = defaultdict(set)  # For each later step, its anaphors that take the food.
 
         while ahead:
             step = min(ahead)
-            holders = ahead.pop(step)
-            spoken = [index for index in references.in_step[step] if index in holders and references.is_spoken(index)]
-            yield State(step, self._actions[step], references.texts[spoken[0]] if spoken else None)
+            visit = ahead.pop(step)
+            visit.holders |= takers.pop(step, set())
+            yield self._state(step, visit, source, is_last=step == last_step)
+            if step == last_step:
+                return
 
-            for anaphor in self._takers(step, holders):
-                ahead[references.steps[anaphor]].add(anaphor)
-            if step in self._onward:
-                next_step = self._onward[step]
-                ahead.setdefault(next_step, set())  # It is visited even if no mention there receives the food.
-                if step in self._receivers:
-                    ahead[next_step].add(self._receivers[step])
+            taking = self._taking_links(step, visit.holders)
+            for link in taking:
+                takers[references.steps[link.anaphor]].add(link.anaphor)
+            surely_taking = {
+                references.steps[link.anaphor] for link in taking if _is_sure(link.probability, _SURE_LINK)
+            }
+            for edge in self._onward_edges(step, taking):
+                following = ahead.setdefault(edge.target, _Visit())
+                is_sure = edge.target in surely_taking or (step, edge.target) in self._sure_transfers
+                following.is_sure |= visit.is_sure and is_sure
+                if (step, edge.target) in self._receivers:
+                    following.holders.add(self._receivers[step, edge.target])
 
-    def _takers(self, step: int, holders: set[int]) -> list[int]:
-        """The anaphors that take from a step an ingredient which these mentions hold."""
+    def _state(self, step: int, visit: _Visit, source: Source, *, is_last: bool) -> State:
+        references = self._references
+        spoken = [index for index in references.in_step[step] if index in visit.holders and references.is_spoken(index)]
+        wholes = [index for index in spoken if index in source.mentions or not references.is_part(index)]
+        visit.is_sure |= is_last or any(source.is_named_by(references.texts[index]) for index in wholes)
+        return State(
+            step,
+            self._actions[step],
+            called=references.texts[wholes[0]] if wholes else None,
+            part=references.texts[spoken[0]] if spoken and not wholes and not is_last else None,
+            uncertain=not visit.is_sure,
+            discarded=is_last,
+        )
+
+    def _taking_links(self, step: int, holders: set[int]) -> list[Link]:
+        """The links that take from a step an ingredient which these mentions hold."""
         mentions = self._references.document.mentions
         links = self._links_to[step]
-        taking = [link for link in links if link.antecedent in holders or mentions[link.antecedent].kind == "step"]
-        if not taking:
-            taking = links[:1]  # What no link takes goes with the first.
-        return [link.anaphor for link in taking]
+        return [link for link in links if link.antecedent in holders or mentions[link.antecedent].kind == "step"]
 
-    def _find_receivers(self, sources: Sequence[Source]) -> dict[int, int]:
-        """For food that goes onward without a link, the first mention there that has no link and no food of its own."""
+    def _onward_edges(self, step: int, taking: Sequence[Link]) -> list[Edge]:
+        """A step that only throws something away is reached by a link, and is never the only way on."""
+        dead_ends = self._references.waste.dead_ends
+        linked_steps = {self._references.steps[link.anaphor] for link in taking}
+        live = [edge for edge in self._edges_from[step] if edge.target not in dead_ends]
+        onward = [edge for edge in live if edge.assumed or edge.target in linked_steps] or live[:1]
+        return onward + [edge for edge in self._edges_from[step] if edge.target in dead_ends & linked_steps]
+
+    def _find_receivers(self, sources: Sequence[Source]) -> dict[tuple[int, int], int]:
+        """For an assumed edge, the first mention at its end that has no link and no food of its own."""
         references = self._references
-        holders = {mention for source in sources for mention in source.mentions}
-        with_food = {step for source in sources for step in source.steps}
+        taken = {mention for source in sources for mention in source.mentions} | references.waste.named
         receivers = {}
-        for step, mentions in enumerate(references.in_step):
-            if step not in with_food and holders.isdisjoint(mentions):
-                continue
-            holders.update(self._takers(step, holders))
-            if step in self._onward:
-                target = self._onward[step]
-                with_food.add(target)
-                unlinked = [index for index in references.handled(target) if not references.links[index]]
-                free = [index for index in unlinked if index not in holders]
-                if free:
-                    receivers[step] = free[0]
-                    holders.add(free[0])
+        for step in sorted(self._edges_from):
+            for edge in self._edges_from[step]:
+                unlinked = [index for index in references.handled(edge.target) if not references.links[index]]
+                free = [index for index in unlinked if index not in taken and not references.is_part(index)]
+                if edge.assumed and free:
+                    receivers[step, edge.target] = free[0]
+                    taken.add(free[0])
         return receivers
+
+
+def _is_sure(probability: float | None, least: float) -> bool:
+    """People's labels have no probability."""
+    return probability is None or probability >= least

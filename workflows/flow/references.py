@@ -6,11 +6,11 @@ from dataclasses import replace
 from itertools import pairwise
 
 from features.language import ingredients
-from features.language.actions import starts_with_verb
-from features.language.verbs import VERBS
-from storage.document import Document, Link
-from storage.lexicon import PRONOUNS, word_set
+from features.language.objects import Object, find_verb, object_after, shares_object, step_words
+from storage.document import ENTITY_TYPE, Document, Link, Mention
+from storage.lexicon import PRONOUNS, language_of, word_set
 from storage.spelling import Spelling
+from workflows.flow.waste import Waste
 
 MOST_NAMED = 50
 """An anaphor is spelled out with its latest antecedents alone. In a long run of `add salt to it`, each `it` stands for
@@ -18,7 +18,8 @@ all that came before, so naming them all would take the square of the length. An
 
 _PRONOUNS = word_set("all both everything").union(*PRONOUNS.values())
 _WORDS_BEFORE_A_MENTION = 20
-_WORDS_SEARCHED_FOR_A_VERB = 40
+_SAME_THING = ("coref", "ident", "transformed")
+"""Found in the labels of relations whose anaphor is its antecedent, though it may have been cut or cooked since."""
 
 
 def shown_links(document: Document) -> dict[Link, list[Link]]:
@@ -40,6 +41,10 @@ def shown_links(document: Document) -> dict[Link, list[Link]]:
     for link, link_to_step in included_in.items():
         shown[link_to_step].append(link)
     return shown
+
+
+def is_identity(link: Link) -> bool:
+    return any(word in link.relation.lower() for word in _SAME_THING)
 
 
 def split_antecedent_mentions(document: Document) -> Iterator[tuple[int, int]]:
@@ -67,6 +72,9 @@ class References:
         self.steps = [document.sentence_index(mention.start) for mention in mentions]
         """For each mention, the step in which it is."""
 
+        self.types = [_type_of(mention, text) for mention, text in zip(mentions, self.texts, strict=True)]
+        """For each phrase one of `MENTION_TYPES`."""
+
         self.in_step: list[list[int]] = [[] for _ in document.sentences]
         """For each step, its null and then its phrases in order."""
         for index in sorted(range(len(mentions)), key=lambda i: (mentions[i].start, mentions[i].kind != "null")):
@@ -80,9 +88,21 @@ class References:
         for link in shown_links(self.document):
             self.links[link.anaphor].append(link)
 
+        self.waste = Waste(document, self.texts, self.in_step)
         self._meant: dict[int, list[int]] = {}
         for index in self.in_order:  # Each one builds on those before it.
             self._meant[index] = self._follow_links(index)
+
+    def credible_links(self) -> dict[Link, list[Link]]:
+        """The links to show, less those of a recipe's predicted links that its own words contradict."""
+        shown = shown_links(self.document)
+        if not any(mention.kind == "step" for mention in self.document.mentions):
+            return shown
+        credible = {}
+        for link, included in shown.items():
+            if link.probability is None or not self._is_contradicted(link):
+                credible[link] = [part for part in included if not self._is_contradicted(part)]
+        return credible
 
     def is_spoken(self, index: int) -> bool:
         """Whether a mention names what it stands for, as a pronoun, a null and a step do not."""
@@ -93,16 +113,22 @@ class References:
         """The spoken mentions that an anaphor stands for, behind any pronouns, nulls and steps."""
         return self._meant.get(index, [])
 
-    def behind(self, index: int) -> list[int]:
-        """The spoken mentions that an antecedent is or stands for. A step stands for its foods."""
+    def behind(self, link: Link) -> list[int]:
+        """The spoken mentions that a link's antecedent is or stands for. A step stands for its foods.
+
+        `the top` stands for the food whose top it is, and what has been thrown away stands for nothing.
+        """
+        index, step = link.antecedent, self.steps[link.anaphor]
         if self.document.mentions[index].kind == "step":
             foods = [food for food in self.handled(self.steps[index]) if self.links[food] or self._names_food(food)]
         else:
             foods = [index]
         spoken = []
         for food in foods:
-            spoken += [food] if self.is_spoken(food) else self.meant(food)
-        return spoken
+            is_own_name = self.is_spoken(food) and not ingredients.is_region(self.texts[food])
+            is_cut_away = self.waste.has_gone(food, step) and self.is_part(food)
+            spoken += [food] if is_own_name and not is_cut_away else self.meant(food)
+        return [food for food in spoken if not self.waste.has_gone(food, step)]
 
     def names(self, mentions: Sequence[int]) -> list[str]:
         """The words of these mentions, each once. An ellipsis stands for those before the last `MOST_NAMED`."""
@@ -117,8 +143,22 @@ class References:
         """A word such as `dish` is food if it refers to food, and `it` is a tool if it refers to one."""
         earlier = self.meant(index)
         if self.is_spoken(index):
-            return ingredients.is_tool(self.texts[index]) and self._are_all_tools(earlier)
+            return self.types[index] == "tool" and self._are_all_tools(earlier)
         return bool(earlier) and self._are_all_tools(earlier)
+
+    def is_part(self, index: int) -> bool:
+        """Whether a mention is only a part or a by-product of what it refers to, as `the seeds` and `the juice` are."""
+        links = self.links[index]
+        text = self.texts[index]
+        has_its_name = text and any(ingredients.have_same_head(text, self.texts[whole]) for whole in self.meant(index))
+        if has_its_name or self.types[index] == "preparation":
+            return False
+        if index in self.waste.named and not any(map(is_identity, links)):
+            return True
+        bridges_to_one = len(links) == 1 and not is_identity(links[0])
+        if bridges_to_one and self.document.mentions[links[0].antecedent].kind != "step":
+            return self.is_spoken(index) or not text  # `it` and `them` are never parts.
+        return self.is_spoken(index) and ingredients.is_region(text)
 
     def words_before(self, index: int) -> Sequence[str]:
         """The words of a mention's step that lead up to it."""
@@ -126,37 +166,72 @@ class References:
         step_start = self.document.sentences[self.steps[index]].start
         return self.document.words[max(step_start, start - _WORDS_BEFORE_A_MENTION) : start]
 
-    def verb(self, step: int) -> int:
-        """The word after which a step's unspoken object belongs."""
-        sentence = self.document.sentences[step]
-        end = min(sentence.end, sentence.start + _WORDS_SEARCHED_FOR_A_VERB)
-        words = [word.lower() for word in self.document.words[sentence.start : end]]
-        for position, word in enumerate(words):
-            if word in VERBS and (position == 0 or starts_with_verb(words[position:])):
-                return sentence.start + position
-        return sentence.start
+    def place_of_null(self, step: int) -> int | None:
+        """The verb after which a step's unspoken object can be said, if there is one."""
+        start = self.document.sentences[step].start
+        if language_of(self.document.language) not in ("en", None):
+            return start
+        verb = find_verb(step_words(self.document, step))
+        return start + verb if verb is not None and self._object_of(step) == "unspoken" else None
+
+    def _object_of(self, step: int) -> Object:
+        document = self.document
+        words = step_words(document, step)
+        verb = find_verb(words)
+        if verb is None or language_of(document.language) not in ("en", None):
+            return "unclear"
+        is_closed = Spelling(document).after(document.sentences[step].end - 1) not in ("", ",")
+        goes_on = step + 1 < len(document.sentences) and not is_closed
+        if goes_on and shares_object(words, step_words(document, step + 1)):
+            return "spoken"
+        return object_after(words, verb)
+
+    def _is_contradicted(self, link: Link) -> bool:
+        """Nothing refers to what was thrown away, and a verb that has its object has no unspoken one."""
+        step = self.steps[link.anaphor]
+        is_null = self.document.mentions[link.anaphor].kind == "null"
+        is_false_null = is_null and self._object_of(step) in ("spoken", "forbidden")
+        return is_false_null or self.waste.has_gone(link.antecedent, step)
 
     def _follow_links(self, anaphor: int) -> list[int]:
         found: set[int] = set()
         for link in self.links[anaphor]:
-            found.update(self.behind(link.antecedent))
+            for index in self.behind(link):
+                found.update(self._wholes_named_by(anaphor, index) or [index])
+        found = {index for index in found if self.types[index] != "other"} or found
         # A food that several antecedents lead back to keeps its latest name.
         former_names: set[int] = set()
         for index in found:
-            former_names.update(self.meant(index))
+            if not self.is_part(index):
+                former_names.update(self.meant(index))
         latest_names = (found - former_names) or found
         ordered = sorted(latest_names, key=lambda index: self.document.mentions[index].start)
         return ordered[-(MOST_NAMED + 1) :]  # One more, so that `names` can tell that some are left out.
 
+    def _wholes_named_by(self, anaphor: int, antecedent: int) -> list[int]:
+        """After `remove the bones`, `the chicken` is the chicken again, though its link may lead to the bones."""
+        if not (self.is_spoken(anaphor) and self.is_part(antecedent)):
+            return []
+        text = self.texts[anaphor]
+        return [whole for whole in self.meant(antecedent) if ingredients.have_same_head(text, self.texts[whole])]
+
     def _may_be_food(self, index: int) -> bool:
-        text = self.texts[index]
-        return not text or not (self.is_tool(index) or ingredients.is_abstract(text))
+        return not (self.is_tool(index) or (self.is_spoken(index) and self.types[index] == "other"))
 
     def _names_food(self, index: int) -> bool:
-        return self.is_spoken(index) and not ingredients.is_shape(self.texts[index])
+        return self.is_spoken(index) and self.types[index] != "part"
 
     def _are_all_tools(self, mentions: Iterable[int]) -> bool:
-        return all(ingredients.is_tool(self.texts[index]) for index in mentions)
+        return all(self.types[index] == "tool" for index in mentions)
+
+
+def _type_of(mention: Mention, text: str) -> str:
+    """What a type head gave it, or else what its words show. Those also know some tools that the head misses."""
+    if mention.kind != "phrase":
+        return ""
+    by_words = ingredients.mention_type(text)
+    given = mention.meta.get(ENTITY_TYPE)
+    return str(given) if given in ingredients.MENTION_TYPES and by_words != "tool" else by_words
 
 
 def _spelled_mentions(document: Document) -> list[str]:

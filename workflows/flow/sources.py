@@ -1,57 +1,73 @@
 """Where each ingredient enters a recipe."""
 
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 
 from features.language import ingredients
-from storage.document import INGREDIENTS, Document
+from storage.document import Document
+from workflows.flow.groups import IngredientList, groups_of_steps, ingredient_list
 from workflows.flow.references import References
 
 
 @dataclass(eq=False)
 class Source:
-    """An ingredient, with the `mentions` that bring it in, and the `steps` that do so without a mention."""
+    """An ingredient, with the `mentions` that bring it in, and the `steps` that are guessed to do so without one."""
 
     name: str
     listed: bool
+    subheading: str = ""
     mentions: list[int] = field(default_factory=list)
     steps: list[int] = field(default_factory=list)
 
     def entering_steps(self, references: References) -> set[int]:
         return {*self.steps, *(references.steps[index] for index in self.mentions)}
 
+    def discarded_in(self, references: References) -> int | None:
+        """The step that throws away the last of it, if none is left."""
+        gone_after = references.waste.gone_after
+        if not self.mentions or any(index not in gone_after for index in self.mentions):
+            return None
+        return max(gone_after[index] for index in self.mentions)
+
+    def is_named_by(self, text: str) -> bool:
+        return ingredients.have_same_head(text, self.name)
+
 
 def find_sources(references: References) -> list[Source]:
     """The lines of the ingredient list, and then the foods that it lacks."""
-    lines = _ingredient_lines(references.document)
-    listed = [Source(line, listed=True) for line in lines]
+    written = ingredient_list(references.document)
+    groups = groups_of_steps(references, written)
+    listed = [Source(line, listed=True, subheading=name) for line, name in zip(*written, strict=True)]
     unlisted: dict[tuple[str, ...], Source] = {}
     used_lines: set[int] = set()
 
     for index in filter(references.is_spoken, references.in_order):
+        if index in references.waste.named:
+            continue
         text = references.texts[index]
-        line = ingredients.matching_line(text, lines, used_lines)
+        own_lines = written.lines_under(groups[references.steps[index]])
+        line = ingredients.matching_line(text, written.lines, used_lines, own_lines)
         if references.links[index]:
             # An anaphor brings an ingredient in only if it is the first to name a line of the list.
-            names_unused_line = line is not None and line not in used_lines
-            if not (names_unused_line and _is_new(references, index)):
+            if line is None or line in used_lines:
+                continue
+            if not (_is_new(references, index) or (line in own_lines and _is_listed_twice(line, written))):
                 continue
         if line is not None:
             listed[line].mentions.append(index)
             used_lines.add(line)
-        elif ingredients.may_be_ingredient(text) and not ingredients.is_result(references.words_before(index), text):
+        elif references.types[index] == "food" and not ingredients.is_result(references.words_before(index), text):
             food = tuple(ingredients.food_words(text))
             unlisted.setdefault(food, Source(text, listed=False)).mentions.append(index)
 
-    _place_unmentioned([source for source in listed if not source.mentions], references)
+    _place_unmentioned([source for source in listed if not source.mentions], groups, references)
     placed_steps = {step for source in listed for step in source.steps}
     return listed + [source for source in unlisted.values() if not _stands_for_lines(source, placed_steps, references)]
 
 
-def _ingredient_lines(document: Document) -> list[str]:
-    written = document.meta.get(INGREDIENTS)
-    if not isinstance(written, list | tuple):
-        return []
-    return [line for line in map(str, written) if not ingredients.is_equipment(line)]
+def _is_listed_twice(line: int, written: IngredientList) -> bool:
+    """Then the filling's `the butter` is butter of its own, though a model links it to that of the crust."""
+    return sum(ingredients.have_same_head(written.lines[line], other) for other in written.lines) > 1
 
 
 def _is_new(references: References, index: int) -> bool:
@@ -67,36 +83,48 @@ def _stands_for_lines(source: Source, placed_steps: set[int], references: Refere
     return is_general and source.entering_steps(references) <= placed_steps
 
 
-def _place_unmentioned(sources: list[Source], references: References) -> None:
-    loose_words = _words_outside_mentions(references.document)
+def _place_unmentioned(sources: list[Source], groups: Sequence[str | None], references: References) -> None:
+    """A line goes to a step of its own subheading if one fits, and else to any that does."""
+    for subheading in dict.fromkeys(source.subheading for source in sources):
+        own_steps = {step for step, group in enumerate(groups) if group == subheading}
+        _place_among(own_steps, [source for source in sources if source.subheading == subheading], references)
+    _place_among(range(len(groups)), [source for source in sources if not source.steps], references)
+
+
+def _place_among(steps: Container[int], sources: Sequence[Source], references: References) -> None:
+    loose_words = _words_outside_mentions(references.document, steps)
     for source in sources:
-        step = _likeliest_step(source.name, loose_words, references)
+        step = _likeliest_step(source.name, loose_words, steps, references)
         if step is not None:
             source.steps.append(step)
 
 
-def _words_outside_mentions(document: Document) -> dict[str, int]:
-    """The stem of each such word, with the first step that has it."""
+def _words_outside_mentions(document: Document, steps: Container[int]) -> dict[str, int]:
+    """The stem of each such word of these steps, with the first step that has it."""
     in_mentions: set[int] = set()
     for mention in document.mentions:
         if mention.kind == "phrase":
             in_mentions.update(range(mention.start, mention.end))
     first_steps: dict[str, int] = {}
     for position, word in enumerate(document.words):
-        if position not in in_mentions:
+        step = document.sentence_index(position)
+        if position not in in_mentions and step in steps:
             for stem in ingredients.stems(word):
-                first_steps.setdefault(stem, document.sentence_index(position))
+                first_steps.setdefault(stem, step)
     return first_steps
 
 
-def _likeliest_step(line: str, loose_words: dict[str, int], references: References) -> int | None:
-    """The first step that has the line's word, or else that takes `the spices`, or else `the ingredients`."""
+def _likeliest_step(
+    line: str, loose_words: dict[str, int], steps: Container[int], references: References
+) -> int | None:
+    """The first of `steps` that has the line's word, or else that takes `the spices`, or else `the ingredients`."""
     food_words = ingredients.food_words(line)
     head = food_words[-1] if food_words else ""
     if head in loose_words:
         return loose_words[head]
 
-    mentions = [(references.texts[index], references.steps[index]) for index in references.in_order]
+    within = [index for index in references.in_order if references.steps[index] in steps]
+    mentions = [(references.texts[index], references.steps[index]) for index in within]
     for text, step in mentions:
         if head in ingredients.stems(text):
             return step

@@ -8,7 +8,7 @@ from heads.metrics.verdicts import End, Verdict, end_at
 from heads.tasks import CLUSTERS, Task, task_of
 from storage.document import Document
 from storage.spelling import Spelling
-from workflows.flow.references import shown_links
+from workflows.flow.references import References
 
 UNSPOKEN = "∅"
 
@@ -86,7 +86,8 @@ class Sheet:
         if self.gold:
             judged = self.task.judge(self.gold, self.predicted)
         else:
-            shown = replace(self.predicted, links=tuple(shown_links(self.predicted)))
+            links = References(self.predicted).credible_links() if self.predicted.links else {}
+            shown = replace(self.predicted, links=tuple(links))
             judged = self.task.judge(shown, shown)
         ends = [end_at(mention) for mention in self.predicted.mentions]
         probabilities = {(ends[link.anaphor], ends[link.antecedent]): link.probability for link in self.predicted.links}

@@ -1,7 +1,7 @@
 """A document with each anaphor's antecedents written in place: `bake [the dough ← step 3]`."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from rich.text import Text
@@ -9,9 +9,9 @@ from rich.text import Text
 from heads.metrics.entities import span
 from pipeline.render.entities import Entities
 from pipeline.render.terminal import messages
-from storage.document import Document, Mention
+from storage.document import Document, Link, Mention
 from storage.spelling import Spelling
-from workflows.flow.references import shown_links
+from workflows.flow.references import References, shown_links
 
 _UNSPOKEN = "∅"
 _MOST_EXPLAINED = 4
@@ -77,7 +77,7 @@ class _Lines:
 
     def __init__(self, document: Document) -> None:
         self._document = document
-        self._antecedents = _antecedents(document)
+        self._antecedents = _antecedents(document, References(document).credible_links() if document.links else ())
         self._entity_names = _entity_names(document)
 
         self._anaphors_in: defaultdict[int, list[Mention]] = defaultdict(list)
@@ -86,9 +86,10 @@ class _Lines:
                 self._anaphors_in[index].append(anaphor)
 
         self._behind_nulls: dict[Mention, list[Mention]] = {}
-        nulls = [anaphor for anaphor in self._antecedents if anaphor.kind == "null"]
+        all_antecedents = _antecedents(document, shown_links(document))  # A null that is not shown is passed through.
+        nulls = [anaphor for anaphor in all_antecedents if anaphor.kind == "null"]
         for null in sorted(nulls, key=lambda null: null.start):  # Each one builds on those before it.
-            self._behind_nulls[null] = self._follow_null(null)
+            self._behind_nulls[null] = self._follow_null(self._antecedents.get(null) or all_antecedents[null])
 
     def sentence(self, index: int) -> Text:
         sentence, spelling = self._document.sentences[index], Spelling(self._document)
@@ -140,18 +141,18 @@ class _Lines:
             names = ["...", *names[-(_MOST_EXPLAINED - 1) :]]
         return f"{own_name} = {' + '.join(names)}" if names else own_name
 
-    def _follow_null(self, null: Mention) -> list[Mention]:
+    def _follow_null(self, antecedents: Sequence[tuple[Mention, str]]) -> list[Mention]:
         """The latest phrases and steps behind a null: one more than is named, to tell that some are left out."""
         found: set[Mention] = set()
-        for antecedent, _ in self._antecedents[null]:
+        for antecedent, _ in antecedents:
             found.update(self._behind_nulls.get(antecedent, ()) if antecedent.kind == "null" else [antecedent])
         return sorted(found, key=lambda mention: (mention.start, mention.end))[-(_MOST_EXPLAINED + 1) :]
 
 
-def _antecedents(document: Document) -> Mapping[Mention, Sequence[tuple[Mention, str]]]:
+def _antecedents(document: Document, links: Iterable[Link]) -> Mapping[Mention, Sequence[tuple[Mention, str]]]:
     """For each anaphor of a link, its antecedents and relations."""
     antecedents: dict[Mention, list[tuple[Mention, str]]] = {}
-    for link in shown_links(document):
+    for link in links:
         anaphor, antecedent = document.mentions[link.anaphor], document.mentions[link.antecedent]
         antecedents.setdefault(anaphor, []).append((antecedent, link.relation))
     return antecedents

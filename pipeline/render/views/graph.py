@@ -18,12 +18,16 @@ class FlowGraph(Flow):
 
     `dish` is the recipe's title, or else its id. `actions` has the text of each step, and steps count from 0.
 
-    Each of the `ingredients` has a `name`, whether it is `listed` in the ingredient list, the `steps` that take it
-    fresh, their `mentions`, and a `history`: for each step that handles it, the `step`, its `action`, and what the
-    ingredient is `called` there.
+    Each of the `ingredients` has a `name`, whether it is `listed` in the ingredient list and under which `subheading`,
+    the `steps` that take it fresh, their `mentions`, and a `history`. For each step that handles it, that has the
+    `step`, its `action`, what the ingredient is `called` there or which `part` of it is named, whether it is
+    `uncertain` that it gets there, and whether it is `discarded` there.
 
     Each of the `edges` has a `source` and a `target` step, a `label`, and whether it is `assumed`, which means that
     no link gives it. The dish is step `len(actions)`.
+
+    Each of the `discards` has the `step` in which it leaves the recipe, a `name` unless the step gives none, and
+    whether it is `saved` for another use.
     """
 
     def to_dot(self) -> str:
@@ -42,7 +46,7 @@ def flow_graph(document: Document) -> FlowGraph:
     if not isinstance(document, Document):
         raise PipelineError(f"A flow graph is made of one document, not of a {type(document).__name__}.")
     flow = trace_flow(document, longest_history=None)
-    return FlowGraph(flow.dish, flow.ingredients, flow.actions, flow.edges)
+    return FlowGraph(flow.dish, flow.ingredients, flow.actions, flow.edges, flow.discards)
 
 
 def to_dot(flow: Flow) -> str:
@@ -54,7 +58,7 @@ def to_dot(flow: Flow) -> str:
         'edge [fontname="sans-serif", fontsize=11]',
     ]
     for number, ingredient in enumerate(flow.ingredients, 1):
-        lines.append(f'ingredient{number} [label={_quoted(ingredient.name)}, fillcolor="#ccefe3"]')
+        lines.append(f'ingredient{number} [label={_quoted(ingredient.label)}, fillcolor="#ccefe3"]')
     for step, action in enumerate(flow.actions):
         label = _quoted(f"{step + 1}. {action}")
         lines.append(f"{node(step)} [label={label}]")
@@ -65,6 +69,9 @@ def to_dot(flow: Flow) -> str:
     for edge in flow.edges:
         style = "dashed" if edge.assumed else "solid"
         lines.append(f"{node(edge.source)} -> {node(edge.target)} [label={_quoted(edge.label)}, style={style}]")
+    for number, discard in enumerate(flow.discards, 1):
+        lines.append(f'discard{number} [label={_quoted(discard.label)}, fillcolor="#fbe3e0"]')
+        lines.append(f"{node(discard.step)} -> discard{number}")
     return "digraph recipe {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
 

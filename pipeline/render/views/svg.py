@@ -1,6 +1,7 @@
 """Draw a flow graph: the actions in one column, their ingredients to the left, and longer edges to the right.
 
-Lengths are in pixels. A row holds an action and the ingredients that enter it, and the last row holds the dish.
+Lengths are in pixels. A row holds an action and the ingredients that enter it, and the last row holds the dish. What an
+action discards stands below its ingredients.
 """
 
 import textwrap
@@ -38,6 +39,7 @@ class _Colours:
 _INGREDIENT = _Colours("#ccefe3", "#008a64")
 _ACTION = _Colours("#eef0f3", "#8b95a3")
 _DISH = _Colours("#fce6b8", "#d07f00")
+_DISCARD = _Colours("#fbe3e0", "#c0483a")
 _UNCONNECTED = _Colours("#fff", "#c3c9d2")
 _GREY = "#5d6877"
 _INK = "#1c232d"
@@ -80,6 +82,7 @@ class _Box:
 class _Row:
     action: _Box
     ingredients: Sequence[_Box]
+    discards: Sequence[_Box]
     bottom: float
 
 
@@ -102,7 +105,7 @@ def to_svg(flow: Flow, *, inline: bool = False) -> str:
             parts += _draw_long_edge(edge, rows[edge.source].action, row.action, lanes[edge], lines_from_middle)
 
     bottom = rows[-1].bottom
-    unused = [ingredient.name for ingredient in flow.ingredients if not ingredient.steps]
+    unused = [ingredient.label for ingredient in flow.ingredients if not ingredient.steps]
     if unused:
         heading_y = bottom + _ROW_GAP
         boxes = _stack_ingredients(unused, top=heading_y + 8)
@@ -150,19 +153,24 @@ def _place_rows(flow: Flow, long_edges_into: Mapping[int, Sequence[Edge]]) -> li
     entering: defaultdict[int, list[str]] = defaultdict(list)
     for ingredient in flow.ingredients:
         for step in ingredient.steps:
-            entering[step].append(ingredient.name)
+            entering[step].append(ingredient.label)
+    leaving: defaultdict[int, list[str]] = defaultdict(list)
+    for discard in flow.discards:
+        leaving[discard.step].append(discard.label)
     texts = [f"{number}. {action}" for number, action in enumerate(flow.actions, 1)]
 
     rows = []
     top = float(_MARGIN)
     for step, text in enumerate([*texts, flow.dish]):
         lines = _wrapped(text, _ACTION_WIDTH)
-        stack = _stack_ingredients(entering[step], top=0)
+        names = entering[step] + leaving[step]
+        stack = _stack_ingredients(names, top=0)
         stack_height = stack[-1].bottom if stack else 0
         height = max(_height(lines), stack_height, _LINE_HEIGHT * len(long_edges_into[step]))
         action = _Box(_ACTION_LEFT, top + (height - _height(lines)) / 2, _ACTION_WIDTH, lines)
-        ingredients = _stack_ingredients(entering[step], top=action.middle - stack_height / 2)
-        rows.append(_Row(action, ingredients, top + height))
+        boxes = _stack_ingredients(names, top=action.middle - stack_height / 2)
+        ingredient_count = len(entering[step])
+        rows.append(_Row(action, boxes[:ingredient_count], boxes[ingredient_count:], top + height))
         top += height + _ROW_GAP
     return rows
 
@@ -183,6 +191,8 @@ def _draw_rows(rows: Sequence[_Row], edges: Sequence[Edge]) -> list[str]:
         parts.append(row.action.drawn(_ACTION if step in connected else _UNCONNECTED, "action"))
         for ingredient in row.ingredients:
             parts += _draw_ingredient(ingredient, row.action)
+        for discard in row.discards:
+            parts += _draw_discard(discard, row.action)
     parts.append(rows[-1].action.drawn(_DISH, "dish"))
     return parts
 
@@ -192,6 +202,13 @@ def _draw_ingredient(ingredient: _Box, action: _Box) -> list[str]:
     curve = f"M{x} {start_y:g}C{x + 22} {start_y:g} {x + 14} {end_y:g} {action.x - 6} {end_y:g}"
     arrow = _arrow(curve, action.x, end_y, angle=0, colour=_INGREDIENT.stroke)
     return [ingredient.drawn(_INGREDIENT, "ingredient"), arrow]
+
+
+def _draw_discard(discard: _Box, action: _Box) -> list[str]:
+    """Its arrow leaves below those that arrive."""
+    x, start_y, end_y = _MARGIN + _INGREDIENT_WIDTH, action.bottom - _PADDING, discard.middle
+    curve = f"M{action.x} {start_y:g}C{x + 22} {start_y:g} {x + 30} {end_y:g} {x + 6} {end_y:g}"
+    return [discard.drawn(_DISCARD, "discard"), _arrow(curve, x, end_y, angle=180, colour=_DISCARD.stroke)]
 
 
 def _draw_short_edge(edge: Edge, start: _Box, end: _Box) -> list[str]:

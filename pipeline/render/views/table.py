@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pipeline.render.entities import Entities
 from storage.document import Document, Link
 from storage.spelling import Spelling, one_line
-from workflows.flow.references import References, shown_links, split_antecedent_mentions
+from workflows.flow.references import References, split_antecedent_mentions
 
 _COLUMNS = (
     "document",
@@ -51,7 +51,7 @@ def _rows(given: Document) -> Iterator[list[object]]:
 
     def refers_to(link: Link) -> list[str]:
         if entities is None:
-            return references.names(references.behind(link.antecedent))
+            return references.names(references.behind(link))
         if link.relation == _MEMBER:
             return entities.called(link.antecedent)
         return entities.names(link.anaphor)
@@ -69,7 +69,7 @@ def _rows(given: Document) -> Iterator[list[object]]:
             link.probability,
         ]
 
-    shown = shown_links(document)
+    shown = references.credible_links()
     for link in sorted(shown, key=lambda link: (steps[link.anaphor], link.anaphor, link.antecedent)):
         yield row(link, shown[link])
     for plural, member in split_antecedent_mentions(document):

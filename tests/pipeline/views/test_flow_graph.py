@@ -116,7 +116,7 @@ def test_a_spice_enters_with_the_spices_and_not_with_other_ingredients():
 
 
 def ingredient_names(mention, listed=()):
-    words = ["Use", *mention.split()]
+    words = ["Cook", *mention.split()]
     document = Document("a", words, [Sentence(0, len(words))], [Mention(1, len(words))], meta={"ingredients": listed})
     return [each.name for each in pipeline.flow_graph(document).ingredients]
 

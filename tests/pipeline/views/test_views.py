@@ -23,7 +23,7 @@ def test_references_are_spelled_out(recipe):
     assert pipeline.resolved_text(recipe).splitlines()[3:] == [
         "4. Fry them [the leeks] for 5 to 10 minutes.",
         "5. Add salt and the spices.",
-        "6. Pour the batter [the flour, the eggs] over the leeks.",
+        "6. Pour the batter [from the flour, the eggs] over the leeks.",
         "7. Bake [the batter, the leeks] in the oven.",
     ]
 
@@ -98,15 +98,15 @@ def test_a_plural_is_spelled_out_through_other_plurals_and_speakers():
     mentions = [Mention(at, at + 1) for at in (0, 2, 3, 5, 6)]
     parts = {"clusters": [[at] for at in range(5)], "split_antecedents": [(4, 2), (4, 3), (2, 0), (2, 1)]}
     talk = Document("a", words, [Sentence(0, 8, speaker="Ada")], mentions, **parts)
-    assert pipeline.resolved_text(talk) == "1. Ada: I met Bo we [Ada, Bo] saw Cy we [Ada, Bo, Cy] left\n"
+    assert pipeline.resolved_text(talk) == "1. Ada: I [Ada] met Bo we [Ada, Bo] saw Cy we [Ada, Bo, Cy] left\n"
 
 
 def additions(count):
-    """`add X to it` again and again, where each `it` is the whole step before."""
+    """`whisk X into it` again and again, where each `it` is the whole step before."""
     words, mentions, links = [], [], []
     for step in range(count):
         start = len(words)
-        words += ["add", "food" + "".join("bcdfghjklm"[int(digit)] for digit in f"{step:04}"), "to", "it"]
+        words += ["whisk", "food" + "".join("bcdfghjklm"[int(digit)] for digit in f"{step:04}"), "into", "it"]
         mentions += [Mention(start, start + 4, "step"), Mention(start + 1, start + 2), Mention(start + 3, start + 4)]
         if step:
             links.append(Link(3 * step + 2, 3 * step - 3, "bridging"))
@@ -130,5 +130,5 @@ def test_a_long_recipe_says_what_its_views_leave_out_and_its_graph_keeps_all(tmp
     assert lines[50].endswith(f"it [{', '.join(foods[:50])}]")
     assert lines[300].endswith(f"it […, {', '.join(foods[250:300])}]")
     history = written(document, tmp_path / "a.txt", format="history").splitlines()
-    assert history[21:24] == [f"   20. add {foods[19]} to it", "       … and more, from step 21 on", foods[1]]
+    assert history[21:24] == [f"   20. whisk {foods[19]} into it", "       … and more, from step 21 on", foods[1]]
     assert len(pipeline.flow_graph(document).ingredients[0].history) == 301

@@ -1,0 +1,238 @@
+"""The views say nothing of a recipe that its own words contradict."""
+
+import json
+import re
+from dataclasses import replace
+
+import pytest
+
+import pipeline
+from pipeline import Link, Mention
+from pipeline.render.terminal.resolved import show_resolved
+from storage.document import Transfer
+from workflows.corpus.given import read_texts
+
+RELATIONS = {"=": "coreference", "<": "bridging"}
+
+
+def annotated(text, links="", probability=0.9):
+    """The phrases are in braces. A link is `2 it = 1 the leek`, `2 ∅ < 1` or `2 the rind < 1 the melon`."""
+    [bare] = read_texts(text.replace("{", "").replace("}", ""), "recipe")
+    mentions = {str(number): Mention(step.start, step.end, "step") for number, step in enumerate(bare.sentences, 1)}
+    starts, ends = zip(*bare.offsets, strict=True)
+    for count, phrase in enumerate(re.finditer(r"\{(.*?)\}", text)):
+        start = phrase.start() - 2 * count
+        mention = Mention(starts.index(start), ends.index(start + len(phrase[1])) + 1)
+        mentions[f"{bare.sentence_index(mention.start) + 1} {phrase[1]}"] = mention
+    triples = [re.split(r" ([=<]) ", link) for link in links.split("|") if link]
+    for anaphor, _, _ in triples:
+        if anaphor.endswith("∅"):
+            mentions[anaphor] = replace(mentions[anaphor.split()[0]], kind="null")
+    index = list(mentions).index
+    found = [Link(index(later), index(earlier), RELATIONS[sign], None, probability) for later, sign, earlier in triples]
+    return replace(bare, mentions=list(mentions.values()), links=found)
+
+
+def history(document, name):
+    [ingredient] = [found for found in pipeline.flow_graph(document).ingredients if found.name == name]
+    return ingredient.history
+
+
+def lines(document):
+    return [line.partition(". ")[2] for line in pipeline.resolved_text(document).splitlines()]
+
+
+@pytest.fixture
+def melon():
+    return annotated(
+        "Halve {the melon} and remove {the seeds}. Remove and discard {the rind}. Dice {the flesh} and serve.",
+        "2 the seeds < 1 the melon|3 ∅ = 1 the melon|4 the rind < 1 the melon|5 the flesh < 1 the melon"
+        "|6 ∅ = 5 the flesh",
+    )
+
+
+def test_a_part_is_never_written_as_the_whole(melon):
+    assert lines(melon)[1:] == [
+        "and remove the seeds [from the melon].",
+        "Remove",
+        "and discard the rind [from the melon].",
+        "Dice the flesh [from the melon]",
+        "and serve [the flesh].",
+    ]
+    assert [(state.called, state.part) for state in history(melon, "the melon")][1] == (None, "the seeds")
+
+
+def test_no_view_of_links_gives_the_object_of_the_next_verb_another(melon, tmp_path, capsys):
+    pipeline.write(melon, tmp_path / "a.csv")
+    assert [row.split(",")[1] for row in (tmp_path / "a.csv").read_text().splitlines()[1:]] == ["2", "4", "5", "6"]
+    assert melon._repr_html_().count('class="link arrow') == 4
+    show_resolved(melon)
+    assert "  3. Remove\n" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("last_step", [4, "discarded"])
+def test_what_is_discarded_leaves_the_graph_and_the_rest_goes_on(melon, last_step):
+    targets = [1, 2, 3, last_step, 5, "dish"]
+    for document in (melon, replace(melon, flow=[Transfer(step, to) for step, to in enumerate(targets)])):
+        graph = pipeline.flow_graph(document)
+        assert [(discard.step, discard.name) for discard in graph.discards] == [(1, "the seeds"), (3, "the rind")]
+        assert not [edge for edge in graph.edges if edge.source == 3]
+        assert history(document, "the melon")[-1].step == 5
+        assert "discarded: the rind" in graph.to_svg()
+        assert "step4 -> discard2" in graph.to_dot()
+
+
+@pytest.mark.parametrize(
+    ("step", "labels"),
+    [
+        ("Discard {the skin} and {bones}.", ["discarded: the skin, bones"]),
+        ("Drain, discarding {the water}.", ["discarded: the water"]),
+        ("Remove {the bay leaf} and throw {it} away.", ["discarded: the bay leaf"]),
+        ("Pour off {the fat}.", ["discarded: the fat"]),
+        ("Discard flow-through.", ["discarded: flow-through"]),
+        ("Save {the yolks} for another use.", ["saved for another use: the yolks"]),
+        ("Do not discard {the water}.", []),
+        ("Stir in {the sourdough discard}.", []),
+        ("Remove {the cake} from {the oven}.", []),
+        ("Remove {the seeds} and toast {them}.", []),
+        ("Remove {the skin}. Fry {the skin}.", []),
+        ("Pour off {the juices} and reserve.", []),
+    ],
+)
+def test_the_words_of_a_step_say_what_is_discarded(step, labels):
+    graph = pipeline.flow_graph(annotated(f"Cook {{the chicken}}. {step} Serve hot."))
+    assert [discard.label for discard in graph.discards] == labels
+
+
+def test_a_discarded_ingredient_is_in_no_later_mixture():
+    soup = annotated(
+        "Boil {the beans} with {a bay leaf}. Discard {the bay leaf}. Blend well.",
+        "2 the bay leaf = 1 a bay leaf|3 ∅ < 1|3 ∅ < 2",
+    )
+    assert lines(soup)[2] == "Blend [the beans] well."
+    assert [(state.step, state.discarded) for state in history(soup, "a bay leaf")] == [(0, False), (1, True)]
+    assert [state.step for state in history(soup, "the beans")] == [0, 2]
+
+
+def test_some_of_an_ingredient_is_discarded_and_the_rest_stays():
+    fried = annotated("Fry {the eggs} in {oil}. Discard {any excess oil}. Serve hot.", "3 ∅ < 1")
+    assert lines(fried)[2] == "Serve [the eggs, oil] hot."
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "Do not vortex.",
+        "Don't forget the salt.",
+        "Discard flow-through.",
+        "Fold in the zest.",
+        "Scoop out seeds.",
+        "Add warm water.",
+        "Repeat.",
+        "Just as crunchy with no grease.",
+    ],
+)
+def test_nothing_is_inserted_where_it_would_make_no_sense(step):
+    assert lines(annotated(f"Chop {{the leek}}. {step}", "2 ∅ = 1 the leek"))[1] == step
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "Centrifuge [the leek] for 1 min.",
+        "Bake [the leek] 10 minutes.",
+        "Gently fry [the leek] in the butter.",
+        "Let [the leek] cool.",
+        "Set [the leek] aside.",
+        "You can serve [the leek] warm.",
+        "When soft, season [the leek] with salt.",
+    ],
+)
+def test_an_unspoken_object_follows_its_verb(step):
+    assert lines(annotated("Chop {the leek}. " + step.replace(" [the leek]", ""), "2 ∅ = 1 the leek"))[1] == step
+
+
+def test_a_side_of_a_food_is_not_the_food():
+    fried = annotated("Salt {the fish}. Brown {both sides}. Serve hot.", "2 both sides < 1 the fish|3 ∅ = 2 both sides")
+    assert lines(fried)[1:] == ["Brown both sides [from the fish].", "Serve [the fish] hot."]
+
+
+def test_a_relation_of_the_users_own_is_named(melon):
+    renamed = replace(melon, links=[replace(melon.links[0], relation="part of")])
+    assert lines(renamed)[1] == "and remove the seeds [part of: the melon]."
+
+
+@pytest.mark.parametrize(("probability", "uncertain"), [(0.9, [False, False, True]), (0.3, [False, True, True])])
+def test_a_history_marks_doubtful_links_and_assumed_edges(probability, uncertain, tmp_path):
+    soup = annotated("Chop {the leek}. Fry {it}. Add {salt}.", "2 it = 1 the leek", probability)
+    assert [state.uncertain for state in history(soup, "the leek")] == uncertain
+    pipeline.write(soup, tmp_path / "a.txt", format="history")
+    assert "3. Add salt  (uncertain)\n" in (tmp_path / "a.txt").read_text()
+
+
+def test_a_type_head_outweighs_the_word_lists():
+    talk = annotated("Fry {the leek} for {my channel}.")
+    typed = replace(talk, mentions=[*talk.mentions[:-1], replace(talk.mentions[-1], meta={"type": "other"})])
+    assert [ingredient.name for ingredient in pipeline.flow_graph(typed).ingredients] == ["the leek"]
+
+
+def test_a_protocol_has_no_ingredients():
+    assert pipeline.flow_graph(annotated("Load {the sample} onto {a column}. Centrifuge it.")).ingredients == ()
+
+
+FILLING = ["600 g cherries", "150 g sugar", "15 g butter"]
+CRUST = ["300 g flour", "200 g butter", "1 tbsp sugar"]
+RUB = "Rub {the butter} into {the flour} and {sugar}."
+TOSS = "Toss {the cherries} with {the sugar}."
+DOT = "Top with {the butter}."
+
+
+def listing(heading, mark="- "):
+    parts = [
+        [heading.format(name), *(mark + line for line in own)] for name, own in (("Filling", FILLING), ("Crust", CRUST))
+    ]
+    return "Pie\n\nIngredients\n\n" + "\n".join(parts[0] + parts[1]) + "\n\nMethod\n\n"
+
+
+@pytest.mark.parametrize(
+    "ingredients",
+    [
+        listing("### {}"),
+        listing("For the {}:"),
+        listing("**{}**"),
+        listing("{} ingredients"),
+        listing("- {}", mark="  - "),
+        listing("For the {}", mark=""),
+    ],
+)
+@pytest.mark.parametrize(
+    "steps",
+    [
+        f"### Crust\n1. {RUB}\n### Filling\n2. {TOSS}\n3. {DOT}",
+        f"1. Crust: {RUB}\n2. Filling: {TOSS}\n3. {DOT}",
+        f"1. {RUB}\n2. {TOSS}\n3. {DOT}",
+    ],
+)
+def test_ingredients_follow_their_subheadings(ingredients, steps):
+    graph = pipeline.flow_graph(annotated(ingredients + steps))
+    assert [ingredient.name for ingredient in graph.ingredients] == FILLING + CRUST
+    assert [ingredient.steps for ingredient in graph.ingredients] == [(1,), (1,), (2,), (0,), (0,), (0,)]
+    assert graph.ingredients[-1].subheading.endswith("Crust")
+
+
+def test_a_subheading_outweighs_a_link_to_the_other_parts_butter():
+    steps = "### Crust\n1. Melt {the butter}.\n### Filling\n2. Melt {the butter}."
+    graph = pipeline.flow_graph(annotated(listing("### {}") + steps, "2 the butter = 1 the butter"))
+    assert {found.label: found.steps for found in graph.ingredients if "butter" in found.name} == {
+        "15 g butter (Filling)": (1,),
+        "200 g butter (Crust)": (0,),
+    }
+
+
+def test_a_page_keeps_the_subheadings_among_its_ingredients(tmp_path):
+    listed = ["For the filling:", *FILLING, "For the crust", *CRUST]
+    page = {"@type": "Recipe", "name": "Pie", "recipeIngredient": listed, "recipeInstructions": ["Rub the butter in."]}
+    (tmp_path / "pie.jsonld").write_text(json.dumps(page))
+    [recipe] = pipeline.read(tmp_path / "pie.jsonld")
+    assert recipe.meta["ingredients"] == FILLING + CRUST
+    assert recipe.meta["subheadings"]["ingredients"] == ["For the filling"] * 3 + ["For the crust"] * 3
