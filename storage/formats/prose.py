@@ -10,7 +10,11 @@ from storage.formats.wording import is_closed
 
 _LINE = re.compile(r"^[^\S\n]*(?P<mark>#{1,6} +|(?:[-*+•]|\d{1,3}[.)])[^\S\n]+)?(?:> ?)*(?P<text>.*)", re.M)
 _RULE = re.compile(r"[-=_~*\s]*")
+_STOP = re.compile(r"[.!?。！？]")
 _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)\n(?:\w+ *[:=].*\n)(?:.*\n){0,30}?\1 *\n")
+
+_MOST_LINES_PER_SENTENCE = 8
+"""In a text with fewer stops than that, the lines are the sentences."""
 
 _WRAPPED_CHARACTERS = 50
 """A line that is shorter, and has a capital below it, is a title or a whole sentence and was not cut by the margin."""
@@ -23,6 +27,9 @@ def read_prose(file: TextFile) -> RawText:
     if front_matter:
         file.skip(1, "the front matter, from here to its closing line")
 
+    line_count = sum(bool(line.strip()) for line in text.split("\n"))
+    is_punctuated = len(_STOP.findall(text)) >= line_count / _MOST_LINES_PER_SENTENCE
+
     passages: list[Passage] = []
     above = ""  # The line that the next one may continue.
     for line in _LINE.finditer(text, front_matter.end() if front_matter else 0):
@@ -30,7 +37,7 @@ def read_prose(file: TextFile) -> RawText:
         if _RULE.fullmatch(said):
             above = ""
             continue
-        if line["mark"] or not _continues(above, said):
+        if line["mark"] or not is_punctuated or not _continues(above, said):
             passages.append(Passage())
         piece = Passage()
         add_unescaped(piece, said, line.start("text"))

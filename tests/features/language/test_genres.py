@@ -22,6 +22,7 @@ TEXTS = {
         "Boil an egg",
         "Peel the celeriac and grate it.",
         "Mix well. Bake it for an hour.",
+        "skin\ncut the salmon\nwrap it",
         "cut the bread\nbutter it\nadd ham",
         "In a large bowl, whisk the eggs. When they foam, fold in the flour.",
         "First you melt the butter, and then you stir in the flour. It thickens quickly.",
