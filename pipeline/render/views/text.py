@@ -35,8 +35,9 @@ def _entity_glosses(document: Document) -> defaultdict[int, str]:
     glosses: defaultdict[int, str] = defaultdict(str)
     for index, mention in sorted(enumerate(document.mentions), key=lambda pair: -pair[1].start):
         names = entities.names(index)
-        if names:
-            glosses[mention.end - 1] += f" [{', '.join(names)}]"
+        gloss = f" [{', '.join(names)}]"
+        if names and gloss not in glosses[mention.end - 1]:  # `both of them` may mean what its `them` does.
+            glosses[mention.end - 1] += gloss
     return glosses
 
 
