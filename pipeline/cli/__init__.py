@@ -149,6 +149,6 @@ def _explain(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         place = f"{error.filename}: " if error.filename else ""
         return f"{place}{error.strerror}. Check the path, its permissions and the free space, then run again."
-    if place := place_in_plugin(error):
-        return f"Your code failed at {place}. {type(error).__name__}: {error}"
+    if users_line := place_in_plugin(error):
+        return f"Your code failed at {users_line}. {type(error).__name__}: {error}"
     return f"unexpected {type(error).__name__}: {error}. Run again with --debug for the traceback."

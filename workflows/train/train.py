@@ -134,6 +134,7 @@ def _train_stage(weights: bytes, group: int, index: int, worker: Worker) -> tupl
     restore(training.resolver, weights)
     while training.groups_begun < group:
         training.next_group()
+        restore(training.resolver, weights)  # A model may set weights between its stages, which are trained by now.
     stage = training.group[index]
     [record] = training.train([stage])
     return weights_of(stage.network), record

@@ -67,6 +67,9 @@ class Training:
         self, stages: Sequence[Stage], progress: Progress = silent, on_event: OnEvent | None = None
     ) -> list[StageRecord]:
         """Train these stages of the group in hand, in this process."""
+        if self.plan.origin.code and len(stages) > 1:
+            # A user's layers, such as `nn.Dropout`, draw from torch's one random state. Side by side, no seed repeats.
+            return [record for stage in stages for record in self.train([stage], progress, on_event)]
         settings, seed = self.resolver.settings, self.plan.origin.seed
         with self._seeded():
             return train_stages(stages, settings, seed, progress, on_event=on_event, bf16=supports_bf16(self.device))

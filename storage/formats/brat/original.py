@@ -105,7 +105,7 @@ def _with_singletons(document: Document) -> tuple[tuple[int, ...], ...]:
 
 def _split_antecedents(file: TextFile, original: Document, corrected: Document) -> tuple[tuple[int, int], ...]:
     """Each cluster is known again by the first of its mentions that is still in one."""
-    cluster_at = {}
+    cluster_at: dict[Hashable, int] = {}
     for number, members in enumerate(corrected.clusters):
         cluster_at |= {place(corrected.mentions[index]): number for index in members}
 

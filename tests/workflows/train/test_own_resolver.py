@@ -1,6 +1,7 @@
 """A whole model of a user's, and a built-in one with a layer changed, need public names alone."""
 
 import ast
+from pathlib import Path
 
 import pytest
 
@@ -139,3 +140,11 @@ def test_a_failure_in_the_users_file_is_told_with_its_line(cache, tmp_path):
         pipeline.train(recipes(8), cache=cache, preset=OWN, settings=QUICK)
     line = OWN_MODEL.partition("self.context(words.T)")[0].count("\n") + 1
     assert f"own.py:{line}, in forward. RuntimeError" in _explain(raised.value)
+
+
+def test_a_seed_gives_one_model_here_and_on_workers_although_its_layers_use_torchs_dropout(cache, small, client):
+    settings = small | {"word_width": 16, "span_width": 16, "ensemble": 2, "epochs": 1, "mention_epochs": 1}
+    options = {"cache": cache, "preset": "others.py:Dialogue", "settings": settings}
+    pipeline.train(dialogues(8), out="here", **options)
+    pipeline.train(dialogues(8), out="there", scheduler=client, **options)
+    assert Path("here/weights.safetensors").read_bytes() == Path("there/weights.safetensors").read_bytes()
