@@ -1,7 +1,8 @@
-"""Models on the Hugging Face hub. One that is already here costs no request, so `main` cannot move under a cache."""
+"""Models on the Hugging Face hub. An encoder that is here costs no request, so `main` cannot move under a cache."""
 
 import json
 import re
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from http import HTTPStatus
 from pathlib import Path
@@ -37,8 +38,19 @@ def snapshot(name: str, revision: str | None) -> Path:
         return Path(config).parent
 
     # The commit is that of a file, since a mirror's record of a branch may name one that it does not serve.
-    folder = _download_config(name, revision).parent
+    folder = _download_file(name, CONFIG, revision, wanted="a model saved by transformers or timm").parent
     _download_other_files(name, commit=folder.name)
+    return folder
+
+
+def download(name: str, revision: str | None, files: Sequence[str], *, wanted: str) -> Path:
+    """A local folder with these files of a repository, and no others of it. `wanted` says what has such files.
+
+    They are of one commit: the latest, or if the hub cannot be reached, the one that was downloaded before.
+    """
+    folder = _download_file(name, files[0], revision, wanted=wanted).parent
+    for file in files[1:]:
+        _download_file(name, file, folder.name, wanted=wanted)
     return folder
 
 
@@ -53,18 +65,18 @@ def _is_whole(folder: Path) -> bool:
     return is_timm or bool(files & {PREPROCESSOR, PROCESSOR, *model_files.VOCABULARY})
 
 
-def _download_config(name: str, revision: str | None) -> Path:
-    """This first request is the only one that can show the name to be wrong."""
+def _download_file(name: str, file: str, revision: str | None, *, wanted: str) -> Path:
+    """A file that the model must have, so that a refusal shows its name or its kind to be wrong."""
     from huggingface_hub import errors, hf_hub_download
 
     try:
-        return Path(hf_hub_download(name, CONFIG, revision=revision))
+        return Path(hf_hub_download(name, file, revision=revision))
     except errors.GatedRepoError as error:
         raise PipelineError(f"Model '{name}' is gated. Ask for access on its page, then `hf auth login`.") from error
     except errors.RevisionNotFoundError as error:
         raise PipelineError(f"Model '{name}' has no revision {revision}. Give a folder that holds it.") from error
     except errors.RemoteEntryNotFoundError as error:
-        raise PipelineError(f"Model '{name}' has no {CONFIG}. Give a model saved by transformers or timm.") from error
+        raise PipelineError(f"Model '{name}' has no {file}. Give {wanted}.") from error
     except Exception as error:
         if isinstance(error, errors.HFValidationError) or _http_status(error) in _NOT_SERVED:
             raise _unknown(name) from error

@@ -244,8 +244,9 @@ def load(model: str | Path | None = None, *, preset: str | type | Preset | None 
     """Open a folder that `train` saved, or a bundled model for English: `recipe` or `dialogue`.
 
     With no name, each document gets the bundled model that suits it; `record` and `save` are then those of `recipe`.
-    A local folder with one of those two names wins. A model of your own head needs that `preset` again, unless an
-    installed package registers it. `device` is where the heads and the encoders will run.
+    A string `ORG/NAME` or `ORG/NAME@REVISION` is such a folder on the Hugging Face hub. A local folder with any of
+    these names wins. A model of your own head needs that `preset` again, unless an installed package registers it.
+    `device` is where the heads and the encoders will run.
     """
     folder = model_folder(model)
     record, weights = read_model(folder)

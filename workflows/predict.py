@@ -10,12 +10,10 @@ from storage.document import TAKEN_FOR, Document
 from storage.errors import PipelineError, name_some, warn
 from storage.formats.textfile import EITHER, Expected
 from storage.formats.writer import Writer
-from workflows.bundled import MODELS
 from workflows.choosing import choose_models, warn_of_how_tos
 from workflows.corpus.corpus import Corpus
 from workflows.corpus.given import read_inputs
 from workflows.corpus.writing import Destination, as_text, check_count, choose_destination, printed_format
-from workflows.saved_models import model_folder
 
 if TYPE_CHECKING:
     from workflows.model import Model
@@ -42,7 +40,7 @@ def predict_files(
     to: str | None,
     formats: Sequence[Writer],
     overwrite: bool,
-    model: Path | None,
+    model: str | None,
     preset: str | None,
     device: str,
     format: str | None,
@@ -67,7 +65,7 @@ def predict_files(
         loaded, expected = _load(model, preset, device)
         corpus = read_inputs(paths, expected, format, encoding)
         prediction = Prediction(corpus)
-        if model_folder(model) == MODELS / "recipe":
+        if model == "recipe" and not Path(model).is_dir():
             warn_of_how_tos(corpus)
         tasks = [loaded.record.origin.task] * len(corpus)
 
@@ -97,7 +95,7 @@ def predict_files(
     return prediction
 
 
-def _load(model: Path | None, preset: str | None, device: str) -> tuple["Model", Expected]:
+def _load(model: str | None, preset: str | None, device: str) -> tuple["Model", Expected]:
     from workflows.model import expected_text, load  # It loads torch.
 
     loaded = load(model, preset=preset, device=device)

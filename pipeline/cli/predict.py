@@ -27,11 +27,12 @@ def predict(
         ),
     ],
     model: Annotated[
-        Path | None,
+        str | None,
         typer.Option(
             "--model",
             metavar="MODEL",
-            help="A folder made by `pipeline train`, or recipe or dialogue; by default, as each document suits.",
+            help="A folder made by `pipeline train`, such a folder on the Hugging Face hub as ORG/NAME, or the "
+            "bundled recipe or dialogue; by default, as each document suits.",
         ),
     ] = None,
     preset: Annotated[
