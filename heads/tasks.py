@@ -19,6 +19,7 @@ from heads.metrics.breakdown import (
 )
 from heads.metrics.clusters import ClusterScores, score_clusters
 from heads.metrics.entities import span
+from heads.metrics.flow import has_flow
 from heads.metrics.lenient import LinkMatch
 from heads.metrics.links import LinkScores, score_links
 from heads.metrics.verdicts import End, end_at, end_of
@@ -42,7 +43,7 @@ class Task(ABC):
     headlines: ClassVar[tuple[str, ...]]
     """The metrics that a grid summarises and compares. The first is the main one."""
     compared: ClassVar[tuple[str, ...]]
-    """The metrics of `score --against`."""
+    """The metrics of `score --against`, of which it takes those that the gold documents allow."""
     policy: ClassVar[str]
     """How to read the headlines."""
 
@@ -101,10 +102,13 @@ class Links(Task):
     uses_video = True
     allows_rewording = False
     headlines = "links", "relations.overall", "relations_alone.overall", "mentions"
-    compared = "mentions", "links", "relations.overall"
+    compared = "mentions", "links", "relations.overall", "action_edges", "far_edges"
     policy = (
         "Relations counts a label only if its link was found too; relations alone scores the relation head by itself."
     )
+
+    def annotates(self, document: Document) -> bool:
+        return bool(document.links) or has_flow(document)
 
     def suits(self, document: Document) -> bool:
         has_segments = document.video is not None and any(sentence.time for sentence in document.sentences)

@@ -9,6 +9,7 @@ from typing import Any
 from heads.metrics.bootstrap import Comparison, paired_bootstrap
 from heads.metrics.breakdown import Breakdown
 from heads.metrics.clusters import BlancRule, ClusterScores
+from heads.metrics.flow import has_flow
 from heads.metrics.lenient import LinkMatch
 from heads.metrics.links import LinkScores, count_unresolved
 from heads.tasks import TASKS, Task, sole_task
@@ -17,6 +18,7 @@ from storage.errors import PipelineError, name_some, warn
 from storage.sameness import SEEN_BY, same_as
 from workflows.corpus.corpus import Corpus
 from workflows.corpus.reading import Source, read
+from workflows.flow.edges import with_assumed_flow
 
 Scores = LinkScores | ClusterScores
 
@@ -92,6 +94,8 @@ def score(
     strict: bool = False,
 ) -> ScoreReport:
     """Link and relation scores if the gold documents have links, cluster scores if they have clusters.
+
+    Where they have a flow, the edges between their actions are scored too.
 
     Documents are paired by id. Those that the model or its encoder saw in training are also scored apart from the
     others. Gold that has neither links nor clusters is an error.
@@ -186,7 +190,7 @@ def _answers(gold: Mapping[str, Document], predicted: Sequence[Document], role: 
     missing = [name for name in gold if name not in by_id]
     if missing:
         warn(f"{len(missing)} gold documents are not among the {role} ones, and count as missed: {name_some(missing)}.")
-    return answers
+    return [with_assumed_flow(answer) if has_flow(gold[answer.id]) else answer for answer in answers]
 
 
 def _refuse_other_words(gold: Document, answer: Document, role: str, task: Task) -> None:
@@ -237,9 +241,8 @@ def _leaked(gold: Mapping[str, Document], answers: Sequence[Document], role: str
 def _compare(ours: Scores, theirs: Scores, task: Task, seed: int) -> dict[str, Comparison]:
     if len(ours.tally()) < 2:
         raise PipelineError("A bootstrap needs two or more videos or documents. Score each system by itself.")
-    return {
-        metric: paired_bootstrap([ours.tally(metric)], [theirs.tally(metric)], seed=seed) for metric in task.compared
-    }
+    metrics = [metric for metric in task.compared if metric in ours.figures()]
+    return {metric: paired_bootstrap([ours.tally(metric)], [theirs.tally(metric)], seed=seed) for metric in metrics}
 
 
 def _video_coverage(answers: Sequence[Document]) -> tuple[int, int] | None:

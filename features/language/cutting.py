@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from features.language.actions import action_ranges
 from features.language.english import ENGLISH
+from storage.action_graph import with_actions
 from storage.document import Document, Mention, Range, Sentence
 from storage.formats.passage import Passage, RawText, Time
 from storage.formats.tokenizer import split_sentences, word_offsets
@@ -56,7 +57,7 @@ def cut_document(raw: RawText, *, is_recipe: bool) -> Document:
             words += cut.words
             offsets += map(passage.place, cut.spans)
     steps = [Mention(step.start, step.end, "step") for step in sentences] if is_recipe else []
-    return Document(
+    document = Document(
         raw.id,
         tuple(words),
         tuple(sentences),
@@ -67,6 +68,7 @@ def cut_document(raw: RawText, *, is_recipe: bool) -> Document:
         offsets=tuple(offsets),
         meta=raw.meta,
     )
+    return with_actions(document, raw.actions) if raw.actions and words else document
 
 
 def _time_of(cut: _Cut) -> Time | None:

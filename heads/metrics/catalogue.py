@@ -5,6 +5,7 @@ then in the table and the JSON of `score`. Grids and the bootstrap use those tha
 
 A row stands for one set of counts, so three metrics are in neither table. The relations have a set for each label of
 the corpus, and are counted in `links`. BLANC is a mean over two sets and CoNLL over three, and both are in `clusters`.
+The metrics of a recipe's flow are shown only where gold has one, and are in `flow`.
 """
 
 import re
@@ -13,6 +14,7 @@ from dataclasses import dataclass
 
 from heads.metrics import overlap
 from heads.metrics.counts import Counts, match
+from heads.metrics.flow import FLOW_METRICS
 from heads.metrics.verdicts import End, end_at, labelled_links
 from storage.document import Document
 from storage.formats.recipe_vtt.arguments import RELATIONS
@@ -79,7 +81,7 @@ def title(metric: str) -> str:
         return LINK_METRICS[name].title
     if name in CLUSTER_METRICS:
         return CLUSTER_METRICS[name].title
-    return _OTHER_TITLES.get(name, name)
+    return (FLOW_METRICS | _OTHER_TITLES).get(name, name)
 
 
 def label_of(metric: str) -> str | None:

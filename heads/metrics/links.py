@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from heads.metrics.catalogue import LINK_METRICS, OVERALL, apart_from, listed
 from heads.metrics.counts import Counted, Counts, Figures, Tally, as_json, match, pair_documents
+from heads.metrics.flow import FLOW_METRICS, count_flow, has_flow, has_flow_alone
 from heads.metrics.lenient import LinkMatch, Matched
 from heads.metrics.verdicts import End, Labelled, end_at, labelled_links
 from storage.document import KINDS, Document, Kind
@@ -16,8 +17,13 @@ from storage.unlabelled import RELATIONS_ALONE, UNPLACED_LINKS, UNRESOLVED_LINKS
 
 @dataclass(frozen=True, repr=False)
 class LinkScores(Counted):
-    """`labels` are the keys of `relations`, after `overall`. `unplaced_links` are predicted ones."""
+    """`labels` are the keys of `relations`, after `overall`. `unplaced_links` are predicted ones.
 
+    `has_links` and `has_flow` say what the gold documents are labelled with, and so which figures there are.
+    """
+
+    has_links: bool
+    has_flow: bool
     has_relations_alone: bool
     labels: tuple[str, ...]
     unresolved_links: int
@@ -44,16 +50,34 @@ class LinkScores(Counted):
         """The relation head's own verdicts, whatever the pair head said, if the predictions carry them."""
         return self._by_label("relations_alone") if self.has_relations_alone else None
 
+    @property
+    def action_edges(self) -> Counts:
+        """The edges of the flow, between the gold actions."""
+        return self.pooled("action_edges")
+
+    @property
+    def far_edges(self) -> Counts:
+        """Those that do not go to the next action."""
+        return self.pooled("far_edges")
+
+    @property
+    def chain_edges(self) -> Counts:
+        """What joining each action to the next would score."""
+        return self.pooled("chain_edges")
+
     def tally(self, metric: str = "links") -> Tally:
         """Counts by video, for the bootstrap. `metric` is a path into the JSON, such as `relations.overall`."""
-        paths = self._paths(["relations", "relations_alone"])
+        paths = [*self._link_paths(["relations", "relations_alone"]), *FLOW_METRICS]
         if metric not in paths:
             raise unknown("metric", metric, paths)
         return self._tally([metric])
 
     def figures(self) -> dict[str, Figures]:
+        paths = self._link_paths(self._labelled_metrics()) if self.has_links else []
+        if self.has_flow:
+            paths += FLOW_METRICS
         figures = {}
-        for path in self._paths(self._labelled_metrics()):
+        for path in paths:
             counts = self.pooled(path)
             figures[path] = as_json(counts) | {"gold": counts.gold, "predicted": counts.predicted}
         return figures
@@ -74,21 +98,28 @@ class LinkScores(Counted):
             notes.append(f"Gold links left out because their file's faults leave them unresolvable: {count}.")
         if count := self.unplaced_links:
             notes.append(f"Predicted links that count as wrong because a string is missing or ambiguous: {count}.")
+        if self.has_flow:
+            notes.append("A far edge does not go to the next action. The chain is a baseline that has none.")
         return notes
 
     def to_json(self) -> dict[str, Any]:
-        result: dict[str, Any] = {name: as_json(self.pooled(name)) for name in LINK_METRICS}
-        for name in self._labelled_metrics():
-            result[name] = {label: as_json(counts) for label, counts in self._by_label(name).items()}
+        result: dict[str, Any] = {}
+        if self.has_links:
+            result |= {name: as_json(self.pooled(name)) for name in LINK_METRICS}
+            for name in self._labelled_metrics():
+                result[name] = {label: as_json(counts) for label, counts in self._by_label(name).items()}
+        if self.has_flow:
+            result |= {name: as_json(self.pooled(name)) for name in FLOW_METRICS}
         return result
 
     def __repr__(self) -> str:
-        return f"<LinkScores: link F1 {self.links.f1:.4f} over {len(self.documents)} documents>"
+        figure = f"link F1 {self.links.f1:.4f}" if self.has_links else f"action edge F1 {self.action_edges.f1:.4f}"
+        return f"<LinkScores: {figure} over {len(self.documents)} documents>"
 
     def _labelled_metrics(self) -> list[str]:
         return ["relations", "relations_alone"] if self.has_relations_alone else ["relations"]
 
-    def _paths(self, labelled_metrics: Iterable[str]) -> list[str]:
+    def _link_paths(self, labelled_metrics: Iterable[str]) -> list[str]:
         paths = list(LINK_METRICS)
         for name in labelled_metrics:
             paths += [f"{name}.{label}" for label in (OVERALL, *self.labels)]
@@ -109,6 +140,8 @@ def score_links(gold: Iterable[Document], predicted: Iterable[Document], how: Li
     label_keys = {label: apart_from(OVERALL, label) for label in listed(gold_labels, predicted_labels)}
     return LinkScores(
         tuple((truth.group, _count(truth, answer, how, label_keys)) for truth, answer in pairs),
+        has_links=not pairs or not all(has_flow_alone(truth) for truth, _ in pairs),
+        has_flow=any(has_flow(truth) for truth, _ in pairs),
         has_relations_alone=any(RELATIONS_ALONE in answer.meta for _, answer in pairs),
         labels=tuple(label_keys.values()),
         unresolved_links=count_unresolved(truth for truth, _ in pairs),
@@ -134,6 +167,13 @@ def _lost(document: Document, key: str) -> int:
 
 def _count(truth: Document, answer: Document, how: LinkMatch, label_keys: dict[str, str]) -> dict[str, Counts]:
     """Every metric of one document, by its path."""
+    of_links = _count_links(truth, answer, how, label_keys)
+    if has_flow_alone(truth):  # Nobody labelled its links, so no predicted one is right or wrong.
+        of_links = dict.fromkeys(of_links, Counts())
+    return of_links | count_flow(truth, answer)
+
+
+def _count_links(truth: Document, answer: Document, how: LinkMatch, label_keys: dict[str, str]) -> dict[str, Counts]:
     matched = Matched.of(truth, answer, how)
     counts = {name: metric.count(matched.gold, matched.predicted) for name, metric in LINK_METRICS.items()}
     gold = labelled_links(matched.gold)

@@ -96,6 +96,8 @@ class RawText:
     meta: Mapping[str, Any] = field(default_factory=dict)
     line: int = 1
     spare_lines: Sequence[SpareLine] = ()
+    actions: Mapping[int, Sequence[int]] = field(default_factory=dict)
+    """A gold action graph: where each verb starts in `text`, and where those start that take its result."""
 
     @property
     def speakers(self) -> set[str]:

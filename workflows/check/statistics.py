@@ -57,6 +57,7 @@ class Statistics:
     """`speakers` are counted in each document, and added up.
 
     `recipes` counts links, of any domain, and `coreference` clusters. Each is None without such annotation.
+    `transfers` and `actions` count what the documents have of a flow.
     """
 
     documents: int
@@ -69,6 +70,8 @@ class Statistics:
     speakers: int
     recipes: LinkStatistics | None
     coreference: CoreferenceStatistics | None
+    transfers: int
+    actions: int
 
 
 def count(documents: Sequence[Document]) -> Statistics:
@@ -88,6 +91,8 @@ def count(documents: Sequence[Document]) -> Statistics:
         speakers=sum(_count_speakers(document) for document in documents),
         recipes=_count_links(with_links) if with_links else None,
         coreference=_count_coreference(with_clusters) if with_clusters else None,
+        transfers=sum(len(document.flow) for document in documents),
+        actions=sum(len(document.actions) for document in documents),
     )
 
 

@@ -14,6 +14,7 @@ from storage.formats.brat.writing import BratWriter
 from storage.formats.columns.conll2012 import Conll2012Reader, Conll2012Writer
 from storage.formats.columns.conllua import ConlluaReader, ConlluaWriter
 from storage.formats.columns.corefud import CorefudReader, CorefudWriter
+from storage.formats.columns.flow_graphs import FlowGraphReader
 from storage.formats.decoding import check_encoding
 from storage.formats.jsonl import JsonlReader, JsonlWriter
 from storage.formats.link_lines import LinkLinesReader, LinkLinesWriter
@@ -51,6 +52,7 @@ READERS: tuple[Reader, ...] = (
     TimedTableReader(ENGLISH),
     LinkLinesReader(),
     JsonlReader(),
+    FlowGraphReader(),
     Conll2012Reader(),
     ConlluaReader(),
     CorefudReader(),

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from features.language.ingredients import food_words
+from storage.document import Document, Transfer
 from storage.lexicon import word_set
 from workflows.flow.references import References
-from workflows.flow.sources import Source
+from workflows.flow.sources import Source, find_sources
 
 _ADDING = word_set("add cover deglaze drizzle fold garnish return season serve sprinkle stir throw top toss")
 _NEW_VESSEL_STARTS = ("a ", "an ", "another ")
@@ -28,6 +29,17 @@ def find_edges(references: References, sources: Sequence[Source]) -> list[Edge]:
     linked = _linked_edges(references)
     assumed = _assumed_edges(references, sources, linked)
     return sorted(linked + assumed, key=lambda edge: (edge.target, edge.source))
+
+
+def with_assumed_flow(document: Document) -> Document:
+    """For a document that has links and no flow, add the one that its flow graph shows."""
+    if document.flow or not document.links:
+        return document
+    references = References(document)
+    dish = len(document.sentences)
+    edges = find_edges(references, find_sources(references))
+    flow = [Transfer(edge.source, "dish" if edge.target == dish else edge.target) for edge in edges]
+    return replace(document, flow=tuple(flow))
 
 
 def _linked_edges(references: References) -> list[Edge]:

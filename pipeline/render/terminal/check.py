@@ -49,6 +49,8 @@ def _rows(statistics: Statistics) -> Iterator[tuple[str, int]]:
     yield "tokens", statistics.words
     yield "  in the longest document", statistics.longest_document_words
     yield "speakers", statistics.speakers
+    yield "gold actions", statistics.actions
+    yield "transfers of the flow", statistics.transfers
     links = statistics.recipes
     if links:
         yield "entities", links.entities
@@ -83,7 +85,7 @@ def _relation_rows(links: LinkStatistics) -> Iterator[tuple[str, str, str]]:
 
 def _summary(report: CheckReport) -> Iterator[str]:
     statistics = report.statistics
-    if not statistics.recipes and not statistics.coreference:
+    if not (statistics.recipes or statistics.coreference or statistics.transfers or statistics.actions):
         yield "The corpus has no annotation."
     files = {fault.file for fault in report.faults}
     where = f", in {plural(len(files), 'file')}" if files else ""

@@ -74,7 +74,7 @@ def read_documents(file: TextFile, *, columns: int) -> Iterator[tuple[str, list[
     blocks: list[Block] = []
     documents = 0
     words = 0
-    for block in _blocks(file, columns):
+    for block in read_blocks(file, columns):
         stated_id = _stated_id(block)
         if blocks and stated_id is not None:
             yield id, _checked(file, blocks)
@@ -96,7 +96,7 @@ def _stated_id(block: Block) -> str | None:
     return comment_value(block.comments, "newdoc id", "newdoc")
 
 
-def _blocks(file: TextFile, columns: int) -> Iterator[Block]:
+def read_blocks(file: TextFile, columns: int) -> Iterator[Block]:
     block = Block()
     has_word = False
     for number, spaced in single_spaced(file):

@@ -20,11 +20,6 @@ def block(words, tags=None, more=()):
     return "\n".join(lines) + "\n\n"
 
 
-def test_the_recipe_flow_graphs_are_refused_by_name(data):
-    with pytest.raises(PipelineError, match=r"dev\.conllu:1: .* look like whole documents"):
-        pipeline.check(data / "recipe-flow-graphs" / "dev.conllu")
-
-
 @pytest.mark.parametrize("more", [(), ("_",)])
 def test_blocks_that_are_whole_documents_are_not_joined(tmp_path, more):
     recipe = block("Chop it . Fry it . Serve it .", more=more)
