@@ -46,6 +46,9 @@ class Sentence:
     meta: Mapping[str, Any] = field(default_factory=dict, hash=False)
     """What else its file said, such as its id or its other columns. No model reads it."""
 
+    instruction: bool = True
+    """False for speech that is no step, such as a greeting or a tip."""
+
 
 @dataclass(frozen=True, slots=True)
 class Mention:

@@ -12,6 +12,7 @@ import pipeline
 from pipeline import Document, Link, Mention, PipelineError, Sentence, Transfer
 from storage.digests import digest_json
 from storage.errors import name_some
+from tools.narrations import read_narrations
 from tools.written_recipes import read_written
 
 LABELS = Path(__file__).parents[1] / "labels"
@@ -86,6 +87,11 @@ def written_recipes() -> list[Document]:
     return read_written(LABELS / "written")
 
 
+def narrations() -> list[Document]:
+    """What cooks say in videos, which was likewise written for its labels."""
+    return read_narrations(LABELS / "narrations")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder given to `pipeline fetch` as --out")
@@ -95,6 +101,7 @@ def main() -> None:
         for name in TEXTS:
             pipeline.write(model_labelled(name, options.data), options.out / f"{name}.jsonl")
         pipeline.write(written_recipes(), options.out / "written.jsonl")
+        pipeline.write(narrations(), options.out / "narrations.jsonl")
     except PipelineError as error:
         parser.exit(1, f"error: {error}\n")
 

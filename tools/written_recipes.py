@@ -1,60 +1,28 @@
 """Read the recipes of labels/written, whose labels stand in their text. labels/README.md explains the marks."""
 
-import re
 from bisect import bisect_left
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pipeline
 from pipeline import Document, Link, Mention, PipelineError, Sentence, Transfer
-from storage.document import Range
+from tools.marks import NULL, MentionMark, StepMark, phrase, read_marked, slug, take_marks
 
-_TITLE = re.compile(r"^(?=# )", re.MULTILINE)
-_MARK = re.compile(
-    r"\{(?P<number>\d+)(?:>(?P<targets>[\w,]+))?\}"
-    r"|\[(?P<phrase>[^][{}|]*)(?:\|(?P<relation>[CNB]) (?P<antecedents>[^][{}|]+))?\]"
-)
-_SIGN_OF_A_MARK = re.compile(r"[][{}|]")
-_RELATIONS = {"C": "coreference", "N": "near-identity", "B": "bridging"}
 _NO_RESULT = "none"
-_NULL = "_"
-
-
-@dataclass(frozen=True)
-class _StepMark:
-    """`start` counts the characters of the text without its marks. No `targets` means the next step with food."""
-
-    start: int
-    targets: list[str]
-
-
-@dataclass(frozen=True)
-class _MentionMark:
-    """An unspoken argument has no `characters`. `step` is an index, while `antecedents` count steps from 1."""
-
-    step: int
-    characters: Range | None
-    relation: str | None
-    antecedents: list[str]
 
 
 def read_written(folder: Path) -> list[Document]:
-    """The recipes of all files in the folder. Each starts at a title, `# ...`."""
-    recipes = []
-    for path in sorted(folder.glob("*.md")):
-        for marked in filter(str.strip, _TITLE.split(path.read_text("utf-8"))):
-            try:
-                recipes.append(labelled_recipe(marked))
-            except PipelineError as error:
-                raise PipelineError(f"{path.name}, '{_title(marked)}': {error}") from error
-    return recipes
+    """The recipes of all files in the folder."""
+    return read_marked(folder, labelled_recipe)
 
 
 def labelled_recipe(marked: str) -> Document:
     """The words are those that a user's file with this text would give. The steps are the marked ones."""
-    text, step_marks, mention_marks = _take_marks(marked)
+    text, step_marks, mention_marks = take_marks(marked)
+    if any(mark.step < 0 for mark in mention_marks):
+        raise PipelineError("A mention stands before the first step.")
     recipe = _read_as_a_file(text)
     steps = _steps(recipe, step_marks)
     mentions = [Mention(step.start, step.end, "step") for step in steps]
@@ -65,44 +33,10 @@ def labelled_recipe(marked: str) -> Document:
     for anaphor, mark in enumerate(mention_marks, start=len(steps)):
         if mark.relation:
             antecedents = [_antecedent(recipe, name, anaphor_step=mark.step) for name in mark.antecedents]
-            links += [Link(anaphor, antecedent, _RELATIONS[mark.relation]) for antecedent in antecedents]
+            links += [Link(anaphor, antecedent, mark.relation) for antecedent in antecedents]
 
-    slug = "-".join(re.findall(r"\w+", _title(marked).lower()))
-    return replace(
-        recipe, id=f"written-{slug}", links=tuple(links), flow=_flow(step_marks), source={"labels": "model-labelled"}
-    )
-
-
-def _title(marked: str) -> str:
-    return marked.splitlines()[0].removeprefix("# ")
-
-
-def _take_marks(marked: str) -> tuple[str, list[_StepMark], list[_MentionMark]]:
-    """The text without its marks, and what they said."""
-    text = ""
-    steps: list[_StepMark] = []
-    mentions: list[_MentionMark] = []
-    copied_to = 0
-    for mark in _MARK.finditer(marked):
-        text += marked[copied_to : mark.start()]
-        copied_to = mark.end()
-        if mark["number"]:
-            if int(mark["number"]) != len(steps) + 1:
-                raise PipelineError(f"{mark[0]} stands where step {len(steps) + 1} is due.")
-            steps.append(_StepMark(len(text), mark["targets"].split(",") if mark["targets"] else []))
-        elif not steps:
-            raise PipelineError(f"{mark[0]} stands before the first step.")
-        else:
-            characters = (len(text), len(text) + len(mark["phrase"])) if mark["phrase"] else None
-            antecedents = (mark["antecedents"] or "").split()
-            mentions.append(_MentionMark(len(steps) - 1, characters, mark["relation"], antecedents))
-            text += mark["phrase"]
-    text += marked[copied_to:]
-
-    stray = _SIGN_OF_A_MARK.search(text)
-    if stray:
-        raise PipelineError(f"A mark is faulty in '{text[stray.start() :].splitlines()[0]}'.")
-    return text, steps, mentions
+    name = f"written-{slug(marked)}"
+    return replace(recipe, id=name, links=tuple(links), flow=_flow(step_marks), source={"labels": "model-labelled"})
 
 
 def _read_as_a_file(text: str) -> Document:
@@ -113,7 +47,7 @@ def _read_as_a_file(text: str) -> Document:
     return recipe
 
 
-def _steps(recipe: Document, marks: list[_StepMark]) -> tuple[Sentence, ...]:
+def _steps(recipe: Document, marks: list[StepMark]) -> tuple[Sentence, ...]:
     word_starts = [start for start, _ in recipe.offsets]
     first_words = [bisect_left(word_starts, mark.start) for mark in marks]
     if first_words[:1] != [0]:
@@ -121,14 +55,8 @@ def _steps(recipe: Document, marks: list[_StepMark]) -> tuple[Sentence, ...]:
     return tuple(Sentence(start, end) for start, end in pairwise([*first_words, len(recipe.words)]))
 
 
-def _mention(recipe: Document, step: Sentence, mark: _MentionMark) -> Mention:
-    if mark.characters is None:
-        return Mention(step.start, step.end, "null")
-    first, last = mark.characters
-    words = [word for word, (start, end) in enumerate(recipe.offsets) if first <= start and end <= last]
-    if not words or (recipe.offsets[words[0]][0], recipe.offsets[words[-1]][1]) != mark.characters:
-        raise PipelineError(f"A mention in step {mark.step + 1} does not start and end with a word of that step.")
-    return Mention(words[0], words[-1] + 1)
+def _mention(recipe: Document, step: Sentence, mark: MentionMark) -> Mention:
+    return Mention(step.start, step.end, "null") if mark.is_null else phrase(recipe, mark)
 
 
 def _antecedent(recipe: Document, name: str, *, anaphor_step: int) -> int:
@@ -138,7 +66,7 @@ def _antecedent(recipe: Document, name: str, *, anaphor_step: int) -> int:
         raise PipelineError(f"Step {anaphor_step + 1} refers to {name}, which is in no earlier step.")
     fitting = []
     for index, mention in enumerate(recipe.mentions):
-        names = {"step": [""], "null": [_NULL], "phrase": recipe.words[mention.start : mention.end]}
+        names = {"step": [""], "null": [NULL], "phrase": recipe.words[mention.start : mention.end]}
         if recipe.sentence_index(mention.start) == int(number) - 1 and word in names[mention.kind]:
             fitting.append(index)
     if len(fitting) != 1:
@@ -146,7 +74,7 @@ def _antecedent(recipe: Document, name: str, *, anaphor_step: int) -> int:
     return fitting[0]
 
 
-def _flow(marks: list[_StepMark]) -> tuple[Transfer, ...]:
+def _flow(marks: list[StepMark]) -> tuple[Transfer, ...]:
     with_food = [step for step, mark in enumerate(marks) if mark.targets != [_NO_RESULT]]
     flow = []
     for position, step in enumerate(with_food):

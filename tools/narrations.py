@@ -1,0 +1,103 @@
+"""Read the narrations of labels/narrations. labels/README.md explains their marks.
+
+No mark names a word's or a step's number, so the labels hold however the package cuts speech into steps.
+"""
+
+import re
+from bisect import bisect_left
+from dataclasses import replace
+from pathlib import Path
+
+from features.language.cutting import cut_document
+from pipeline import Document, Link, Mention, PipelineError
+from storage.document import Kind
+from storage.formats.passage import Passage, RawText
+from tools.marks import NULL, MentionMark, phrase, read_marked, slug, take_marks
+
+_KEY_STEP = "* "
+_STEP = "@"
+_LINE = re.compile(r".+")
+
+
+def read_narrations(folder: Path) -> list[Document]:
+    """The narrations of all files in the folder."""
+    return read_marked(folder, labelled_narration)
+
+
+def labelled_narration(marked: str) -> Document:
+    """Its `text` has a spoken sentence on each line. All steps that are cut from a key step's line are instructions."""
+    _title, *lines = filter(str.strip, marked.splitlines())
+    text, _, marks = take_marks("\n".join(line.removeprefix(_KEY_STEP) for line in lines))
+    passages = [Passage(line[0], line.start()) for line in _LINE.finditer(text)]
+    narration = cut_document(
+        RawText(id=f"narration-{slug(marked)}", text=text, passages=passages, kind="speech"), is_recipe=True
+    )
+
+    steps = []
+    for step in narration.sentences:
+        first_character, _ = narration.offsets[step.start]
+        line = lines[text.count("\n", 0, first_character)]
+        steps.append(replace(step, instruction=line.startswith(_KEY_STEP)))
+    narration = replace(narration, sentences=tuple(steps), source={"labels": "model-labelled"})
+    return _with_links(narration, marks)
+
+
+def _with_links(narration: Document, marks: list[MentionMark]) -> Document:
+    indexes = {mention: index for index, mention in enumerate(narration.mentions)}
+    marked_so_far: list[Mention] = []
+    links = []
+    for mark in marks:
+        mention = (
+            _step_at(narration, _last_word_before(narration, mark), "null") if mark.is_null else phrase(narration, mark)
+        )
+        # Two verbs that are not cut apart share one unspoken argument, and the first one's links stand.
+        if mention not in indexes:
+            indexes[mention] = len(indexes)
+            if mark.relation:
+                for antecedent in _antecedents(narration, mark, marked_so_far):
+                    links.append(Link(indexes[mention], indexes[antecedent], mark.relation))
+        marked_so_far.append(mention)
+    return replace(narration, mentions=tuple(indexes), links=tuple(links))
+
+
+def _antecedents(narration: Document, mark: MentionMark, marked_so_far: list[Mention]) -> list[Mention]:
+    """Each once. The anaphor's own step is left out, which happens where two actions are not cut apart."""
+    own_word = _last_word_before(narration, mark) if mark.is_null else phrase(narration, mark).start
+    own_step = _step_at(narration, own_word, "step")
+    antecedents = []
+    for name in mark.antecedents:
+        if name.startswith(_STEP):
+            antecedent = _latest_step(narration, name.removeprefix(_STEP), before=own_word)
+        else:
+            antecedent = _latest_mention(narration, name, marked_so_far)
+        if antecedent is None:
+            line = (narration.text or "")[mark.start :].splitlines()[0]
+            raise PipelineError(f"Nothing before '{line}' fits its antecedent {name}.")
+        if antecedent != own_step and antecedent not in antecedents:
+            antecedents.append(antecedent)
+    return antecedents
+
+
+def _latest_step(narration: Document, word: str, *, before: int) -> Mention | None:
+    for index in reversed(range(before)):
+        if narration.words[index].lower() == word:
+            return _step_at(narration, index, "step")
+    return None
+
+
+def _latest_mention(narration: Document, word: str, mentions: list[Mention]) -> Mention | None:
+    for mention in reversed(mentions):
+        names = [NULL] if mention.kind == "null" else narration.words[mention.start : mention.end]
+        if word in map(str.lower, names):
+            return mention
+    return None
+
+
+def _last_word_before(narration: Document, mark: MentionMark) -> int:
+    return bisect_left(narration.offsets, (mark.start, mark.start)) - 1
+
+
+def _step_at(narration: Document, word: int, kind: Kind) -> Mention:
+    """The step that holds a word, or its unspoken argument."""
+    step = narration.sentences[narration.sentence_index(word)]
+    return Mention(step.start, step.end, kind)
