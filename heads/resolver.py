@@ -99,6 +99,11 @@ class Resolver(nn.Module, ABC):
         """Count, by name, the annotation that no weights could make this model predict. `train` reports it."""
         return Counter()
 
+    @property
+    def has_dropped_channel(self) -> bool:
+        """Whether training found the visual set of no use, so that prediction need not read or compute it."""
+        return False
+
     def carried_over(self, weights: Mapping[str, Tensor], scheme: Scheme) -> Mapping[str, Tensor]:
         """For `--init`: the weights to start from, out of those of a model that was trained for `scheme`.
 

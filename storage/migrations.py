@@ -149,6 +149,8 @@ def _to_format_4(record: Record) -> Record:
     for known_by, later_settings in _SETTINGS_OF_FORMAT_4.items():
         if known_by in settings:
             settings = later_settings | settings
+    if "link_features" in settings:
+        settings = {"channel": "product" if origin["visual"] else "attention"} | settings
     is_users_head = "mention_ensemble" in settings and "link_features" not in settings
     if is_users_head:
         settings = {"speaker_rules": False} | settings

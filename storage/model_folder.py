@@ -111,6 +111,8 @@ class ModelRecord:
     """For each network, its dev F1 by epoch and the epoch that was kept."""
     beyond: Mapping[str, int]
     """Counts, by name, of the annotation in its training data that it cannot predict."""
+    has_dropped_channel: bool = False
+    """Whether dev gained nothing from the visual set, so that the model predicts from text alone."""
     invocation: Invocation | None = None
     """The `versions`, the `command` and the `grid` file that made it."""
 

@@ -6,4 +6,6 @@
 A link head chooses each mention's antecedents in `rounds`. It reads `pair_features`, which follow from the words
 (`matches`), and `state_features`, which follow from the links so far (`inventory`). In training the gold links make the
 choices (`examples`), and in prediction they are drawn (`sampling`).
+
+A visual set is read by `channel`, which adds to the finished link heads' scores (`channel_training`).
 """

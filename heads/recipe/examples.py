@@ -80,6 +80,13 @@ class Example:
         """[choices]: of each in its round."""
         return self._by_round(scores).softmax(1)[ragged_range(self.sizes)]
 
+    def gold_probabilities(self, scores: Tensor) -> Tensor:
+        """[rounds]: of the right choice, and of its relation too if it has one."""
+        of_choices = self.probabilities(scores)[self._right_rows]
+        by_class = scores[self._right_rows, 1:].softmax(1)  # [rounds, classes]
+        of_relations = by_class[torch.arange(len(by_class)), self.relations]
+        return torch.where(self.relations == NO_RELATION, of_choices, of_choices * of_relations)
+
     def loss(self, scores: Tensor) -> Tensor:
         """The negative log probability of the gold antecedents and of their relations, summed."""
         scores = scores.float().cpu()

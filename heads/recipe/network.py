@@ -133,7 +133,7 @@ class LinkHead(nn.Module):
     """FFNN([gᵢ, gⱼ, gᵢ·gⱼ, vᵢ·vⱼ, g_last, features]). Call `encode` once for some windows, then score any choices.
 
     g reads a node's words, the word before them, and its step's first word, which stands for the verb. v is its step's
-    video. `groups` names the groups of features that the head reads.
+    video, with `channel=product`. `groups` names the groups of features that the head reads.
     """
 
     def __init__(self, settings: RecipeSettings, inputs: Inputs) -> None:
@@ -152,9 +152,10 @@ class LinkHead(nn.Module):
         self.activation = NormalisedGelu() if settings.span_activation == "gelu" else nn.Tanh()
         self.dropout = Dropout(settings.dropout)
         self.recurrent = WindowLstm(width) if settings.recurrent else None
-        self.visual = FrameConvolution(inputs.frame_rows, settings.word_dropout) if inputs.frame_width else None
+        reads_frames = inputs.frame_width > 0 and settings.channel == "product"
+        self.visual = FrameConvolution(inputs.frame_rows, settings.word_dropout) if reads_frames else None
 
-        factor_widths = [width, inputs.frame_width] if inputs.frame_width else [width]
+        factor_widths = [width, inputs.frame_width] if reads_frames else [width]
         self.first = PairLayer(span_widths=[width], factor_widths=factor_widths, feature_sizes=[], outputs=hidden)
         self.last = nn.Linear(width, hidden, bias=False)
         self.pair_weights = _feature_weights(count_pair_features(self.groups), hidden)

@@ -1,13 +1,16 @@
 """The `recipe` preset: link heads that choose each mention's antecedents from the inventory so far."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import ClassVar, TypeVar, cast
 
+import torch
 from torch import Tensor, nn
 
 from heads.batches import Excerpt, FeatureSource, Vectors, batches
 from heads.layers.visual import sometimes_without_video
 from heads.negatives import NegativeSampler
+from heads.recipe.channel import FrameAttention
+from heads.recipe.channel_training import TextReading, channel_stage, gains_on_dev
 from heads.recipe.examples import Example, gold_examples
 from heads.recipe.linking import LinkResolver
 from heads.recipe.matches import Matches
@@ -19,6 +22,7 @@ from heads.recipe.windows import Array, GoldWindow, StepWindow
 from heads.resolver import Inputs
 from heads.threads import side_by_side
 from heads.trainer import Stage, numbered
+from storage.document import Document
 from storage.model_folder import Scheme
 
 Result = TypeVar("Result")
@@ -45,7 +49,7 @@ class Recipe(LinkResolver):
     """The `recipe` preset. `self.mentions` holds its mention heads, and `self.links` its link heads.
 
     To change a layer, subclass it, and after `super().__init__` replace that layer in each head. A link head has
-    `words`, `span`, `activation`, `recurrent`, `visual`, `first` and `rest`.
+    `words`, `span`, `activation`, `recurrent`, `first` and `rest`. With a visual set, `self.channel` reads it.
     """
 
     Settings: ClassVar[type[RecipeSettings]] = RecipeSettings
@@ -55,10 +59,32 @@ class Recipe(LinkResolver):
     def __init__(self, settings: RecipeSettings, inputs: Inputs) -> None:
         super().__init__(settings, inputs)
         self.links = nn.ModuleList(LinkHead(settings, inputs) for _ in range(settings.ensemble))
+        self.channel: FrameAttention | None = None
+        if inputs.frame_width and settings.channel == "attention":
+            with torch.random.fork_rng(devices=[]):  # Whatever is built next starts as it would on text alone.
+                self.channel = FrameAttention(settings, inputs)
 
     @property
     def link_heads(self) -> list[LinkHead]:
         return cast(list[LinkHead], list(self.links))
+
+    @property
+    def has_dropped_channel(self) -> bool:
+        """A subclass's own layers may read the frames too."""
+        return type(self) is Recipe and self.channel is not None and not self.channel.is_open
+
+    def stages(
+        self, train: Sequence[Document], dev: Sequence[Document], features: FeatureSource
+    ) -> Iterator[Sequence[Stage]]:
+        yield from super().stages(train, dev, features)
+        if self.channel is not None:
+            of_train, of_dev = self._text_readings(train, features), self._text_readings(dev, features)
+            yield [channel_stage(self.channel, of_train, of_dev, features, self.settings)]
+
+    def choose_thresholds(self, dev: Sequence[Document], features: FeatureSource) -> dict[str, float]:
+        if self.channel is not None and not gains_on_dev(self.channel, self._text_readings(dev, features), features):
+            self.channel.shut()
+        return super().choose_thresholds(dev, features)
 
     def link_stages(
         self, train: Sequence[GoldWindow], dev: Sequence[GoldWindow], features: FeatureSource
@@ -76,7 +102,9 @@ class Recipe(LinkResolver):
 
     def link_probabilities(self, windows: Sequence[StepWindow], features: FeatureSource) -> list[Array]:
         def sample(batch: Sequence[int], matches: Sequence[Matches], vectors: Vectors) -> list[Array]:
-            return sample_links(self.link_heads, matches, vectors, self.settings.readings, self.settings.beam)
+            return sample_links(
+                self.link_heads, matches, vectors, self.settings.readings, self.settings.beam, self.channel
+            )
 
         return self._in_batches(windows, features, sample)
 
@@ -98,9 +126,14 @@ class Recipe(LinkResolver):
         features: FeatureSource,
     ) -> Stage:
         sampler = NegativeSampler([example.needed() for example in examples])
+        reads_frames = head.visual is not None
+        reads = RecipeSettings.model_fields.keys() - _NOT_READ_BY_LINK_HEADS
 
         def loss(indexes: Sequence[int]) -> Tensor:
-            vectors = Vectors.join([sometimes_without_video(features(windows[index].excerpts)) for index in indexes])
+            by_window = [features(windows[index].excerpts) for index in indexes]
+            if reads_frames:
+                by_window = [sometimes_without_video(vectors) for vectors in by_window]
+            vectors = Vectors.join(by_window)
             rows, weights = sampler.draw(indexes)
             batch = Example.join([examples[index] for index in indexes]).only(rows)
             scores = head(head.encode(vectors, batch.layout), batch.choices).cpu()  # [rows, 1 + classes]
@@ -115,8 +148,15 @@ class Recipe(LinkResolver):
             loss=loss,
             dev_score=lambda: _f1_after_gold_links(head, dev_batches, features),
             epochs=self.settings.epochs,
-            reads={*RecipeSettings.model_fields, "frames"} - _NOT_READ_BY_LINK_HEADS,
+            reads={*reads, "frames"} if reads_frames else reads,
         )
+
+    def _text_readings(self, documents: Sequence[Document], features: FeatureSource) -> list[TextReading]:
+        gold = self._gold_windows(documents)
+        return [
+            TextReading.of(self.link_heads, labelled.window.excerpts, example, features)
+            for labelled, example in zip(gold, self._examples(gold, features), strict=True)
+        ]
 
     def _examples(self, gold: Sequence[GoldWindow], features: FeatureSource) -> list[Example]:
         def follow_gold(batch: Sequence[int], matches: Sequence[Matches], vectors: Vectors) -> list[Example]:

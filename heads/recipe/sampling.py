@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 
 import numpy as np
@@ -11,6 +11,7 @@ from torch import Tensor
 
 from heads.batches import Vectors, offsets_of
 from heads.layers.span import rows_of
+from heads.recipe.channel import FrameAttention
 from heads.recipe.matches import Matches
 from heads.recipe.network import LinkChoices, LinkHead, WindowLayout, pair_numbers
 from heads.recipe.rounds import Round, run_rounds
@@ -27,13 +28,18 @@ _HASH_MULTIPLIER = 0x61C8864680B583EB
 
 @torch.inference_mode()
 def sample_links(
-    heads: Sequence[LinkHead], matches: Sequence[Matches], vectors: Vectors, samples: int, beam: float = 0
+    heads: Sequence[LinkHead],
+    matches: Sequence[Matches],
+    vectors: Vectors,
+    samples: int,
+    beam: float = 0,
+    channel: FrameAttention | None = None,
 ) -> list[Array]:
     """For each window, [candidate pairs, classes]. Its draws are always the same, whatever else is in the batch.
 
     A choice is dropped if the first head gives it less than `beam` times the probability of its best.
     """
-    sampler = _Sampler(heads, matches, vectors, samples, beam)
+    sampler = _Sampler(heads, matches, vectors, samples, beam, channel)
     run_rounds(matches, samples, heads[0].groups, sampler.draw)
     return sampler.link_probabilities()
 
@@ -68,7 +74,13 @@ class _Sampler:
     """
 
     def __init__(
-        self, heads: Sequence[LinkHead], matches: Sequence[Matches], vectors: Vectors, samples: int, beam: float
+        self,
+        heads: Sequence[LinkHead],
+        matches: Sequence[Matches],
+        vectors: Vectors,
+        samples: int,
+        beam: float,
+        channel: FrameAttention | None,
     ) -> None:
         self._heads = heads
         self._samples = samples
@@ -77,6 +89,9 @@ class _Sampler:
         layouts = [WindowLayout.of(match, heads[0].groups) for match in matches]
         layout = WindowLayout.join(layouts)
         self._encoded = [head.encode(vectors, layout) for head in heads]
+        if channel is not None and channel.is_open:
+            added = channel(vectors, layout)
+            self._encoded = [replace(encoded, outputs=encoded.outputs + added) for encoded in self._encoded]
         self._block_choices = _CPU_BLOCK_CHOICES if vectors.words.is_cpu else _GPU_BLOCK_CHOICES
 
         # Where each window's nodes and pairs are in the joined layout.

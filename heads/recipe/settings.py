@@ -54,6 +54,10 @@ class RecipeSettings(LinkSettings):
     """What a link head is told beside the vectors. `strings`: shared words. `similarity`: the cosines of the words.
     `inventory`: what the earlier links have used up or mixed. `set`: how a candidate stands to the antecedents that
     were chosen before it."""
+    channel: Literal["attention", "product"] = "attention"
+    """How a visual set is read. `attention`: mentions attend to their steps' frames, which is trained after the link
+    heads and kept only if dev gains. `product`: the link heads read the product of two steps' vectors, as in
+    `chop-and-change`."""
     readings: PositiveInt = 32
     """How many whole annotations prediction draws. A link's probability is its share of them."""
     beam: Fraction = 0.01

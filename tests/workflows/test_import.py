@@ -270,7 +270,8 @@ def test_a_model_says_when_its_imported_vectors_are_missing(load, tmp_path):
     documents, cache = recipes(8), tmp_path / "cache"
     load(word_table(documents[:6], [noise(84, 4)]), documents[:6])
     load(step_arrays(documents[:5]), documents[:5])
-    pipeline.train(documents[:5], cache=cache, out=tmp_path / "model", settings=SMALL | NARROW | {"epochs": 1})
+    settings = SMALL | NARROW | {"epochs": 1, "channel": "product"}  # With attention, it would drop the noise.
+    pipeline.train(documents[:5], cache=cache, out=tmp_path / "model", settings=settings)
     model = pipeline.load(tmp_path / "model")
     for options in ({}, {"cache": cache}, {"cache": tmp_path / "other"}):
         with pytest.raises(PipelineError, match=r"`pipeline import .* imported as 'own'"):

@@ -62,6 +62,8 @@ def resolve_in_batches(
     progress: Progress,
 ) -> Iterator[Document]:
     origin = heads.record.origin
+    if heads.record.has_dropped_channel:
+        origin = replace(origin, visual=None)
     supply, workload = features_for(origin, documents, options, encoders, place.executor, progress)
     groups = batches([len(document.words) for document in documents], _BATCH_WORDS)
     jobs = (partial(_resolve_batch, [documents[index] for index in group], gold_mentions) for group in groups)
@@ -176,7 +178,8 @@ def _video_coverage(document: Document, resolver: Resolver, features: FeatureSou
     """What a prediction's `source` says of the steps that were resolved with video."""
     if not resolver.inputs.task.uses_video:
         return {}
-    has_video = features([whole(document)]).has_video if resolver.inputs.frame_width else None
+    reads_video = resolver.inputs.frame_width > 0 and not resolver.has_dropped_channel
+    has_video = features([whole(document)]).has_video if reads_video else None
     steps_with_video = 0 if has_video is None else int(has_video.sum())
     return {"reads_video": has_video is not None, "video_coverage": [steps_with_video, len(document.sentences)]}
 

@@ -143,7 +143,7 @@ def features_for(
 def _warn_of_unused_video(origin: Origin, options: FeatureOptions) -> None:
     if origin.visual is None:
         if options.videos is not None or options.visual_features not in (None, "none"):
-            warn("The model was trained on text alone, so the video is not used.")
+            warn("The model was trained on text alone, or gained nothing from video, so the video is not used.")
     elif options.videos is not None and not any(part.encoder.decodes_videos for part in origin.visual.stored):
         warn("The model was trained on imported vectors, so --videos is not used.")
 

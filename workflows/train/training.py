@@ -90,6 +90,7 @@ class Training:
             thresholds=resolver.thresholds,
             stages=tuple(records),
             beyond=beyond,
+            has_dropped_channel=resolver.has_dropped_channel,
             invocation=plan.invocation,
         )
         return Model(TrainedHeads(record, resolver, plan.preset))

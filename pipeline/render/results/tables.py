@@ -123,6 +123,8 @@ def _summary(corpus: str, task_name: str, results: pl.DataFrame) -> ResultTable:
     if shows_video:
         header.append(" / ".join(channels) or "video")
         notes.append("The last column counts the scored steps that had a vector.")
+        if (results["channel_kept"] < 1).any():
+            notes.append("A model keeps its second channel only if dev gains by it, and otherwise reads text alone.")
     notes += _caveats(results)
     left_out = results.select(pl.max("left_out")).item()
     if left_out:
@@ -183,7 +185,9 @@ def _channel_cell(scored: pl.DataFrame, *, is_named: bool) -> str:
         return "none"
     name = f"{line['channel']}: " if is_named else ""
     shuffled = ", shuffled" if line["control"] == "shuffled" else ""
-    return f"{name}{_coverage(scored)}{shuffled}"
+    kept_share = scored.unique("seed").select(pl.mean("channel_kept")).item()
+    kept = f", kept by {kept_share:.0%}" if kept_share < 1 else ""
+    return f"{name}{_coverage(scored)}{shuffled}{kept}"
 
 
 def _seeds_note(results: pl.DataFrame) -> str:

@@ -19,6 +19,7 @@ def summary(record: "ModelRecord", folder: Path) -> dict[str, Any]:
         "beyond": dict(record.beyond),
         "digest": record.origin.digest,
         "video_coverage": record.origin.video_coverage,
+        "has_dropped_channel": record.has_dropped_channel,
         "thresholds": dict(record.thresholds),
         "stages": list(record.stages),
     }
@@ -42,6 +43,8 @@ def show_model(record: "ModelRecord", folder: Path) -> None:
     coverage = record.origin.video_coverage
     channel = record.origin.visual_name or "video"
     video = f"{channel} for {coverage[0]} of {coverage[1]} steps" if coverage else "text only"
+    if record.has_dropped_channel:
+        messages.result(f"The dev data shows no clear gain from {channel}, so the model predicts from text alone.")
     messages.result(f"Saved the {record.origin.preset} model ({video}) to {folder}.")
 
 

@@ -13,6 +13,7 @@ from typing import Any
 from heads.tasks import TASKS
 from storage.cache.identity import EncoderIdentity
 from storage.cache.reader import Cache
+from storage.cache.selection import count_held
 from storage.cache.video_ids import video_contents
 from storage.digests import digest_json
 from storage.document import Document
@@ -46,6 +47,8 @@ class Evaluation:
     """Names the file of the predictions."""
     leaked: Sequence[str]
     """The ids of the documents that the encoder saw when it was fine-tuned, or that the model of `init` saw."""
+    steps_with_video: int | None
+    """How many of their steps the row's visual set holds, or None for text alone."""
     is_dev: bool = False
     """Whether the model's epochs and thresholds were chosen on these documents."""
     whole: "Evaluation | None" = None
@@ -234,4 +237,5 @@ def _evaluation(name: str, documents: Sequence[Document], row: Row, plan: Traini
         gold=gold,
         digest=digest_json([gold, items, gold_mentions])[:16],
         leaked=[document.id for document in leaked],
+        steps_with_video=count_held(cache, documents, origin.visual) if origin.visual else None,
     )

@@ -120,6 +120,6 @@ def _do(job: Job, worker: Worker) -> None:
                 cache=cache,
                 gold_mentions=evaluation.gold_mentions,
                 text_features=cell.plan.origin.text,  # named, so that a missing item is an error and starts no encoder
-                visual_features=cell.plan.origin.visual,
+                visual_features=None if model.record.has_dropped_channel else cell.plan.origin.visual,
             )
             write(predicted, cell.predictions_file(evaluation), overwrite=True)

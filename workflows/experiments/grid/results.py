@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import polars as pl
@@ -55,6 +56,7 @@ _COLUMNS = {
     "left_out": pl.Int64,
     "on_dev": pl.Boolean,
     "channel": pl.String,
+    "channel_kept": pl.Float64,
     "control": pl.String,
     "train_fraction": pl.Float64,
     "train_documents": pl.Int64,
@@ -225,10 +227,10 @@ def _times(outcome: CellOutcome) -> dict[str, Any]:
 def _video_coverage(outcome: CellOutcome) -> dict[str, Any]:
     origin = outcome.cell.plan.origin
     steps = [sentence for document in outcome.evaluation.documents for sentence in document.sentences]
-    coverage = {"steps": len(steps), "timed_steps": sum(1 for step in steps if step.time)}
+    coverage: dict[str, Any] = {"steps": len(steps), "timed_steps": sum(1 for step in steps if step.time)}
     if origin.visual and not outcome.error:
-        stated = [document.source.get("video_coverage", (0, 0)) for document in outcome.predicted]
-        coverage["steps_with_video"] = sum(with_video for with_video, _ in stated)
+        coverage["steps_with_video"] = outcome.evaluation.steps_with_video
+        coverage["channel_kept"] = fmean(not model.has_dropped_channel for model in outcome.models)
     if origin.video_coverage and not outcome.is_pooled:
         coverage["train_steps_with_video"], coverage["train_steps"] = origin.video_coverage
     return coverage
