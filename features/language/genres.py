@@ -6,6 +6,7 @@ bread and a chat about dinner are only the first, and a laboratory's protocol is
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any, Literal, get_args
 
 from features.language.actions import starts_with_verb
@@ -70,6 +71,7 @@ _NO_VERBS = word_set(
 """`starts_with_verb` takes an unknown word before `the` for a verb, as it is in a recipe."""
 
 _FORBIDDING = (("do", "not"), ("do", "nt"), ("don't",), ("never",), ("make", "sure"))
+_ANNOUNCING = frozenset([("going", "to"), ("how", "to"), ("show", "you"), ("you", "need")])
 _OPENING_WORDS = 5
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 
@@ -122,7 +124,7 @@ def _genre(sentences: _Sentences, language: str | None, *, speakers: int, is_spo
     if speakers > 1:
         cooks = tells_actions and (instructs or len(actions) > _LEAST_ACTIONS)
         return recipe if cooks and _is_about_food(words) else "conversation"
-    if (instructs or tells_actions) and _is_about_food(words):
+    if (instructs or tells_actions or (is_spoken and _demonstrates(words))) and _is_about_food(words):
         return recipe
     if not is_spoken and _holds_recipe(words, actions):
         return recipe
@@ -146,6 +148,13 @@ def _has_kitchen_words(words: Sequence[str], *, more_than: float) -> bool:
     of_kitchen = sum(word in KITCHEN_WORDS for word in words)
     of_other_trades = sum(word in OTHER_TRADES for word in words)
     return of_kitchen > max(more_than, _KITCHEN_WORDS_PER_OTHER * of_other_trades)
+
+
+def _demonstrates(words: Sequence[str]) -> bool:
+    """Whether a speaker keeps saying what comes next, and names a cook's actions in whatever form."""
+    announcements = sum(pair in _ANNOUNCING for pair in pairwise(words))
+    verbs = sum(word in _COOKS_VERB_FORMS for word in words)
+    return min(announcements, verbs) >= max(_LEAST_ACTIONS, len(words) / _MOST_WORDS_PER_SPOKEN_ACTION)
 
 
 def _holds_recipe(words: Sequence[str], actions: Sequence[int]) -> bool:

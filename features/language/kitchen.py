@@ -4,7 +4,7 @@ from storage.lexicon import word_set
 
 
 def _with_plurals(listing: str) -> frozenset[str]:
-    words = set()
+    words: set[str] = set()
     for noun in listing.split():
         words.update((noun, f"{noun}s", f"{noun}es"))
         if noun.endswith("y"):
@@ -40,11 +40,11 @@ FOOD_NAMES = _with_plurals(
 )
 
 KITCHEN_WORDS = FOOD_NAMES | _with_plurals(
-    """bake baking baste blanch blender boil boiling bowl braise broil caramelise caramelize casserole chop chopped
-    colander cook cooked cooking deglaze delicious dice diced fried fry frying garnish golden grate grated griddle grill
-    ingredient knead ladle marinate mash mince minced oven pan peel peeled poach pot preheat puree purée recipe roast
-    roasted saucepan saute sautee sauté sear season serve sift simmer skillet spatula stove tablespoon taste tbsp
-    teaspoon tender tsp whisk wok"""
+    """bake baking baste blanch blender boil boiling bowl braise broil caramelise caramelize casserole chef chop chopped
+    colander cook cooked cooking crispy deglaze delicious dice diced dish flavor flavour fried fry frying garnish golden
+    grate grated griddle grill ingredient kitchen knead knife ladle marinate mash mince minced oven pan peel peeled
+    poach pot preheat puree purée recipe roast roasted saucepan saute sautee sauté sear season serve sift simmer skillet
+    slice sliced spatula spicy stir stirring stove tablespoon taste tbsp teaspoon tender tsp whisk wok"""
 )
 
 OTHER_TRADES = _with_plurals(

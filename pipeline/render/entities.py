@@ -39,8 +39,8 @@ class Entities:
         self._members: defaultdict[int, list[str]] = defaultdict(list)
         # A member may be an earlier plural, whose own members must be known by then.
         for plural, member in sorted(split_antecedent_mentions(document), key=lambda pair: self._start(pair[0])):
-            cluster = self._cluster_of[plural]
-            self._members[cluster] = _latest([*self._members[cluster], *self.called(member)])
+            number = self._cluster_of[plural]
+            self._members[number] = _latest([*self._members[number], *self.called(member)])
 
     def speaker(self, cluster: int) -> str | None:
         """Who calls the entity `I`, if just one speaker does."""
