@@ -9,7 +9,7 @@ from storage.lexicon import word_set
 Manner = Literal["discarded", "saved", "poured off", "removed"]
 """What is `saved` is kept for another dish. What is only `removed` may well be used later."""
 
-_DISCARDING = word_set("aspirate discard discarding dispose rid")
+_DISCARDING = word_set("aspirate discard discarding rid")
 _BEFORE_A_VERB = word_set(", ( - – ; : and can carefully get just may now or simply then to")
 _THROWING = word_set("chuck throw throwing toss")
 _POURING = word_set("drain draining pour pouring skim skimming spoon tip wipe")
@@ -55,7 +55,7 @@ def _manner(words: Sequence[str], index: int) -> Manner | None:
     word = words[index]
     following = words[index + 1 : index + 1 + _WORDS_TO_A_PARTICLE]
     particle = following[0] if following else ""
-    if word in _DISCARDING:
+    if word in _DISCARDING or (word == "dispose" and particle == "of"):
         # Bakers also have `the sourdough discard`.
         return "discarded" if index == 0 or word == "discarding" or words[index - 1] in _BEFORE_A_VERB else None
     if word in _THROWING and ("away" in following or "out" in following[:2]):

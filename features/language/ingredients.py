@@ -78,12 +78,19 @@ _PARTS = word_set(
     hole inside layer line middle one other outside part piece portion quarter rectangle remainder rest ring round
     section serving side skin slice slit square stem strip third top triangle wedge"""
 )
-_REGIONS = word_set("back bottom center centre corner edge inside middle outside side top")
+_REGIONS = word_set("back bottom center centre corner edge hole indentation inside middle outside side top well")
+_REGION_OF = re.compile(rf"(?:\S+ ){{0,3}}(?:{'|'.join(sorted(_REGIONS))}|surface|\w+est part)s? of (?=\S)", re.I)
 _SIZES = word_set("bite equal even fine flat long rough same single size smaller thick thin tiny uniform very wide x")
 _MIXTURES = word_set("batter content crust dough dry everything filling food ingredient liquid mixture result wet")
 _PRODUCTS = word_set("bouillon broth extract fat flour juice oil paste powder puree sauce stock syrup vinegar")
 _MEANT: dict[tuple[str, ...], list[str]] = {("yolk",): ["egg"], ("white",): ["egg"], ("pepper",): ["black", "pepper"]}
 """What a word alone stands for, if the list has that."""
+_KINDS = {
+    "cheese": word_set("cheddar emmental feta gouda gruyere mozzarella parmesan pecorino"),
+    "fish": word_set("cod haddock halibut mackerel salmon sardine tilapia trout tuna"),
+    "meat": word_set("beef brisket chicken chuck lamb mince mutton pork steak turkey veal"),
+    "pasta": word_set("farfalle fettuccine fusilli linguine macaroni penne rigate rigatoni spaghetti tagliatelle"),
+}
 _UNITS = word_set(
     """block bottle bowl box bunch can cl clove cm cup dash dl dollop drizzle drop g glass gr gram half handful head
     inch jar kg knob l lb liter litre mg ml mm mug ounce oz pack package packet piece pinch pint pound quart slice
@@ -106,7 +113,7 @@ _PLURAL_ENDINGS = {
     r"(?<=[al])ves$": "f",
     r"(?<=o|x)es$|(?<=[cs]h)es$|(?<=ss)es$|(?<![su])s$": "",
 }
-_AFTER_NAME = re.compile(rf"[,;:]| [-–—] |\. |{_AFTER_HEAD.pattern}", re.I)
+_AFTER_NAME = re.compile(rf"[,;:]| [-–—] |(?<!tbsp)(?<!tsp)(?<!oz)(?<!lb)(?<!lbs)\. |{_AFTER_HEAD.pattern}", re.I)
 
 
 @lru_cache(maxsize=4096)
@@ -183,7 +190,13 @@ def mention_type(text: str) -> str:
 
 def is_region(text: str) -> bool:
     """Such as `the top` or `both sides`, which stay on the food that has them."""
-    return is_shape(text) and _head(text) in _REGIONS
+    return _head(text) in _REGIONS and (_REGIONS | _PARTS | _SIZES).issuperset(food_words(text))
+
+
+def without_region(text: str) -> str:
+    """`the fish` of `both sides of the fish`."""
+    region = _REGION_OF.match(text)
+    return text[region.end() :] if region else text
 
 
 def is_result(before: Sequence[str], text: str) -> bool:
@@ -235,7 +248,7 @@ def matching_line(
     words = _words_to_match(text, lines)
     if not words:
         return None
-    amount = _amount(text)
+    amount = amount_of(text)
     fits = []
     for index, line in enumerate(lines):
         name = food_words(line)
@@ -254,17 +267,24 @@ def matching_line(
             words_not_shared=len(set(words) - shared),
             has_other_head=has_other_head,
             is_product=is_product,
-            has_other_amount=bool(amount) and _amount(line) != amount,
+            has_other_amount=bool(amount) and amount_of(line) != amount,
             is_under_other_subheading=index not in preferred,
             is_used=index in used,
             words_of_its_own=len(set(name) - shared),
             line=index,
         )
         fits.append(fit)
-    return min(fits).line if fits else None
+    return min(fits).line if fits else _line_of_kind(words, lines)
 
 
-def _amount(text: str) -> str:
+def _line_of_kind(words: Sequence[str], lines: Sequence[str]) -> int | None:
+    """The one line that `the pasta` may be, such as the penne."""
+    members = _KINDS.get(" ".join(words), frozenset())
+    fitting = [index for index, line in enumerate(lines) if not members.isdisjoint(food_words(line)[-1:])]
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def amount_of(text: str) -> str:
     """Its first number, with the first letter of the unit."""
     found = _AMOUNT.search(text)
     return "".join(found[0].lower().split()) if found else ""

@@ -132,7 +132,8 @@ class References:
 
     def names(self, mentions: Sequence[int]) -> list[str]:
         """The words of these mentions, each once. An ellipsis stands for those before the last `MOST_NAMED`."""
-        names = list(dict.fromkeys(self.texts[index] for index in mentions[-MOST_NAMED:]))
+        texts = [ingredients.without_region(self.texts[index]) for index in mentions[-MOST_NAMED:]]
+        names = list(dict.fromkeys(texts))
         return ["…", *names] if len(mentions) > MOST_NAMED else names
 
     def handled(self, step: int) -> list[int]:

@@ -1,10 +1,11 @@
 """Where each ingredient enters a recipe."""
 
+from collections import defaultdict
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 
 from features.language import ingredients
-from storage.document import Document
+from storage.document import TITLE, Document
 from workflows.flow.groups import IngredientList, groups_of_steps, ingredient_list
 from workflows.flow.references import References
 
@@ -38,7 +39,7 @@ def find_sources(references: References) -> list[Source]:
     written = ingredient_list(references.document)
     groups = groups_of_steps(references, written)
     listed = [Source(line, listed=True, subheading=name) for line, name in zip(*written, strict=True)]
-    unlisted: dict[tuple[str, ...], Source] = {}
+    unlisted: defaultdict[tuple[str, ...], list[Source]] = defaultdict(list)
     used_lines: set[int] = set()
 
     for index in filter(references.is_spoken, references.in_order):
@@ -56,13 +57,32 @@ def find_sources(references: References) -> list[Source]:
         if line is not None:
             listed[line].mentions.append(index)
             used_lines.add(line)
-        elif references.types[index] == "food" and not ingredients.is_result(references.words_before(index), text):
-            food = tuple(ingredients.food_words(text))
-            unlisted.setdefault(food, Source(text, listed=False)).mentions.append(index)
+        elif _is_bought(references, index, written):
+            _unlisted_source(text, unlisted).mentions.append(index)
 
-    _place_unmentioned([source for source in listed if not source.mentions], groups, references)
+    _place_unmentioned(listed, written, groups, references)
     placed_steps = {step for source in listed for step in source.steps}
-    return listed + [source for source in unlisted.values() if not _stands_for_lines(source, placed_steps, references)]
+    found = [source for same_food in unlisted.values() for source in same_food]
+    return listed + [source for source in found if not _stands_for_lines(source, placed_steps, references)]
+
+
+def _is_bought(references: References, index: int, written: IngredientList) -> bool:
+    """Of a mention that the list lacks. If there is a list, `the ricotta` of a recipe for ricotta is made."""
+    text = references.texts[index]
+    if references.types[index] != "food" or ingredients.is_result(references.words_before(index), text):
+        return False
+    made = {str(references.document.meta.get(TITLE, "")), *written.subheadings} if written.lines else set()
+    words = ingredients.food_words(text)
+    return not (text.lower().startswith("the ") and any(ingredients.food_words(name) == words for name in made))
+
+
+def _unlisted_source(text: str, unlisted: defaultdict[tuple[str, ...], list[Source]]) -> Source:
+    """The source of a food's earlier mention, unless this one has an amount of its own."""
+    same_food = unlisted[tuple(ingredients.food_words(text))]
+    amount = ingredients.amount_of(text)
+    if not same_food or (amount and amount != ingredients.amount_of(same_food[-1].name)):
+        same_food.append(Source(text, listed=False))
+    return same_food[-1]
 
 
 def _is_listed_twice(line: int, written: IngredientList) -> bool:
@@ -83,16 +103,24 @@ def _stands_for_lines(source: Source, placed_steps: set[int], references: Refere
     return is_general and source.entering_steps(references) <= placed_steps
 
 
-def _place_unmentioned(sources: list[Source], groups: Sequence[str | None], references: References) -> None:
-    """A line goes to a step of its own subheading if one fits, and else to any that does."""
-    for subheading in dict.fromkeys(source.subheading for source in sources):
+def _place_unmentioned(
+    listed: Sequence[Source], written: IngredientList, groups: Sequence[str | None], references: References
+) -> None:
+    """A line goes to a step of its own subheading if one fits, and else to any step that is not its namesake's."""
+    unmentioned = [source for source in listed if not source.mentions]
+    for subheading in dict.fromkeys(source.subheading for source in unmentioned):
         own_steps = {step for step, group in enumerate(groups) if group == subheading}
-        _place_among(own_steps, [source for source in sources if source.subheading == subheading], references)
-    _place_among(range(len(groups)), [source for source in sources if not source.steps], references)
+        _place_among(own_steps, [source for source in unmentioned if source.subheading == subheading], references)
+
+    left = [(line, source) for line, source in enumerate(listed) if not source.entering_steps(references)]
+    free_steps = {step for step, group in enumerate(groups) if group is None}
+    _place_among(free_steps, [source for line, source in left if _is_listed_twice(line, written)], references)
+    everywhere = range(len(groups))
+    _place_among(everywhere, [source for line, source in left if not _is_listed_twice(line, written)], references)
 
 
 def _place_among(steps: Container[int], sources: Sequence[Source], references: References) -> None:
-    loose_words = _words_outside_mentions(references.document, steps)
+    loose_words = _words_outside_mentions(references.document, steps) if sources and steps else {}
     for source in sources:
         step = _likeliest_step(source.name, loose_words, steps, references)
         if step is not None:

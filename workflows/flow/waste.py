@@ -40,6 +40,7 @@ class Waste:
         self._document = document
         self._texts = texts
         self._phrases = [[index for index in mentions if texts[index]] for mentions in in_step]
+        self._anaphors = {link.anaphor for link in document.links}
         self._earlier: defaultdict[str, list[int]] = defaultdict(list)
         """By the word that names their food, the phrases of the steps so far."""
 
@@ -102,12 +103,14 @@ class Waste:
         end = self._document.mentions[index].end
         if not _WORDS_THAT_NARROW.isdisjoint(self._document.words[end : end + 1]):  # `mussels that stay shut`
             return
-        same_food = [
-            earlier
-            for earlier in self._earlier.pop(self._food(index), [])
-            if discarding.names_all_of(self._texts[index], self._texts[earlier])
-        ]
-        self.gone_after.update(dict.fromkeys(same_food, step))
+        for earlier in reversed(self._earlier[self._food(index)]):
+            text = self._texts[earlier]
+            if self.has_gone(earlier, step) or not discarding.names_all_of(self._texts[index], text):
+                break
+            self.gone_after[earlier] = step
+            is_first_mention = earlier not in self._anaphors and not text.lower().startswith("the ")
+            if is_first_mention:  # Any water before this `salted water` was other water.
+                break
 
     def _objects(self, step: int, removal: Removal) -> list[int]:
         """The phrases that are listed right after the verb."""

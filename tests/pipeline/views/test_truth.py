@@ -157,6 +157,34 @@ def test_a_side_of_a_food_is_not_the_food():
     assert lines(fried)[1:] == ["Brown both sides [from the fish].", "Serve [the fish] hot."]
 
 
+def test_the_place_on_a_food_is_left_out_of_its_name():
+    roast = annotated("Prick {the thickest part of the duck}. Bake well.", "2 ∅ = 1 the thickest part of the duck")
+    assert lines(roast)[1] == "Bake [the duck] well."
+
+
+def test_only_the_water_that_is_poured_off_is_discarded():
+    document = annotated("Boil {sugar} in {1 cup water}. Boil {pasta} in {2 l water}. Pour off {the water}.")
+    assert [history(document, name)[-1].discarded for name in ("1 cup water", "2 l water")] == [False, True]
+
+
+def test_each_amount_of_a_food_that_is_not_listed_is_an_ingredient():
+    graph = pipeline.flow_graph(annotated("Whisk {2 tbsp salt} into {milk}. Add {1 tsp salt}."))
+    assert {found.name: found.steps for found in graph.ingredients} == {
+        "2 tbsp salt": (0,),
+        "1 tsp salt": (1,),
+        "milk": (0,),
+    }
+
+
+def test_a_kind_of_food_or_the_dish_is_no_further_ingredient():
+    listed = "Pesto\n\nIngredients\n- 500 g penne\n- 2 tbsp. chopped basil\n\nMethod\n"
+    graph = pipeline.flow_graph(annotated(listed + "1. Boil {the pasta}.\n2. Pound {basil}.\n3. Add {the pesto}."))
+    assert [(found.name, found.steps) for found in graph.ingredients] == [
+        ("500 g penne", (0,)),
+        ("2 tbsp. chopped basil", (1,)),
+    ]
+
+
 def test_a_relation_of_the_users_own_is_named(melon):
     renamed = replace(melon, links=[replace(melon.links[0], relation="part of")])
     assert lines(renamed)[1] == "and remove the seeds [part of: the melon]."
