@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from features.language.genres import is_cooking
@@ -13,7 +13,7 @@ from workflows.flow.edges import Edge, find_edges
 from workflows.flow.histories import Histories, State
 from workflows.flow.references import References
 from workflows.flow.sources import Source, find_sources
-from workflows.flow.waste import Discard
+from workflows.flow.waste import Discard, Waste
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,7 @@ def trace_flow(document: Document, *, longest_history: int | None) -> Flow:
     references = References(document)
     sources = find_sources(references)
     edges = _around_dead_ends(find_edges(references, sources), references, sources)
+    edges = [_without_waste_label(edge, references.waste) for edge in edges]
     histories = Histories(references, sources, edges, actions)
     if not is_cooking(document):  # Its things pass from step to step, but only its own list makes them ingredients.
         sources = [source for source in sources if source.listed]
@@ -105,6 +106,12 @@ def _around_dead_ends(edges: Sequence[Edge], references: References, sources: Se
             with_food.update(edge.target for edge in own)
         kept += own
     return sorted(kept, key=lambda edge: (edge.target, edge.source))
+
+
+def _without_waste_label(edge: Edge, waste: Waste) -> Edge:
+    """It is the melon that goes to `remove the seeds` and on from there, so that edge is not called `the seeds`."""
+    names_waste = any((discard.step, discard.name) == (edge.target, edge.label) for discard in waste.discards)
+    return replace(edge, label="") if names_waste and edge.target not in waste.dead_ends else edge
 
 
 def title_of(document: Document) -> str:

@@ -76,7 +76,7 @@ def test_what_is_discarded_leaves_the_graph_and_the_rest_goes_on(melon, last_ste
     for document in (melon, replace(melon, flow=[Transfer(step, to) for step, to in enumerate(targets)])):
         graph = pipeline.flow_graph(document)
         assert [(discard.step, discard.name) for discard in graph.discards] == [(1, "the seeds"), (3, "the rind")]
-        assert not [edge for edge in graph.edges if edge.source == 3]
+        assert not [edge for edge in graph.edges if edge.source == 3 or edge.label == "the seeds"]
         assert history(document, "the melon")[-1].step == 5
         assert "discarded: the rind" in graph.to_svg()
         assert "step4 -> discard2" in graph.to_dot()
