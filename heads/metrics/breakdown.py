@@ -9,6 +9,7 @@ from typing import Any
 from heads.metrics.catalogue import UNLINKED, apart_from, listed
 from heads.metrics.counts import Counts, as_json, pair_documents
 from heads.metrics.lenient import LinkMatch, Matched, overlapping_phrases
+from heads.metrics.links import count_unplaced
 from heads.metrics.verdicts import End, Judged, judge_clusters, judge_links
 from storage.document import Document
 from storage.lexicon import PRONOUNS, language_of
@@ -79,17 +80,21 @@ class Breakdown:
 def break_down_links(gold: Iterable[Document], predicted: Iterable[Document], how: LinkMatch = "exact") -> Breakdown:
     classed: list[Classed] = []
     overlapping = 0
+    unplaced = 0
     for truth, answer in pair_documents(gold, predicted):
         matched = Matched.of(truth, answer, how)
         classed += class_links(matched.gold, matched.predicted)
         overlapping += len(overlapping_phrases(matched.gold, matched.predicted))
+        unplaced += count_unplaced(truth, answer)
     links = [link for link, _ in classed]
     by_relation = _count_relations(links)
     facets = {"relation": by_relation} | _count_facets(classed, _LINK_FACETS)
     if facets["direction"]["forward"] == Counts():
         del facets["direction"]
     of_boundaries = [link for link, classes in classed if link.predicted and "error" in classes]
-    boundaries = BoundaryErrors(links=len(of_boundaries), mentions=overlapping, all_links=_count_links(links))
+    counts = _count_links(links)
+    all_links = counts._replace(predicted=counts.predicted + unplaced)
+    boundaries = BoundaryErrors(links=len(of_boundaries), mentions=overlapping, all_links=all_links)
     return Breakdown(facets, _confusion(links, list(by_relation)), boundaries)
 
 

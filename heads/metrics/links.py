@@ -145,7 +145,7 @@ def score_links(gold: Iterable[Document], predicted: Iterable[Document], how: Li
         has_relations_alone=any(RELATIONS_ALONE in answer.meta for _, answer in pairs),
         labels=tuple(label_keys.values()),
         unresolved_links=count_unresolved(truth for truth, _ in pairs),
-        unplaced_links=sum(_count_unplaced(truth, answer) for truth, answer in pairs),
+        unplaced_links=sum(count_unplaced(truth, answer) for truth, answer in pairs),
         match=how,
     )
 
@@ -155,7 +155,7 @@ def count_unresolved(documents: Iterable[Document]) -> int:
     return sum(_lost(document, UNRESOLVED_LINKS) + _lost(document, UNPLACED_LINKS) for document in documents)
 
 
-def _count_unplaced(truth: Document, answer: Document) -> int:
+def count_unplaced(truth: Document, answer: Document) -> int:
     """The predicted links to strings without a place. Those that gold lost in the same way are not held against it."""
     return max(_lost(answer, UNPLACED_LINKS) - _lost(truth, UNPLACED_LINKS), 0)
 
@@ -184,7 +184,7 @@ def _count_links(truth: Document, answer: Document, how: LinkMatch, label_keys: 
             counts[f"{name}.{label_keys[label]}"] = label_counts
     # Were these only left out, a system would gain precision by making up strings.
     for name in ("links", f"relations.{OVERALL}"):
-        counts[name] = counts[name]._replace(predicted=counts[name].predicted + _count_unplaced(truth, answer))
+        counts[name] = counts[name]._replace(predicted=counts[name].predicted + count_unplaced(truth, answer))
     return counts
 
 

@@ -122,6 +122,7 @@ def test_a_string_without_one_place_is_a_fault_and_its_link_is_wrong(tmp_path, q
     with pytest.warns(PipelineWarning):
         assert cause in str(read(path).faults)
         assert score(GOLD, path).scores.links == (3, 4, 3, 4)
+        assert score(GOLD, path, breakdown=True).breakdown.boundaries.f1_if_right == 0.75
         assert score(path, path).scores.links.f1 == 1
     with pytest.raises(PipelineError):
         score(GOLD, path, strict=True)
