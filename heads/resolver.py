@@ -78,7 +78,7 @@ class Resolver(nn.Module, ABC):
     def stages(
         self, train: Sequence[Document], dev: Sequence[Document], features: FeatureSource
     ) -> Iterator[Sequence[Stage]]:
-        """Yield lists of `Stage`s. Those of a list train side by side, and are done before the next is asked for."""
+        """Yield lists of `Stage`s. Those of a list may train side by side, and end before the next is asked for."""
 
     @abstractmethod
     def resolve(self, documents: Sequence[Document], features: FeatureSource, given: Given) -> list[Document]:
