@@ -51,7 +51,7 @@ class Tables:
         self._row_counts: dict[Path, Counter[str]] = {}
         self._tables_of: dict[str, list[Path]] = {}
         for path in paths:
-            self._row_counts[path] = Counter(id for ids, _ in _batches(path, ["doc_id"]) for id in ids)
+            self._row_counts[path] = Counter(id for ids, _ in self._batches(path, ["doc_id"]) for id in ids)
             for id in self._row_counts[path]:
                 self._tables_of.setdefault(id, []).append(path)
 
@@ -82,7 +82,7 @@ class Tables:
     def _documents(self, path: Path, wanted: Collection[str]) -> Iterator[tuple[str, pa.Table]]:
         """The rows of each wanted document in their order, as soon as its last row has been read."""
         pieces: dict[str, list[pa.RecordBatch]] = defaultdict(list)
-        for ids, batch in _batches(path, ["doc_id", self._index_column, "vector", *_OPTIONAL]):
+        for ids, batch in self._batches(path, ["doc_id", self._index_column, "vector", *_OPTIONAL]):
             rows_by_id = defaultdict(list)
             for row, id in enumerate(ids):
                 if id in wanted:
@@ -91,6 +91,12 @@ class Tables:
                 pieces[id].append(batch.take(rows))
                 if sum(len(piece) for piece in pieces[id]) == self._row_counts[path][id]:
                     yield id, pa.Table.from_batches(pieces.pop(id)).sort_by(self._index_column)
+
+    def _batches(self, path: Path, columns: Sequence[str]) -> Iterator[tuple[list[str], pa.RecordBatch]]:
+        """A step whose vector is null counts as left out. Every word needs its vector."""
+        if self.rows == "words":
+            return _batches(path, columns)
+        return _batches(path, list(dict.fromkeys([*columns, "vector"])), skip_nulls=True)
 
     def _array(self, id: str, table: pa.Table, origin: str) -> Array:
         indexes = table[self._index_column].to_pylist()
@@ -116,13 +122,17 @@ def _frames_in_a_row(columns: Mapping[str, Sequence[Any]], row_length: int) -> i
     return count if count > 0 and row_length % count == 0 else 1
 
 
-def _batches(path: Path, columns: Sequence[str]) -> Iterator[tuple[list[str], pa.RecordBatch]]:
+def _batches(
+    path: Path, columns: Sequence[str], *, skip_nulls: bool = False
+) -> Iterator[tuple[list[str], pa.RecordBatch]]:
     """Those of the columns that the table has, a batch of rows at a time, with the `doc_id` of each row."""
     with _explained(path), pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20) as file:
         present = [name for name in columns if name in file.schema_arrow.names]
         for batch in file.iter_batches(_BATCH_ROWS, columns=present):
             if batch["doc_id"].null_count:
                 raise PipelineError(f"{path} has a row without a doc_id. Give each row its document's id.")
+            if skip_nulls:
+                batch = batch.filter(batch["vector"].is_valid())
             yield batch["doc_id"].cast(pa.string()).to_pylist(), batch
 
 

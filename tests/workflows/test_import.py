@@ -284,6 +284,7 @@ def test_a_step_may_have_no_vector(load, tmp_path):
     documents, cache = recipes(8), tmp_path / "cache"
     fill_cache(cache, documents)
     rows = [(document.id, step, noise(6).tolist()) for document in documents[1:] for step in (0, 2)]
+    rows += [(document.id, 1, None) for document in documents]
     table = pl.DataFrame(rows, schema=["doc_id", "sentence_index", "vector"], orient="row")
     table.write_parquet(tmp_path / "segments.parquet")
     with pytest.warns(PipelineWarning, match="1 of 8 documents .recipe-0-0. have no row"):
