@@ -141,9 +141,7 @@ def _with_rows(documents: Sequence[Document], tables: Tables) -> list[Document]:
     """A step may have no vector, and so may all the steps of a document, such as a video in which nobody speaks."""
     absent = [document.id for document in documents if tables.id_of(document) not in tables.ids]
     if absent:
-        warn(
-            f"{len(absent)} of {len(documents)} documents ({name_some(absent)}) have no row with a vector, and get none."
-        )
+        warn(f"{len(absent)} of {len(documents)} documents ({name_some(absent)}) have no row with a vector.")
     return [document for document in documents if tables.id_of(document) in tables.ids]
 
 
