@@ -11,6 +11,7 @@ WEIGHTS = "model.safetensors"
 WEIGHTS_INDEX = "model.safetensors.index.json"
 PREPROCESSOR = "preprocessor_config.json"
 PROCESSOR = "processor_config.json"
+GENERATION = "generation_config.json"
 FINETUNING = "finetuning.json"
 TOKENIZER = "tokenizer.json"
 TOKENIZER_CONFIG = "tokenizer_config.json"
@@ -24,7 +25,7 @@ VOCABULARY = (
     "spm.model",
     "sentencepiece.bpe.model",
 )
-SMALL_FILES = (CONFIG, PREPROCESSOR, PROCESSOR, WEIGHTS_INDEX, FINETUNING, *TOKENIZER_SETTINGS, *VOCABULARY)
+SMALL_FILES = (CONFIG, PREPROCESSOR, PROCESSOR, GENERATION, WEIGHTS_INDEX, FINETUNING, *TOKENIZER_SETTINGS, *VOCABULARY)
 """All that is wanted of a model beside its weights."""
 WEIGHT_FILES = (WEIGHTS, "model-*.safetensors")
 

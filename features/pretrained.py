@@ -14,12 +14,13 @@ from features.checkpoints import Checkpoint
 from storage.errors import PipelineError, name_some, warn
 from storage.process_lock import ProcessLock
 
-Head = Literal["none", "masked-lm", "image-classes"]
+Head = Literal["none", "masked-lm", "image-classes", "speech"]
 
 _LOADERS = {
     "none": "AutoModel",
     "masked-lm": "AutoModelForMaskedLM",
     "image-classes": "AutoModelForImageClassification",
+    "speech": "AutoModelForSpeechSeq2Seq",
 }
 # Neither of these is on the way to any vector that is kept.
 _UNUSED_WEIGHTS = ("pooler.", "embeddings.mask_token")
@@ -34,7 +35,7 @@ def load_model(
     loader = getattr(transformers, _LOADERS[head])
     if head == "none" and checkpoint.settings().get("model_type") == "clip":
         loader = transformers.CLIPVisionModel
-    with explained(checkpoint), _quiet():
+    with explained(checkpoint), quiet():
         model, report = loader.from_pretrained(
             checkpoint.folder,
             dtype=dtype,
@@ -56,9 +57,17 @@ def load_model(
 
 
 def load_tokenizer(checkpoint: Checkpoint, **options: Any) -> Any:
-    with explained(checkpoint), _quiet():
+    with explained(checkpoint), quiet():
         return transformers.AutoTokenizer.from_pretrained(
             checkpoint.folder, local_files_only=True, trust_remote_code=False, **options
+        )
+
+
+def load_processor(checkpoint: Checkpoint) -> Any:
+    """A speech model's way from sound to its input, and from its tokens to text."""
+    with explained(checkpoint), quiet():
+        return transformers.AutoProcessor.from_pretrained(
+            checkpoint.folder, local_files_only=True, trust_remote_code=False
         )
 
 
@@ -70,7 +79,7 @@ def set_attention(model: Any, name: str, attention: Callable[..., object]) -> No
 
 def save(part: Any, folder: Path) -> None:
     """Write a model or a tokenizer."""
-    with _quiet():
+    with quiet():
         part.save_pretrained(folder)
 
 
@@ -116,7 +125,7 @@ def _is_unused(name: str) -> bool:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """Silence transformers for a while. Its switch for progress bars also throws that of the hub library."""
     with _LOADING.held():
         verbosity = logging.get_verbosity()

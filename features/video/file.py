@@ -7,7 +7,7 @@ import math
 import struct
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, groupby
 from pathlib import Path
@@ -55,12 +55,8 @@ class VideoFile:
         av.logging.set_level(av.logging.ERROR)
         av.logging.set_skip_repeated(False)
         self._on_progress = on_progress
-        try:
+        with _as_video():
             self._open(path)
-        except av.FFmpegError as error:
-            if isinstance(error, OSError):
-                raise
-            raise VideoError(f"not a video, or cut short ({error.strerror}); fetch it again") from error
 
         # After a seek, this tells which packet of the table has come.
         self._positions: dict[tuple[int | None, int], int] = {
@@ -72,7 +68,7 @@ class VideoFile:
 
     def _open(self, path: Path) -> None:
         with av.logging.Capture() as log:
-            self._container = av.open(str(path), "r", options=_CONTAINERS | _SIZE_LIMIT, **_LENIENT_TAGS)
+            self._container = open_container(path)
         self._stream = _shown_stream(self._container)
         self._codec = self._stream.codec_context
         check_size(self._codec.width, self._codec.height)
@@ -221,6 +217,21 @@ class VideoFile:
 
     def _damage(self, frame: int) -> VideoError:
         return VideoError(f"the file is damaged at or before {self.timeline.times_s[frame]:.1f} s; fetch it again")
+
+
+def open_container(path: Path) -> InputContainer:
+    with _as_video():
+        return av.open(str(path), "r", options=_CONTAINERS | _SIZE_LIMIT, **_LENIENT_TAGS)
+
+
+@contextmanager
+def _as_video() -> Iterator[None]:
+    try:
+        yield
+    except av.FFmpegError as error:
+        if isinstance(error, OSError):
+            raise
+        raise VideoError(f"not a video, or cut short ({error.strerror}); fetch it again") from error
 
 
 def _picture_streams(container: InputContainer) -> list[VideoStream]:

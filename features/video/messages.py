@@ -9,6 +9,7 @@ from enum import Enum
 
 from features.video.finding import Video
 from features.video.pictures import Geometries
+from storage.formats.webvtt import TimedText
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,35 @@ class Decode:
     """The time of every frame, against which decord's own numbering is checked."""
 
 
-Request = Open | SuitsDecord | Decode
+@dataclass(frozen=True)
+class ListTracks:
+    """Answered with the video's `Tracks`."""
+
+    video: Video
+
+
+@dataclass(frozen=True)
+class ReadSound:
+    """Answered with each second of the video's `Sound`."""
+
+    video: Video
+
+
+Request = Open | SuitsDecord | Decode | ListTracks | ReadSound
+
+
+@dataclass(frozen=True)
+class CaptionTrack:
+    language: str | None
+    """As the file states it, mostly in three letters."""
+    cues: list[TimedText]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tracks:
+    duration_s: float
+    has_sound: bool
+    captions: Sequence[CaptionTrack]
 
 
 class Signal(Enum):

@@ -6,7 +6,8 @@ from features.video.child import Parent
 from features.video.file import VideoFile
 from features.video.finding import Video
 from features.video.folder import FrameFolder
-from features.video.messages import Open, Request, SuitsDecord
+from features.video.messages import ListTracks, Open, ReadSound, Request, SuitsDecord
+from features.video.tracks import list_tracks, read_sound
 
 
 class _Decoder:
@@ -21,6 +22,10 @@ class _Decoder:
             yield self._open(request.video).timeline
         elif isinstance(request, SuitsDecord):
             yield isinstance(self._opened, VideoFile) and self._opened.suits_decord()
+        elif isinstance(request, ListTracks):
+            yield list_tracks(request.video.path, self._on_progress)
+        elif isinstance(request, ReadSound):
+            yield from read_sound(request.video.path)
         else:
             opened = self._opened or self._open(request.video)  # This process may stand in for one that was lost.
             yield from opened.decode(request.frames, request.geometries)

@@ -26,6 +26,7 @@ from storage.cache.sets import (
 )
 from storage.cache.shards import Item, in_shards, write_shard
 from storage.cache.tables import storable
+from storage.cache.transcripts import copy_transcripts
 from storage.cache.video_ids import other_videos, read_video_ids, record_video_ids
 from storage.document import Document
 from storage.errors import DamageError, PipelineError, name_some, warn
@@ -82,6 +83,8 @@ def copy_cache(
 
     create_cache(target)
     copied = [copy.run(progress) for copy in copies]
+    if not features and documents is None:
+        copy_transcripts(source, target)
     if replaced:
         warn(
             f"{len(replaced)} of the videos ({name_some(sorted(replaced))}) had other content in {target}. "

@@ -13,7 +13,8 @@ MARKER = "cache.json"
 SETS = "sets"
 VIDEO_IDS = "video-ids"
 FILE_DIGESTS = "file-digests"
-FOLDERS = (SETS, VIDEO_IDS, FILE_DIGESTS)
+TRANSCRIPTS = "heard"  # People keep a cache in the folder of a corpus, which may have its own `transcripts`.
+FOLDERS = (SETS, VIDEO_IDS, FILE_DIGESTS, TRANSCRIPTS)
 
 
 def is_cache(root: Location) -> bool:

@@ -100,7 +100,7 @@ def _not_part_of_corpus(names: Collection[str]) -> dict[str, str]:
     """Which of a folder's names to pass over, and why. People keep caches and models in a corpus's folder."""
     ours = set()
     if "cache.json" in names and "sets" in names:
-        ours |= {"cache.json", "sets", "video-ids", "file-digests"}
+        ours |= {"cache.json", "sets", "video-ids", "file-digests", "heard"}
     if "model.json" in names and "weights.safetensors" in names:
         ours |= {"model.json", "weights.safetensors"}
     reasons = {name: "part of a cache or a model" for name in names if name in ours}

@@ -1,6 +1,9 @@
-"""What captions and recipe files take from WebVTT and SRT: the header, comments, and a cue's time line."""
+"""What captions and recipe files take from WebVTT and SRT: the header, comments, cues and their time lines."""
 
+import html
 import re
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from storage.formats.textfile import TextFile
 
@@ -14,6 +17,21 @@ _CLOCK = r"(?:(\d{1,4}):)?([0-5]?\d):([0-5]?\d)(?!\d|:)(?: ?[.,](\d{1,9}))?"
 _TIMES = re.compile(rf"{_CLOCK}\s*-->\s*{_CLOCK}")
 _CLEAN_TIMES = re.compile(r"[\d:]+:\d\d([.,]\d+)?\s*-->\s*[\d:]+:\d\d([.,]\d+)?(\s+\w+:\S+)*")
 _LATEST_S = 9999 * 3600
+
+
+class TimedText(NamedTuple):
+    start_s: float
+    end_s: float
+    text: str
+
+
+def as_captions(cues: Iterable[TimedText], language: str | None) -> str:
+    """The text of a WebVTT file, which the reader of captions then reads like any other."""
+    blocks = [f"WEBVTT\nLanguage: {language}" if language else "WEBVTT"]
+    for cue in cues:
+        lines = [html.escape(line, quote=False) for line in cue.text.splitlines() if line.strip()]
+        blocks.append("\n".join([time_line((cue.start_s, cue.end_s)), *lines]))
+    return "\n\n".join(blocks) + "\n"
 
 
 def parse_time(file: TextFile, number: int, line: str) -> tuple[float, float] | None:

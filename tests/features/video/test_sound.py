@@ -1,0 +1,35 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from features.speech.sound import SAMPLE_RATE, Sound, windows
+from features.video.errors import VideoError
+from features.video.tracks import read_sound
+from tests.support.videos import truncate
+from tests.support.voices import music, silence, write_clip
+
+
+def test_windows_end_in_pauses_and_lose_no_sample():
+    samples = np.random.default_rng(0).integers(-9000, 9000, 70 * SAMPLE_RATE).astype(np.int16)
+    for pause_s in (24, 51):
+        samples[pause_s * SAMPLE_RATE : (pause_s + 1) * SAMPLE_RATE] = 0
+    cut = list(windows(Sound(5 + second, piece) for second, piece in enumerate(np.split(samples, 70))))
+    assert np.array_equal(np.concatenate([window.samples for window in cut]), samples)
+    assert [int(window.start_s) for window in cut] == [5, 29, 56]
+    assert all(earlier.end_s == pytest.approx(later.start_s) for earlier, later in pairwise(cut))
+
+
+@pytest.mark.parametrize("name", ["clip.mp4", "clip.mkv"])
+def test_sound_that_starts_late_keeps_its_time(tmp_path, name):
+    [window] = windows(read_sound(write_clip(tmp_path / name, silence(1), music(2), sound_starts_s=6)))
+    first_loud = int(np.argmax(np.abs(window.samples) > 500))
+    assert window.start_s + first_loud / SAMPLE_RATE == pytest.approx(7, abs=0.1)
+
+
+@pytest.mark.parametrize("name", ["clip.mp4", "clip.mkv"])
+def test_a_file_that_is_cut_short_does_not_pass_for_a_short_one(tmp_path, name):
+    path = write_clip(tmp_path / name, music(20))
+    truncate(path)
+    with pytest.raises(VideoError, match="fetch it again"):
+        list(read_sound(path))
