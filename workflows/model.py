@@ -27,6 +27,7 @@ from workflows.corpus.given import read_given, read_texts
 from workflows.corpus.reading import Source
 from workflows.executor.options import Scheduler, check_cluster
 from workflows.saved_models import model_folder, preset_of
+from workflows.speech.hearing import Hearing
 from workflows.trained_heads import TrainedHeads, rebuild_heads
 
 _SHOWN_CHARACTERS = 200
@@ -95,6 +96,7 @@ class Model:
         visual_features: str | FeatureSet | None = None,
         text_model: str | None = None,
         vision_model: str | None = None,
+        speech_model: str | None = None,
         frame_rate: float | None = None,
         workers: int | None = None,
         scheduler: Scheduler = None,
@@ -110,6 +112,9 @@ class Model:
         `frame_rate` that of any which are folders of pictures. `text_model` and `vision_model` say where the
         encoders are now, if they have moved.
 
+        A path may be a video, or a folder of them. Its words are those of the captions beside it or inside it. Without
+        any, the Whisper model `speech_model` transcribes its sound, and `cache` keeps the transcript.
+
         The documents' own annotation is ignored, except that `gold_mentions` grants the ranges and kinds of their
         phrases and nulls. `threshold` is the least probability of a link, in place of the one that was chosen on dev
         data. With `workers` or `scheduler` the work is done on Dask. `format` and `encoding` say what the files are.
@@ -124,6 +129,7 @@ class Model:
             visual_features=visual_features,
             text_model=text_model,
             vision_model=vision_model,
+            speech_model=speech_model,
             frame_rate=frame_rate,
             workers=workers,
             scheduler=scheduler,
@@ -143,6 +149,7 @@ class Model:
         scheduler: Scheduler = None,
         format: str | None = None,
         encoding: str | None = None,
+        speech_model: str | None = None,
         progress: Progress = silent,
         **options: Any,
     ) -> Iterator[Document]:
@@ -156,7 +163,8 @@ class Model:
             raise PipelineError(f"The threshold must be a probability above 0 and at most 1, not {threshold!r}.")
         feature_options = FeatureOptions(**options)
 
-        documents = _read_corpus(corpus, expected_text(self), format, encoding)
+        hearing = self._hearing(speech_model, feature_options.cache, workers, scheduler, progress)
+        documents = _read_corpus(corpus, expected_text(self), format, encoding, hearing)
         task = TASKS[self.record.origin.task]
         if gold_mentions and not any(task.granted(document) for document in documents):
             ids = name_some([document.id for document in documents])
@@ -171,6 +179,24 @@ class Model:
             options=feature_options,
             encoders=self._encoders,
             place=Workplace(self._local_device if is_local else self._device, workers, scheduler),
+            progress=progress,
+        )
+
+    def _hearing(
+        self,
+        speech_model: str | None,
+        cache: str | Path | Cache | None,
+        workers: int | None,
+        scheduler: Scheduler,
+        progress: Progress,
+    ) -> Hearing:
+        return Hearing(
+            english_only=bool(self.record.origin.text.encoder.english_only),
+            speech_model=speech_model,
+            cache=cache,
+            device=self._device,
+            workers=workers,
+            scheduler=scheduler,
             progress=progress,
         )
 
@@ -194,10 +220,13 @@ class _ChoosingModel(Model):
         gold_mentions: bool = False,
         format: str | None = None,
         encoding: str | None = None,
+        speech_model: str | None = None,
         progress: Progress = silent,
         **options: Any,
     ) -> Iterator[Document]:
-        documents = _read_corpus(corpus, EITHER, format, encoding)
+        workers, scheduler = options.get("workers"), options.get("scheduler")
+        hearing = self._hearing(speech_model, options.get("cache"), workers, scheduler, progress)
+        documents = _read_corpus(corpus, EITHER, format, encoding, hearing)
         warn_of_how_tos(documents)
 
         def stream_of(name: str, group: Corpus, group_progress: Progress) -> Iterator[Document]:
@@ -225,7 +254,9 @@ def expected_text(model: Model) -> Expected:
     return TASKS[origin.task].plain_text(origin.scheme)
 
 
-def _read_corpus(corpus: Source, expected: Expected, format: str | None, encoding: str | None) -> Corpus:
+def _read_corpus(
+    corpus: Source, expected: Expected, format: str | None, encoding: str | None, hearing: Hearing
+) -> Corpus:
     """A string that names no file is a mistyped path or text, so the error speaks of both."""
     if isinstance(corpus, Corpus):
         return corpus
@@ -237,7 +268,7 @@ def _read_corpus(corpus: Source, expected: Expected, format: str | None, encodin
             raise PipelineError(
                 f"{shown!r} does not exist. Check the path, or if this is the text itself, give it to `Model.resolve`."
             )
-    return read_given(sources, expected, format, encoding)
+    return read_given(sources, expected, format, encoding, hearing.hear)
 
 
 def load(model: str | Path | None = None, *, preset: str | type | Preset | None = None, device: str = "auto") -> Model:

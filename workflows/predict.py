@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ from workflows.choosing import choose_models, warn_of_how_tos
 from workflows.corpus.corpus import Corpus
 from workflows.corpus.given import read_inputs
 from workflows.corpus.writing import Destination, as_text, check_count, choose_destination, printed_format
+from workflows.speech.hearing import Hearing
 
 if TYPE_CHECKING:
     from workflows.model import Model
@@ -45,6 +47,7 @@ def predict_files(
     device: str,
     format: str | None,
     encoding: str | None,
+    speech_model: str | None,
     **options: Any,
 ) -> Prediction:
     """`to` names one of `formats`, and the path `-` is standard input. `options` are those of `Model.predict`."""
@@ -54,16 +57,20 @@ def predict_files(
     elif to:
         printed = printed_format(to, formats)
 
+    shared_options = {name: options[name] for name in ("cache", "workers", "scheduler", "progress")}
+    hearing = partial(Hearing, speech_model=speech_model, device=device, **shared_options)
+
     # Loading a model takes seconds, so without one to say how the input is read, all that can be refused comes first.
     if model is None:
         loaded = None
-        corpus = read_inputs(paths, EITHER, format, encoding)
+        corpus = read_inputs(paths, EITHER, format, encoding, hearing(english_only=True).hear)
         choices = choose_models(corpus)
         prediction = Prediction(corpus, Counter(choice.model for choice in choices))
         tasks = [choice.task for choice in choices]
     else:
         loaded, expected = _load(model, preset, device)
-        corpus = read_inputs(paths, expected, format, encoding)
+        english_only = bool(loaded.record.origin.text.encoder.english_only)
+        corpus = read_inputs(paths, expected, format, encoding, hearing(english_only=english_only).hear)
         prediction = Prediction(corpus)
         if model == "recipe" and not Path(model).is_dir():
             warn_of_how_tos(corpus)

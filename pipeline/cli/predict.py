@@ -22,7 +22,7 @@ def predict(
         list[Path],
         typer.Argument(
             metavar="PATH...",
-            help="Recipes, saved pages, captions, transcripts or any corpora; - reads standard input.",
+            help="Recipes, videos, saved pages, captions, transcripts or any corpora; - reads standard input.",
             show_default=False,
         ),
     ],
@@ -50,7 +50,7 @@ def predict(
         typer.Option(
             "--to",
             metavar="FORMAT",
-            help="text, csv, dot, svg, history, a corpus format such as jsonl, or FILE.py:Class.",
+            help="text, csv, dot, svg, history, html, a corpus format such as jsonl, or FILE.py:Class.",
         ),
     ] = None,
     threshold: Annotated[
@@ -72,6 +72,10 @@ def predict(
     vision_model: Annotated[
         str | None, typer.Option(metavar="M", help="Where the model's image encoder is, if it has moved.")
     ] = None,
+    speech_model: Annotated[
+        str | None,
+        typer.Option(metavar="M", help="The Whisper model for videos without captions. By default whisper-small."),
+    ] = None,
     frame_rate: options.FrameRate = None,
     device: options.Device = "auto",
     workers: Annotated[
@@ -83,7 +87,8 @@ def predict(
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
-    """Resolve a recipe, a dialogue or a corpus, encoding whatever the cache lacks."""
+    """Resolve a recipe, a video, a dialogue or a corpus, encoding whatever the cache lacks."""
+    from pipeline.render.html.page import PageWriter
     from pipeline.render.views.formats import OUTPUT_FORMATS
     from workflows.predict import predict_files
 
@@ -94,7 +99,7 @@ def predict(
             corpus,
             out=out,
             to=to,
-            formats=OUTPUT_FORMATS,
+            formats=(*OUTPUT_FORMATS, PageWriter([*corpus, videos] if videos else corpus, out, progress)),
             overwrite=overwrite,
             model=model,
             preset=preset,
@@ -109,6 +114,7 @@ def predict(
             visual_features=visual_features,
             text_model=text_model,
             vision_model=vision_model,
+            speech_model=speech_model,
             frame_rate=frame_rate,
             workers=workers,
             scheduler=scheduler,

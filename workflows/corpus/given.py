@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from features.language.genres import IN_STEPS, genre_of, is_cooking
@@ -16,18 +17,20 @@ from storage.formats.textfile import EITHER, Expected
 from workflows.corpus.corpus import Corpus, checked, join
 from workflows.corpus.formats import Reading
 from workflows.corpus.opening import open_string
-from workflows.corpus.reading import Source, finish, not_empty, open_path, read_unchecked, without_companions
+from workflows.corpus.reading import Source, finish, not_empty, open_path, parts_of, read_part, without_companions
+from workflows.corpus.videos import Hear, read_with_videos
 
 _STANDARD_INPUT = Path("-")
 _STANDARD_INPUT_NAME = "standard input"
 _NAMELESS = "nameless-text"
 
 
-def read_given(source: Source, expected: Expected, format: str | None = None, encoding: str | None = None) -> Corpus:
-    """Like `read`, but a file in no known format is taken for what the model expects. A string is always a path."""
-    if isinstance(source, Corpus):
-        return source
-    return _announced(read_unchecked(source, Reading(format, encoding, expected)), expected)
+def read_given(
+    source: Source, expected: Expected, format: str | None = None, encoding: str | None = None, hear: Hear | None = None
+) -> Corpus:
+    """Like `read`, but a file in no known format is taken for what the model expects. With `hear`, videos are read."""
+    reading = Reading(format, encoding, expected)
+    return _announced(read_with_videos(parts_of(source), partial(read_part, reading=reading), reading, hear), expected)
 
 
 def read_texts(texts: str | Iterable[str], expected: Expected, format: str | None = None) -> Corpus:
@@ -39,25 +42,27 @@ def read_texts(texts: str | Iterable[str], expected: Expected, format: str | Non
     return _announced(join(parts), expected)
 
 
-def read_inputs(paths: Sequence[Path], expected: Expected, format: str | None, encoding: str | None) -> Corpus:
+def read_inputs(
+    paths: Sequence[Path], expected: Expected, format: str | None, encoding: str | None, hear: Hear | None = None
+) -> Corpus:
     """The paths of a command line, of which `-` is standard input.
 
     A file without a document is skipped, as in a folder, unless all are.
     """
     reading = Reading(format, encoding, expected)
     paths = without_companions(dict.fromkeys(paths))
-    parts = []
-    for path in paths:
-        if path == _STANDARD_INPUT:
-            parts.append(_read_standard_input(reading))
-        else:
-            part = finish(open_path(path, reading), reading.expected)
-            parts.append(part if part.unread else not_empty(part, str(path)))
-    corpus = not_empty(join(parts), str(paths[0]))
+    corpus = not_empty(read_with_videos(paths, partial(_read_input, reading=reading), reading, hear), str(paths[0]))
     repeated = [id for id, count in Counter(document.id for document in corpus).items() if count > 1]
     if repeated:
         warn(f"Several documents have the id {name_some(repeated)}, which `score` refuses. Rename their files.")
     return _announced(corpus, expected)
+
+
+def _read_input(path: Path, reading: Reading) -> Corpus:
+    if path == _STANDARD_INPUT:
+        return _read_standard_input(reading)
+    corpus = finish(open_path(path, reading), reading.expected)
+    return corpus if corpus.unread else not_empty(corpus, str(path))
 
 
 def _read_text(text: object, reading: Reading, id_ending: str) -> Corpus:

@@ -1,7 +1,7 @@
 """Read corpora in any format, which is told from each file's content."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 from os import PathLike
@@ -38,7 +38,7 @@ def read_unchecked(source: Source, reading: Reading) -> Corpus:
     """As `read`, for a caller that reports the faults itself."""
     if isinstance(source, Corpus):
         return source
-    return join(_read_part(part, reading) for part in _parts_of(source))
+    return join(read_part(part, reading) for part in parts_of(source))
 
 
 def read_excluded(source: Source, *, format: str | None, encoding: str | None) -> Corpus:
@@ -55,7 +55,7 @@ def read_either_way(source: Source, *, format: str | None, encoding: str | None)
         return source
     ways = dict.fromkeys(product((format, None), (encoding, None)))
     readings = [Reading(*way) for way in ways]
-    return join(_read_part_in_all_ways(part, readings) for part in _parts_of(source))
+    return join(_read_part_in_all_ways(part, readings) for part in parts_of(source))
 
 
 def _read_part_in_all_ways(part: object, readings: Iterable[Reading]) -> Corpus:
@@ -63,7 +63,7 @@ def _read_part_in_all_ways(part: object, readings: Iterable[Reading]) -> Corpus:
     corpora, errors = [], []
     for reading in readings:
         try:
-            corpora.append(_read_part(part, reading))
+            corpora.append(read_part(part, reading))
         except PipelineError as error:
             errors.append(error)
     if not corpora:
@@ -73,11 +73,12 @@ def _read_part_in_all_ways(part: object, readings: Iterable[Reading]) -> Corpus:
     return replace(best, documents=tuple(distinct.values()))
 
 
-def _parts_of(source: Source) -> Iterable[object]:
+def parts_of(source: Source) -> Sequence[object]:
     return [source] if isinstance(source, str | PathLike | Document) else without_companions(source)
 
 
-def _read_part(part: object, reading: Reading) -> Corpus:
+def read_part(part: object, reading: Reading) -> Corpus:
+    """One path, document or corpus of a `Source`."""
     if isinstance(part, Document):
         return Corpus((part,))
     if isinstance(part, Corpus):

@@ -3,12 +3,17 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
+from features.video.finding import Video
+from features.video.sampling import Sampling
 from features.video.videos import segments_by_video
 from heads.metrics.counts import pair_documents
 from heads.metrics.lenient import LinkMatch, Matched
 from heads.tasks import LINKS, task_of
 from storage.cache.failures import Failure
+from storage.cache.items import Segment
+from storage.document import Document
 from storage.errors import PipelineError, PipelineWarning, name_some, warn
 from storage.progress import Progress
 from storage.sameness import SEEN_BY
@@ -86,6 +91,15 @@ def gather_content(
     return ReportContent(sheets, scores, scoring_warnings, thumbnails, found)
 
 
+def content_with_videos(documents: Sequence[Document], files: Mapping[str, Path], progress: Progress) -> ReportContent:
+    """Predictions alone, with the frames of those whose video is among `files`, by its id."""
+    sheets = _sheets(Corpus(tuple(documents)), None)
+    _require_one_page(sheets)
+    segments = _segments_to_show([sheet for sheet in sheets if sheet.text.video in files])
+    located = {video_id: Video(file) for video_id, file in files.items()}
+    return ReportContent(sheets, None, [], read_thumbnails(segments, located, Sampling("keyframes"), progress))
+
+
 def _sheets(predicted: Corpus, gold: Corpus | None) -> list[Sheet]:
     """One for each gold document, and then one for each other prediction."""
     if gold is None:
@@ -156,6 +170,13 @@ def _score(gold: Corpus, predicted: Corpus, others: Corpus | None, match: LinkMa
 
 
 def _thumbnails(sheets: Sequence[Sheet], footage: Footage, progress: Progress) -> Thumbnails:
+    segments = _segments_to_show(sheets)
+    if not segments:
+        warn("No document with links has both a video id and times, so the report shows no frames.")
+    return read_thumbnails(segments, footage.locate(segments), footage.videos.sampling, progress)
+
+
+def _segments_to_show(sheets: Sequence[Sheet]) -> dict[str, list[Segment]]:
     segments = segments_by_video([sheet.text for sheet in sheets if sheet.task.uses_video])
     count = sum(map(len, segments.values()))
     if count > MOST_SEGMENTS:
@@ -163,6 +184,4 @@ def _thumbnails(sheets: Sequence[Sheet], footage: Footage, progress: Progress) -
             f"A page with the frames of {count:,} segments would be too large for a browser. "
             f"The limit is {MOST_SEGMENTS:,}; without --videos there is none. {_SHOW_A_PART}"
         )
-    if count == 0:
-        warn("No document with links has both a video id and times, so the report shows no frames.")
-    return read_thumbnails(segments, footage, progress)
+    return segments

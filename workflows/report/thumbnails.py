@@ -1,7 +1,7 @@
 """Small pictures of the very frames that extraction encodes."""
 
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from PIL import Image
 from features.frames.planning import require_same_videos
 from features.geometry import Geometry
 from features.hardware import allowed_cpus
+from features.video.finding import Video
 from features.video.pictures import Pixels
 from features.video.reader import ReaderPool, SegmentFailure
 from features.video.sampling import Sampling, stored_sampling
@@ -28,6 +29,7 @@ from storage.progress import Progress
 _SHORTER_SIDE = Geometry(resize=90)
 _QUALITY = 70
 _MOST_DECODERS = 8
+_SEGMENTS_IN_A_STRETCH = 12
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,14 @@ class Footage:
 
     videos: Videos
     extracted: SetIndex | None
+
+    def locate(self, ids: Iterable[str]) -> dict[str, Video | str]:
+        """Each id's video, or why it has none to read."""
+        located = self.videos.find(ids)
+        if self.extracted is not None:
+            present = {video_id: video for video_id, video in located.items() if not isinstance(video, str)}
+            require_same_videos(present, self.extracted, FileDigests(self.extracted.root))
+        return located
 
 
 def footage_to_show(
@@ -87,22 +97,26 @@ def _sampling_of(decoded: Sequence[FeatureSet], *, name: str, given: Sampling) -
     return known
 
 
-def read_thumbnails(segments: Mapping[str, Sequence[Segment]], footage: Footage, progress: Progress) -> Thumbnails:
-    """`segments` are listed by their video's id. Several videos are decoded at once."""
-    videos = footage.videos
-    located = videos.find(segments)
-    if footage.extracted is not None:
-        present = {video_id: video for video_id, video in located.items() if not isinstance(video, str)}
-        require_same_videos(present, footage.extracted, FileDigests(footage.extracted.root))
-    readers = ReaderPool(decoder=videos.decoder)
+def read_thumbnails(
+    segments: Mapping[str, Sequence[Segment]],
+    located: Mapping[str, Video | str],
+    sampling: Sampling,
+    progress: Progress,
+) -> Thumbnails:
+    """Both mappings are by the video's id. Several videos, or several stretches of a long one, are decoded at once."""
+    stretches = []
+    for of_video in segments.values():
+        for start in range(0, len(of_video), _SEGMENTS_IN_A_STRETCH):
+            stretches.append(of_video[start : start + _SEGMENTS_IN_A_STRETCH])
+    readers = ReaderPool()
 
-    def read_video(video_id: str) -> Thumbnails:
-        video = located[video_id]
+    def read_stretch(stretch: Sequence[Segment]) -> Thumbnails:
+        video = located[stretch[0].video]
         if isinstance(video, str):  # It says why there is no video to read.
-            return {segment: Failure.of(segment, video) for segment in segments[video_id]}
+            return {segment: Failure.of(segment, video) for segment in stretch}
         pictures: dict[Segment, Sequence[Thumbnail] | Failure] = {}
         with readers.borrow() as reader:
-            for result in reader.read(video, segments[video_id], sampling=videos.sampling, geometries=[_SHORTER_SIDE]):
+            for result in reader.read(video, stretch, sampling=sampling, geometries=[_SHORTER_SIDE]):
                 if isinstance(result, SegmentFailure):
                     pictures[result.segment] = Failure.of(result.segment, result.reason)
                 else:
@@ -114,9 +128,9 @@ def read_thumbnails(segments: Mapping[str, Sequence[Segment]], footage: Footage,
     thread_count = min(allowed_cpus(), _MOST_DECODERS)  # The threads only wait for their decoders.
     with closing(readers), ThreadPoolExecutor(thread_count) as threads:
         try:
-            for done, thumbnails in enumerate(threads.map(read_video, segments), 1):
+            for done, thumbnails in enumerate(threads.map(read_stretch, stretches), 1):
                 found |= thumbnails
-                progress("reading videos", done, len(segments))
+                progress("reading videos", done, len(stretches))
         finally:
             threads.shutdown(cancel_futures=True)  # After Ctrl-C, no further video is begun.
     return found

@@ -6,7 +6,7 @@ A task is shown by the template of its name, which has the macros `legend` and `
 import base64
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -31,8 +31,10 @@ if TYPE_CHECKING:  # A notebook that shows one document needs no video library.
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
-def render_page(title: str, content: "ReportContent", *, failures: Sequence[str]) -> str:
-    """`failures` has a line for each video that lacks frames."""
+def render_page(
+    title: str, content: "ReportContent", *, failures: Sequence[str], players: Mapping[str, str] | None = None
+) -> str:
+    """`failures` has a line for each video that lacks frames, and `players` the address of each that is to play."""
     template = _environment().get_template("page.html")
     script = _asset("page.js")
     return template.render(
@@ -45,6 +47,7 @@ def render_page(title: str, content: "ReportContent", *, failures: Sequence[str]
         thumbnails=content.thumbnails,
         warnings=content.warnings,
         failures=failures,
+        players=players or {},
         style=_asset("document.css") + _asset("page.css"),
         script=script,
         script_digest=_base64(hashlib.sha256(script.encode()).digest()),

@@ -4,12 +4,15 @@ import json
 import re
 import shutil
 import subprocess
+from collections import Counter
 from dataclasses import replace
 
 import pytest
 
 import pipeline
+from pipeline.render.html.page import PageWriter
 from tests.support.annotated import dialogues
+from tests.support.videos import write_video
 
 BROWSER = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(not BROWSER, reason="the page's script is tested only where Chromium is installed")
@@ -77,3 +80,18 @@ def test_a_comparison_filters_to_the_documents_that_differ(tmp_path, gold, predi
         notes.push(seen(".document h2").map((heading) => heading.textContent));
     """
     assert browse(tmp_path, pipeline.report([sound, predicted], against=[sound, gold]).html, actions) == [2, ["pear"]]
+
+
+def test_a_click_on_a_step_plays_the_video_from_there(tmp_path, gold):
+    video = write_video(tmp_path / "videos" / f"{gold.video}.webm", codec="libvpx-vp9")
+    html = PageWriter([video], tmp_path / "a.html").render([gold], Counter())
+    actions = """
+        const video = one("video");
+        video.play = () => notes.push(video.currentTime);
+        for (const step of seen(".step").reverse()) {
+            const { top } = step.getBoundingClientRect();
+            one(".figure").dispatchEvent(new MouseEvent("click", { bubbles: true, clientY: top + 9 }));
+        }
+    """
+    starts_s = [step.time[0] for step in reversed(gold.sentences)]
+    assert browse(tmp_path, html, actions) == pytest.approx(starts_s)

@@ -1,5 +1,5 @@
 "use strict";
-// The page is complete without this: it only filters, jumps and highlights.
+// The page is complete without this: it only filters, jumps, highlights and plays.
 
 const byId = (id) => document.getElementById(id);
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
@@ -67,10 +67,29 @@ function pin(target) {
   goal?.scrollIntoView({ block: "nearest" });
 }
 
+function play(event) {
+  const video = event.target.closest(".document")?.querySelector("video");
+  const listing = event.target.closest(".figure, .transcript");
+  if (!video || !listing) return;
+  // A step reaches across the page, and down to the next one.
+  const step = all("[data-start]", listing).findLast((row) => row.getBoundingClientRect().top <= event.clientY);
+  if (!step) return;
+  video.currentTime = Number(step.dataset.start);
+  video.play();
+}
+
+for (const player of all(".player")) {
+  const [video, hint, excuse] = player.children;
+  const explain = () => ([hint.hidden, excuse.hidden] = [true, false]);
+  if (video.error) explain();
+  video.addEventListener("error", explain);
+}
+
 const pointedAt = (event) => event.target.closest("[data-ends], [data-key], [data-cluster]");
 main.addEventListener("mouseover", (event) => highlight(pointedAt(event)));
 main.addEventListener("mouseleave", () => highlight(null));
 main.addEventListener("click", (event) => pin(pointedAt(event)));
+main.addEventListener("click", play);
 byId("jump").addEventListener("change", (event) => byId(event.target.value)?.scrollIntoView());
 
 if (byId("errors") || byId("differing")) {
