@@ -16,6 +16,7 @@ from tools.marks import NULL, MentionMark, phrase, read_marked, slug, take_marks
 
 _KEY_STEP = "* "
 _STEP = "@"
+_OBJECT = ">"
 _LINE = re.compile(r".+")
 
 
@@ -45,6 +46,7 @@ def labelled_narration(marked: str) -> Document:
 def _with_links(narration: Document, marks: list[MentionMark]) -> Document:
     indexes = {mention: index for index, mention in enumerate(narration.mentions)}
     marked_so_far: list[Mention] = []
+    marked_words = _words_of_marked_lines(narration, marks)
     links = []
     for mark in marks:
         mention = (
@@ -54,22 +56,30 @@ def _with_links(narration: Document, marks: list[MentionMark]) -> Document:
         if mention not in indexes:
             indexes[mention] = len(indexes)
             if mark.relation:
-                for antecedent in _antecedents(narration, mark, marked_so_far):
+                for antecedent in _antecedents(narration, mark, marked_so_far, marked_words):
                     links.append(Link(indexes[mention], indexes[antecedent], mark.relation))
         marked_so_far.append(mention)
     return replace(narration, mentions=tuple(indexes), links=tuple(links))
 
 
-def _antecedents(narration: Document, mark: MentionMark, marked_so_far: list[Mention]) -> list[Mention]:
+def _antecedents(
+    narration: Document, mark: MentionMark, marked_so_far: list[Mention], marked_words: list[int]
+) -> list[Mention]:
     """Each once. The anaphor's own step is left out, which happens where two actions are not cut apart."""
     own_word = _last_word_before(narration, mark) if mark.is_null else phrase(narration, mark).start
     own_step = _step_at(narration, own_word, "step")
+    earlier_words = {narration.words[index].lower(): index for index in marked_words if index < own_word}
     antecedents = []
     for name in mark.antecedents:
-        if name.startswith(_STEP):
-            antecedent = _latest_step(narration, name.removeprefix(_STEP), before=own_word)
-        else:
+        place = earlier_words.get(name.lstrip(_STEP + _OBJECT))
+        if not name.startswith((_STEP, _OBJECT)):
             antecedent = _latest_mention(narration, name, marked_so_far)
+        elif place is None:
+            antecedent = None
+        elif name.startswith(_STEP):
+            antecedent = _step_at(narration, place, "step")
+        else:
+            antecedent = next((mention for mention in marked_so_far if mention.start > place), None)
         if antecedent is None:
             line = (narration.text or "")[mark.start :].splitlines()[0]
             raise PipelineError(f"Nothing before '{line}' fits its antecedent {name}.")
@@ -78,11 +88,11 @@ def _antecedents(narration: Document, mark: MentionMark, marked_so_far: list[Men
     return antecedents
 
 
-def _latest_step(narration: Document, word: str, *, before: int) -> Mention | None:
-    for index in reversed(range(before)):
-        if narration.words[index].lower() == word:
-            return _step_at(narration, index, "step")
-    return None
+def _words_of_marked_lines(narration: Document, marks: list[MentionMark]) -> list[int]:
+    """Only these can name a step, so that a remark which repeats its verb is not taken for it."""
+    text = narration.text or ""
+    lines = {text.count("\n", 0, mark.start) for mark in marks}
+    return [word for word, (start, _) in enumerate(narration.offsets) if text.count("\n", 0, start) in lines]
 
 
 def _latest_mention(narration: Document, word: str, mentions: list[Mention]) -> Mention | None:

@@ -8,7 +8,7 @@ MARKED = """# Fried onions
 
 Hi guys, I've got [two onions] here.
 * Chop [them|C onions] and fry[|N them] in [some butter].
-That smells great.
+They smell great as they fry.
 * Spoon [the topping|B @fry] over [your rice].
 """
 
@@ -29,7 +29,11 @@ def test_the_marks_give_key_steps_and_links_that_reach_talk():
     ]
 
 
-@pytest.mark.parametrize("antecedent", ["rice", "@boil"])
+def test_an_antecedent_may_be_named_by_its_verb():
+    assert labelled_narration(MARKED.replace("|N them", "|N >chop")) == labelled_narration(MARKED)
+
+
+@pytest.mark.parametrize("antecedent", ["rice", "@boil", ">boil"])
 def test_an_antecedent_that_fits_nothing_earlier_is_refused(tmp_path, antecedent):
     (tmp_path / "slips.md").write_text(MARKED.replace("@fry", antecedent))
     with pytest.raises(PipelineError, match=f"slips.md, 'Fried onions': Nothing before .* {antecedent}"):
