@@ -221,7 +221,8 @@ class VideoFile:
 
 def open_container(path: Path) -> InputContainer:
     with _as_video():
-        return av.open(str(path), "r", options=_CONTAINERS | _SIZE_LIMIT, **_LENIENT_TAGS)
+        container: InputContainer = av.open(str(path), "r", options=_CONTAINERS | _SIZE_LIMIT, **_LENIENT_TAGS)
+    return container
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pipeline import PipelineError
-from storage.formats.textfile import TextFile
+from storage.formats.textfile import EITHER, TextFile
 from tests.support.corpora import SAMPLES
 from tests.support.mutations import INSERTIONS
 from tests.support.written import WRITTEN
@@ -72,7 +72,7 @@ def test_a_parser_gives_documents_or_a_clear_error(format):
     @given(
         st.sampled_from(own * len(TEXTS) + TEXTS * (len(own) // 4 + 1)),
         EDITS,
-        st.sampled_from([None, "recipe", "dialogue"]),
+        st.sampled_from([None, "recipe", "dialogue", EITHER]),
     )
     def attempt(text, edits, expected):
         text = edited(text, edits).replace("\r", "\n")
