@@ -48,7 +48,7 @@ def encode(folder: Path, count: int, work: Path, model: str) -> Photographs:
             name = f"{folder.name}-{food.name}-{picture.stem}"
             (work / "videos" / name).mkdir(parents=True, exist_ok=True)
             shutil.copyfile(picture, work / "videos" / name / "0.jpg")
-            documents.append(Document(name, [food.name], [Sentence(0, 1, time=(0, 1))], video=name))
+            documents.append(Document(name, (food.name,), (Sentence(0, 1, time=(0, 1)),), video=name))
     root = work / "photographs"
     report = pipeline.extract(
         documents, cache=root, videos=work / "videos", frame_rate=1, text_model="none", vision_model=model
@@ -87,7 +87,8 @@ def made_up_recipe(number: int, photographs: Photographs) -> Recipe:
     link = Link(anaphor=2, antecedent=meant, relation="coreference")
     shown = [*others, (first, second)[meant]]
     pictures = np.stack([rng.choice(photographs[food]) for food in shown])
-    return Recipe(Document(f"recipe-{number}", words, sentences, mentions, [link]), pictures)
+    document = Document(f"recipe-{number}", tuple(words), tuple(sentences), tuple(mentions), (link,))
+    return Recipe(document, pictures)
 
 
 def made_up_corpora(for_learning: Photographs, held_out: Photographs) -> dict[str, list[Recipe]]:
