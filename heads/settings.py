@@ -50,6 +50,10 @@ class Settings(BaseModel):
         """With the values filled in that are to be learnt from the training data."""
         return self
 
+    def learns_flow(self) -> bool:
+        """Whether the model learns from a document that has a flow, and no mentions."""
+        return False
+
     def expects_gold_mentions(self) -> bool:
         """Whether a grid scores the model on gold mentions, unless it says otherwise."""
         return False

@@ -5,7 +5,7 @@ Nothing here loads torch.
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -49,6 +49,10 @@ class Task(ABC):
 
     def annotates(self, document: Document) -> bool:
         return bool(getattr(document, self.name))
+
+    def main_metric(self, scored: Collection[str]) -> str:
+        """The first of the headlines that a corpus was scored by."""
+        return next((metric for metric in self.headlines if metric in scored), self.headlines[0])
 
     def suits(self, document: Document) -> bool:
         """Whether a document that no task annotates still looks like one of this task."""
@@ -101,7 +105,7 @@ class Links(Task):
     default_preset = "recipe"
     uses_video = True
     allows_rewording = False
-    headlines = "links", "relations.overall", "relations_alone.overall", "mentions"
+    headlines = "links", "relations.overall", "relations_alone.overall", "mentions", "action_edges", "far_edges"
     compared = "mentions", "links", "relations.overall", "action_edges", "far_edges"
     policy = (
         "Relations counts a label only if its link was found too; relations alone scores the relation head by itself."

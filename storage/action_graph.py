@@ -26,7 +26,7 @@ def with_actions(document: Document, successors: Mapping[int, Sequence[int]]) ->
 
 def _flow_of(document: Document, actions: Sequence[Action]) -> tuple[Transfer, ...]:
     steps = [document.sentence_index(action.word) for action in actions]
-    pairs = set()
+    pairs: set[tuple[int, int]] = set()
     for action, step in zip(actions, steps, strict=True):
         pairs.update((step, steps[successor]) for successor in action.successors if steps[successor] > step)
     flow = [Transfer(step, later) for step, later in sorted(pairs)]

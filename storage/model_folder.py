@@ -45,6 +45,8 @@ class Scheme:
     """In a long document, a link can always span this many mentions and sentences."""
     pretraining_labels: tuple[str, ...] = ()
     """Those of the labels that only the pretraining data has. A head learns them, and never predicts them."""
+    flow: bool = False
+    """Whether the model learnt where the result of each step goes."""
 
     @property
     def classes(self) -> list[tuple[str, bool]]:

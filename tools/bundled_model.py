@@ -10,7 +10,8 @@ import pipeline
 from features.text.encoder import DEFAULT_TEXT_MODEL
 from pipeline.render.terminal.progress import show_progress
 from storage.model_folder import read_model, write_model
-from tools.labels import model_labelled
+from tools.labels import LABELS, model_labelled, written_recipes
+from tools.mention_types import MENTION_TYPES, spoken_remarks, with_types
 from tools.punctuation import punctuated
 from workflows.bundled import MODELS
 from workflows.splits import hold_out
@@ -27,6 +28,7 @@ _SETTINGS = {
     "mention_epochs": 8,
     "readings": 16,
     "beam": 0.03,
+    "mention_types": MENTION_TYPES,
 }
 """With nine times the words of the public corpus, wider heads with less dropout do better than the preset's.
 
@@ -41,16 +43,15 @@ def build(data: Path, cache: Path, out: Path, *, seed: int, text_model: str) -> 
     """
     recipes = pipeline.read(data / "chop-and-change/train")
     as_written = [replace(punctuated(recipe, commas=True), id=f"{recipe.id}.punctuated") for recipe in recipes]
-    both = [*recipes, *as_written]
-    prose = model_labelled("based-cooking-train", data)
-    train, dev = hold_out(prose, fraction=0.125, fold=0)
-    captions = [recipe for part in "abc" for recipe in model_labelled(f"youcook2-{part}", data)]
+    cookbook, dev = hold_out(model_labelled("based-cooking-train", data), fraction=0.125, fold=0)
+    train = [*recipes, *as_written, *cookbook, *written_recipes(), *spoken_remarks()]
+    captions = _captions(data)
     with show_progress() as progress:
-        extracted = pipeline.extract([*both, *prose, *captions], cache=cache, text_model=text_model, progress=progress)
+        extracted = pipeline.extract([*train, *dev, *captions], cache=cache, text_model=text_model, progress=progress)
         pipeline.train(
-            [*both, *train],
-            pretrain=captions,
-            dev=dev,
+            with_types(train),
+            pretrain=with_types(captions),
+            dev=with_types(dev),
             exclude=data / "chop-and-change/test",
             cache=cache,
             out=out,
@@ -62,6 +63,13 @@ def build(data: Path, cache: Path, out: Path, *, seed: int, text_model: str) -> 
             progress=progress,
         )
     halve(out)
+
+
+def _captions(data: Path) -> list[pipeline.Document]:
+    """Without the videos on which the model for speech is tuned, since that starts from this one."""
+    held_out = set((LABELS / "spoken-dev-videos.txt").read_text("utf-8").split())
+    captions = [recipe for part in "abc" for recipe in model_labelled(f"youcook2-{part}", data)]
+    return [recipe for recipe in captions if recipe.video not in held_out]
 
 
 def halve(folder: Path) -> None:

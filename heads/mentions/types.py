@@ -43,18 +43,17 @@ class TypeHead(nn.Module):
         logits: Tensor = self.linear(self.parts(self.dropout(words), spans))
         return logits
 
-    def with_types(self, document: Document, features: FeatureSource) -> Document:
-        """The document with the likeliest type of each phrase in its `meta`."""
+    def typed(self, document: Document, mentions: Sequence[Mention], features: FeatureSource) -> tuple[Mention, ...]:
+        """The mentions, with the likeliest type of each phrase in its `meta`."""
         found: dict[Mention, str] = {}
-        for excerpt, phrases in _phrases_by_excerpt(document):
+        for excerpt, phrases in _phrases_by_excerpt(document, mentions):
             likeliest = self(features([excerpt]).words, _spans_in(excerpt, phrases)).argmax(1)  # [phrases]
             for phrase, index in zip(phrases, likeliest.tolist(), strict=True):
                 found[phrase] = self.names[index]
-        mentions = [
+        return tuple(
             replace(mention, meta={**mention.meta, ENTITY_TYPE: found[mention]}) if mention in found else mention
-            for mention in document.mentions
-        ]
-        return replace(document, mentions=tuple(mentions))
+            for mention in mentions
+        )
 
 
 @dataclass(frozen=True)
@@ -109,7 +108,7 @@ def _examples(documents: Sequence[Document], names: Sequence[str]) -> list[_Exam
     """A mention that has none of these types teaches nothing."""
     examples = []
     for document in documents:
-        for excerpt, phrases in _phrases_by_excerpt(document):
+        for excerpt, phrases in _phrases_by_excerpt(document, document.mentions):
             typed = [phrase for phrase in phrases if phrase.meta.get(ENTITY_TYPE) in names]
             if typed:
                 labels = torch.tensor([names.index(phrase.meta[ENTITY_TYPE]) for phrase in typed])
@@ -117,12 +116,12 @@ def _examples(documents: Sequence[Document], names: Sequence[str]) -> list[_Exam
     return examples
 
 
-def _phrases_by_excerpt(document: Document) -> list[tuple[Excerpt, list[Mention]]]:
+def _phrases_by_excerpt(document: Document, mentions: Sequence[Mention]) -> list[tuple[Excerpt, list[Mention]]]:
     """The excerpts that have phrases. A phrase that crosses the end of an excerpt is left out."""
     pieces = excerpts(document, _EXCERPT_WORDS)
     starts = [excerpt.start for excerpt in pieces]
     phrases: list[list[Mention]] = [[] for _ in pieces]
-    for mention in document.mentions:
+    for mention in mentions:
         index = bisect_right(starts, mention.start) - 1
         if mention.kind == "phrase" and mention.end <= pieces[index].end:
             phrases[index].append(mention)

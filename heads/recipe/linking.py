@@ -22,7 +22,7 @@ from heads.scheme import NO_RELATION, GoldLinks, gold_links, key_of, unfindable,
 from heads.threads import side_by_side
 from heads.thresholds import LOWEST_THRESHOLD, calibrated_threshold, shown
 from heads.trainer import Stage, numbered
-from storage.document import Document
+from storage.document import Document, Transfer
 
 _MENTION_THRESHOLD = 0.35
 
@@ -81,15 +81,23 @@ class LinkResolver(Resolver):
     def resolve(self, documents: Sequence[Document], features: FeatureSource, given: Given) -> list[Document]:
         threshold = self.thresholds["link" if given is None else "link_of_gold_mentions"]
         mentions = self._mentions(documents, features, given)
-        links = self._links(documents, mentions, features, at_least=threshold)
+        links = self._links(documents, mentions, features, at_least=min(threshold, LOWEST_THRESHOLD))
         resolved = []
         for index, document in enumerate(documents):
             own_given = None if given is None else given[index]
-            linked = with_links(document, self.scheme, mentions[index], links[index], own_given)
+            kept = [link for link in links[index] if link.probability >= threshold]
+            linked = with_links(document, self.scheme, mentions[index], kept, own_given)
+            linked = replace(linked, flow=self.flow_of(document, mentions[index], links[index], features))
             if self.types is not None:
-                linked = self.types.with_types(linked, features)
+                linked = replace(linked, mentions=self.types.typed(document, linked.mentions, features))
             resolved.append(self.from_links(linked))
         return resolved
+
+    def flow_of(
+        self, document: Document, mentions: FoundMentions, links: Sequence[FoundLink], features: FeatureSource
+    ) -> tuple[Transfer, ...]:
+        """Where the result of each step goes, if the model predicts that. `links` includes the unlikely ones."""
+        return ()
 
     def from_links(self, linked: Document) -> Document:
         """The annotation that the links stand for in the model's task."""

@@ -1,4 +1,4 @@
-"""The `recipe` preset: link heads that choose each mention's antecedents from the inventory so far."""
+"""The `recipe` preset: link heads that choose antecedents from the inventory so far, and successor heads after them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import ClassVar, TypeVar, cast
@@ -8,10 +8,16 @@ from torch import Tensor, nn
 
 from heads.batches import Excerpt, FeatureSource, Vectors, batches
 from heads.layers.visual import sometimes_without_video
+from heads.links import FoundLink, FoundMentions, with_links
+from heads.metrics.flow import has_flow_alone
 from heads.negatives import NegativeSampler
 from heads.recipe.channel import FrameAttention
 from heads.recipe.channel_training import TextReading, channel_stage, gains_on_dev
 from heads.recipe.examples import Example, gold_examples
+from heads.recipe.flow.decoding import FlowPredictor
+from heads.recipe.flow.network import SuccessorHead
+from heads.recipe.flow.training import successor_stages
+from heads.recipe.flow.windows import FlowWindow, flow_windows
 from heads.recipe.linking import LinkResolver
 from heads.recipe.matches import Matches
 from heads.recipe.network import LinkHead
@@ -21,9 +27,11 @@ from heads.recipe.settings import RecipeSettings
 from heads.recipe.windows import Array, GoldWindow, StepWindow
 from heads.resolver import Inputs
 from heads.threads import side_by_side
+from heads.thresholds import LOWEST_THRESHOLD
 from heads.trainer import Stage, numbered
-from storage.document import Document
+from storage.document import Document, Transfer
 from storage.model_folder import Scheme
+from storage.unlabelled import without_labels
 
 Result = TypeVar("Result")
 
@@ -41,6 +49,9 @@ _NOT_READ_BY_LINK_HEADS = {
     "relation_weight",
     "trim_mentions",
     "mention_types",
+    "flow_ensemble",
+    "flow_passes",
+    "flow_epochs",
 }
 """The settings that have no say in a link head's weights."""
 
@@ -50,6 +61,7 @@ class Recipe(LinkResolver):
 
     To change a layer, subclass it, and after `super().__init__` replace that layer in each head. A link head has
     `words`, `span`, `activation`, `recurrent`, `first` and `rest`. With a visual set, `self.channel` reads it.
+    `self.successors` holds the successor heads, and is empty unless the model learnt a flow.
     """
 
     Settings: ClassVar[type[RecipeSettings]] = RecipeSettings
@@ -63,6 +75,8 @@ class Recipe(LinkResolver):
         if inputs.frame_width and settings.channel == "attention":
             with torch.random.fork_rng(devices=[]):  # Whatever is built next starts as it would on text alone.
                 self.channel = FrameAttention(settings, inputs)
+        successor_count = settings.flow_ensemble if inputs.scheme.flow else 0
+        self.successors = nn.ModuleList(SuccessorHead(settings, inputs) for _ in range(successor_count))
 
     @property
     def link_heads(self) -> list[LinkHead]:
@@ -76,12 +90,17 @@ class Recipe(LinkResolver):
     def stages(
         self, train: Sequence[Document], dev: Sequence[Document], features: FeatureSource
     ) -> Iterator[Sequence[Stage]]:
-        yield from super().stages(train, dev, features)
+        linked_train, linked_dev = _with_mentions(train), _with_mentions(dev)
+        yield from super().stages(linked_train, linked_dev, features)
         if self.channel is not None:
-            of_train, of_dev = self._text_readings(train, features), self._text_readings(dev, features)
+            of_train, of_dev = self._text_readings(linked_train, features), self._text_readings(linked_dev, features)
             yield [channel_stage(self.channel, of_train, of_dev, features, self.settings)]
+        if self.successors and any(document.flow for document in train):
+            train_windows, dev_windows = self._flow_windows(train, features), self._flow_windows(dev, features)
+            yield successor_stages(self._flow_predictor(features), train_windows, dev_windows, self.settings)
 
     def choose_thresholds(self, dev: Sequence[Document], features: FeatureSource) -> dict[str, float]:
+        dev = _with_mentions(dev)
         if self.channel is not None and not gains_on_dev(self.channel, self._text_readings(dev, features), features):
             self.channel.shut()
         return super().choose_thresholds(dev, features)
@@ -107,6 +126,13 @@ class Recipe(LinkResolver):
             )
 
         return self._in_batches(windows, features, sample)
+
+    def flow_of(
+        self, document: Document, mentions: FoundMentions, links: Sequence[FoundLink], features: FeatureSource
+    ) -> tuple[Transfer, ...]:
+        if not self.successors:
+            return ()
+        return self._flow_predictor(features).flow_of(document, self._with_likely_links(document, mentions, links))
 
     def carried_over(self, weights: Mapping[str, Tensor], scheme: Scheme) -> Mapping[str, Tensor]:
         carried = dict(weights)
@@ -151,6 +177,26 @@ class Recipe(LinkResolver):
             reads={*reads, "frames"} if reads_frames else reads,
         )
 
+    def _flow_predictor(self, features: FeatureSource) -> FlowPredictor:
+        heads = cast(list[SuccessorHead], list(self.successors))
+        return FlowPredictor(heads, features, self.inputs.layer_width)
+
+    @torch.no_grad()
+    def _flow_windows(self, documents: Sequence[Document], features: FeatureSource) -> list[FlowWindow]:
+        """Of the documents that have a gold flow, with the mentions and links that the model finds in them."""
+        labelled = [document for document in documents if document.flow]
+        mentions = self._mentions(labelled, features, given=None)
+        links = self._links(labelled, mentions, features, at_least=LOWEST_THRESHOLD)
+        windows: list[FlowWindow] = []
+        for document, own_mentions, own_links in zip(labelled, mentions, links, strict=True):
+            windows += flow_windows(document, self._with_likely_links(document, own_mentions, own_links))
+        return windows
+
+    def _with_likely_links(self, document: Document, mentions: FoundMentions, links: Sequence[FoundLink]) -> Document:
+        """What the successor heads read. It is the same whichever threshold a user sets."""
+        likely = [link for link in links if link.probability >= LOWEST_THRESHOLD]
+        return with_links(without_labels(document), self.scheme, mentions, likely, given=None)
+
     def _text_readings(self, documents: Sequence[Document], features: FeatureSource) -> list[TextReading]:
         gold = self._gold_windows(documents)
         return [
@@ -185,6 +231,11 @@ class Recipe(LinkResolver):
         for batch, batch_results in zip(grouped, side_by_side(run_batch, grouped), strict=True):
             results.update(zip(batch, batch_results, strict=True))
         return [results[index] for index in range(len(windows))]
+
+
+def _with_mentions(documents: Sequence[Document]) -> list[Document]:
+    """A document with a flow alone would teach the other heads that it has no mentions."""
+    return [document for document in documents if not has_flow_alone(document)]
 
 
 def _batches_of_like_size(windows: Sequence[StepWindow], samples: int) -> list[list[int]]:

@@ -63,3 +63,12 @@ class RecipeSettings(LinkSettings):
     beam: Fraction = 0.01
     """Prediction drops a choice to which the first link head gives under this share of its best one's probability,
     before the others score it. 0 keeps all."""
+    flow_ensemble: NonNegativeInt = 3
+    """How many successor heads are trained and averaged, if the corpus has a flow. With 0, no flow is predicted."""
+    flow_passes: PositiveInt = 3
+    """How often a successor head goes over a recipe. From the second time, it knows what each preparation holds."""
+    flow_epochs: PositiveInt = 8
+    """The most epochs of a successor head."""
+
+    def learns_flow(self) -> bool:
+        return self.flow_ensemble > 0

@@ -10,7 +10,7 @@ from storage.errors import PipelineError, warn
 from storage.sameness import same_as, without
 from workflows.corpus.reading import Source, read
 from workflows.splits import hold_out, units_of
-from workflows.train.data import learnable, task_to_learn
+from workflows.train.data import learnable, task_to_learn, without_flows_alone
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,9 +41,9 @@ def split_corpus(corpus: Source, *, dev: Source, exclude: Source, settings: Sett
         warn("Nothing was excluded: no document of the corpus has the video or the words of one in --exclude.")
 
     if labelled:
-        allowed = learnable(allowed, banned, "training")
+        allowed = without_flows_alone(learnable(allowed, banned, "training"), "training")
     if dev and labelled:
-        held = learnable(dev_documents, banned, "dev")
+        held = without_flows_alone(learnable(dev_documents, banned, "dev"), "dev")
     elif dev:
         held = [document for document in dev_documents if document not in banned]
     elif labelled:

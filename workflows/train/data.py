@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from heads.metrics.flow import has_flow_alone
 from heads.presets import Preset
 from heads.tasks import TASKS, Task
 from storage.digests import digest_json
@@ -60,7 +61,26 @@ def split_off_dev(
 
 
 def has_annotation(document: Document) -> bool:
-    return any(mention.kind != "step" for mention in document.mentions)
+    return bool(document.flow) or any(mention.kind != "step" for mention in document.mentions)
+
+
+def without_flows_alone(documents: Sequence[Document], role: str) -> list[Document]:
+    """For a model that learns no flow, and so nothing from a document that has only that."""
+    kept = [document for document in documents if not has_flow_alone(document)]
+    if documents and not kept:
+        raise PipelineError(f"The {role} corpus has only a flow, which this model does not learn. Give one with links.")
+    if len(kept) < len(documents):
+        count = len(documents) - len(kept)
+        warn(f"{count} {role} documents have only a flow, which this model does not learn, and are left out.")
+    return kept
+
+
+def require_links_beside_flows(documents: Sequence[Document], role: str) -> None:
+    if documents and all(map(has_flow_alone, documents)):
+        raise PipelineError(
+            f"The {role} documents have a flow, but no links. A model finds the flow with the help of its links, so "
+            "it must learn both. Add a corpus with links, such as Chop and Change."
+        )
 
 
 def learnable(offered: Sequence[Document], excluded: Seen, role: str) -> list[Document]:

@@ -23,7 +23,15 @@ from storage.model_folder import Control, Origin, Scheme
 from storage.sameness import VideoContents, record_of, same_as, seen_among
 from workflows.corpus.reading import Source, read
 from workflows.splits import first_share
-from workflows.train.data import TrainingData, labels_digest, learnable, split_off_dev, task_to_learn
+from workflows.train.data import (
+    TrainingData,
+    labels_digest,
+    learnable,
+    require_links_beside_flows,
+    split_off_dev,
+    task_to_learn,
+    without_flows_alone,
+)
 from workflows.train.start import Start, find_start
 
 TRAINING_VERSION = 3
@@ -77,6 +85,10 @@ def plan_training(
     task, chosen_preset = _task_and_preset(documents, preset, start)
     changes = settings or {}
     chosen = start.settings(changes, [*documents, *extra]) if start else chosen_preset.settings(changes)
+    if not chosen.learns_flow():
+        documents = without_flows_alone(documents, "training")
+        dev_documents = without_flows_alone(dev_documents, "dev")
+        extra = without_flows_alone(extra, "pretraining")
     if dev_documents:
         task_to_learn(dev_documents, chosen_preset)
     if extra and not any(map(task.annotates, extra)):
@@ -86,6 +98,8 @@ def plan_training(
     )
     if train_fraction < 1:
         data = replace(data, train=first_share(data.train, train_fraction, contents))
+    require_links_beside_flows(data.train, "training")
+    require_links_beside_flows(data.dev, "dev")
 
     if start:
         text = start.text_set(cache, text_features, data.documents)
@@ -126,7 +140,7 @@ def plan_training(
         data=digest_json([*sources, items]),
         seen=tuple(sorted({*record_of(used, contents), *seen_by_start})),
         video_coverage=None if visual is None else _video_coverage(cache, used, visual),
-        scheme=_scheme(data, task),
+        scheme=_scheme(data, task, chosen, start),
         code=chosen_preset.code,
         init=start.origin.digest if start else None,
     )
@@ -173,9 +187,13 @@ def _task_and_preset(
     return task, named or find_preset(task.default_preset)
 
 
-def _scheme(data: TrainingData, task: Task) -> Scheme:
+def _scheme(data: TrainingData, task: Task, settings: Settings, start: Start | None) -> Scheme:
+    """A model that knows the flow keeps it, though the new corpus has none."""
     own = [task.as_links(document) for document in (*data.train, *data.dev)]
-    return learn_scheme(own, pretraining=[task.as_links(document) for document in data.pretrain])
+    scheme = learn_scheme(own, pretraining=[task.as_links(document) for document in data.pretrain])
+    is_taught = any(document.flow for document in (*data.train, *data.pretrain))
+    was_taught = start is not None and start.origin.scheme.flow
+    return replace(scheme, flow=settings.learns_flow() and (is_taught or was_taught))
 
 
 def _warn_of_learnt_labels(dev: Sequence[Document], text: FeatureSet, contents: VideoContents) -> None:

@@ -14,7 +14,7 @@ def draw_curves(figure: FigureBase, results: pl.DataFrame) -> None:
     corpora = list(by_corpus(results))
     [panels] = figure.subplots(1, len(corpora), squeeze=False)
     for (corpus, task, part), axes in zip(corpora, panels, strict=True):
-        metric = TASKS[task].headlines[0]
+        metric = TASKS[task].main_metric(set(part["metric"]))
         _draw_panel(axes, part.filter(metric=metric))
         axes.set_title(f"Learning curve on {one_line(corpus)}", loc="left", fontweight="bold", parse_math=False)
         spread = ", mean ± s.d." if part["seed"].n_unique() > 1 else ""

@@ -62,14 +62,14 @@ def draw_figure(results: pl.DataFrame, differences: pl.DataFrame) -> Figure:
     figure = Figure(figsize=size, layout="constrained")
     rows_part: FigureBase = figure
     if curves_height:
-        curves_part, rows_part = figure.subfigures(2, height_ratios=[curves_height, sum(heights)])
+        curves_part, rows_part = figure.subfigures(2, squeeze=False, height_ratios=[curves_height, sum(heights)])[:, 0]
         draw_curves(curves_part, results)
     grid = rows_part.subplots(
         len(corpora), len(widths), squeeze=False, sharey="row", height_ratios=heights, width_ratios=widths
     )
 
     for (corpus, task, part), scores, panels in zip(corpora, relations, grid, strict=True):
-        metric = TASKS[task].headlines[0]
+        metric = TASKS[task].main_metric(set(part["metric"]))
         names = part["row"].unique(maintain_order=True).to_list()
         panels[0].set_title(one_line(corpus), loc="left", fontweight="bold", parse_math=False)
         if most_labels:

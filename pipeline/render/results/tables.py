@@ -10,6 +10,7 @@ import polars as pl
 
 from heads.metrics.catalogue import label_of
 from heads.metrics.catalogue import title as metric_title
+from heads.metrics.flow import FLOW_METRICS
 from heads.tasks import TASKS
 
 LEAKED = "(leaked)"
@@ -106,19 +107,20 @@ def _summary(corpus: str, task_name: str, results: pl.DataFrame) -> ResultTable:
     task = TASKS[task_name]
     channels = results["channel"].drop_nulls().unique(maintain_order=True).to_list()
     shows_video = task.uses_video and bool(channels or results["timed_steps"].max())
+    metrics = [metric for metric in task.headlines if metric not in FLOW_METRICS or metric in results["metric"]]
     lines = []
     for name, row in _by_row(results):
         scored = row.drop_nulls("metric")
         finished, seeds = scored["seed"].n_unique(), row["seed"].n_unique()
         line = [name, "gold" if row["gold_mentions"][0] else "found"]
-        line += [_mean_and_spread(scored.filter(metric=metric)["f1"]) for metric in task.headlines]
+        line += [_mean_and_spread(scored.filter(metric=metric)["f1"]) for metric in metrics]
         line.append(f"{scored.select(pl.mean('epoch_s')).item():.2f}" if finished else "-")
         line.append(str(seeds) if finished == seeds else f"{finished} of {seeds}")
         if shows_video:
             line.append(_channel_cell(scored, is_named=len(channels) > 1) if finished else "-")
         lines.append(line)
 
-    header = ["row", "spans", *map(title, task.headlines), "s/epoch", "seeds"]
+    header = ["row", "spans", *map(title, metrics), "s/epoch", "seeds"]
     notes = [_seeds_note(results), task.policy]
     if shows_video:
         header.append(" / ".join(channels) or "video")

@@ -1,5 +1,6 @@
 """Which ingredients and edges a flow graph has."""
 
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 
 import pipeline
 from features.language import ingredients
-from pipeline import Document, Link, Mention, Sentence
+from pipeline import Document, Link, Mention, Sentence, Transfer
 
 
 def test_ingredients_come_from_the_list_and_are_no_tools_or_times(recipe):
@@ -28,20 +29,23 @@ def test_edges_follow_links_and_are_assumed_where_none_leads_on(recipe):
         (3, 6, "the batter", False),
         (4, 6, "the leeks", False),
         (5, 6, "", True),
-        (1, 7, "the oven", True),
         (6, 7, "", False),
         (7, 8, "", False),
     ]
 
 
-@pytest.mark.parametrize(
-    ("vessel", "target"), [("the pan", 1), ("angel food pan", 1), ("a pan", 2), ("an oven", 2), ("another pan", 2)]
-)
-def test_what_is_added_to_a_new_vessel_does_not_join_the_step_before(vessel, target):
-    words = f"Chop leeks Add eggs to {vessel}".split()
-    mentions = [Mention(1, 2), Mention(3, 4), Mention(5, len(words))]
-    document = Document("a", words, [Sentence(0, 2), Sentence(2, len(words))], mentions)
-    assert [edge.target for edge in pipeline.flow_graph(document).edges if edge.source == 0] == [target]
+def test_a_flow_alone_decides_the_edges_and_links_name_them(recipe):
+    flow = [Transfer(1, 3), Transfer(2, 5), Transfer(3, 4), Transfer(4, 5), Transfer(5, 6), Transfer(6, "dish")]
+    graph = pipeline.flow_graph(replace(recipe, flow=[*flow, Transfer(2, 6)]))
+    assert [(edge.source, edge.target, edge.label, edge.assumed) for edge in graph.edges] == [
+        (1, 3, "", False),
+        (3, 4, "", True),
+        (2, 5, "the batter", False),
+        (4, 5, "", True),
+        (2, 6, "", True),
+        (5, 6, "", False),
+        (6, 7, "", False),
+    ]
 
 
 WORDS = st.sampled_from(["salt", "it", "pan", "leeks", "the", "add", "mixture", "minutes"])
