@@ -181,6 +181,12 @@ class Document:
         return bisect_right(self._sentence_starts, word) - 1
 
     @cached_property
+    def step_numbers(self) -> Mapping[int, int]:
+        """The number that views show for each sentence, from 1, by its index. Talk has none."""
+        steps = [index for index, sentence in enumerate(self.sentences) if sentence.instruction]
+        return {index: number for number, index in enumerate(steps, start=1)}
+
+    @cached_property
     def _sentence_starts(self) -> list[int]:
         return [sentence.start for sentence in self.sentences]
 

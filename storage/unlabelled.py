@@ -24,10 +24,13 @@ _LABEL_COMMENT = re.compile(r"#\s*(global\.Entity|meta::salientEntities)\b", re.
 
 
 def without_labels(document: Document) -> Document:
-    """Keep the text, times, speakers and syntax; drop the anaphora annotation and all that derives from it."""
+    """Keep the text, times, speakers and syntax; drop the marks of anaphora and talk, and what derives from them."""
+    sentences = [
+        replace(sentence, meta=_unlabelled(sentence.meta), instruction=True) for sentence in document.sentences
+    ]
     return replace(
         document,
-        sentences=tuple(replace(sentence, meta=_unlabelled(sentence.meta)) for sentence in document.sentences),
+        sentences=tuple(sentences),
         mentions=(),
         links=(),
         clusters=(),

@@ -123,6 +123,6 @@ def _plain(value: Any) -> Any:
 
 
 def _is_default(key: str, value: Any) -> bool:
-    if key == "referring":
+    if key in ("referring", "instruction"):
         return bool(value)
     return value is None or (isinstance(value, tuple | Mapping) and not value)
