@@ -1,6 +1,7 @@
 """Cut the passages of a raw text into words and sentences, in the manner of the corpora that the models learn from.
 
-A recipe gets one action a step, as in Chop and Change. A dialogue gets its words as CODI-CRAC has them.
+A recipe gets one action a step, as in Chop and Change, and a cook's narration a clause a step. A dialogue gets its
+words as CODI-CRAC has them.
 """
 
 import re
@@ -9,7 +10,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from features.language.actions import action_ranges
+from features.language.clauses import clause_ranges
 from features.language.english import ENGLISH
+from features.language.narration import is_narrated, narrated_words, plain, running_passages
 from storage.action_graph import with_actions
 from storage.document import Document, Mention, Range, Sentence
 from storage.formats.passage import Passage, RawText, Time
@@ -50,12 +53,10 @@ def cut_document(raw: RawText, *, is_recipe: bool) -> Document:
     words: list[str] = []
     offsets: list[Range] = []
     sentences = []
-    for passage in raw.passages:
-        cuts = _steps(passage, raw.language) if is_recipe else _spoken_sentences(passage)
-        for cut in cuts:
-            sentences.append(Sentence(len(words), len(words) + len(cut.words), _time_of(cut), passage.speaker))
-            words += cut.words
-            offsets += map(passage.place, cut.spans)
+    for cut in _cuts(raw, is_recipe=is_recipe):
+        sentences.append(Sentence(len(words), len(words) + len(cut.words), _time_of(cut), cut.passage.speaker))
+        words += cut.words
+        offsets += map(cut.passage.place, cut.spans)
     steps = [Mention(step.start, step.end, "step") for step in sentences] if is_recipe else []
     document = Document(
         raw.id,
@@ -69,6 +70,18 @@ def cut_document(raw: RawText, *, is_recipe: bool) -> Document:
         meta=raw.meta,
     )
     return with_actions(document, raw.actions) if raw.actions and words else document
+
+
+def _cuts(raw: RawText, *, is_recipe: bool) -> Iterator[_Cut]:
+    if not is_recipe:
+        for passage in raw.passages:
+            yield from _spoken_sentences(passage)
+    elif is_narrated(raw):
+        for passage in running_passages(raw.passages):
+            yield from _clauses(passage)
+    else:
+        for passage in raw.passages:
+            yield from _steps(passage, raw.language)
 
 
 def _time_of(cut: _Cut) -> Time | None:
@@ -89,6 +102,17 @@ def _steps(passage: Passage, language: str | None) -> Iterator[_Cut]:
             continue
         words = [unicodedata.normalize("NFC", text[start:end]) for start, end in sentence]
         for first, end in action_ranges(words, language):
+            yield _Cut(passage, words[first:end], sentence[first:end])
+
+
+def _clauses(passage: Passage) -> Iterator[_Cut]:
+    text = passage.text
+    spans = [span for span in narrated_words(text) if not _is_abbreviation_dot(text, span)]
+    for sentence in split_sentences(text, spans, _starts_written_sentence):
+        if not any(map(str.isalpha, text[sentence[0][0] : sentence[-1][1]])):
+            continue
+        words = [unicodedata.normalize("NFC", "".join(text[start:end].split())) for start, end in sentence]
+        for first, end in clause_ranges([plain(word) for word in words]):
             yield _Cut(passage, words[first:end], sentence[first:end])
 
 

@@ -11,14 +11,18 @@ from typing import Any, Literal, get_args
 
 from features.language.actions import starts_with_verb
 from features.language.identification import unless_english
-from features.language.kitchen import COOKS_VERBS, KITCHEN_WORDS, OTHER_TRADES, OTHER_VERBS
+from features.language.kitchen import COOKS_VERB_FORMS, COOKS_VERBS, KITCHEN_WORDS, OTHER_TRADES, OTHER_VERBS
+from features.language.narration import is_narrated, is_narration, sounds_spoken
 from storage.document import INGREDIENTS, TAKEN_FOR, TITLE, Document
 from storage.formats.passage import RawText
 from storage.formats.tokenizer import split_words
 from storage.lexicon import PREPOSITIONS, word_set
 
 Genre = Literal["recipe", "spoken recipe", "how-to", "conversation", "prose"]
-"""A `how-to` gives instructions for something other than cooking. What one person says, as in a lecture, is `prose`."""
+"""A `how-to` gives instructions for something other than cooking. What one person says, as in a lecture, is `prose`.
+
+A `spoken recipe` has talk among its steps. Captions that are steps already are a `recipe`.
+"""
 
 _GENRES: tuple[Genre, ...] = get_args(Genre)
 
@@ -51,9 +55,6 @@ _STRETCH_WORDS = 80
 _LEAST_ACTIONS_IN_STRETCH = 5
 """So many of a cook's actions within so few words are a recipe, however long the story around it."""
 
-_COOKS_VERB_FORMS = COOKS_VERBS | {
-    f"{stem}ing" for verb in COOKS_VERBS for stem in (verb, verb.removesuffix("e"), verb + verb[-1])
-}
 _LEADS = word_set("also and finally first just next now okay please simply so then")
 _DOERS = word_set("i we you i'm we're you're i'll we'll you'll let let's")
 _BEFORE_AN_ACTION = _LEADS | _DOERS | word_set(", ; : - to 'll ll 'm m 're re 's s will can gonna na be")
@@ -85,7 +86,10 @@ def genre_of_text(raw: RawText, *, lists_ingredients: bool = False) -> Genre:
         return "recipe" if _is_cooking(_words_of(sentences) + _listed_words(raw.meta), raw.language) else "how-to"
     if lists_ingredients and _is_cooking(_words_of(sentences), raw.language):
         return "recipe"
-    return _genre(sentences, raw.language, speakers=len(raw.speakers), is_spoken=raw.kind != "prose")
+    is_spoken = raw.kind != "prose" or sounds_spoken(_words_of(sentences))
+    genre = _genre(sentences, raw.language, speakers=len(raw.speakers), is_spoken=is_spoken)
+    has_talk = is_spoken and (raw.kind == "prose" or is_narrated(raw))
+    return "spoken recipe" if genre == "recipe" and has_talk else genre
 
 
 def genre_of(document: Document) -> Genre:
@@ -97,17 +101,27 @@ def genre_of(document: Document) -> Genre:
     speakers = len({sentence.speaker for sentence in document.sentences} - {None})
     has_steps = any(mention.kind == "step" for mention in document.mentions)
     if has_steps or (document.links and not document.clusters):
-        return "recipe" if is_cooking(document) else "how-to"
+        return _kind_of_recipe(document, speakers) if is_cooking(document) else "how-to"
     if document.clusters and not document.links:
         return "conversation" if speakers > 1 else "prose"
     sentences = [_plain_words(document.words[sentence.start : sentence.end]) for sentence in document.sentences]
-    return _genre(sentences, document.language, speakers=speakers, is_spoken=speakers > 0)
+    genre = _genre(sentences, document.language, speakers=speakers, is_spoken=_is_spoken(document))
+    return _kind_of_recipe(document, speakers) if genre == "recipe" else genre
 
 
 def is_cooking(document: Document) -> bool:
     """Whether its steps may have ingredients. Only English words are known, so those of other languages may."""
     words = [word.lower() for word in document.words]
     return _is_cooking(words + _listed_words(document.meta), document.language)
+
+
+def _is_spoken(document: Document) -> bool:
+    return any(sentence.time or sentence.speaker for sentence in document.sentences) or sounds_spoken(document.words)
+
+
+def _kind_of_recipe(document: Document, speakers: int) -> Genre:
+    has_talk = _is_spoken(document) and is_narration(document.words, document.language, speakers=speakers)
+    return "spoken recipe" if has_talk else "recipe"
 
 
 def _genre(sentences: _Sentences, language: str | None, *, speakers: int, is_spoken: bool) -> Genre:
@@ -120,16 +134,15 @@ def _genre(sentences: _Sentences, language: str | None, *, speakers: int, is_spo
     # A cook who speaks seldom uses the imperative, but says `now I'm going to add the garlic` amid other talk.
     words_per_action = _MOST_WORDS_PER_SPOKEN_ACTION if is_spoken else _MOST_WORDS_PER_ACTION
     tells_actions = len(actions) >= max(_LEAST_ACTIONS, len(words) / words_per_action)
-    recipe: Genre = "spoken recipe" if is_spoken else "recipe"
     if speakers > 1:
         cooks = tells_actions and (instructs or len(actions) > _LEAST_ACTIONS)
-        return recipe if cooks and _is_about_food(words) else "conversation"
+        return "recipe" if cooks and _is_about_food(words) else "conversation"
     if (instructs or tells_actions or (is_spoken and _demonstrates(words))) and _is_about_food(words):
-        return recipe
+        return "recipe"
     if not is_spoken and _holds_recipe(words, actions):
-        return recipe
+        return "recipe"
     if unless_english(language, words):  # Nothing tells its genre, and the recipe corpora have other languages.
-        return recipe
+        return "recipe"
     is_one_order = instructions == len(sentences) == 1 and len(words) <= _SHORT_SENTENCE_WORDS
     return "how-to" if is_one_order or (instructs and instructions >= _LEAST_ACTIONS) else "prose"
 
@@ -153,7 +166,7 @@ def _has_kitchen_words(words: Sequence[str], *, more_than: float) -> bool:
 def _demonstrates(words: Sequence[str]) -> bool:
     """Whether a speaker keeps saying what comes next, and names a cook's actions in whatever form."""
     announcements = sum(pair in _ANNOUNCING for pair in pairwise(words))
-    verbs = sum(word in _COOKS_VERB_FORMS for word in words)
+    verbs = sum(word in COOKS_VERB_FORMS for word in words)
     return min(announcements, verbs) >= max(_LEAST_ACTIONS, len(words) / _MOST_WORDS_PER_SPOKEN_ACTION)
 
 
@@ -188,7 +201,7 @@ def _is_cooks_action(sentence: Sequence[str], index: int) -> bool:
     """As in `then add`, `I'm adding` and `the leek add the stock`, but not in `they add` or `the mix`."""
     before = sentence[index - 1] if index > 0 else "and"
     after = sentence[index + 1] if index + 1 < len(sentence) else ""
-    if sentence[index] not in _COOKS_VERB_FORMS or before in _NOT_BEFORE_AN_ACTION or after in _NOT_AFTER_AN_ACTION:
+    if sentence[index] not in COOKS_VERB_FORMS or before in _NOT_BEFORE_AN_ACTION or after in _NOT_AFTER_AN_ACTION:
         return False
     return before in _BEFORE_AN_ACTION or after in _AFTER_AN_ACTION
 

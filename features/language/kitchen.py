@@ -78,3 +78,8 @@ OTHER_VERBS = word_set(
     sterilize tap tape test thaw tighten type unplug unscrew upload vortex write"""
 )
 """With which the steps of other instructions start."""
+
+COOKS_VERB_FORMS = COOKS_VERBS | {
+    f"{stem}ing" for verb in COOKS_VERBS for stem in (verb, verb.removesuffix("e"), verb + verb[-1])
+}
+"""With those in `-ing`, as in `I'm chopping`."""

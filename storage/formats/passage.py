@@ -56,6 +56,13 @@ class Passage:
         self._starts += line._starts[start:end]
         self._ends += line._ends[start:end]
 
+    def extend(self, other: "Passage") -> None:
+        """Add all of another passage after a space, with its times."""
+        shift = len(self._starts) + 1 if self._starts else 0
+        self.add_line(other)
+        self._times += other._times
+        self._timed_from += [shift + position for position in other._timed_from]
+
     def set_time(self, time: Time | None) -> None:
         """Say when the text that is added from now on is spoken."""
         self._times.append(time)

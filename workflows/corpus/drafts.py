@@ -9,7 +9,8 @@ from itertools import islice
 
 from features.language.cutting import cut_document
 from features.language.english import ENGLISH
-from features.language.genres import IN_STEPS, genre_of_text
+from features.language.genres import IN_STEPS, Genre, genre_of_text
+from features.language.narration import sounds_spoken
 from storage.document import TAKEN_FOR, Document
 from storage.formats import limits
 from storage.formats.passage import RawText
@@ -100,16 +101,22 @@ def _cut_as_expected(raw: RawText, expected: Expected | None) -> Document:
 def _read_plain_text(file: TextFile, expected: Expected | None) -> Iterable[Document | RawText]:
     if expected == "document":
         return [prose_document(file.stem, file.text)]
-    if expected in ("recipe", None) or (expected == EITHER and _gives_instructions(file)):
+    if expected == EITHER or (expected in ("recipe", None) and sounds_spoken(file.text.split())):
+        genre = _genre_of_plain_text(file)
+        if genre == "spoken recipe" and not has_turns(file.text, ENGLISH):
+            return [replace(read_prose(file), kind="speech")]
+        if genre in IN_STEPS:
+            return PLAIN_TEXT.read(file)
+    if expected in ("recipe", None):
         return PLAIN_TEXT.read(file)
     return TRANSCRIPT.read(file) if has_turns(file.text, ENGLISH) else [read_prose(file)]
 
 
-def _gives_instructions(file: TextFile) -> bool:
+def _genre_of_plain_text(file: TextFile) -> Genre:
     """Judged on all that the file says, since reading it as a recipe leaves out what seems to be no step."""
     whole_text = read_prose(replace(file, skipped=[]))
     lists_ingredients = any(line.kind == "ingredients" for line in read_lines(file.text, ENGLISH))
-    return genre_of_text(whole_text, lists_ingredients=lists_ingredients) in IN_STEPS
+    return genre_of_text(whole_text, lists_ingredients=lists_ingredients)
 
 
 def _refuse_too_many_words(file: TextFile) -> None:
