@@ -42,7 +42,7 @@ def test_an_antecedent_that_fits_nothing_earlier_is_refused(tmp_path, antecedent
 
 def test_the_narrations_load_under_names_of_their_own():
     loaded = narrations()
-    assert len({narration.id for narration in loaded}) == len(loaded) > 0
+    assert len({narration.id for narration in loaded}) == len(loaded) == 109
     for narration in loaded:
         assert narration.links
         assert {step.instruction for step in narration.sentences} == {True, False}
