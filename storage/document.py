@@ -182,8 +182,8 @@ class Document:
 
     @cached_property
     def step_numbers(self) -> Mapping[int, int]:
-        """The number that views show for each sentence, from 1, by its index. Talk has none."""
-        steps = [index for index, sentence in enumerate(self.sentences) if sentence.instruction]
+        """The number that views show for each sentence, from 1, by its index. A recipe's talk has none."""
+        steps = [index for index, sentence in enumerate(self.sentences) if sentence.instruction or self.clusters]
         return {index: number for number, index in enumerate(steps, start=1)}
 
     @cached_property

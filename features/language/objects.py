@@ -15,6 +15,8 @@ Object = Literal["spoken", "unspoken", "forbidden", "unclear"]
 
 _NEGATIONS = word_set("don't dont never not n't")
 _AUXILIARIES = word_set("begin can continue do ensure may need please should start to will you you'll")
+_ANNOUNCING = word_set("ahead am are go going gonna i i'll i'm let's want wanna we we'll we're you're")
+"""As in `we're going to go ahead and`."""
 _OPENING_MARKS = word_set(", : ( - * and or")
 _OPEN_A_PHRASE = PREPOSITIONS | word_set("after as before if once when while")
 _WITHOUT_OBJECT = word_set("be begin continue enjoy ensure go make proceed repeat start wait")
@@ -50,8 +52,8 @@ def step_words(document: Document, step: int) -> list[str]:
 
 
 def find_verb(words: Sequence[str]) -> int | None:
-    """The verb that tells the cook what to do, past any `then`, `you can` or `in a bowl,`."""
-    first = _after(words, 0, _AUXILIARIES | _NEGATIONS | _OPENING_MARKS)
+    """The verb that tells the cook what to do, past any `then`, `you can`, `we're going to` or `in a bowl,`."""
+    first = _after(words, 0, _AUXILIARIES | _ANNOUNCING | _NEGATIONS | _OPENING_MARKS)
     if first == len(words):
         return None
     if words[first] in VERBS or words[first] in OTHER_VERBS:

@@ -82,6 +82,7 @@ def _parts(document: Document) -> dict[str, int]:
         "transfers of the flow": len(document.flow),
         "actions of the gold flow graph": len(document.actions),
         "step and null mentions": sum(mention.kind != "phrase" for mention in mentions),
+        "marks of talk": sum(not sentence.instruction for sentence in sentences),
         "segment times": sum(sentence.time is not None for sentence in sentences),
         "probabilities": sum(probability is not None for probability in probabilities),
         "provenance": 1 if document.video or document.language or document.source else 0,

@@ -39,7 +39,7 @@ class Ingredient:
 
 @dataclass(frozen=True)
 class Flow:
-    """`actions` has the text of each step. An edge to `len(actions)` ends at the `dish`."""
+    """`actions` has the text of each step. An edge to `len(actions)` ends at the `dish`. Talk is not counted."""
 
     dish: str
     ingredients: tuple[Ingredient, ...]
@@ -76,7 +76,27 @@ def trace_flow(document: Document, *, longest_history: int | None) -> Flow:
             subheading=source.subheading,
         )
         ingredients.append(ingredient)
-    return Flow(title_of(document), tuple(ingredients), actions, tuple(edges), tuple(references.waste.discards))
+    flow = Flow(title_of(document), tuple(ingredients), actions, tuple(edges), tuple(references.waste.discards))
+    return _only_steps(flow, list(document.step_numbers))
+
+
+def _only_steps(flow: Flow, sentences: Sequence[int]) -> Flow:
+    """A flow over all of a document's sentences, as one over these alone."""
+    dish = len(flow.actions)
+    steps = {sentence: step for step, sentence in enumerate([*sentences, dish])}
+    ingredients = []
+    for ingredient in flow.ingredients:
+        entering = tuple(steps[sentence] for sentence in ingredient.steps if sentence in steps)
+        history = tuple(replace(state, step=steps[state.step]) for state in ingredient.history if state.step in steps)
+        ingredients.append(replace(ingredient, steps=entering, history=history))
+    edges = [edge for edge in flow.edges if edge.source in steps and edge.target in steps]
+    return Flow(
+        flow.dish,
+        tuple(ingredients),
+        tuple(flow.actions[sentence] for sentence in sentences),
+        tuple(replace(edge, source=steps[edge.source], target=steps[edge.target]) for edge in edges),
+        tuple(replace(discard, step=steps[discard.step]) for discard in flow.discards),
+    )
 
 
 def _around_dead_ends(edges: Sequence[Edge], references: References, sources: Sequence[Source]) -> list[Edge]:

@@ -80,6 +80,7 @@ class Histories:
             step = min(ahead)
             visit = ahead.pop(step)
             visit.holders |= takers.pop(step, set())
+            visit.holders |= self._anaphors_within(step, visit.holders)
             yield self._state(step, visit, source, is_last=step == last_step)
             if step == last_step:
                 return
@@ -110,6 +111,14 @@ class Histories:
             uncertain=not visit.is_sure,
             discarded=is_last,
         )
+
+    def _anaphors_within(self, step: int, holders: set[int]) -> set[int]:
+        """The mentions of a step that refer to these in the same step, as `them` does in `take the leeks, cut them`."""
+        found: set[int] = set()
+        for index in self._references.in_step[step]:
+            if any(link.antecedent in holders or link.antecedent in found for link in self._references.links[index]):
+                found.add(index)
+        return found
 
     def _taking_links(self, step: int, holders: set[int]) -> list[Link]:
         """The links that take from a step an ingredient which these mentions hold."""

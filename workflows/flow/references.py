@@ -10,6 +10,7 @@ from features.language.objects import Object, find_verb, object_after, shares_ob
 from storage.document import ENTITY_TYPE, Document, Link, Mention
 from storage.lexicon import PRONOUNS, language_of, word_set
 from storage.spelling import Spelling
+from workflows.flow.talk import home_sentences, past_talk
 from workflows.flow.waste import Waste
 
 MOST_NAMED = 50
@@ -64,21 +65,21 @@ class References:
     """What the mentions of a document stand for. A mention is given by its index, and a step by its sentence's."""
 
     def __init__(self, document: Document) -> None:
-        self.document = document if document.links else _with_clusters_as_links(document)
+        self.document = past_talk(document) if document.links else _with_clusters_as_links(document)
         mentions = document.mentions
 
         self.texts = _spelled_mentions(document)
         """For each mention its words, which a null and a whole step lack."""
-        self.steps = [document.sentence_index(mention.start) for mention in mentions]
-        """For each mention, the step in which it is."""
+        self.steps = home_sentences(self.document)
+        """For each mention, the step in which it is, or which takes it up from talk."""
 
         self.types = [_type_of(mention, text) for mention, text in zip(mentions, self.texts, strict=True)]
         """For each phrase one of `MENTION_TYPES`."""
 
         self.in_step: list[list[int]] = [[] for _ in document.sentences]
-        """For each step, its null and then its phrases in order."""
+        """For each step, its null and then its phrases in order. Talk has none."""
         for index in sorted(range(len(mentions)), key=lambda i: (mentions[i].start, mentions[i].kind != "null")):
-            if mentions[index].kind != "step":
+            if mentions[index].kind != "step" and self.steps[index] in document.step_numbers:
                 self.in_step[self.steps[index]].append(index)
         self.in_order = [index for step in self.in_step for index in step]
         """The nulls and phrases of all the steps."""
@@ -88,7 +89,7 @@ class References:
         for link in shown_links(self.document):
             self.links[link.anaphor].append(link)
 
-        self.waste = Waste(document, self.texts, self.in_step)
+        self.waste = Waste(self.document, self.texts, self.in_step)
         self._meant: dict[int, list[int]] = {}
         for index in self.in_order:  # Each one builds on those before it.
             self._meant[index] = self._follow_links(index)
@@ -164,7 +165,7 @@ class References:
     def words_before(self, index: int) -> Sequence[str]:
         """The words of a mention's step that lead up to it."""
         start = self.document.mentions[index].start
-        step_start = self.document.sentences[self.steps[index]].start
+        step_start = self.document.sentences[self.document.sentence_index(start)].start
         return self.document.words[max(step_start, start - _WORDS_BEFORE_A_MENTION) : start]
 
     def place_of_null(self, step: int) -> int | None:

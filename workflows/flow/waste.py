@@ -54,14 +54,14 @@ class Waste:
 
         thrown = {transfer.step for transfer in document.flow if transfer.to == "discarded"}
         going_on = {transfer.step for transfer in document.flow if transfer.to != "discarded"}
-        for step, phrases in enumerate(self._phrases):
+        for step in document.step_numbers:
             self._read_step(step, is_thrown=step in thrown)
             has_discard = bool(self.discards) and self.discards[-1].step == step
             if has_discard and step in thrown - going_on:
                 self.dead_ends.add(step)
             if step in thrown and not has_discard and not self._is_discarded_next(step):
                 self.discards.append(Discard(step, ""))
-            for index in phrases:
+            for index in self._phrases[step]:
                 self._earlier[self._food(index)].append(index)
 
     def has_gone(self, index: int, step: int) -> bool:

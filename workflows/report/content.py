@@ -176,8 +176,17 @@ def _thumbnails(sheets: Sequence[Sheet], footage: Footage, progress: Progress) -
     return read_thumbnails(segments, footage.locate(segments), footage.videos.sampling, progress)
 
 
+def _without_hidden_times(sheet: Sheet) -> Document:
+    """Talk is not shown, so it needs no frames."""
+    sentences = [
+        sentence if index in sheet.numbers else replace(sentence, time=None)
+        for index, sentence in enumerate(sheet.text.sentences)
+    ]
+    return replace(sheet.text, sentences=tuple(sentences))
+
+
 def _segments_to_show(sheets: Sequence[Sheet]) -> dict[str, list[Segment]]:
-    segments = segments_by_video([sheet.text for sheet in sheets if sheet.task.uses_video])
+    segments = segments_by_video([_without_hidden_times(sheet) for sheet in sheets if sheet.task.uses_video])
     count = sum(map(len, segments.values()))
     if count > MOST_SEGMENTS:
         raise PipelineError(

@@ -9,6 +9,7 @@ from heads.tasks import CLUSTERS, Task, task_of
 from storage.document import Document
 from storage.spelling import Spelling
 from workflows.flow.references import References
+from workflows.flow.talk import home_sentences, past_talk
 
 UNSPOKEN = "∅"
 
@@ -58,6 +59,23 @@ class Sheet:
         return self.gold or self.predicted
 
     @cached_property
+    def numbers(self) -> Mapping[int, int]:
+        """The number of each sentence that is shown, by its index. Beside gold, talk is shown, since it is scored."""
+        if self.gold is None:
+            return self.predicted.step_numbers
+        return {index: index + 1 for index in range(len(self.gold.sentences))}
+
+    @cached_property
+    def taken_from_talk(self) -> Mapping[End, int]:
+        """The phrases of hidden talk that steps refer to, each with the first such step's sentence."""
+        document = past_talk(self.predicted)
+        return {
+            end_at(mention): home
+            for mention, home in zip(document.mentions, home_sentences(document), strict=True)
+            if home in self.numbers and not self._is_shown(mention.start)
+        }
+
+    @cached_property
     def spelling(self) -> Spelling:
         """Gold that was annotated in a corpus format has lost the raw text, which the prediction may still have."""
         has_raw_text = bool(self.predicted.offsets) and self.predicted.words == self.text.words
@@ -68,7 +86,8 @@ class Sheet:
         """The mentions of either document, in the order of the text."""
         predicted, gold = self.task.ends(self.predicted), self.task.ends(self.text)
         marks = {}
-        for key, end in enumerate(sorted(predicted.keys() | gold.keys())):
+        shown = [end for end in predicted.keys() | gold.keys() if self._is_shown(end.start)]
+        for key, end in enumerate(sorted([*shown, *self.taken_from_talk])):
             verdict: Verdict | None
             if self.gold is None or end.kind == "step":
                 verdict = None
@@ -83,14 +102,15 @@ class Sheet:
     @cached_property
     def ties(self) -> Sequence[Tie]:
         """With gold, every link of either document. Without, a link to a step stands for those that it includes."""
+        shown = self.predicted
         if self.gold:
-            judged = self.task.judge(self.gold, self.predicted)
+            judged = self.task.judge(self.gold, shown)
         else:
             links = References(self.predicted).credible_links() if self.predicted.links else {}
             shown = replace(self.predicted, links=tuple(links))
             judged = self.task.judge(shown, shown)
         ends = [end_at(mention) for mention in self.predicted.mentions]
-        probabilities = {(ends[link.anaphor], ends[link.antecedent]): link.probability for link in self.predicted.links}
+        probabilities = {(ends[link.anaphor], ends[link.antecedent]): link.probability for link in shown.links}
 
         ties = []
         for link, classes in judged:
@@ -115,12 +135,12 @@ class Sheet:
         return [tie.verdict for tie in self.ties].count(verdict)
 
     def step(self, end: End) -> int:
-        """The index of a mention's step or sentence."""
-        return self.text.sentence_index(end.start)
+        """The index of a mention's step or sentence, among those that are shown."""
+        return self.number(end) - 1
 
     def number(self, end: End) -> int:
         """The number that is shown for a mention's step or sentence."""
-        return self.step(end) + 1
+        return self.numbers[self.taken_from_talk.get(end, self.text.sentence_index(end.start))]
 
     def words(self, end: End) -> str:
         return " … ".join(self.spelling.phrase(start, stop) for start, stop in end.ranges)
@@ -130,7 +150,10 @@ class Sheet:
         if end.kind == "step":
             return f"step {self.number(end)}"
         words = UNSPOKEN if end.kind == "null" else self.words(end)
-        return f"{words} ({self.number(end)})"
+        return words if end in self.taken_from_talk else f"{words} ({self.number(end)})"
+
+    def _is_shown(self, word: int) -> bool:
+        return self.text.sentence_index(word) in self.numbers
 
 
 def unjudged(document: Document, note: str = "", usual: Task | None = None) -> Sheet:

@@ -185,12 +185,13 @@ def _steps(sheet: Sheet, lines: Lines, segments: Sequence[Segment | None]) -> li
 
     steps = []
     first_steps: dict[Segment | None, int] = {}
-    for index, (sentence, segment) in enumerate(zip(sheet.text.sentences, segments, strict=True)):
+    for index, sentence in enumerate(sheet.numbers):
+        segment = segments[sentence]
         step = Step(
             box=lines.numbers[index],
             last_line=last_lines[index],
             keys=" ".join(keys[index]),
-            time=sentence.time,
+            time=sheet.text.sentences[sentence].time,
             segment=segment,
             first_step_of_segment=first_steps.setdefault(segment, index),
         )

@@ -18,6 +18,7 @@ _PADDING = 5
 _NUMBER_WIDTH = 30
 _INDENT = _NUMBER_WIDTH + 14
 _NULL_WIDTH = 34
+_SAID_BEFORE = "←"
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,10 @@ class _Typesetter:
 
 
 def set_lines(sheet: Sheet, *, left: float, right: float) -> Lines:
-    """Each step begins a line and ends with its null, if it has one. A phrase stays on one line if it can."""
+    """Each step begins a line and ends with its null, if it has one. A phrase stays on one line if it can.
+
+    What a step takes up from talk stands after it.
+    """
     ranges = sorted(part for end in sheet.marks if end.kind == "phrase" for part in end.ranges)
     longest_from = dict(ranges)  # For the first word of each phrase, where the longest one that begins there ends.
     last_words = {stop - 1 for _, stop in ranges}
@@ -95,21 +99,34 @@ def set_lines(sheet: Sheet, *, left: float, right: float) -> Lines:
     for position in [*longest_from, *last_words]:  # Room for the edges of the phrases' boxes.
         widths[position] += _PADDING
 
+    taken_up = defaultdict(list)
+    for end in sorted(sheet.taken_from_talk):
+        taken_up[sheet.step(end)].append(end)
+
     typesetter = _Typesetter(left, right)
     numbers = []
-    word_boxes = []
+    word_boxes = {}
     null_boxes = {}
-    for step, sentence in enumerate(sheet.text.sentences):
-        numbers.append(typesetter.begin_step(step))
-        for position in range(sentence.start, sentence.end):
+
+    def set_words(start: int, stop: int) -> None:
+        for position in range(start, stop):
             together = widths[position : longest_from.get(position, position + 1)]
             phrase_width = sum(together) + _SPACE * (len(together) - 1)
             typesetter.make_room(phrase_width if typesetter.fits_a_line(phrase_width) else widths[position])
             padding = _PADDING if position in longest_from else 0
-            word_boxes.append(typesetter.put(words[position], widths[position], padding=padding))
+            word_boxes[position] = typesetter.put(words[position], widths[position], padding=padding)
+
+    for step, index in enumerate(sheet.numbers):
+        numbers.append(typesetter.begin_step(step))
+        set_words(sheet.text.sentences[index].start, sheet.text.sentences[index].end)
         if step in steps_with_null:
             typesetter.make_room(_NULL_WIDTH)
             null_boxes[step] = typesetter.put(UNSPOKEN, _NULL_WIDTH, padding=(_NULL_WIDTH - CELL) / 2)
+        if taken_up[step]:
+            typesetter.make_room(_width(_SAID_BEFORE))
+            typesetter.put(_SAID_BEFORE, _width(_SAID_BEFORE), padding=0)
+        for end in taken_up[step]:
+            set_words(end.start, end.end)
 
     boxes = {}
     for end in sheet.marks:
@@ -118,7 +135,8 @@ def set_lines(sheet: Sheet, *, left: float, right: float) -> Lines:
         elif end.kind == "null":
             boxes[end] = [null_boxes[sheet.step(end)]]
         else:
-            boxes[end] = [box for start, stop in end.ranges for box in _one_box_a_line(word_boxes[start:stop])]
+            parts = [[word_boxes[word] for word in range(*part) if word in word_boxes] for part in end.ranges]
+            boxes[end] = [box for part in parts for box in _one_box_a_line(part)]
     return Lines(typesetter.lines, numbers, boxes)
 
 

@@ -12,6 +12,7 @@ from pipeline.render.terminal import messages
 from storage.document import Document, Link, Mention
 from storage.spelling import Spelling
 from workflows.flow.references import References, shown_links
+from workflows.flow.talk import past_talk
 
 _UNSPOKEN = "∅"
 _MOST_EXPLAINED = 4
@@ -40,8 +41,10 @@ def show_documents(documents: Sequence[Document]) -> None:
 def show_resolved(document: Document) -> None:
     messages.stdout.print(messages.plain(document.id, "bold"))
     lines = _Lines(document)
-    for index in range(len(document.sentences)):
+    for index in document.step_numbers:
         messages.stdout.print(lines.sentence(index))
+    if document.sentences and not document.step_numbers:
+        messages.stdout.print(messages.plain("  All that is said was taken for talk, so there are no steps.", "dim"))
 
 
 def _show_entities(document: Document) -> None:
@@ -76,6 +79,7 @@ class _Lines:
     """Writes a document's sentences, with brackets around each anaphor."""
 
     def __init__(self, document: Document) -> None:
+        document = past_talk(document)
         self._document = document
         self._antecedents = _antecedents(document, References(document).credible_links() if document.links else ())
         self._entity_names = _entity_names(document)
@@ -96,7 +100,7 @@ class _Lines:
         anaphors = self._anaphors_in[index]
         opening, closing = _parts_by_word([anaphor for anaphor in anaphors if anaphor.kind == "phrase"])
 
-        line = Text(f"{index + 1:3}. ")
+        line = Text(f"{self._document.step_numbers[index]:3}. ")
         if sentence.speaker:
             line.append(messages.plain(f"{sentence.speaker}: ", "bold"))
         closed = []
@@ -189,7 +193,9 @@ def _parts_by_word(phrases: Sequence[Mention]) -> tuple[Mapping[int, list[_Part]
 
 
 def _name(document: Document, mention: Mention) -> str:
-    number = document.sentence_index(mention.start) + 1
+    number = document.step_numbers.get(document.sentence_index(mention.start))
+    if number is None:  # It was said in talk.
+        return _wording(document, mention)
     return f"step {number}" if mention.kind == "step" else f"{_wording(document, mention)} ({number})"
 
 

@@ -49,6 +49,9 @@ def _rows(given: Document) -> Iterator[list[object]]:
         mention = document.mentions[index]
         return "(unspoken)" if mention.kind == "null" else spelling.mention(mention)
 
+    def number(index: int) -> int | None:
+        return document.step_numbers.get(document.sentence_index(document.mentions[index].start))
+
     def refers_to(link: Link) -> list[str]:
         if entities is None:
             return references.names(references.behind(link))
@@ -59,10 +62,10 @@ def _rows(given: Document) -> Iterator[list[object]]:
     def row(link: Link, included: Sequence[Link]) -> list[object]:
         return [
             document.id,
-            steps[link.anaphor] + 1,
+            number(link.anaphor),
             name(link.anaphor),
             link.relation,
-            steps[link.antecedent] + 1,
+            number(link.antecedent),
             name(link.antecedent),
             ", ".join(refers_to(link)),
             ", ".join(name(part.antecedent) for part in included),

@@ -21,7 +21,8 @@ def resolved_text(document: Document) -> str:
     spelling = Spelling(document)
     glosses = _glosses(References(document)) if document.links else _entity_glosses(document)
     lines = []
-    for number, step in enumerate(document.sentences, 1):
+    for index, number in document.step_numbers.items():
+        step = document.sentences[index]
         line = f"{number}. {step.speaker}: " if step.speaker else f"{number}. "
         for word in range(step.start, step.end):
             line += spelling.before(word) + spelling.word(word) + glosses[word]
@@ -78,7 +79,7 @@ def _says_nothing_new(references: References, index: int, names: list[str]) -> b
 
 def histories_text(document: Document) -> str:
     """Each ingredient, and below it the steps that handle it, with what it is called there."""
-    step_count = len(document.sentences)
+    step_count = len(document.step_numbers)
     shown = _SHORT_HISTORY_STEPS if step_count > _LONG_RECIPE_STEPS else step_count
     lines = []
     for ingredient in trace_flow(document, longest_history=shown + 1).ingredients:
