@@ -7,6 +7,9 @@ import chardet
 
 from storage.errors import PipelineError
 
+_MISLEADING = ("iso8859-15", "mac-iceland", "mac-latin2")
+"""Rare code pages with letters where Windows has the `½` and the apostrophe of English. chardet would prefer those."""
+
 
 def read_text(path: Path) -> str:
     """With composed accents, `\\n` line ends and no byte order mark."""
@@ -15,9 +18,8 @@ def read_text(path: Path) -> str:
 
 
 def encoding_of(data: bytes) -> str:
-    # Latin-9 has an œ where Windows has the ½ of English recipes, and chardet would prefer the letter.
     found = chardet.detect(
-        data, max_bytes=len(data) + 1, exclude_encodings=["iso8859-15"], prefer_superset=False, compat_names=False
+        data, max_bytes=len(data) + 1, exclude_encodings=_MISLEADING, prefer_superset=False, compat_names=False
     )
     return found["encoding"] or "utf-8"
 

@@ -17,6 +17,7 @@ from storage.formats.recipe_text.markup import is_page
 from storage.formats.textfile import TextFile
 from storage.formats.wording import Wording
 
+_MASTERCOOK_TITLE = re.compile(r"\* +Exported from +MasterCook[^*\n]{0,20}\*\s+(.+)")
 _TAGGED_ROW = re.compile(r"\S+(?:\t\S+){2,}|(?:\S+\s+){1,12}(?:O|[BI]-\S+)")
 _FRONT_MATTER = re.compile(r"""\A\s*(?:---|\+\+\+)\n(?:.*\n){0,30}?title *[:=] *(["']?)(.{1,200}?)\1 *\n""")
 
@@ -112,6 +113,7 @@ def _first_letter(passages: Sequence[Passage]) -> int:
 def _recipe_titles(text: str, wording: Wording) -> list[str]:
     """The titles in a file of several recipes. The parts of one recipe, which may repeat its headings, give none."""
     stated = [match[1].strip() for match in wording.labels.stated_title.finditer(text)]
+    stated = stated or [match[1].strip() for match in _MASTERCOOK_TITLE.finditer(text)]
     if len(set(stated)) > 1:
         return stated
     lines = [line for line in read_lines(text, wording) if line.kind not in ("blank", "aside")]

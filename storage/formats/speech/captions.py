@@ -223,7 +223,12 @@ def _start_with_names(cues: Sequence[Cue], wording: Wording, *, is_teams: bool, 
     names = [cue.lines[0][1] for cue in cues if len(cue.lines) > 1]
     if len(names) <= _NAMED_SHARE * len(cues) or not all(map(_may_be_name, names)):
         return False
-    uncapitalised = [name for name in names if not _is_capitalised(name)]
+    if all(map(wording.labels.numbered_speaker.fullmatch, names)):
+        return True
+    # A name in capitals stands out only where the speech is not in capitals too.
+    speech_is_in_capitals = all(cue.lines[-1][1].isupper() for cue in cues if cue.lines)
+    in_capitals = set() if speech_is_in_capitals else {name for name in names if name.isupper()}
+    uncapitalised = [name for name in names if not _is_capitalised(name) and name not in in_capitals]
     if is_teams:  # A guest may type any name.
         return not any(wording.is_instruction(name) or is_closed(name) for name in uncapitalised)
     if uncapitalised or any(map(is_closed, names)):

@@ -61,7 +61,8 @@ LAYOUTS = (
     Layout("segments", SECONDS),
     # whisper.cpp
     Layout("transcription", MILLISECONDS, start="offsets.from", end="offsets.to"),
-    # transformers
+    # insanely-fast-whisper, which lists its chunks once more with their speakers, and transformers
+    Layout("speakers", SECONDS, start="timestamp.0", end="timestamp.1"),
     Layout("chunks", SECONDS, start="timestamp.0", end="timestamp.1"),
     # youtube-transcript-api
     Layout("snippets", SECONDS, end="duration", end_is_length=True),
@@ -146,6 +147,8 @@ LAYOUTS = (
         speakers=("channel", "alternatives.0.speaker"),
         by_word=True,
     ),
+    # Vosk
+    Layout("result", SECONDS, text="word", sign="conf", by_word=True),
     # ElevenLabs
     Layout("words", SECONDS, speakers=("speaker_id",), sign="logprob", by_word=True),
 )

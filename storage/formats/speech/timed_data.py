@@ -8,9 +8,7 @@ from storage.errors import name_some
 from storage.formats.naming import caption_name
 from storage.formats.passage import RawText, Time
 from storage.formats.reader import Reader
-from storage.formats.speech.services import (
-    MILLISECONDS,
-)
+from storage.formats.speech.services import MILLISECONDS
 from storage.formats.speech.utterances import FASTEST_WORD_S, Utterance, as_raw_text, seconds_per_word
 from storage.formats.textfile import TextFile
 from storage.formats.wording import Wording

@@ -28,6 +28,9 @@ from storage.formats.wording import Wording, is_closed
 _PAUSE_S = 1.0
 """A silence that ends a segment, where a service gives single words."""
 
+_SLOWEST_SPOKEN_WORD_S = 10
+"""A caption may last for as long as its step does, but nobody speaks so slowly."""
+
 _JSON_SIGN = re.compile(
     r'"(?:segments|transcription|chunks|snippets|utterances|transcripts)"\s*:\s*\[\s*\{|"wireMagic"|"tStartMs"'
     r'|"words"\s*:\s*\[\s*\{[^{}]{0,300}"confidence"|"acoustic_model"|"jobName"'
@@ -39,6 +42,7 @@ _SERVICE_SIGN = re.compile(
     r'"(?:transcript|words|confidence|content|speaker|elements|recognitionStatus|channel|lexical|text)"'
     r'|"(?:sentences|paragraphs)"\s*:\s*\[\s*\{\s*"text"[^{}]{0,5000}?"confidence"'
     r'|"task"\s*:\s*"transcribe"|"transaction_key"\s*:|"language_probability"\s*:'
+    r'|"result"\s*:\s*\[\s*\{\s*"conf"'
 )
 """These hold even beside a corpus's keys, as Deepgram's paragraphs have `sentences`."""
 
@@ -152,7 +156,9 @@ def _segments(file: TextFile, entries: Sequence[tuple[int, Any]]) -> list[Uttera
     ]
     are_whole = all(second.is_integer() for utterance in utterances for second in utterance.time or ())
     pace = seconds_per_word(utterances)
-    if not are_whole or pace is None or pace < SLOWEST_WORD_S:
+    has_speakers = any(utterance.speaker for utterance in utterances)
+    slowest_s = _SLOWEST_SPOKEN_WORD_S if has_speakers else SLOWEST_WORD_S
+    if not are_whole or pace is None or pace < slowest_s:
         return utterances
     if not all(_is_signed(entry, ASSEMBLY_AI) for _, entry in entries):
         raise file.error(

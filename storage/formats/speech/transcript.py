@@ -12,9 +12,12 @@ from storage.formats.recipe_text.lines import is_recipe_label
 from storage.formats.textfile import TextFile
 from storage.formats.tokenizer import masked
 from storage.formats.wording import Wording, is_closed
+from storage.lexicon import word_set
 
-_TIME = r"[\[(]?(?:[\d/.-]{6,10},? )?\d{1,2}:\d\d[\d:.,]*(?: ?[AaPp][Mm])?[\])]?"
-_NAME = r"\w[\w.'’#/,-]{0,39}(?: [\w.'’#/,&-]{1,40}){0,3}"
+_TIME = r"[\[(]?(?:[\d/.-]{6,10},? )?\d{1,2}:\d\d[\d:.,]*(?:\s?[AaPp][Mm])?[\])]?"
+_NAME_WORD = r"[\w+][\w.'’#/,@-]{0,39}"
+_LATER_NAME_WORD = r" [\w.'’#/,&|-]{1,40}"
+_NAME = rf"{_NAME_WORD}(?:{_LATER_NAME_WORD}){{0,7}}"
 _ASIDE = r"\s?[\[(][^\])]{1,40}[\])]"
 _LABEL = re.compile(
     rf"(?:[-*] )?(?:{_TIME}(?: -)?\s+)?"  # a list mark and a time
@@ -22,11 +25,16 @@ _LABEL = re.compile(
     r"[:：](?!(?<=\d:)\d\d|//)(?:\*\*)?\s*"  # a colon that is not that of a time or an address
 )
 _ZOOM_CHAT_LABEL = re.compile(rf"{_TIME}\s+From\s+(?P<speaker>[^:]{{1,80}}?)(?:\s+[Tt]o\s[^:]{{1,80}})?\s*:\s*")
-_NAME_AND_HOUR = re.compile(rf"(?P<speaker>{_NAME})\s+\[?\d\d?:\d\d ?[AP]M\]?\Z")  # as Slack and Teams copy a chat
+_IRC_LABEL = re.compile(rf"{_TIME}\s+<[ @+]?(?P<speaker>[^<>\s]{{1,40}})>\s*")
+_SLACK_LABEL = re.compile(rf"(?P<speaker>{_NAME})\s+\[?\d\d?:\d\d ?[AP]M\]?\Z")  # Teams copies a chat so too.
+_DISCORD_LABEL = re.compile(rf"(?P<speaker>{_NAME}) — (?:(?:Today|Yesterday) at )?{_TIME}\Z")
+_UNUSUAL_SPACE = re.compile(r"[\xa0\u2007\u202f]")
 _LONE_NAME = re.compile(r"[^\W\d][\w'’-]*(?: [\w'’-]+){0,2}")
 _LONE_TIME = re.compile(_TIME)
 _CUE = re.compile(r"\d\s*-->")
 _AMOUNT_WORDS = 5
+_SHORT_NAME_WORDS = 4
+_NAME_PARTICLES = word_set("al bin da de del della den der di dos du el la las los van von y")
 
 
 class _Turn(NamedTuple):
@@ -124,13 +132,32 @@ def _is_lone_name(line: str) -> bool:
 
 
 def _turn(line: str) -> _Turn | None:
-    letters = masked(line)
-    label = _NAME_AND_HOUR.match(letters)
-    if not label or not _is_lone_name(label["speaker"]):  # `We meet at 10:30 AM` names nobody.
-        label = _ZOOM_CHAT_LABEL.match(letters) or _LABEL.match(letters)
+    spaced = _UNUSUAL_SPACE.sub(" ", line)
+    label = _label(masked(spaced))
     if not label:
         return None
-    return _Turn(line[label.start("speaker") : label.end("speaker")], line[label.end() :])
+    return _Turn(spaced[label.start("speaker") : label.end("speaker")], line[label.end() :])
+
+
+def _label(line: str) -> re.Match[str] | None:
+    """What names the speaker at the start of a line."""
+    of_slack = _SLACK_LABEL.match(line)
+    if of_slack and _is_lone_name(of_slack["speaker"]):  # `We meet at 10:30 AM` names nobody.
+        return of_slack
+    of_other_chat = _DISCORD_LABEL.match(line) or _IRC_LABEL.match(line) or _ZOOM_CHAT_LABEL.match(line)
+    if of_other_chat:
+        return of_other_chat
+    before_colon = _LABEL.match(line)
+    return before_colon if before_colon and _may_be_name(before_colon["speaker"]) else None
+
+
+def _may_be_name(label: str) -> bool:
+    """A long one must be written as `Maria del Carmen de la Vega` is, since a clause may stand before a colon too."""
+    words = label.split()
+    if len(words) <= _SHORT_NAME_WORDS:
+        return True
+    lower_words = [word for word in words if word[0].islower()]
+    return all(word in _NAME_PARTICLES for word in lower_words)
 
 
 def _is_header(label: str, names: Counter[str], wording: Wording) -> bool:

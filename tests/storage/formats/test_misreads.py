@@ -78,6 +78,11 @@ def test_any_code_page_is_read_and_the_guess_is_told(tmp_path, encoding, step):
         assert " ".join(pipeline.read(path, format="transcript")[0].words).replace(" - ", "-") == f"{step} ."
 
 
+def test_the_apostrophe_of_english_windows_is_no_letter(tmp_path):
+    text = "Ann: I’m late.\nBo: That’s fine, we haven’t started."
+    assert read_quietly(save(tmp_path, "a.txt", text.encode("cp1252")))[0].text == text
+
+
 def test_a_recipe_from_russian_windows():
     [recipe] = read_quietly(FILES / "legacy-encoding.ru.txt")
     assert sentence_texts(recipe)[:2] == ["Нашинкуйте капусту и лук", "Обжарьте их в масле"]
@@ -118,6 +123,12 @@ def test_an_export_of_several_recipes_is_refused_by_name():
         pipeline.read(FILES / "mealmaster.mmf")
 
 
+def test_an_export_of_mastercook_is_refused_by_name(tmp_path):
+    form = "   *  Exported from  MasterCook  *\n\n   {}\n\nRecipe By : Ann\n\nChop the leeks. Fry them. Stir it.\n\n"
+    with pytest.raises(PipelineError, match=r"holds 2 recipes \(Leek Soup, Leek Pie\)"):
+        read_given(save(tmp_path, "a.txt", form.format("Leek Soup") + form.format("Leek Pie")), "recipe")
+
+
 def test_the_steps_after_a_yield_are_kept():
     [recipe] = pipeline.read(FILES / "yield-starts-a-line.txt")
     assert sentence_texts(recipe)[2:] == ["Spoon the spread into a jar", "Chill it for an hour"]
@@ -126,6 +137,30 @@ def test_the_steps_after_a_yield_are_kept():
 def test_a_no_break_space_makes_no_second_speaker():
     [talk] = pipeline.read(FILES / "nbsp-in-name.vtt")
     assert [sentence.speaker for sentence in talk.sentences] == ["Nadia Frey", "Felix Oduya", "Nadia Frey"]
+
+
+@pytest.mark.parametrize(
+    ("form", "names"),
+    [
+        ("{}: {}\n", ["Ana\xa0Ruiz", "Li Wei", "Ana Ruiz"]),
+        ("{}: {}\n", ["Li Wei | Acme Corp", "Maria del Carmen de la Vega", "li@example.com"]),
+        ("3/5/24, 6:02\u202fPM - {}: {}\n", ["Mum", "+44 7700 900123", "Mum"]),
+        ("[10:01] <{}> {}\n", ["ann", "bo", "ann"]),
+        ("{} — Today at 10:01 AM\n{}\n", ["ann", "Bo Lee", "ann"]),
+        ("7\n00:00:01,000 --> 00:00:02,000\n{}\n{}\n\n", ["ANA", "LI WEI", "ANA"]),
+        ("7\n00:00:01,000 --> 00:00:02,000\n{}\n{}\n\n", ["Speaker 1", "Speaker 2", "Speaker 3"]),
+    ],
+)
+def test_no_turn_goes_to_the_speaker_above(tmp_path, form, names):
+    text = "".join(map(form.format, names, ["Is it free?", "It is.", "Good."]))
+    [talk] = read_quietly(save(tmp_path, "a.txt", text))
+    assert sentence_texts(talk) == ["Is it free ?", "It is .", "Good ."]
+    assert [sentence.speaker for sentence in talk.sentences] == [" ".join(name.split()) for name in names]
+
+
+def test_a_long_clause_before_a_colon_is_no_speaker(tmp_path):
+    [talk] = pipeline.read(save(tmp_path, "a.txt", "Ann: Hello.\nThis is what I told Maria: wait.\nBo: Hi.\n"))
+    assert [sentence.speaker for sentence in talk.sentences] == ["Ann", "Ann", "Bo"]
 
 
 def test_a_transcripts_header_is_no_turn(tmp_path):

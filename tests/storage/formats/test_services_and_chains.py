@@ -68,6 +68,26 @@ def test_times_of_an_unknown_unit_are_refused(tmp_path, times):
         heard(tmp_path, {"utterances": [{"text": "Is the hall free?", **times}]})
 
 
+def test_a_speakers_hundredths_are_not_read_as_seconds(tmp_path):
+    with pytest.raises(PipelineError, match="another unit"):
+        heard(tmp_path, [{"speaker": "A", "text": "Is the hall free?", "start": 24, "end": 184}])
+
+
+def test_chunks_that_come_again_with_speakers_keep_them(tmp_path):
+    chunks = [{"timestamp": time, "text": text} for time, text in zip(TIMES, TALK, strict=True)]
+    spoken = [chunk | {"speaker": speaker} for chunk, speaker in zip(chunks, "AB", strict=True)]
+    assert heard(tmp_path, {"speakers": spoken, "chunks": chunks}) == (TALK, ["A", "B"], TIMES)
+    assert heard(tmp_path, {"speakers": [], "chunks": chunks}) == (TALK, [None, None], TIMES)
+
+
+def test_vosk_gives_words_and_times(tmp_path):
+    words = [
+        {"conf": 1.0, "end": 0.6, "start": 0.24, "word": "hello"},
+        {"conf": 1, "end": 1, "start": 0.6, "word": "ann"},
+    ]
+    assert heard(tmp_path, {"result": words, "text": "hello ann"}) == (["hello ann"], [None], [(0.24, 1)])
+
+
 def stanza(folder, words, chains):
     rows = enumerate(zip(words.split(), chains.split(), strict=True), 1)
     lines = ["\t".join([str(n), word, *"_______", f"coref_chains={chain}"]) for n, (word, chain) in rows]
