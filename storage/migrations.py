@@ -136,7 +136,7 @@ def _digest_of_format_2(origin: Record) -> str:
 _SETTINGS_OF_FORMAT_4: dict[str, Record] = {
     "mention_ensemble": {"trim_mentions": False, "mention_types": []},
     "link_features": {"flow_ensemble": 3, "flow_passes": 3, "flow_epochs": 8},
-    "near_antecedents": {"speaker_rules": False},
+    "near_antecedents": {"speaker_rules": False, "coordinations": False},
 }
 """The settings that came with format 4, with the values that stand for being without them. A user's subclass has a
 name of its own, so each kind of model is known by a setting that only it has."""

@@ -14,7 +14,8 @@ from heads.layers.feed_forward import Dropout, after_first_layer
 from heads.layers.pair import BLOCK_PAIRS, PairLayer, Pairs
 from heads.layers.span import Part, SpanLayer, SpanParts
 from heads.layers.words import WordLayer
-from heads.mentions.head import MentionHead, ScoredSpans, referring_log_odds
+from heads.mentions.head import MentionHead, ScoredSpans, mean_classes, referring_log_odds
+from heads.spans import Spans
 from storage.document import Document
 
 _SPEAKERS = 8
@@ -102,6 +103,12 @@ def rank(members: Sequence[Member], document: Document, features: FeatureSource,
         scores += mention_scores[candidates].sum(0)
     member_probabilities = member_log_odds[:, 0].sigmoid() if ranker.settings.split_antecedents else None
     return Ranking(len(mentions.spans), candidates, scores, member_probabilities)
+
+
+def classify(members: Sequence[Member], document: Document, features: FeatureSource, spans: Spans) -> Tensor:
+    """[spans, classes]: the mean probabilities that the members' mention heads give to these spans."""
+    heads = [member.mentions for member in members]
+    return mean_classes(heads, [encode_words(head.words, document, features) for head in heads], spans)
 
 
 def encode_words(layer: WordLayer, document: Document, features: FeatureSource) -> Tensor:

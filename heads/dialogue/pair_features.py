@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from heads.dialogue.settings import PairFeature
-from heads.dialogue.table import FORMS, PRONOUN_FORMS, UNKNOWN, MentionTable
+from heads.dialogue.table import FORMS, NUMBERS, PERSONAL_FORMS, PRONOUN_FORMS, UNKNOWN, MentionTable
 
 _DISTANCE_BOUNDS = torch.tensor([0, 1, 2, 3, 4, 7, 15, 31, 63])
 _DISTANCES = len(_DISTANCE_BOUNDS) + 1
@@ -29,6 +29,18 @@ _GAPS = 5
 """Inside, and then no word between, one, two, more."""
 _FLAG_PAIRS = 4
 """The combinations of two truth values."""
+_ROLES = PERSONAL_FORMS + 1
+"""I, we, you, and any other mention."""
+_WORD_BOUNDS = torch.tensor([-1, 2, 5, 10, 20, 40, 80, 160])
+_WORD_DISTANCES = len(_WORD_BOUNDS) + 1
+_RECENT_MENTIONS = 120
+"""A topic is counted over this many, so that a long document counts as the excerpts of training do."""
+_FREQUENCY_BOUNDS = torch.tensor([1, 2, 4])
+_FREQUENCIES = len(_FREQUENCY_BOUNDS) + 1
+_REPEATS = 3
+"""Never, once, more often."""
+_KINDS_OF_PAIR = _FLAG_PAIRS + 2
+"""Which of two mentions with different heads are pronouns, and then whether two with the same head are."""
 
 
 def _mention_distance(table: MentionTable, i: Tensor, j: Tensor) -> Tensor:
@@ -92,6 +104,49 @@ def _similarity(table: MentionTable, i: Tensor, j: Tensor) -> Tensor:
     return _crossed(cosine_bin, _flag_pair(is_pronoun[i], is_pronoun[j]), _FLAG_PAIRS)
 
 
+def _number_of_antecedent(table: MentionTable, i: Tensor, j: Tensor) -> Tensor:
+    """Apart for each class of pronoun, such as "they" after a coordination."""
+    return _crossed(table.forms[i].clamp(max=PRONOUN_FORMS), table.numbers[j], len(NUMBERS))
+
+
+def _both_numbers(table: MentionTable, i: Tensor, j: Tensor) -> Tensor:
+    return _crossed(table.numbers[i], table.numbers[j], len(NUMBERS))
+
+
+def _addressee(table: MentionTable, i: Tensor, j: Tensor) -> Tensor:
+    """Whether the antecedent's speaker has the turn before the anaphor's, or the one after, as "you" tends to."""
+    spoke_before = table.previous_speakers[i] == table.speakers[j]
+    speaks_next = table.next_speakers[i] == table.speakers[j]
+    neighbour = _flag_pair(spoke_before, speaks_next).masked_fill(table.speakers[j] == UNKNOWN, 0)
+    roles = table.forms.clamp(max=PERSONAL_FORMS)
+    return _crossed(_crossed(roles[i], roles[j], _ROLES), neighbour, _FLAG_PAIRS)
+
+
+def _topic(table: MentionTable, i: Tensor, j: Tensor) -> Tensor:
+    """How often the antecedent's head was said of late, and how often since the antecedent."""
+    count = len(table.heads)
+    by_head_and_row, _ = torch.sort(table.heads * count + torch.arange(count))
+
+    def place_of(rows: Tensor) -> Tensor:
+        """Two of these differ by the number of mentions between their rows that have the antecedent's head."""
+        return torch.searchsorted(by_head_and_row, table.heads[j] * count + rows)
+
+    recent = place_of(i) - place_of((i - _RECENT_MENTIONS).clamp(min=0))
+    since = place_of(i) - place_of(j + 1)
+    counts = _crossed(torch.bucketize(recent, _FREQUENCY_BOUNDS), since.clamp(max=_REPEATS - 1), _REPEATS)
+
+    is_pronoun = table.forms < PRONOUN_FORMS
+    has_same_head = table.heads[i] == table.heads[j]
+    kind = torch.where(has_same_head, _FLAG_PAIRS + is_pronoun[i], _flag_pair(is_pronoun[i], is_pronoun[j]))
+    return _crossed(counts, kind, _KINDS_OF_PAIR)
+
+
+def _word_distance(table: MentionTable, i: Tensor, j: Tensor) -> Tensor:
+    """Apart for each class of pronoun, since "that" reaches less far than "she"."""
+    distance = torch.bucketize(table.spans.starts[i] - table.spans.ends[j], _WORD_BOUNDS)
+    return _crossed(table.forms[i].clamp(max=PRONOUN_FORMS), distance, _WORD_DISTANCES)
+
+
 def _crossed(first: Tensor, second: Tensor, second_bins: int) -> Tensor:
     """A bin for each combination of two features."""
     return first.long() * second_bins + second.long()
@@ -117,6 +172,12 @@ _COLUMNS: dict[PairFeature, list[_Column]] = {
     ],
     "nesting": [_Column(_GAPS, _nesting)],
     "similarity": [_Column(_COSINES * _FLAG_PAIRS, _similarity)],
+    "number": [_Column(_PERSONS * len(NUMBERS), _number_of_antecedent), _Column(len(NUMBERS) ** 2, _both_numbers)],
+    "addressee": [_Column(_ROLES * _ROLES * _FLAG_PAIRS, _addressee)],
+    "salience": [
+        _Column(_FREQUENCIES * _REPEATS * _KINDS_OF_PAIR, _topic),
+        _Column(_PERSONS * _WORD_DISTANCES, _word_distance),
+    ],
 }
 
 

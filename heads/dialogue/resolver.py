@@ -11,8 +11,9 @@ import torch
 from torch import nn
 
 from heads.batches import Excerpt, FeatureSource, Vectors, excerpts
+from heads.dialogue.coordinations import coordinations
 from heads.dialogue.decoding import Ranking
-from heads.dialogue.network import Member, encode_words, rank
+from heads.dialogue.network import Member, classify, rank
 from heads.dialogue.settings import CoreferenceSettings, DialogueSettings, EndToEndSettings, TwoStageSettings
 from heads.dialogue.training import (
     RankingExample,
@@ -26,7 +27,7 @@ from heads.dialogue.training import (
     ranking_examples,
     within,
 )
-from heads.mentions.head import NON_REFERRING, REFERRING, ScoredSpans, mean_classes, scan
+from heads.mentions.head import NON_REFERRING, REFERRING, ScoredSpans, scan
 from heads.mentions.training import mention_examples, mention_loss, mention_stages
 from heads.metrics.clusters import score_clusters
 from heads.resolver import Given, Inputs, PairLoss, TunesEncoder
@@ -253,6 +254,8 @@ class Dialogue(TunesEncoder):
         ranked = []
         for document, spans in zip(documents, found, strict=True):
             referring = spans[spans.classes[:, REFERRING] >= least]
+            if self.settings.coordinations:
+                referring = _with_coordinations(members, document, features, referring)
             leans_to_non_referring = spans.classes[:, NON_REFERRING] > spans.classes[:, REFERRING]
             non_referring = spans[(spans.probabilities >= 0.5) & leans_to_non_referring]
             ranking = rank(members, document, features, referring)
@@ -264,8 +267,7 @@ class Dialogue(TunesEncoder):
     def _rank_given(self, document: Document, features: FeatureSource, given: Sequence[Mention]) -> _Ranked:
         """Whether a given mention refers is a label, so the mention heads decide it."""
         spans = Spans.of((mention.start, mention.end, "phrase") for mention in given)
-        heads = [member.mentions for member in self.members]
-        classes = mean_classes(heads, [encode_words(head.words, document, features) for head in heads], spans)
+        classes = classify(self.members, document, features, spans)
         refers = classes[:, REFERRING] >= classes[:, NON_REFERRING]
         marked = [replace(mention, referring=flag) for mention, flag in zip(given, refers.tolist(), strict=True)]
         return _Ranked(
@@ -312,6 +314,17 @@ class EndToEnd(Dialogue):
     """The `end-to-end` preset: Lee et al. (2017). It is `Dialogue` with other settings."""
 
     Settings = EndToEndSettings
+
+
+def _with_coordinations(
+    members: Sequence[Member], document: Document, features: FeatureSource, found: ScoredSpans
+) -> ScoredSpans:
+    """They have the low probability that the heads give them, and so they stay only if something links with them."""
+    added = Spans.of(coordinations(document, found.spans.as_keys()))
+    if not len(added):
+        return found
+    scored = ScoredSpans(added, classify(members, document, features, added))
+    return ScoredSpans.join([found, scored]).without_clashes(nested=True)
 
 
 def _as_mentions(scored: ScoredSpans, span_class: int) -> list[Mention]:

@@ -7,7 +7,9 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 from heads.settings import Fraction, SpanSettings, WordPart, WordParts
 
 SpanParts = Annotated[tuple[Literal[WordPart, "speaker", "form"], ...], Field(min_length=1)]
-PairFeature = Literal["distance", "speaker", "pronouns", "strings", "nesting", "similarity"]
+PairFeature = Literal[
+    "distance", "speaker", "pronouns", "strings", "nesting", "similarity", "number", "addressee", "salience"
+]
 
 
 class CoreferenceSettings(SpanSettings):
@@ -33,8 +35,8 @@ class CoreferenceSettings(SpanSettings):
     product: bool = False
     """Whether the ranker also reads the product of a pair's two vectors."""
     pair_features: tuple[PairFeature, ...] = ()
-    """What the ranker is told of a pair: its `distance`, `speaker`, `pronouns`, shared `strings`, `nesting`, and the
-    `similarity` of the head words."""
+    """What the ranker is told of a pair: its `distance`, `speaker`, `pronouns`, shared `strings`, `nesting`, the
+    `similarity` of the head words, their `number`, who is likely the `addressee`, and the antecedent's `salience`."""
     rank_non_referring: bool = False
     """Whether the ranker also trains on the non-referring markables, as spans with no antecedent."""
     rank_predicted: Fraction = 0
@@ -42,6 +44,8 @@ class CoreferenceSettings(SpanSettings):
     it trains on none. Not for a joint model."""
     split_antecedents: bool = False
     """Whether the earlier entities that a plural stands for are predicted too."""
+    coordinations: bool = False
+    """Whether two mentions with `and` between them are also ranked as one, so that "they" can be both."""
     near_antecedents: PositiveInt = 50
     """How many of the mentions just before a mention are its candidates."""
     far_antecedents: NonNegativeInt = 3

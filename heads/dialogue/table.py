@@ -20,8 +20,10 @@ from storage.lexicon import AFTER_HEAD, DETERMINER_CLASSES, DIALOGUE_FUNCTION_WO
 FORMS = (*PRONOUN_CLASSES, *DETERMINER_CLASSES, "name", "bare")
 PRONOUN_FORMS = len(PRONOUN_CLASSES)
 """The first so many forms are pronouns."""
-_PERSONAL_FORMS = 3
+PERSONAL_FORMS = 3
 """The first so many are I, we and you, whose referent depends on who speaks."""
+NUMBERS = ("singular", "plural", "coordination", "conjunct", "pronoun")
+"""A conjunct is a singular beside an `and`, such as either name in the coordination `Ann and Bo`."""
 UNKNOWN = 0
 """The number of no speaker and of no word."""
 _CONTENT_WORDS = 6
@@ -85,6 +87,12 @@ class MentionTable:
     sentences: Tensor
     turns: Tensor
     speakers: Tensor
+    previous_speakers: Tensor
+    """Who had the turn before its own."""
+    next_speakers: Tensor
+    """Who has the turn after its own."""
+    numbers: Tensor
+    """Indexes into `NUMBERS`."""
     content: Tensor
     """[spans, 6]: its first content words, padded with `UNKNOWN`."""
     directions: Tensor
@@ -100,7 +108,10 @@ class MentionTable:
 
         sentences = torch.bucketize(spans.starts, excerpt.lengths.cumsum(0), right=True)
         speaker_of_sentence = _numbered(sentence.speaker for sentence in excerpt.sentences)
-        _, turn_of_sentence = torch.unique_consecutive(speaker_of_sentence, return_inverse=True)
+        speaker_of_turn, turn_of_sentence = torch.unique_consecutive(speaker_of_sentence, return_inverse=True)
+        turns = turn_of_sentence[sentences]
+        padded_speakers = functional.pad(speaker_of_turn, (1, 1), value=UNKNOWN)  # [turns + 2]
+        numbers = [_number(words, start, end) for start, end, _ in spans.as_keys()]
         return cls(
             spans=spans,
             forms=torch.tensor([surface.form for surface in surfaces], dtype=torch.long),
@@ -108,11 +119,27 @@ class MentionTable:
             cores=_numbered(surface.core for surface in surfaces),
             heads=_numbered(surface.head.removesuffix("s") for surface in surfaces),
             sentences=sentences,
-            turns=turn_of_sentence[sentences],
+            turns=turns,
             speakers=speaker_of_sentence[sentences],
+            previous_speakers=padded_speakers[turns],
+            next_speakers=padded_speakers[turns + 2],
+            numbers=torch.tensor([NUMBERS.index(number) for number in numbers], dtype=torch.long),
             content=_content_table(surfaces),
             directions=functional.normalize(rows_of(vectors, head_words).float(), dim=1).cpu(),
         )
+
+
+def _number(words: tuple[str, ...], start: int, end: int) -> str:
+    """Which of `NUMBERS` a span has, going by an `and` in it or beside it, and by its head's ending."""
+    surface = surface_of(words[start:end])
+    if "and" in words[start : start + surface.head_offset]:
+        return "coordination"
+    if surface.form < PRONOUN_FORMS:
+        return "pronoun"
+    if surface.head.endswith("s") and not surface.head.endswith("ss"):
+        return "plural"
+    neighbours = words[max(start - 1, 0) : end + 1]
+    return "conjunct" if "and" in (neighbours[0], neighbours[-1]) else "singular"
 
 
 def _content_table(surfaces: Sequence[Surface]) -> Tensor:
@@ -142,7 +169,7 @@ def candidate_pairs(table: MentionTable, *, near: int, far: int) -> Tensor:
     pairs = [torch.stack([anaphors, anaphors - rows_between - 1])]
 
     person = -1 - (table.speakers * len(FORMS) + table.forms)  # Negative, so that it is no word's number.
-    first_word_or_person = torch.where(table.forms < _PERSONAL_FORMS, person, table.content[:, 0])
+    first_word_or_person = torch.where(table.forms < PERSONAL_FORMS, person, table.content[:, 0])
     for keys in (table.texts, table.heads, first_word_or_person):
         pairs.append(_far_pairs(keys, near=near, far=far))
 

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from heads.batches import Excerpt, FeatureSource, excerpts, whole
+from heads.dialogue.coordinations import coordinations
 from heads.dialogue.network import AntecedentRanker, Member
 from heads.dialogue.table import MentionTable
 from heads.layers.pair import Pairs
@@ -143,7 +144,10 @@ def ranking_examples(
 ) -> list[RankingExample]:
     """The ranker learns from the gold mentions, and that the wrong ones among the `predicted` have no antecedent."""
     gold = gold_clusters(document)
-    spans = gold_spans(document, non_referring=ranker.settings.rank_non_referring, besides=predicted)
+    besides = list(predicted)
+    if ranker.settings.coordinations:
+        besides += coordinations(document, list(gold))
+    spans = gold_spans(document, non_referring=ranker.settings.rank_non_referring, besides=besides)
     return [
         RankingExample.of(ranker, excerpt, within(excerpt, spans), gold, features([excerpt]).words)
         for excerpt in excerpts(document, ranker.settings.passage_words)

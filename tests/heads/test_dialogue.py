@@ -1,18 +1,21 @@
 import math
 import random
+from typing import get_args
 
 import pytest
 import torch
 
 from heads.batches import excerpts, whole
+from heads.dialogue.coordinations import coordinations
 from heads.dialogue.decoding import Ranking
 from heads.dialogue.pair_features import feature_sizes, pair_features
-from heads.dialogue.table import FORMS, MentionTable, candidate_pairs, surface_of
+from heads.dialogue.settings import PairFeature
+from heads.dialogue.table import FORMS, NUMBERS, MentionTable, candidate_pairs, surface_of
 from heads.dialogue.training import prune, ranking_loss
-from heads.presets import PRESETS
 from heads.spans import Spans
 from heads.speakers.entities import Constraints
 from pipeline import Document, Sentence
+from tests.heads.test_speakers import conversation
 from tests.support.annotated import dialogues
 
 
@@ -54,7 +57,7 @@ def test_candidates_are_earlier_and_bounded():
     anaphors, antecedents = candidate_pairs(table, near=5, far=2)
     assert (antecedents < anaphors).all()
     assert 5 < anaphors.bincount().max() <= 5 + 3 * 2
-    names = PRESETS["dialogue"].defaults.pair_features
+    names = get_args(PairFeature)
     features = pair_features(names, table, torch.stack([anaphors, antecedents]))
     assert ((features >= 0) & (features < torch.tensor(feature_sizes(names)))).all()
 
@@ -106,3 +109,34 @@ def test_similarity_is_the_cosine_of_the_head_words():
 def test_the_joint_model_keeps_a_fixed_share_of_spans_that_do_not_cross(ratio, kept):
     spans = Spans.of([(0, 2, "phrase"), (1, 3, "phrase"), (4, 5, "phrase"), (6, 7, "phrase"), (8, 9, "phrase")])
     assert prune(spans, torch.tensor([9, 8, 2, 3, 1]), words=10, ratio=ratio).tolist() == kept
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("[Ann] and [[her] son] came", ["Ann and her son"]),
+        ("[Ann] , [Bo] and [Cy] came", ["Ann , Bo and Cy"]),
+        ("in [Paris] , [Bo] and [Cy] met", ["Bo and Cy"]),
+        ("[[Ann] and [Bo]] came", []),
+        ("ask [Ann] and [she] will come", []),
+        ("ask [Ann] / and [Bo] too", []),
+    ],
+)
+def test_two_mentions_with_and_between_them_are_a_candidate(line, expected):
+    document = conversation(line)
+    found = coordinations(document, [(mention.start, mention.end, "phrase") for mention in document.mentions])
+    assert [" ".join(document.words[start:end]) for start, end, _ in found] == expected
+
+
+def test_number_goes_by_and_and_by_the_head():
+    document = conversation("[[Ann] and [Bo]] sold [the cups of [glass]] and [it] paid")
+    spans = Spans.of((mention.start, mention.end, "phrase") for mention in document.mentions)
+    table = MentionTable.of(whole(document), spans, torch.eye(len(document.words)))
+    numbers = [NUMBERS[number] for number in table.numbers]
+    assert numbers == ["coordination", "conjunct", "conjunct", "plural", "conjunct", "pronoun"]
+
+
+def test_the_speakers_of_the_turns_before_and_after_are_told_from_the_others():
+    table = table_of([("C", "I"), ("D", "I"), ("B", "I"), ("A", "you"), ("C", "yes")])
+    next_one, neither, previous = pair_features(["addressee"], table, torch.tensor([[3, 3, 3], [0, 1, 2]]))[:, 0]
+    assert (next_one - neither, previous - neither) == (1, 2)
