@@ -1,6 +1,7 @@
-"""Rebuild the bundled recipe model, and print its scores on Chop and Change test and on the cookbook dev recipes."""
+"""Rebuild the bundled recipe model, and print its scores for links, and for the flow."""
 
 import argparse
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import safetensors.torch
 
 import pipeline
 from features.text.encoder import DEFAULT_TEXT_MODEL
+from heads.metrics.flow import FLOW_METRICS
 from pipeline.render.terminal.progress import show_progress
 from storage.model_folder import read_model, write_model
 from tools.labels import LABELS, model_labelled, written_recipes
@@ -98,6 +100,16 @@ def print_scores(data: Path, cache: Path, folder: Path) -> None:
                 shown["mentions"] = scores["mentions"]
             figures = ", ".join(f"{name} {100 * score['f1']:.1f}" for name, score in shown.items())
             print(f"{corpus}, {start}: {figures}")
+    flow_graphs = data / "recipe-flow-graphs"
+    if flow_graphs.exists():
+        _print_flow_scores("recipe flow graphs", pipeline.read(flow_graphs), model, cache)
+    _print_flow_scores("cookbook dev, model-labelled", model_labelled("based-cooking-dev", data), model, cache)
+
+
+def _print_flow_scores(corpus: str, gold: Sequence[pipeline.Document], model: pipeline.Model, cache: Path) -> None:
+    scores = pipeline.score(gold, model.predict(gold, cache=cache)).to_json()
+    figures = ", ".join(f"{title} {100 * scores[name]['f1']:.1f}" for name, title in FLOW_METRICS.items())
+    print(f"{corpus}, raw words: {figures}")
 
 
 def main() -> None:

@@ -24,7 +24,7 @@ class FlowGraph(Flow):
     `uncertain` that it gets there, and whether it is `discarded` there.
 
     Each of the `edges` has a `source` and a `target` step, a `label`, and whether it is `assumed`, which means that
-    no link gives it. The dish is step `len(actions)`.
+    no link gives it. The dish is step `len(actions)`. The edges are those of the document's `flow`, if it has one.
 
     Each of the `discards` has the `step` in which it leaves the recipe, a `name` unless the step gives none, and
     whether it is `saved` for another use.
