@@ -46,6 +46,13 @@ def without_markers(id: str, text: str) -> Document | None:
     return _of_steps(id, steps)
 
 
+def line_that_lacks_markers(text: str) -> int | None:
+    """The number of the first such line, if other lines have them."""
+    lines = {number: line.strip() for number, line in enumerate(text.split("\n"), start=1) if line.strip()}
+    lacking = [number for number, line in lines.items() if not _MARKED_LINE.fullmatch(line)]
+    return lacking[0] if 0 < len(lacking) < len(lines) else None
+
+
 def ranges_among_markers(document: Document, mention: Mention) -> list[Range]:
     """Where a mention stands in `with_markers(document)`. A phrase over several steps has a range in each."""
     if mention.kind != "phrase":

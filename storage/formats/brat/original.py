@@ -5,6 +5,7 @@ The `.ann` file alone says which mentions, links and clusters there are. The ori
 
 from collections.abc import Hashable
 from dataclasses import replace
+from difflib import SequenceMatcher
 
 from storage.document import ENTITY_TYPE, Document, Link, Mention
 from storage.formats import provenance
@@ -27,12 +28,18 @@ def read_original(file: TextFile) -> Document:
 
 
 def with_new_words(original: Document, edited: Document) -> Document:
-    """For a text that has changed. Where it came from still holds, and so do its steps' times if none came or went."""
-    sentences = edited.sentences
-    if len(sentences) == len(original.sentences):
-        pairs = zip(original.sentences, sentences, strict=True)
-        sentences = tuple(replace(old, start=new.start, end=new.end, meta={}) for old, new in pairs)
-    return replace(edited, id=original.id, sentences=sentences, **provenance.record_of(original))
+    """For a text that has changed. It keeps its source, and the time of each step that stayed or was reworded."""
+    sentences = list(edited.sentences)
+    matcher = SequenceMatcher(a=_words_by_sentence(original), b=_words_by_sentence(edited), autojunk=False)
+    for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        if old_end - old_start == new_end - new_start:
+            for index, old in enumerate(original.sentences[old_start:old_end], start=new_start):
+                sentences[index] = replace(old, start=sentences[index].start, end=sentences[index].end, meta={})
+    return replace(edited, id=original.id, sentences=tuple(sentences), **provenance.record_of(original))
+
+
+def _words_by_sentence(document: Document) -> list[tuple[str, ...]]:
+    return [document.words[sentence.start : sentence.end] for sentence in document.sentences]
 
 
 def as_corrected(file: TextFile, original: Document, annotated: Document) -> Document:

@@ -95,6 +95,9 @@ def _text(file: TextFile, text: str) -> _Text:
     recipe = markers.without_markers(file.stem, text)
     document = recipe or prose_document(file.stem, text)
     if stated and original:
+        if line := markers.line_that_lacks_markers(text):
+            cause = f"this step lacks a marker. Write it as `[NUMBER] words {markers.NULL_SIGN}`, like the others."
+            raise file.beside[".txt"].error(line, cause)
         stated.fault(1, "these are not the words of the .txt file, and are ignored")
         document = with_new_words(original, document)
     return _Text(document, is_marked=recipe is not None)

@@ -88,6 +88,21 @@ def test_a_corrected_word_keeps_the_times(tmp_path):
     assert [step.time for step in recipe.sentences] == [step.time for step in PEAR.sentences]
 
 
+def test_steps_keep_their_times_when_one_is_added_or_removed(tmp_path):
+    times = [step.time for step in PEAR.sentences]
+    text = written(PEAR, tmp_path) / "pear.en.txt"
+    text.write_text(TEXT.replace("[4]", "[4] cool ∅\n[5]"), "utf-8")
+    assert [step.time for step in read_quietly(tmp_path)[0].sentences] == [*times[:3], None, times[3]]
+    text.write_text(TEXT.replace("[3] fry ∅\n", "") + "[5] eat ∅\n", "utf-8")
+    assert [step.time for step in read_quietly(tmp_path)[0].sentences] == [*times[:2], times[3], None]
+
+
+def test_an_added_line_without_markers_does_not_turn_the_others_into_words(tmp_path):
+    (written(PEAR, tmp_path) / "pear.en.txt").write_text(TEXT + "eat\n", "utf-8")
+    with pytest.raises(PipelineError, match=r"pear.en.txt:5: this step lacks a marker"):
+        read(tmp_path)
+
+
 def test_words_that_look_like_markers_stay_words(tmp_path):
     document = Document("a", ["[1]", "or", "∅"], [Sentence(0, 3)], [Mention(0, 1), Mention(2, 3)], [Link(1, 0, "is")])
     [again] = read(written(document, tmp_path), strict=True)
