@@ -11,9 +11,11 @@ import torch
 from features.hardware import supports_bf16
 from features.torch_state import exact_fp32
 from heads.batches import InMemory
+from heads.resolver import Resolver
 from heads.threads import on_one_thread
 from heads.trainer import Stage, StageRecord, train_stages
 from storage.cache.reader import Cache
+from storage.errors import PipelineError
 from storage.model_folder import ModelRecord
 from storage.process_lock import ProcessLock
 from storage.progress import OnEvent, Progress, silent
@@ -97,7 +99,9 @@ class Training:
 
     def _all_groups(self) -> Iterator[Sequence[Stage]]:
         plan = self.plan
-        yield from self.resolver.stages([*plan.pretrain, *plan.train], plan.dev, self._features)
+        for group in self.resolver.stages([*plan.pretrain, *plan.train], plan.dev, self._features):
+            _check_group(group, self.resolver)
+            yield group
         if plan.pretrain:
             for group in self.resolver.stages(plan.train, plan.dev, self._features):
                 yield [_as_last_phase(stage) for stage in group]
@@ -121,6 +125,20 @@ class Training:
                 with torch.cuda.device(gpu):
                     torch.cuda.manual_seed(self.plan.origin.seed)
             yield
+
+
+def _check_group(group: object, resolver: Resolver) -> None:
+    """A network that the resolver does not hold would train, and then be missing from the saved model."""
+    owner = type(resolver).__name__
+    if not isinstance(group, Sequence) or not all(isinstance(stage, Stage) for stage in group):
+        raise PipelineError(f"{owner}.stages must yield lists of stages, as in `yield [Stage(...)]`.")
+    saved = set(resolver.parameters())
+    for stage in group:
+        if not saved.issuperset(stage.network.parameters()):
+            raise PipelineError(
+                f"The network of the {stage.name} is no part of {owner}, so it would not be saved. Make it an "
+                "attribute in `__init__`, and keep several in an `nn.ModuleList` and not in a list."
+            )
 
 
 def _as_last_phase(stage: Stage) -> Stage:

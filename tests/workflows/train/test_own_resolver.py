@@ -123,6 +123,8 @@ def test_both_are_rows_of_a_grid_with_their_own_settings(tmp_path, client):
         ('task = "links"', 'task = "link"', recipes, "Did you mean 'links'"),
         ("", "", dialogues, "is for links, but the corpus has clusters"),
         ("(pipeline.Resolver.Settings)", "", recipes, "must be a subclass of Resolver.Settings"),
+        ("yield [stage(", "yield from [stage(", recipes, "OwnModel.stages must yield lists of stages"),
+        ("network=network", "network=nn.Linear(1, 1)", recipes, "network of the tagger is no part of OwnModel"),
         ("lambda: self.f1", "lambda: torch.nan * self.f1", recipes, "dev score of the tagger is not a number"),
         ("(tag_logits, tags)", '(tag_logits, tags, reduction="none")', recipes, "`loss` of the tagger must return"),
         ("strict=True)\n        ]", "strict=True)\n        ][::-1]", recipes, "resolve must return a list of the doc"),
