@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from heads.recipe.network import LinkHead
 from storage.model_folder import Scheme
@@ -21,8 +21,11 @@ def relabelled(head: LinkHead, weights: Mapping[str, Tensor], *, old: Scheme, ne
     old_count = 1 + len(old.classes)
     second_half = {old_count + old_row: head.output_count + new_row for old_row, new_row in rows.items()}
 
-    last_layer = f"rest.{len(head.rest) - 1}"
-    rows_by_name = {f"{last_layer}.weight": rows, f"{last_layer}.bias": rows, "skip": rows | second_half}
+    rows_by_name = {"skip": rows | second_half}
+    # A subclass may have put any module in place of `rest`.
+    linear_layers = [name for name, layer in head.rest.named_modules(prefix="rest") if isinstance(layer, nn.Linear)]
+    if linear_layers:
+        rows_by_name |= {f"{linear_layers[-1]}.weight": rows, f"{linear_layers[-1]}.bias": rows}
     if old.in_sentence != new.in_sentence and "pair_weights" in weights:
         # The features of links inside a sentence come last, and only one of the two heads has them.
         shared_count = min(len(weights["pair_weights"]), len(head.pair_weights))

@@ -79,6 +79,16 @@ def test_a_subclass_starts_from_the_model_of_its_parent(first, cache):
     assert min(stage["dev_f1"][0] for stage in model.record.stages) > 0.8
 
 
+def test_a_subclass_with_another_last_layer_starts_from_it_too(first, cache):
+    class Flat(Recipe):
+        def __init__(self, settings, inputs):
+            super().__init__(settings, inputs)
+            self.links[0].rest = torch.nn.Linear(settings.hidden, self.links[0].output_count)
+
+    model = pipeline.train(recipes(80)[60:], cache=cache, init=first, preset=Flat, settings=STANDING_STILL)
+    assert model.record.stages[0]["dev_f1"][0] > 0.8
+
+
 def test_what_does_not_fit_is_refused(first, cache, tmp_path):
     with pytest.raises(PipelineError, match=r"change the shape .* hidden=32"):
         pipeline.train(recipes(8), cache=cache, init=first, settings={"hidden": 16})
