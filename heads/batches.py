@@ -111,7 +111,19 @@ class InMemory:
                 break
             self._kept[id(document)] = document, vectors  # Holding the document keeps its id from being reused.
 
+    @classmethod
+    def read_at_once(cls, source: FeatureSource, documents: Sequence[Document]) -> "InMemory":
+        """Keeps all the documents, and asks `source` for them in one call."""
+        in_memory = cls(source, ())
+        if documents:
+            wholes = [whole(document) for document in documents]
+            for document, vectors in zip(documents, _split(source(wholes), wholes), strict=True):
+                in_memory._kept[id(document)] = document, vectors
+        return in_memory
+
     def __call__(self, excerpts: Sequence[Excerpt]) -> Vectors:
+        if not any(id(excerpt.document) in self._kept for excerpt in excerpts):
+            return self._source(excerpts)
         return Vectors.join([self._read(excerpt) for excerpt in excerpts])
 
     def _read(self, excerpt: Excerpt) -> Vectors:
@@ -119,6 +131,15 @@ class InMemory:
             return self._source([excerpt])
         _, vectors = self._kept[id(excerpt.document)]
         return vectors.part(excerpt)
+
+
+def _split(vectors: Vectors, excerpts: Sequence[Excerpt]) -> list[Vectors]:
+    """The vectors of these excerpts, apart for each."""
+    step_counts = [len(excerpt.sentences) for excerpt in excerpts]
+    columns = [vectors.words.split([len(excerpt) for excerpt in excerpts]), vectors.lengths.split(step_counts)]
+    if vectors.frames is not None and vectors.has_video is not None:
+        columns += [vectors.frames.split(step_counts), vectors.has_video.split(step_counts)]
+    return list(map(Vectors, *columns))
 
 
 def whole(document: Document) -> Excerpt:

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from heads.batches import Excerpt, FeatureSource, Vectors, whole
+from heads.crossing import to_device
 from heads.settings import Settings as BaseSettings
 from heads.tasks import Task
 from heads.thresholds import least_shown_as
@@ -138,16 +139,15 @@ class Resolver(nn.Module, ABC):
         return lambda excerpts: self._standardise(raw(excerpts))
 
     def _standardise(self, raw: Vectors) -> Vectors:
-        device = self.standard_words.mean.device
-        words = self.standard_words(raw.words.to(device))
+        words, frames, has_video = to_device((raw.words, raw.frames, raw.has_video), self.standard_words.mean.device)
+        words = self.standard_words(words)
         if self.standard_frames is None:
             return Vectors(words, raw.lengths)
-        if raw.frames is None or raw.has_video is None:  # A model that reads video is given none.
+        if frames is None or has_video is None:  # A model that reads video is given none.
             steps = len(raw.lengths)
             no_frames = words.new_zeros(steps, self.inputs.frame_rows, self.inputs.frame_width)
             return Vectors(words, raw.lengths, no_frames, words.new_zeros(steps, dtype=torch.bool))
-        frames = self.standard_frames(raw.frames.to(device))
-        return Vectors(words, raw.lengths, frames, raw.has_video.to(device))
+        return Vectors(words, raw.lengths, self.standard_frames(frames), has_video)
 
 
 class Standardise(nn.Module):
@@ -172,8 +172,9 @@ class Standardise(nn.Module):
         for block in blocks:
             for rows in block.flatten(0, -2).split(_MEASURED_ROWS):
                 count += len(rows)
-                total += rows.double().sum(0)
-                total_of_squares += rows.double().square().sum(0)
+                precise = rows.double()
+                total += precise.sum(0)
+                total_of_squares += precise.square().sum(0)
         mean = total / max(count, 1)
         variance = total_of_squares / max(count, 1) - mean.square()
         deviation = variance.clamp(min=0).sqrt()

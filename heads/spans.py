@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
@@ -23,6 +23,11 @@ class Spans:
     starts: Tensor
     ends: Tensor
     kinds: Tensor
+    total_width: int = field(init=False)
+    """The words of all the spans, counted while they are on the CPU, since a GPU would have to be waited for."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "total_width", int((self.ends - self.starts).sum()))
 
     @classmethod
     def of(cls, keys: Iterable[SpanKey]) -> "Spans":
@@ -42,13 +47,15 @@ class Spans:
     @classmethod
     def join_texts(cls, pieces: Sequence["Spans"], word_counts: Iterable[int]) -> "Spans":
         """Spans of several texts, counted through the texts one after another."""
-        return cls.join([piece.shifted(offset) for piece, offset in zip(pieces, offsets_of(word_counts), strict=True)])
+        joined = cls.join(pieces)
+        span_counts = torch.tensor([len(piece) for piece in pieces])
+        return joined.shifted(torch.tensor(offsets_of(word_counts)).repeat_interleave(span_counts))
 
     def as_keys(self) -> list[SpanKey]:
         kinds = [KINDS[kind] for kind in self.kinds.tolist()]
         return list(zip(self.starts.tolist(), self.ends.tolist(), kinds, strict=True))
 
-    def shifted(self, words: int) -> "Spans":
+    def shifted(self, words: int | Tensor) -> "Spans":
         return Spans(self.starts + words, self.ends + words, self.kinds)
 
     def reading_order(self) -> Tensor:
@@ -75,10 +82,13 @@ def run_starts(counts: Tensor) -> Tensor:
     return counts.cumsum(0) - counts
 
 
-def ragged_range(counts: Tensor) -> tuple[Tensor, Tensor]:
-    """For counts [2, 3]: the owners [0, 0, 1, 1, 1] and the positions [0, 1, 0, 1, 2]."""
-    owners = torch.repeat_interleave(counts)
-    return owners, torch.arange(len(owners)) - run_starts(counts)[owners]
+def ragged_range(counts: Tensor, total: int | None = None) -> tuple[Tensor, Tensor]:
+    """For counts [2, 3]: the owners [0, 0, 1, 1, 1] and the positions [0, 1, 0, 1, 2].
+
+    Given their `total`, a GPU need not be waited for.
+    """
+    owners = torch.repeat_interleave(counts, output_size=total)
+    return owners, torch.arange(len(owners), device=counts.device) - run_starts(counts)[owners]
 
 
 def whole_sentences(lengths: Tensor, kind: int) -> Spans:

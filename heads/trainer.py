@@ -14,6 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from heads.batches import batches
+from heads.crossing import to_cpu
 from heads.layers.products import wide_products_in_bf16
 from heads.optimiser import optimisers_for
 from heads.settings import Settings
@@ -191,8 +192,10 @@ class _Run:
                 break
             loss, named = _loss_of(stage, batch)
             loss.backward()
-            total_loss += loss.item()
-            for name, part in named.items():
+            # Read only now, so that a GPU which holds the loss has work in hand meanwhile.
+            whole, *parts = to_cpu([value.detach() for value in (loss, *named.values())])
+            total_loss += require_finite(whole, f"losses of the {stage.name}").item()
+            for name, part in zip(named, parts, strict=True):
                 named_totals[name] += part.item()
             for optimiser in self._optimisers:
                 optimiser.step()
@@ -209,8 +212,8 @@ class _Run:
         """Score the averaged weights, and remember them if they are the best so far."""
         network = self._stage.network.eval()
         with self._average.in_place_of_weights(), torch.no_grad():
-            for weight in network.parameters():
-                require_finite(weight, f"weights of the {self._stage.name}")
+            sums = torch.stack([weight.sum() for weight in network.parameters()])
+            require_finite(sums, f"weights of the {self._stage.name}")
             score = float(self._stage.dev_score())
             if math.isnan(score):
                 raise PipelineError(f"The dev score of the {self._stage.name} is not a number. Check its `dev_score`.")
@@ -229,7 +232,7 @@ def _loss_of(stage: Stage, batch: Sequence[int]) -> tuple[Tensor, Mapping[str, T
     parts = list(given.values()) if isinstance(given, Mapping) else [given]
     if not parts or not all(isinstance(part, Tensor) and part.numel() == 1 for part in parts):
         raise PipelineError(f"The `loss` of the {stage.name} must return a tensor of one number, or a dict of such.")
-    return require_finite(sum(parts[1:], start=parts[0]), f"losses of the {stage.name}"), named
+    return sum(parts[1:], start=parts[0]), named
 
 
 class _MovingAverage:

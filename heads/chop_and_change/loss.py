@@ -9,9 +9,9 @@ from torch.nn import functional
 
 from heads.batches import Vectors, join_indexes, whole
 from heads.chop_and_change.graph import Graph
-from heads.chop_and_change.network import EncodedGraph, LinkNetwork
+from heads.chop_and_change.network import LinkNetwork
 from heads.chop_and_change.settings import ChopAndChangeSettings
-from heads.layers.pair import Pairs
+from heads.crossing import to_cpu, to_device
 from heads.mentions.head import ScoredSpans
 from heads.mentions.training import gold_classes
 from heads.negatives import NegativeSampler
@@ -72,24 +72,32 @@ class LinkLoss:
     def __call__(self, indexes: Sequence[int], vectors: Vectors) -> Tensor:
         """Of the examples at `indexes`, whose documents have these vectors."""
         batch = LinkExample.join([self._examples[index] for index in indexes])
-        encoded = self._network.encode(vectors, batch.graph)
-        pairs = encoded.pairs(batch.pairs)
-        return self._pair_loss(indexes, batch, encoded, pairs) + self._relation_loss(batch, encoded, pairs)
+        pair_rows, weights = self._sampler.draw(indexes)
+        relation_rows = self._draw_for_relations(batch)
+        pair_logits, relation_logits = self._logits(
+            vectors, batch.graph, batch.pairs[:, pair_rows], batch.pairs[:, relation_rows]
+        )
+        self._sampler.observe(pair_logits.detach().sigmoid())
 
-    def _pair_loss(self, indexes: Sequence[int], batch: LinkExample, encoded: EncodedGraph, pairs: Pairs) -> Tensor:
-        rows, weights = self._sampler.draw(indexes)
-        logits = self._network.pair.score(encoded, pairs[rows])
-        self._sampler.observe(logits.detach().sigmoid())
-        targets = batch.is_linked[rows].float()
-        return functional.binary_cross_entropy_with_logits(logits, targets, weights, reduction="sum")
+        is_linked = batch.is_linked[pair_rows].float()
+        of_pairs = functional.binary_cross_entropy_with_logits(pair_logits, is_linked, weights, reduction="sum")
+        no_relation_class = relation_logits.shape[1] - 1
+        relations = torch.where(batch.is_linked, batch.relations, no_relation_class)[relation_rows]
+        return of_pairs + functional.cross_entropy(relation_logits, relations, reduction="sum")
 
-    def _relation_loss(self, batch: LinkExample, encoded: EncodedGraph, pairs: Pairs) -> Tensor:
-        lots = torch.rand(len(pairs), generator=generator())
+    def _draw_for_relations(self, batch: LinkExample) -> Tensor:
+        """The rows of the links, and of some other pairs for each."""
+        lots = torch.rand(len(batch.relations), generator=generator())
         shuffled_with_links_first = torch.where(batch.is_linked, lots - 1, lots).argsort()
         link_count = int(batch.is_linked.sum())
-        rows = shuffled_with_links_first[: link_count * (1 + self._negatives_per_link)]
+        return shuffled_with_links_first[: link_count * (1 + self._negatives_per_link)]
 
-        logits = self._network.relation.score(encoded, pairs[rows])
-        no_relation_class = logits.shape[1] - 1
-        targets = torch.where(batch.is_linked[rows], batch.relations[rows], no_relation_class)
-        return functional.cross_entropy(logits, targets, reduction="sum")
+    def _logits(
+        self, vectors: Vectors, graph: Graph, for_pairs: Tensor, for_relations: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """On the CPU, of the pair head and of the relation head, each for its own [2, pairs]."""
+        graph, for_pairs, for_relations = to_device((graph, for_pairs, for_relations), vectors.words.device)
+        encoded = self._network.encode(vectors, graph)
+        of_pairs = self._network.pair.score(encoded, encoded.pairs(for_pairs))
+        of_relations = self._network.relation.score(encoded, encoded.pairs(for_relations))
+        return to_cpu((of_pairs, of_relations))

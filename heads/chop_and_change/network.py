@@ -1,6 +1,6 @@
 """The pair and relation heads of Chop and Change (Oguz et al., 2022, section 5)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from torch import Tensor, nn
 
@@ -32,7 +32,7 @@ class EncodedGraph:
         return Pairs(anaphors, antecedents, features=distances[:, None] - 1)
 
 
-class _OverPairs(nn.Module):
+class OverPairs(nn.Module):
     """A network whose first layer reads gᵢⱼ = [gᵢ, gⱼ, gᵢ·gⱼ, vᵢ·vⱼ, φ(i, j)]."""
 
     def __init__(self, first: PairLayer) -> None:
@@ -49,7 +49,7 @@ class _OverPairs(nn.Module):
         return logits
 
 
-class PairHead(_OverPairs):
+class PairHead(OverPairs):
     """The logit of a link: FFNN(gᵢⱼ)."""
 
     def __init__(self, first: PairLayer, settings: ChopAndChangeSettings) -> None:
@@ -57,12 +57,12 @@ class PairHead(_OverPairs):
         self.rest = after_first_layer(hidden=settings.hidden, depth=settings.depth, outputs=1, dropout=settings.dropout)
 
     def forward(self, spans: PreparedSpans, pairs: Pairs) -> Tensor:
-        """[pairs], on the CPU."""
+        """[pairs]."""
         logits: Tensor = self.rest(self.first(spans, pairs))
-        return logits.squeeze(1).float().cpu()
+        return logits.squeeze(1).float()
 
 
-class RelationHead(_OverPairs):
+class RelationHead(OverPairs):
     """The logits of the relations: FFNN([gᵢⱼ, relᵢⱼ]), where relᵢⱼ joins one FFNN(gᵢⱼ) a relation.
 
     All these networks read gᵢⱼ, so `first` holds their first layers side by side.
@@ -77,11 +77,11 @@ class RelationHead(_OverPairs):
         self.rest = after_first_layer(hidden=self.hidden, depth=1, outputs=classes + 1, dropout=settings.dropout)
 
     def forward(self, spans: PreparedSpans, pairs: Pairs) -> Tensor:
-        """[pairs, classes + 1], on the CPU. The last class is for no relation."""
+        """[pairs, classes + 1]. The last class is for no relation."""
         first = self.first(spans, pairs)  # [pairs, (1 + classes) × hidden]
         from_pair, of_relations = first[:, : self.hidden], first[:, self.hidden :]
         logits: Tensor = self.rest(from_pair + self.from_relations(of_relations))
-        return logits.float().cpu()
+        return logits.float()
 
 
 class LinkNetwork(nn.Module):
@@ -107,7 +107,8 @@ class LinkNetwork(nn.Module):
         self.relation = RelationHead(first_layer((1 + classes) * settings.relation_hidden), settings, classes)
 
     def encode(self, vectors: Vectors, graph: Graph) -> EncodedGraph:
-        parts = self.parts(self.words(vectors), graph.spans)
+        """`graph` is on the device, and so its sentence lengths are read."""
+        parts = self.parts(self.words(replace(vectors, lengths=graph.lengths)), graph.spans)
         factors = list(parts)
         if self.visual is not None:
             factors.append(Part(self.visual(vectors.frames, vectors.has_video), graph.steps))

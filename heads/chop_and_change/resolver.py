@@ -1,8 +1,10 @@
 """The `chop-and-change` preset: train its three heads, and turn their scores into mentions and links."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
 from typing import ClassVar
 
 import torch
@@ -11,19 +13,24 @@ from torch import Tensor
 from heads.batches import Excerpt, FeatureSource, Vectors, whole
 from heads.chop_and_change.graph import Graph
 from heads.chop_and_change.loss import LinkExample, LinkLoss
-from heads.chop_and_change.network import LinkNetwork
+from heads.chop_and_change.network import EncodedGraph, LinkNetwork, OverPairs
 from heads.chop_and_change.settings import ChopAndChangeSettings
+from heads.crossing import device_of, run_on, to_cpu, to_device
+from heads.layers.pair import PreparedSpans
 from heads.layers.visual import sometimes_without_video
 from heads.links import FoundLink, with_links
 from heads.mentions.head import MentionHead, scan
 from heads.mentions.training import mention_loss, mention_stages, mention_threshold
 from heads.resolver import Given, Inputs, PairLoss, TunesEncoder
-from heads.scheme import NO_RELATION, gold_links, key_of, unfindable, unlinkable
+from heads.scheme import NO_RELATION, SpanKey, gold_links, key_of, unfindable, unlinkable
 from heads.spans import STEP, Spans, select
 from heads.thresholds import LOWEST_THRESHOLD, BestThreshold, best_threshold, shown
 from heads.trainer import Stage
 from storage.document import Document, Mention
 from storage.unlabelled import RELATIONS_ALONE
+
+ScoredBlocks = Iterable[tuple[Tensor, Tensor]]
+"""Blocks of a document's pairs, each as [2, pairs] indexes with a head's logits for them."""
 
 _LOWEST_IN_TRAINING = 0.15
 """The dev score of an epoch leaves out less likely mentions, whose links fall short of any useful threshold."""
@@ -69,10 +76,16 @@ class ChopAndChange(TunesEncoder):
     def resolve(self, documents: Sequence[Document], features: FeatureSource, given: Given) -> list[Document]:
         threshold = self.thresholds["link" if given is None else "link_of_gold_mentions"]
         graphs = self.graphs(documents, features, given, at_least=min(threshold, self.thresholds["mention"]))
+        likely = list(self.likely_links(documents, graphs, features, at_least=threshold))
+        probabilities = [_by_keys(graph, *links) for graph, links in zip(graphs, likely, strict=True)]
+        kept = [
+            self._without_unlikely_spans(graph, pairs, were_found=given is None)
+            for graph, (pairs, _) in zip(graphs, likely, strict=True)
+        ]
         resolved = []
-        for index, document in enumerate(documents):
+        for index, blocks in enumerate(self._scored_blocks(self.links.relation, documents, kept, features)):
             own_given = None if given is None else given[index]
-            resolved.append(self._annotate(document, graphs[index], features([whole(document)]), threshold, own_given))
+            resolved.append(self._annotate(documents[index], kept[index], probabilities[index], blocks, own_given))
         return resolved
 
     def beyond(self, documents: Sequence[Document]) -> Counter[str]:
@@ -89,8 +102,9 @@ class ChopAndChange(TunesEncoder):
         of_mentions = mention_loss(self.mentions, excerpt, self.mentions.words(vectors))
         of_links = LinkLoss(self.links, [example], self.settings)([0], vectors)
         with torch.no_grad():
-            encoded = self.links.encode(vectors, example.graph)
-            scores = self.links.pair.score(encoded, encoded.pairs(example.pairs))
+            graph, pairs = to_device((example.graph, example.pairs), vectors.words.device)
+            encoded = self.links.encode(vectors, graph)
+            scores = to_cpu(self.links.pair.score(encoded, encoded.pairs(pairs)))
         return PairLoss(of_mentions + of_links, anaphors=example.pairs[0], scores=scores, true=example.is_linked)
 
     def graphs(
@@ -111,21 +125,48 @@ class ChopAndChange(TunesEncoder):
             for document, found in zip(documents, scanned, strict=True)
         ]
 
-    def likely_links(self, graph: Graph, vectors: Vectors, *, at_least: float) -> tuple[Tensor, Tensor]:
-        """The [2, links] indexes and the probabilities of the pairs that reach `at_least`, scored in blocks."""
-        encoded = self.links.encode(vectors, graph)
-        prepared = self.links.pair.prepare(encoded)
-        likely_pairs = []
-        likely_probabilities = []
-        for block in graph.pair_blocks(self.scheme):
-            of_both_ends = graph.probabilities[block].prod(0)
-            can_reach = of_both_ends >= at_least
-            pairs = block[:, can_reach]
-            probabilities = self.links.pair(prepared, encoded.pairs(pairs)).sigmoid() * of_both_ends[can_reach]
-            is_likely = probabilities >= at_least
-            likely_pairs.append(pairs[:, is_likely])
-            likely_probabilities.append(probabilities[is_likely])
-        return torch.cat(likely_pairs, dim=1), torch.cat(likely_probabilities)
+    def likely_links(
+        self, documents: Sequence[Document], graphs: Sequence[Graph], features: FeatureSource, *, at_least: float
+    ) -> Iterator[tuple[Tensor, Tensor]]:
+        """For each document, the [2, links] indexes and the probabilities of the pairs that reach `at_least`."""
+        by_document = self._scored_blocks(self.links.pair, documents, graphs, features, ends_at_least=at_least)
+        for graph, blocks in zip(graphs, by_document, strict=True):
+            likely_pairs = []
+            likely_probabilities = []
+            for pairs, logits in blocks:
+                probabilities = logits.sigmoid() * graph.probabilities[pairs].prod(0)
+                is_likely = probabilities >= at_least
+                likely_pairs.append(pairs[:, is_likely])
+                likely_probabilities.append(probabilities[is_likely])
+            yield torch.cat(likely_pairs, dim=1), torch.cat(likely_probabilities)
+
+    def _scored_blocks(
+        self,
+        head: OverPairs,
+        documents: Sequence[Document],
+        graphs: Sequence[Graph],
+        features: FeatureSource,
+        ends_at_least: float = 0,
+    ) -> Iterator[ScoredBlocks]:
+        """For each document in turn, the pairs whose ends are both mentions with at least this probability."""
+        device = device_of(head)
+
+        def blocks() -> Iterator[tuple[tuple[int, Tensor], tuple[EncodedGraph, PreparedSpans, Tensor]]]:
+            for index, on_device in enumerate(to_device(list(graphs), device)):
+                encoded = self.links.encode(features([whole(documents[index])]), on_device)
+                prepared = head.prepare(encoded)
+                for block in graphs[index].pair_blocks(self.scheme):
+                    pairs = block[:, graphs[index].probabilities[block].prod(0) >= ends_at_least]
+                    yield (index, pairs), (encoded, prepared, pairs)
+
+        def score(block: tuple[EncodedGraph, PreparedSpans, Tensor]) -> Tensor:
+            encoded, prepared, pairs = block
+            logits: Tensor = head(prepared, encoded.pairs(pairs))
+            return logits
+
+        scored = ((index, pairs, logits) for (index, pairs), logits in run_on(device, score, blocks()))
+        for _, of_document in groupby(scored, key=itemgetter(0)):
+            yield ((pairs, logits) for _, pairs, logits in of_document)
 
     def _gold_mentions(self, documents: Sequence[Document]) -> Given:
         return [self.inputs.task.granted(document) for document in documents]
@@ -159,20 +200,17 @@ class ChopAndChange(TunesEncoder):
         return LinkExample.of(document, self.scheme, candidates, self.settings.negative_spans)
 
     def _annotate(
-        self, document: Document, graph: Graph, vectors: Vectors, threshold: float, given: Sequence[Mention] | None
+        self,
+        document: Document,
+        graph: Graph,
+        link_probabilities: Mapping[tuple[SpanKey, SpanKey], float],
+        relations: ScoredBlocks,
+        given: Sequence[Mention] | None,
     ) -> Document:
-        pairs, probabilities = self.likely_links(graph, vectors, at_least=threshold)
-        keys = graph.spans.as_keys()
-        link_probabilities = {
-            (keys[later], keys[earlier]): probability
-            for (later, earlier), probability in zip(pairs.T.tolist(), probabilities.tolist(), strict=True)
-        }
-        graph = self._without_unlikely_spans(graph, pairs, were_found=given is None)
-
         # The relation head labels the links. The paper also scores it by itself, on all pairs.
         links = []
         relations_alone = []
-        for related in self._related_pairs(graph, vectors):
+        for related in self._related_pairs(graph, relations):
             probability = link_probabilities.get((related.later, related.earlier))
             if probability is not None:
                 links.append(related._replace(probability=probability))
@@ -195,21 +233,19 @@ class ChopAndChange(TunesEncoder):
         is_kept[likely] = True
         return graph[is_kept]
 
-    def _related_pairs(self, graph: Graph, vectors: Vectors) -> Iterator[FoundLink]:
+    def _related_pairs(self, graph: Graph, relations: ScoredBlocks) -> Iterator[FoundLink]:
         """Every pair, with its likeliest relation and the probability that it has any."""
         keys = graph.spans.as_keys()
-        for pairs, probabilities, labels in self._relation_blocks(graph, vectors):
+        for pairs, probabilities, labels in self._relation_blocks(relations):
             rows = zip(pairs.T.tolist(), labels.tolist(), probabilities.tolist(), strict=True)
             for (later, earlier), label, probability in rows:
                 yield FoundLink(keys[later], keys[earlier], label, probability)
 
-    def _relation_blocks(self, graph: Graph, vectors: Vectors) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+    def _relation_blocks(self, relations: ScoredBlocks) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
         """For each block of pairs: its indexes, the probability of any relation, and the likeliest one."""
-        encoded = self.links.encode(vectors, graph)
-        prepared = self.links.relation.prepare(encoded)
         predicted = torch.tensor(self.scheme.predicted_classes)
-        for pairs in graph.pair_blocks(self.scheme):
-            classes = self.links.relation(prepared, encoded.pairs(pairs)).softmax(1)
+        for pairs, logits in relations:
+            classes = logits.softmax(1)
             of_relations, of_none = classes[:, predicted], classes[:, -1]
             yield pairs, 1 - of_none, predicted[of_relations.argmax(1)]
 
@@ -219,9 +255,9 @@ class ChopAndChange(TunesEncoder):
         probabilities = []
         correct = []
         gold_count = 0
-        for document, graph in zip(dev, graphs, strict=True):
+        likely = self.likely_links(dev, graphs, features, at_least=LOWEST_THRESHOLD)
+        for document, graph, (pairs, own_probabilities) in zip(dev, graphs, likely, strict=True):
             gold = gold_links(document, self.scheme)
-            pairs, own_probabilities = self.likely_links(graph, features([whole(document)]), at_least=LOWEST_THRESHOLD)
             probabilities.append(own_probabilities)
             correct.append(graph.relations(pairs, gold) != NO_RELATION)
             gold_count += len(gold)
@@ -234,10 +270,18 @@ class ChopAndChange(TunesEncoder):
         probabilities = []
         correct = []
         gold_count = 0
-        for document, graph in zip(dev, graphs, strict=True):
+        by_document = self._scored_blocks(self.links.relation, dev, graphs, features)
+        for document, graph, relations in zip(dev, graphs, by_document, strict=True):
             gold = gold_links(document, self.scheme)
-            for pairs, own_probabilities, labels in self._relation_blocks(graph, features([whole(document)])):
+            for pairs, own_probabilities, labels in self._relation_blocks(relations):
                 probabilities.append(own_probabilities)
                 correct.append(graph.relations(pairs, gold) == labels)
             gold_count += len(gold)
         return best_threshold(torch.cat(probabilities), torch.cat(correct), gold_count)
+
+
+def _by_keys(graph: Graph, pairs: Tensor, probabilities: Tensor) -> dict[tuple[SpanKey, SpanKey], float]:
+    """The probability of each of the [2, pairs], by its later and its earlier span."""
+    keys = graph.spans.as_keys()
+    rows = zip(pairs.T.tolist(), probabilities.tolist(), strict=True)
+    return {(keys[later], keys[earlier]): probability for (later, earlier), probability in rows}

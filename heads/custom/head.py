@@ -63,7 +63,7 @@ class Batch:
 
     def means(self, words: Tensor) -> Tensor:
         """[spans, width]: the mean over each span of any [words, width]."""
-        return pooled(words, self.starts.cpu(), self.ends.cpu()).vectors()
+        return pooled(words, self.starts, self.ends).vectors()
 
 
 class HeadSettings(LinkSettings):

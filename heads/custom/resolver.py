@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn.parameter import is_lazy
 
 from heads.batches import FeatureSource, join_indexes
+from heads.crossing import device_of, run_on, to_cpu, to_device
 from heads.custom.head import Batch, Head, HeadSettings, Sizes
 from heads.recipe.linking import LinkResolver
 from heads.recipe.windows import Array, GoldWindow, StepWindow
@@ -76,13 +77,11 @@ class HeadResolver(LinkResolver):
 
     def link_probabilities(self, windows: Sequence[StepWindow], features: FeatureSource) -> list[Array]:
         """One window at a time, so that no head's result can depend on what else is being resolved."""
-        probabilities = []
-        for window in windows:
-            if window.candidates.any():
-                scores = self._scores(_batch_of([window], features))
-                probabilities.append(require_finite(scores.float().softmax(1))[:, 1:].cpu().numpy())
-            else:
-                probabilities.append(np.zeros((0, len(self._sizes.labels)), np.float32))
+        probabilities = [np.zeros((0, len(self._sizes.labels)), np.float32) for _ in windows]
+        with_pairs = [index for index, window in enumerate(windows) if window.candidates.any()]
+        batches = ((index, _batch_of([windows[index]], features)) for index in with_pairs)
+        for index, scores in run_on(device_of(self.head), self._scores, batches):
+            probabilities[index] = require_finite(scores.float().softmax(1))[:, 1:].numpy()
         return probabilities
 
     def from_links(self, linked: Document) -> Document:
@@ -96,23 +95,25 @@ class HeadResolver(LinkResolver):
         if len(windows) < 2:
             return False
         self.head.eval()
-        together = self._scores(_batch_of(windows, features))
-        alone = torch.cat([self._scores(_batch_of([window], features)) for window in windows])
-        return not torch.allclose(together.cpu(), alone.cpu(), rtol=_ROUNDING, atol=_ROUNDING)
+        batches = [_batch_of(windows, features), *(_batch_of([window], features) for window in windows)]
+        together, *alone = to_cpu([self._scores(batch) for batch in to_device(batches, device_of(self.head))])
+        return not torch.allclose(together, torch.cat(alone), rtol=_ROUNDING, atol=_ROUNDING)
 
     def _loss(self, gold: Sequence[GoldWindow], features: FeatureSource) -> Tensor:
-        batch = _batch_of([labelled.window for labelled in gold], features)
-        labels = _right_columns(gold).to(batch.words.device)
+        batch, labels = to_device(_labelled_batch(gold, features), device_of(self.head))
+        return self._users_loss(batch, labels)
+
+    def _loss_one_by_one(self, gold: Sequence[GoldWindow], features: FeatureSource) -> Tensor:
+        """Each window counts by its pairs, as it does in the mean over one batch."""
+        batches = to_device([_labelled_batch([labelled], features) for labelled in gold], device_of(self.head))
+        losses = [self._users_loss(batch, labels) * len(labels) for batch, labels in batches]
+        return torch.stack(losses).sum() / sum(len(labels) for _, labels in batches)
+
+    def _users_loss(self, batch: Batch, labels: Tensor) -> Tensor:
         loss = _call_users(self.head.loss, self._scores(batch), labels, batch)
         if not isinstance(loss, Tensor) or loss.numel() != 1:
             raise PipelineError(f"{type(self.head).__name__}.loss must return a tensor of one number.")
         return loss
-
-    def _loss_one_by_one(self, gold: Sequence[GoldWindow], features: FeatureSource) -> Tensor:
-        """Each window counts by its pairs, as it does in the mean over one batch."""
-        pair_counts = [int(labelled.window.candidates.sum()) for labelled in gold]
-        losses = [self._loss([labelled], features) * count for labelled, count in zip(gold, pair_counts, strict=True)]
-        return torch.stack(losses).sum() / sum(pair_counts)
 
     def _link_f1(self, dev: Sequence[GoldWindow], features: FeatureSource) -> float:
         by_class = np.concatenate(self.link_probabilities([gold.window for gold in dev], features))  # [pairs, classes]
@@ -149,10 +150,13 @@ def _right_columns(gold: Sequence[GoldWindow]) -> Tensor:
     return torch.from_numpy(np.where(classes == NO_RELATION, 0, classes + 1))
 
 
+def _labelled_batch(gold: Sequence[GoldWindow], features: FeatureSource) -> tuple[Batch, Tensor]:
+    return _batch_of([labelled.window for labelled in gold], features), _right_columns(gold)
+
+
 def _batch_of(windows: Sequence[StepWindow], features: FeatureSource) -> Batch:
-    """Its tensors are copies, so a head may change them in place."""
+    """Its tensors are copies, so a head may change them in place. Its indexes have yet to cross to the device."""
     vectors = features([excerpt for window in windows for excerpt in window.excerpts])
-    device = vectors.words.device
     node_counts = [len(window) for window in windows]
     step_counts = [len(window.steps) for window in windows]
     words = [word for window in windows for word in window.words]
@@ -160,7 +164,7 @@ def _batch_of(windows: Sequence[StepWindow], features: FeatureSource) -> Batch:
     spans = Spans.join_texts([window.spans for window in windows], [len(window.words) for window in windows])
     sentences = join_indexes([torch.from_numpy(window.step_numbers) for window in windows], step_counts)
     pairs = [torch.from_numpy(window.candidates).nonzero().T for window in windows]  # each [2, pairs]
-    anaphors, antecedents = join_indexes(pairs, node_counts).to(device)
+    anaphors, antecedents = join_indexes(pairs, node_counts)
 
     frames = None
     has_video = None
@@ -169,11 +173,11 @@ def _batch_of(windows: Sequence[StepWindow], features: FeatureSource) -> Batch:
         has_video = vectors.has_video.clone()
     return Batch(
         words=vectors.words.to(torch.float32, copy=True),
-        starts=spans.starts.to(device),
-        ends=spans.ends.to(device),
-        kinds=spans.kinds.to(device),
-        sentences=sentences.to(device),
-        documents=torch.repeat_interleave(torch.tensor(node_counts)).to(device),
+        starts=spans.starts,
+        ends=spans.ends,
+        kinds=spans.kinds,
+        sentences=sentences,
+        documents=torch.repeat_interleave(torch.tensor(node_counts)),
         texts=[" ".join(words[start:end]) for start, end, _ in spans.as_keys()],
         anaphors=anaphors,
         antecedents=antecedents,

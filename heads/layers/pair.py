@@ -87,12 +87,12 @@ class PairLayer(nn.Module):
 
 
 def _product_term(factor: Part, pairs: Pairs, weight: Tensor) -> Tensor:
-    """(aᵢ·aⱼ) @ weight, computed once for each distinct pair of table rows.
+    """(aᵢ·aⱼ) @ weight, which a CPU computes once for each distinct pair of table rows.
 
     Spans that start at the same word share a row, and so do all the spans of a step for its visual vector.
     """
     left, right = factor.rows[pairs.anaphors], factor.rows[pairs.antecedents]
-    shares_rows = len(factor.rows.unique()) < len(factor.rows)
+    shares_rows = factor.table.is_cpu and len(factor.rows.unique()) < len(factor.rows)
     if not shares_rows:
         return _multiply_rows(factor.table, left, right, weight)
     row_count = len(factor.table)

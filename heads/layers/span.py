@@ -6,6 +6,7 @@ only looks its parts up and adds them.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import torch
 from torch import Tensor, nn
@@ -15,7 +16,7 @@ from heads.layers.products import WIDE, product
 from heads.spans import PHRASE, Spans, ragged_range, run_starts
 
 EMBEDDING_WIDTH = 20
-_WIDTH_BOUNDS = torch.tensor([1, 2, 3, 4, 8, 16])
+_WIDTH_BOUNDS = (1, 2, 3, 4, 8, 16)
 _WIDTH_BINS = len(_WIDTH_BOUNDS) + 3
 """One bin up to each bound, one for wider phrases, one for steps and one for nulls."""
 
@@ -36,7 +37,7 @@ class Part:
     @classmethod
     def of(cls, vectors: Tensor) -> "Part":
         """From a vector for each span."""
-        return cls(vectors, torch.arange(len(vectors)))
+        return cls(vectors, torch.arange(len(vectors), device=vectors.device))
 
     @property
     def is_pooled(self) -> bool:
@@ -48,7 +49,7 @@ class Part:
 
     def project(self, weight: Tensor) -> Tensor:
         """`vectors() @ weight`, by the way that multiplies the fewest rows: [spans, outputs]."""
-        if not self.is_pooled and self.table.shape[1] > WIDE:
+        if not self.is_pooled and self.table.shape[1] > WIDE and self.table.is_cpu:
             distinct_rows, copies = self.rows.unique(return_inverse=True)
             return rows_of(product(rows_of(self.table, distinct_rows), weight), copies)
         span_count = len(self.rows) if self.offsets is None else len(self.offsets)
@@ -73,10 +74,12 @@ def rows_of(table: Tensor, rows: Tensor) -> Tensor:
     return table.index_select(0, rows.to(table.device))
 
 
-def pooled(words: Tensor, starts: Tensor, ends: Tensor, scores: Tensor | None = None) -> Part:
+def pooled(
+    words: Tensor, starts: Tensor, ends: Tensor, scores: Tensor | None = None, *, total_width: int | None = None
+) -> Part:
     """The mean of each span's words, weighted by the softmax of their `scores`, [words], if there are any."""
     widths = ends - starts
-    owners, positions = ragged_range(widths)  # [words of all spans]
+    owners, positions = ragged_range(widths, total_width)  # [words of all spans]
     rows = starts[owners] + positions
     if scores is None:
         weights = 1 / widths[owners]
@@ -112,10 +115,10 @@ class SpanParts(nn.Module):
         if name == "end":
             return Part(words, spans.ends - 1)
         if name == "mean":
-            return pooled(words, spans.starts, spans.ends)
+            return pooled(words, spans.starts, spans.ends, total_width=spans.total_width)
         if name == "attention":
             assert self.attention is not None
-            return pooled(words, spans.starts, spans.ends, scores=words @ self.attention)
+            return pooled(words, spans.starts, spans.ends, words @ self.attention, total_width=spans.total_width)
         if name == "width":
             return Part(self.tables[name], _width_bins(spans))
         return Part(self.tables[name], categories[name])
@@ -123,8 +126,13 @@ class SpanParts(nn.Module):
 
 def _width_bins(spans: Spans) -> Tensor:
     """A null and a whole step cover the same words, so each has a bin of its own after those of the phrases."""
-    by_width = torch.bucketize(spans.ends - spans.starts, _WIDTH_BOUNDS)
+    by_width = torch.bucketize(spans.ends - spans.starts, _width_bounds(spans.starts.device))
     return torch.where(spans.kinds == PHRASE, by_width, len(_WIDTH_BOUNDS) + spans.kinds)
+
+
+@cache
+def _width_bounds(device: torch.device) -> Tensor:
+    return torch.tensor(_WIDTH_BOUNDS).to(device)
 
 
 class SpanLayer(nn.Module):

@@ -50,17 +50,17 @@ class WordLayer(nn.Module):
 def _mean_of_layers(words: Tensor, logits: Tensor) -> Tensor:
     """[words, layers × width] to [words, width]."""
     layers = words.chunk(len(logits), dim=1)
-    shares = logits.softmax(0).tolist()
-    mean: Tensor = layers[0] * shares[0]
+    shares = logits.softmax(0).unbind()
+    mean = layers[0] * shares[0]
     for layer, share in zip(layers[1:], shares[1:], strict=True):
-        mean.add_(layer, alpha=share)
+        mean.addcmul_(layer, share)
     return mean
 
 
 def _with_neighbours(words: Tensor, lengths: Tensor) -> Tensor:
     """[words, 3 × width]: the word before, the word and the word after, with zeros beyond its sentence."""
     last_words = lengths.cumsum(0) - 1
-    has_next = torch.ones(len(words), 1).index_fill_(0, last_words, 0).to(words)
+    has_next = lengths.new_ones(len(words), 1).index_fill_(0, last_words, 0).to(words)
     before = (words * has_next).roll(1, 0)
     after = words.roll(-1, 0) * has_next
     return torch.cat([before, words, after], dim=1)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from heads.batches import Excerpt, FeatureSource, batches, excerpts, offsets_of
+from heads.batches import Excerpt, FeatureSource, Vectors, batches, excerpts, offsets_of
+from heads.crossing import device_of, to_cpu, to_device, words_at_a_time
 from heads.layers.feed_forward import after_first_layer
 from heads.layers.span import SpanLayer, SpanParts
 from heads.layers.words import WordLayer
@@ -95,6 +96,12 @@ class MentionHead(nn.Module):
         logits: Tensor = self.rest(self.first(self.parts(encoded_words, spans)))
         return logits
 
+    def score(self, vectors: Vectors, spans: Spans) -> Tensor:
+        """The same logits on the CPU, from the cached vectors."""
+        vectors, spans = to_device((vectors, spans), vectors.words.device)
+        logits: Tensor = self(self.words(vectors), spans)
+        return to_cpu(logits)
+
 
 def scan(
     heads: Sequence[MentionHead], documents: Sequence[Document], features: FeatureSource, *, at_least: float
@@ -106,7 +113,8 @@ def scan(
     def scan_batch(indexes: Sequence[int]) -> list[ScoredSpans]:
         return _scan_excerpts(heads, [all_excerpts[index] for index in indexes], features, at_least)
 
-    grouped = batches([len(excerpt) for excerpt in all_excerpts], _BLOCK_WORDS)
+    batch_words = words_at_a_time(device_of(heads[0]), on_cpu=_BLOCK_WORDS)
+    grouped = batches([len(excerpt) for excerpt in all_excerpts], batch_words)
     results = (scored for batch in side_by_side(scan_batch, grouped) for scored in batch)
     return [ScoredSpans.join([next(results) for _ in own]) for own in by_document]
 
@@ -116,11 +124,13 @@ def _scan_excerpts(
 ) -> list[ScoredSpans]:
     """For each excerpt its likely spans, counted from the first word of its document."""
     vectors = features(batch)
-    encoded_words = [head.words(vectors) for head in heads]
     spans = heads[0].candidates(vectors.lengths)
     # A transcript without punctuation can be one sentence of any length.
-    blocks = torch.arange(len(spans)).split(_BLOCK_SPANS)
-    scored = ScoredSpans(spans, torch.cat([mean_classes(heads, encoded_words, spans[block]) for block in blocks]))
+    blocks = [spans[rows] for rows in torch.arange(len(spans)).split(_BLOCK_SPANS)]
+    vectors, blocks = to_device((vectors, blocks), vectors.words.device)
+    encoded_words = [head.words(vectors) for head in heads]
+    classes = torch.cat([_mean_classes(heads, encoded_words, block) for block in blocks])
+    scored = ScoredSpans(spans, require_finite(to_cpu(classes)))
     likely = scored[scored.probabilities >= at_least]
 
     by_excerpt = []
@@ -131,9 +141,13 @@ def _scan_excerpts(
 
 
 def mean_classes(heads: Sequence[MentionHead], encoded_words: Sequence[Tensor], spans: Spans) -> Tensor:
-    """[spans, classes] on the CPU: the heads' mean probabilities. Each head has its own `encoded_words`."""
+    return require_finite(_mean_classes(heads, encoded_words, spans).cpu())
+
+
+def _mean_classes(heads: Sequence[MentionHead], encoded_words: Sequence[Tensor], spans: Spans) -> Tensor:
+    """[spans, classes]: the heads' mean probabilities. Each head has its own `encoded_words`."""
     classes = [head(words, spans).float().softmax(1) for head, words in zip(heads, encoded_words, strict=True)]
-    return require_finite(torch.stack(classes).mean(0).cpu())
+    return torch.stack(classes).mean(0)
 
 
 def referring_log_odds(logits: Tensor) -> Tensor:

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from heads.batches import Excerpt, FeatureSource, excerpts
+from heads.crossing import to_cpu, to_device
 from heads.mentions.head import NO_MENTION, NON_REFERRING, REFERRING, MentionHead, scan
 from heads.negatives import NegativeSampler
 from heads.scheme import SpanKey, key_of
@@ -60,7 +61,8 @@ def mention_examples(head: MentionHead, documents: Sequence[Document], words: in
 def mention_loss(head: MentionHead, excerpt: Excerpt, encoded_words: Tensor) -> Tensor:
     """The summed cross-entropy of all the candidates of one excerpt."""
     example = MentionExample.of(head, excerpt, gold_classes(excerpt.document))
-    return functional.cross_entropy(head(encoded_words, example.spans).cpu(), example.labels, reduction="sum")
+    logits = to_cpu(head(encoded_words, to_device(example.spans, encoded_words.device)))
+    return functional.cross_entropy(logits, example.labels, reduction="sum")
 
 
 def mention_stages(
@@ -92,7 +94,7 @@ def _mention_stage(
         labels = torch.cat([example.labels for example in batch])
 
         rows, weights = sampler.draw(indexes)
-        logits = head(head.words(features(batch_excerpts)), spans[rows]).cpu()  # [rows, classes]
+        logits = head.score(features(batch_excerpts), spans[rows])  # [rows, classes]
         sampler.observe(1 - logits.detach().softmax(1)[:, NO_MENTION])
         losses = functional.cross_entropy(logits, labels[rows], reduction="none")
         return losses @ weights / settings.batch_words

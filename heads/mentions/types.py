@@ -1,7 +1,7 @@
 """The type head, which says what kind of thing each mention is, such as a food or a tool."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import torch
@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from heads.batches import Excerpt, FeatureSource, excerpts
+from heads.crossing import device_of, run_on, to_cpu, to_device
 from heads.layers.feed_forward import Dropout
 from heads.layers.span import SpanLayer, SpanParts
 from heads.scheme import key_of
@@ -43,17 +44,28 @@ class TypeHead(nn.Module):
         logits: Tensor = self.linear(self.parts(self.dropout(words), spans))
         return logits
 
-    def typed(self, document: Document, mentions: Sequence[Mention], features: FeatureSource) -> tuple[Mention, ...]:
-        """The mentions, with the likeliest type of each phrase in its `meta`."""
-        found: dict[Mention, str] = {}
-        for excerpt, phrases in _phrases_by_excerpt(document, mentions):
-            likeliest = self(features([excerpt]).words, _spans_in(excerpt, phrases)).argmax(1)  # [phrases]
-            for phrase, index in zip(phrases, likeliest.tolist(), strict=True):
-                found[phrase] = self.names[index]
-        return tuple(
-            replace(mention, meta={**mention.meta, ENTITY_TYPE: found[mention]}) if mention in found else mention
-            for mention in mentions
-        )
+    def typed(
+        self, documents: Sequence[Document], mentions: Sequence[Sequence[Mention]], features: FeatureSource
+    ) -> list[tuple[Mention, ...]]:
+        """The mentions of each document, with the likeliest type of each phrase in its `meta`."""
+
+        def batches() -> Iterator[tuple[tuple[int, list[Mention]], tuple[Tensor, Spans]]]:
+            for number, document in enumerate(documents):
+                for excerpt, phrases in _phrases_by_excerpt(document, mentions[number]):
+                    yield (number, phrases), (features([excerpt]).words, _spans_in(excerpt, phrases))
+
+        found: list[dict[Mention, str]] = [{} for _ in documents]
+        for (number, phrases), logits in run_on(device_of(self), lambda batch: self(*batch), batches()):
+            for phrase, index in zip(phrases, logits.argmax(1).tolist(), strict=True):
+                found[number][phrase] = self.names[index]
+        return list(map(_with_types, mentions, found))
+
+
+def _with_types(mentions: Sequence[Mention], types: dict[Mention, str]) -> tuple[Mention, ...]:
+    return tuple(
+        replace(mention, meta={**mention.meta, ENTITY_TYPE: types[mention]}) if mention in types else mention
+        for mention in mentions
+    )
 
 
 @dataclass(frozen=True)
@@ -80,7 +92,8 @@ def type_stages(
     def logits_and_labels(batch: Sequence[_Example]) -> tuple[Tensor, Tensor]:
         batch_excerpts = [example.excerpt for example in batch]
         spans = Spans.join_texts([example.spans for example in batch], map(len, batch_excerpts))
-        return head(features(batch_excerpts).words, spans).cpu(), torch.cat([example.labels for example in batch])
+        logits = head(features(batch_excerpts).words, to_device(spans, device_of(head)))
+        return to_cpu(logits), torch.cat([example.labels for example in batch])
 
     def loss(indexes: Sequence[int]) -> Tensor:
         logits, labels = logits_and_labels([examples[index] for index in indexes])

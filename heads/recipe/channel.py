@@ -51,14 +51,15 @@ class FrameAttention(nn.Module):
 
         terms = torch.stack([layer(product) for layer, product in zip(self.comparisons, products, strict=True)], dim=1)
         added = (_GATE_SPEED * self.gates * terms).sum(1)  # from [pairs, comparisons, 1 + classes]
-        chooses_none = (anaphors == candidates)[:, None].to(added.device)
+        chooses_none = (anaphors == candidates)[:, None]
         return added.masked_fill(chooses_none, 0)
 
     def _node_vectors(self, vectors: Vectors, layout: WindowLayout) -> tuple[Tensor, Tensor]:
         """n and s, each [nodes, width]."""
         assert vectors.frames is not None
         assert vectors.has_video is not None
-        named = pooled(self.words(vectors), layout.spans.starts, layout.spans.ends).vectors()
+        nodes = layout.spans
+        named = pooled(self.words(vectors), nodes.starts, nodes.ends, total_width=nodes.total_width).vectors()
         frames = rows_of(self.frames(self.frame_dropout(vectors.frames)), layout.steps)  # [nodes, rows, width]
         attention = (frames @ named[:, :, None] * _WIDTH**-0.5).softmax(1)  # [nodes, rows, 1]
         seen = (attention * frames).sum(1)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from heads.batches import Excerpt, FeatureSource
+from heads.crossing import device_of, to_cpu, to_device
 from heads.layers.span import rows_of
 from heads.recipe.channel import FrameAttention
 from heads.recipe.examples import Example
@@ -32,8 +33,8 @@ class TextReading:
         cls, heads: Sequence[LinkHead], excerpts: Sequence[Excerpt], example: Example, features: FeatureSource
     ) -> "TextReading":
         vectors = features(excerpts)
-        by_head = [head.eval()(head.encode(vectors, example.layout), example.choices) for head in heads]
-        return cls(excerpts, example, torch.stack(by_head).mean(0).float().cpu())
+        by_head = [head.eval().score(vectors, example.layout, example.choices) for head in heads]
+        return cls(excerpts, example, torch.stack(by_head).mean(0).float())
 
     @classmethod
     def join(cls, readings: Sequence["TextReading"]) -> "TextReading":
@@ -44,8 +45,9 @@ class TextReading:
         )
 
     def scores_with(self, channel: FrameAttention, features: FeatureSource) -> Tensor:
-        added = channel(features(self.excerpts), self.example.layout)  # [pairs, 1 + classes]
-        return self.scores + rows_of(added, self.example.choices.pairs).cpu()
+        vectors, layout = to_device((features(self.excerpts), self.example.layout), device_of(channel))
+        added = to_cpu(channel(vectors, layout))  # [pairs, 1 + classes]
+        return self.scores + rows_of(added, self.example.choices.pairs)
 
 
 def channel_stage(

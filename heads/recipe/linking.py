@@ -82,22 +82,28 @@ class LinkResolver(Resolver):
         threshold = self.thresholds["link" if given is None else "link_of_gold_mentions"]
         mentions = self._mentions(documents, features, given)
         links = self._links(documents, mentions, features, at_least=min(threshold, LOWEST_THRESHOLD))
-        resolved = []
+        flows = self.flows_of(documents, mentions, links, features)
+        linked = []
         for index, document in enumerate(documents):
             own_given = None if given is None else given[index]
             kept = [link for link in links[index] if link.probability >= threshold]
-            linked = with_links(document, self.scheme, mentions[index], kept, own_given)
-            linked = replace(linked, flow=self.flow_of(document, mentions[index], links[index], features))
-            if self.types is not None:
-                linked = replace(linked, mentions=self.types.typed(document, linked.mentions, features))
-            resolved.append(self.from_links(linked))
-        return resolved
+            linked.append(
+                replace(with_links(document, self.scheme, mentions[index], kept, own_given), flow=flows[index])
+            )
+        if self.types is not None:
+            typed = self.types.typed(documents, [document.mentions for document in linked], features)
+            linked = [replace(document, mentions=own) for document, own in zip(linked, typed, strict=True)]
+        return [self.from_links(document) for document in linked]
 
-    def flow_of(
-        self, document: Document, mentions: FoundMentions, links: Sequence[FoundLink], features: FeatureSource
-    ) -> tuple[Transfer, ...]:
+    def flows_of(
+        self,
+        documents: Sequence[Document],
+        mentions: Sequence[FoundMentions],
+        links: Sequence[Sequence[FoundLink]],
+        features: FeatureSource,
+    ) -> list[tuple[Transfer, ...]]:
         """Where the result of each step goes, if the model predicts that. `links` includes the unlikely ones."""
-        return ()
+        return [() for _ in documents]
 
     def from_links(self, linked: Document) -> Document:
         """The annotation that the links stand for in the model's task."""

@@ -12,7 +12,7 @@ from heads.spans import NULL, PHRASE, STEP
 
 
 class Matches:
-    """Its matrices are [nodes, nodes], with the anaphor first. `vectors` is one layer of the window's words.
+    """Its matrices are [nodes, nodes], with the anaphor first. `vectors` is one layer of its words, on the CPU.
 
     The head of a phrase is its last content word. A null has no words, and a step has all of its own.
     """
@@ -76,8 +76,8 @@ class Matches:
     def mean_cosine(self) -> Array:
         """Between the means of their content words, or 0 if the first is a step."""
         directions = self._directions()
-        means = functional.normalize(torch.from_numpy(self._content).to(directions) @ directions, dim=1)
-        cosines = (means @ means.T).cpu().numpy()
+        means = functional.normalize(torch.from_numpy(self._content).float() @ directions, dim=1)
+        cosines = (means @ means.T).numpy()
         return np.where((self.window.kinds != STEP)[:, None], cosines, 0)
 
     @property
@@ -96,7 +96,7 @@ class Matches:
     def _heads_to_words(self) -> Array:
         """[nodes, words]: the cosine of each node's head to every word."""
         directions = self._directions()
-        return (directions[self._heads] @ directions.T).cpu().numpy()
+        return (directions[self._heads] @ directions.T).numpy()
 
     def _directions(self) -> Tensor:
         """[words, width]. Not cached: a batch's windows would hold a second copy of their vectors."""

@@ -8,8 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils.rnn import pack_sequence, pad_packed_sequence
 
 from heads.batches import Vectors, join_indexes
+from heads.crossing import to_cpu, to_device
 from heads.layers.feed_forward import Dropout, after_first_layer
 from heads.layers.pair import PairLayer, Pairs
 from heads.layers.span import Part, SpanLayer, SpanParts, rows_of, split_weights
@@ -166,6 +168,12 @@ class LinkHead(nn.Module):
         skip = torch.zeros(2 * self.output_count, inputs.word_width)
         self.skip = nn.Parameter(skip) if settings.skip_connection else None
 
+    def score(self, vectors: Vectors, layout: WindowLayout, choices: LinkChoices) -> Tensor:
+        """What `forward` gives, on the CPU, for choices that are all known ahead."""
+        vectors, layout, choices = to_device((vectors, layout, choices), vectors.words.device)
+        outputs: Tensor = self(self.encode(vectors, layout), choices)
+        return to_cpu(outputs)
+
     def encode(self, vectors: Vectors, layout: WindowLayout) -> Encoded:
         nodes = self.node_vectors(vectors, layout)
         factors = [Part.of(nodes)]
@@ -174,14 +182,14 @@ class LinkHead(nn.Module):
         anaphors, candidates = layout.pairs
         pairs = Pairs(anaphors, candidates, features=anaphors.new_zeros(layout.pair_count, 0))
         pair_terms = self.first(self.first.prepare([Part.of(nodes)], factors), pairs)  # [pairs, hidden]
-        pair_terms = torch.addmm(pair_terms, layout.pair_features.to(pair_terms), self.pair_weights)
+        pair_terms = torch.addmm(pair_terms, layout.pair_features, self.pair_weights)
         return Encoded(pair_terms, self.last(nodes), self._skipped(vectors.words, layout))
 
     def node_vectors(self, vectors: Vectors, layout: WindowLayout) -> Tensor:
         """g: [nodes, span_width]."""
         words = self.words(vectors)
         verbs, words_before = _verbs_and_words_before(layout)
-        features = Part.of(layout.node_features.to(words))
+        features = Part.of(layout.node_features)
         parts = [*self.parts(words, layout.spans), Part(words, verbs), Part(words, words_before), features]
         nodes: Tensor = self.dropout(self.activation(self.span(parts)))
         if self.recurrent is not None:
@@ -191,7 +199,7 @@ class LinkHead(nn.Module):
     def forward(self, encoded: Encoded, choices: LinkChoices) -> Tensor:
         """[choices, 1 + classes]: the score of each, then the logits of its relation."""
         hidden = rows_of(encoded.pairs, choices.pairs).add_(rows_of(encoded.lasts, choices.lasts))  # [choices, hidden]
-        hidden.addmm_(choices.features.to(hidden), self.state_weights[: choices.features.shape[1]])
+        hidden.addmm_(choices.features, self.state_weights[: choices.features.shape[1]])
         outputs: Tensor = self.rest(hidden)
         return outputs + rows_of(encoded.outputs, choices.pairs)
 
@@ -207,7 +215,7 @@ class LinkHead(nn.Module):
         verbs, words_before = _verbs_and_words_before(layout)
         of_nodes = rows_of(as_verb, verbs) + rows_of(as_word_before, words_before)
         anaphors, candidates = layout.pairs
-        chooses_none = (anaphors == candidates)[:, None].to(words.device)
+        chooses_none = (anaphors == candidates)[:, None]
         return rows_of(of_nodes, candidates).masked_fill(chooses_none, 0)
 
 
@@ -228,15 +236,25 @@ class NormalisedGelu(nn.Module):
 
 
 class WindowLstm(nn.LSTM):
-    """A bidirectional LSTM over the nodes of each window: [nodes, width] to the same.
-
-    Each direction is one padded call, since on a CPU a packed batch is not fused.
-    """
+    """A bidirectional LSTM over the nodes of each window: [nodes, width] to the same."""
 
     def __init__(self, width: int) -> None:
         super().__init__(width, width // 2, bidirectional=True)
 
     def forward(self, nodes: Tensor, node_counts: Sequence[int]) -> Tensor:  # type: ignore[override]
+        return self._padded(nodes, node_counts) if nodes.is_cpu else self._packed(nodes, node_counts)
+
+    def _packed(self, nodes: Tensor, node_counts: Sequence[int]) -> Tensor:
+        """One call for both directions. Given the weights of one alone, cuDNN would copy them each time."""
+        by_window = nodes.split(list(node_counts))
+        longest_first = sorted(range(len(by_window)), key=lambda window: -node_counts[window])
+        packed, _ = super().forward(pack_sequence([by_window[window] for window in longest_first]))
+        padded, _ = pad_packed_sequence(packed, batch_first=True)  # [windows, most nodes, width]
+        outputs = dict(zip(longest_first, padded.unbind(), strict=True))
+        return torch.cat([outputs[window][:count] for window, count in enumerate(node_counts)])
+
+    def _padded(self, nodes: Tensor, node_counts: Sequence[int]) -> Tensor:
+        """One call for each direction, since on a CPU a packed batch is not fused."""
         counts = torch.tensor(node_counts)
         windows, positions = ragged_range(counts)  # [nodes]
         positions_from_end = counts[windows] - 1 - positions

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from heads.batches import Excerpt, FeatureSource, Vectors, batches
+from heads.crossing import to_cpu
 from heads.layers.visual import sometimes_without_video
 from heads.links import FoundLink, FoundMentions, with_links
 from heads.metrics.flow import has_flow_alone
@@ -127,12 +128,17 @@ class Recipe(LinkResolver):
 
         return self._in_batches(windows, features, sample)
 
-    def flow_of(
-        self, document: Document, mentions: FoundMentions, links: Sequence[FoundLink], features: FeatureSource
-    ) -> tuple[Transfer, ...]:
+    def flows_of(
+        self,
+        documents: Sequence[Document],
+        mentions: Sequence[FoundMentions],
+        links: Sequence[Sequence[FoundLink]],
+        features: FeatureSource,
+    ) -> list[tuple[Transfer, ...]]:
         if not self.successors:
-            return ()
-        return self._flow_predictor(features).flow_of(document, self._with_likely_links(document, mentions, links))
+            return super().flows_of(documents, mentions, links, features)
+        predicted = list(map(self._with_likely_links, documents, mentions, links))
+        return self._flow_predictor(features).flows_of(documents, predicted)
 
     def carried_over(self, weights: Mapping[str, Tensor], scheme: Scheme) -> Mapping[str, Tensor]:
         carried = dict(weights)
@@ -162,7 +168,7 @@ class Recipe(LinkResolver):
             vectors = Vectors.join(by_window)
             rows, weights = sampler.draw(indexes)
             batch = Example.join([examples[index] for index in indexes]).only(rows)
-            scores = head(head.encode(vectors, batch.layout), batch.choices).cpu()  # [rows, 1 + classes]
+            scores = head.score(vectors, batch.layout, batch.choices)  # [rows, 1 + classes]
             scores[:, 0] += weights.log()  # In the softmax, a drawn choice stands for `weights` like it.
             sampler.observe(batch.probabilities(scores.detach()) / weights)
             return batch.loss(scores) / self.settings.batch_words
@@ -221,7 +227,7 @@ class Recipe(LinkResolver):
         def run_batch(batch: list[int]) -> list[Result]:
             own = [windows[index] for index in batch]
             vectors = features([excerpt for window in own for excerpt in window.excerpts])
-            first_layer = vectors.words[:, : self.inputs.layer_width]
+            first_layer = to_cpu(vectors.words[:, : self.inputs.layer_width])
             by_window = first_layer.split([len(window.words) for window in own])
             matches = [Matches(window, words) for window, words in zip(own, by_window, strict=True)]
             return work(batch, matches, vectors)
@@ -258,7 +264,7 @@ def _f1_after_gold_links(
     right_count = 0
     chosen_and_gold_count = 0
     for excerpts, example in dev_batches:
-        scores = head(head.encode(features(excerpts), example.layout), example.choices)
+        scores = head.score(features(excerpts), example.layout, example.choices)
         right, chosen, gold = example.count_links(scores)
         right_count += right
         chosen_and_gold_count += chosen + gold

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from heads.batches import Vectors, offsets_of
+from heads.crossing import to_cpu, to_device
 from heads.layers.span import rows_of
 from heads.recipe.channel import FrameAttention
 from heads.recipe.matches import Matches
@@ -87,7 +88,8 @@ class _Sampler:
         self._beam = beam
         self._windows = [match.window for match in matches]
         layouts = [WindowLayout.of(match, heads[0].groups) for match in matches]
-        layout = WindowLayout.join(layouts)
+        self._device = vectors.words.device
+        vectors, layout = to_device((vectors, WindowLayout.join(layouts)), self._device)
         self._encoded = [head.encode(vectors, layout) for head in heads]
         if channel is not None and channel.is_open:
             added = channel(vectors, layout)
@@ -108,16 +110,8 @@ class _Sampler:
 
     def draw(self, this_round: Round) -> Array:
         """A column for each row."""
-        options = self._options(this_round)
-        outputs = self._outputs(0, options.distinct)  # [distinct choices, 1 + classes]
-        if self._beam and len(self._heads) > 1:
-            first_scores = options.table(_finite(outputs[:, 0].cpu()), this_round.allowed.shape)  # [rows, columns]
-            is_likely = first_scores >= first_scores.max(1, keepdims=True) + math.log(self._beam)
-            options, still_used = options.only(is_likely.ravel()[options.cells])
-            outputs = rows_of(outputs, still_used)
-        for head in range(1, len(self._heads)):
-            outputs += self._outputs(head, options.distinct)
-        scores = _finite(outputs.T.contiguous().cpu()) / len(self._heads)  # [1 + classes, distinct choices]
+        options, outputs = self._summed_outputs(self._options(this_round), this_round.allowed.shape)
+        scores = _finite(outputs.T.contiguous()) / len(self._heads)  # [1 + classes, distinct choices]
         score_table = options.table(scores[0], this_round.allowed.shape)  # [rows, columns]
         probabilities = torch.from_numpy(score_table).softmax(1).numpy()
 
@@ -160,6 +154,30 @@ class _Sampler:
             features=torch.from_numpy(features.T[cells[one_of_each]]),
         )
         return _Options(cells, distinct, copies)
+
+    def _summed_outputs(self, options: _Options, shape: tuple[int, ...]) -> tuple[_Options, Tensor]:
+        """The options within the beam, and the sum of the heads' outputs for them: [distinct choices, 1 + classes]."""
+        if self._device.type == "cpu":
+            of_first = self._outputs(0, options.distinct)
+            options, outputs = self._within_beam(options, of_first[:, 0], of_first, shape)
+            for head in range(1, len(self._heads)):
+                outputs += self._outputs(head, options.distinct)
+            return options, outputs
+        # On a GPU, a second trip would cost more than the beam saves, so all heads score all the choices.
+        choices = to_device(options.distinct, self._device)
+        by_head = to_cpu(torch.stack([self._outputs(head, choices) for head in range(len(self._heads))]))
+        return self._within_beam(options, by_head[0, :, 0], by_head.sum(0), shape)
+
+    def _within_beam(
+        self, options: _Options, scores_of_first: Tensor, outputs: Tensor, shape: tuple[int, ...]
+    ) -> tuple[_Options, Tensor]:
+        """The options that the first head finds likely, and their rows of `outputs`."""
+        if not self._beam or len(self._heads) == 1:
+            return options, outputs
+        first_scores = options.table(_finite(scores_of_first), shape)  # [rows, columns]
+        is_likely = first_scores >= first_scores.max(1, keepdims=True) + math.log(self._beam)
+        options, still_used = options.only(is_likely.ravel()[options.cells])
+        return options, rows_of(outputs, still_used)
 
     def _outputs(self, head: int, choices: LinkChoices) -> Tensor:
         """[choices, 1 + classes] by one of the heads."""

@@ -11,6 +11,7 @@ from features.catalogue import EncoderPool
 from features.extractor import Outcome
 from features.torch_state import exact_fp32
 from heads.batches import FeatureSource, InMemory, batches, whole
+from heads.crossing import to_cpu
 from heads.resolver import Resolver
 from storage.cache.reader import Cache
 from storage.cache.selection import count_held, find_set, how_to_fill
@@ -32,7 +33,7 @@ from workflows.trained_heads import TrainedHeads
 _BATCH_WORDS = 24_000
 """The more documents a batch has, the more alike in size are those that a head pads to one shape."""
 _KEPT_BYTES = 8 << 20
-"""How much of a batch's vectors stays in memory between the readings of its several networks."""
+"""How much of a batch's vectors stays in the CPU's memory between the readings of its several networks."""
 _MAY_LACK_VIDEO = "may_lack_video"
 
 
@@ -145,19 +146,23 @@ def _resolve_batch(
     given = [resolver.inputs.task.granted(document) for document in with_words] if gold_mentions else None
 
     outcome = Outcome()
-    features = InMemory(resolver.standardised(supply(unlabelled, worker, outcome)), unlabelled, _KEPT_BYTES)
+    source = resolver.standardised(supply(unlabelled, worker, outcome))
+    if worker.device == "cpu":
+        features = InMemory(source, unlabelled, _KEPT_BYTES)
+    else:
+        features = InMemory.read_at_once(source, unlabelled)
     with torch.no_grad(), exact_fp32(worker.device):
         resolved = resolver.resolve(unlabelled, features, given)
     _require_same_documents(unlabelled, resolved, resolver)
-    answers = iter(zip(unlabelled, resolved, strict=True))
+    answers = iter(zip(resolved, _video_coverage(unlabelled, resolver, features), strict=True))
 
     predicted = []
     for document in documents:
         if document.words:
-            asked, answer = next(answers)
+            answer, coverage = next(answers)
             # A user's own resolver may not know to leave these labels out.
             links = [link for link in answer.links if link.relation not in resolver.inputs.scheme.pretraining_labels]
-            predicted.append(replace(answer, links=tuple(links), source=_video_coverage(asked, resolver, features)))
+            predicted.append(replace(answer, links=tuple(links), source=coverage))
         else:
             predicted.append(replace(without_labels(document), source={}))
     return predicted, outcome
@@ -174,14 +179,19 @@ def _require_same_documents(asked: Sequence[Document], resolved: object, resolve
         )
 
 
-def _video_coverage(document: Document, resolver: Resolver, features: FeatureSource) -> dict[str, object]:
-    """What a prediction's `source` says of the steps that were resolved with video."""
+def _video_coverage(
+    documents: Sequence[Document], resolver: Resolver, features: FeatureSource
+) -> list[dict[str, object]]:
+    """What each prediction's `source` says of the steps that were resolved with video."""
     if not resolver.inputs.task.uses_video:
-        return {}
+        return [{} for _ in documents]
     reads_video = resolver.inputs.frame_width > 0 and not resolver.has_dropped_channel
-    has_video = features([whole(document)]).has_video if reads_video else None
-    steps_with_video = 0 if has_video is None else int(has_video.sum())
-    return {"reads_video": has_video is not None, "video_coverage": [steps_with_video, len(document.sentences)]}
+    masks = to_cpu([features([whole(document)]).has_video if reads_video else None for document in documents])
+    coverage: list[dict[str, object]] = []
+    for document, has_video in zip(documents, masks, strict=True):
+        steps_with_video = 0 if has_video is None else int(has_video.sum())
+        coverage.append({"reads_video": reads_video, "video_coverage": [steps_with_video, len(document.sentences)]})
+    return coverage
 
 
 @contextmanager

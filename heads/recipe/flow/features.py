@@ -40,7 +40,7 @@ class StepTable:
 
     @classmethod
     def of(cls, window: FlowWindow, vectors: Tensor) -> "StepTable":
-        """`vectors` is one layer of the window's words."""
+        """`vectors` is one layer of the window's words, on the CPU."""
         words = _StepWords(window)
         links = _link_strengths(window)
         names = _shared_names(words, vectors)
@@ -153,7 +153,7 @@ def _best_cosines(words: _StepWords, vectors: Tensor) -> Array:
     named = named[place_in_step < _MOST_COMPARED_WORDS]
     directions = functional.normalize(vectors[torch.from_numpy(named)].float(), dim=1)
     stems, steps = words.stems[named], words.steps[named]
-    cosines = np.where(stems[:, None] == stems, 0, (directions @ directions.T).cpu().numpy())
+    cosines = np.where(stems[:, None] == stems, 0, (directions @ directions.T).numpy())
     best = np.zeros((len(words.lengths), len(words.lengths)), dtype=np.float32)
     np.maximum.at(best, (steps[:, None], steps), cosines)
     return best

@@ -71,7 +71,33 @@ class _Pairs:
     def spread(self, scores: Tensor) -> Tensor:
         """[pairs, width] to [windows, steps, steps, width]."""
         table = scores.new_full((self.is_pair.numel(), scores.shape[1]), _IMPOSSIBLE)
-        return table.index_copy(0, self.cells.to(scores.device), scores).view(*self.is_pair.shape, -1)
+        return table.index_copy(0, self.cells, scores).view(*self.is_pair.shape, -1)
+
+
+@dataclass(frozen=True)
+class StepBatch:
+    """The tables of some windows as one."""
+
+    step_counts: list[int]
+    """[windows]."""
+    is_named: Tensor
+    """[words, 1] of 0 and 1."""
+    step_features: Tensor
+    """[steps, features]."""
+    pair_features: Tensor
+    """[windows, most steps, most steps, features]."""
+    pairs: _Pairs
+
+    @classmethod
+    def of(cls, tables: Sequence[StepTable]) -> "StepBatch":
+        step_counts = [len(table.step_features) for table in tables]
+        return cls(
+            step_counts=step_counts,
+            is_named=torch.cat([table.is_named for table in tables]).float()[:, None],
+            step_features=torch.cat([table.step_features for table in tables]),
+            pair_features=_padded_squares([table.pair_features for table in tables]),
+            pairs=_Pairs.of(torch.tensor(step_counts)),
+        )
 
 
 class _Product(nn.Module):
@@ -117,11 +143,10 @@ class SuccessorHead(nn.Module):
             nn.Linear(_WIDTH + _GRAPH_STEP_FEATURES, _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, len(ENDS) * _SCORES)
         )
 
-    def forward(self, vectors: Vectors, tables: Sequence[StepTable]) -> list[Successors]:
+    def forward(self, vectors: Vectors, batch: StepBatch) -> list[Successors]:
         """The scores after each pass."""
-        steps, names = self._step_vectors(vectors, tables)  # [windows, steps, width]
-        pairs = _Pairs.of(torch.tensor([len(table.step_features) for table in tables]))
-        features = _padded_squares([table.pair_features for table in tables]).to(steps)
+        steps, names = self._step_vectors(vectors, batch)  # [windows, steps, width]
+        pairs, features = batch.pairs, batch.pair_features
         fixed_terms = (  # [pairs, hidden]
             rows_of(self.as_giver(steps).flatten(0, 1), pairs.givers)
             + rows_of(self.as_taker(steps).flatten(0, 1), pairs.takers)
@@ -141,23 +166,25 @@ class SuccessorHead(nn.Module):
             passes.append(self._score(terms, steps, graph.step_features(), pairs))
         return passes
 
-    def _step_vectors(self, vectors: Vectors, tables: Sequence[StepTable]) -> tuple[Tensor, Tensor]:
+    def _step_vectors(self, vectors: Vectors, batch: StepBatch) -> tuple[Tensor, Tensor]:
         """g and n."""
         words = self.words(vectors)
         starts, ends = run_starts(vectors.lengths), vectors.lengths.cumsum(0)
-        is_named = torch.cat([table.is_named for table in tables]).to(words)[:, None]  # [words, 1]
-        named_share = pooled(is_named, starts, ends).vectors()  # [steps, 1]
-        names = pooled(words * is_named, starts, ends).vectors() / named_share.clamp(min=1e-6)
+
+        def mean_by_step(values: Tensor, scores: Tensor | None = None) -> Tensor:
+            return pooled(values, starts, ends, scores, total_width=len(words)).vectors()
+
+        named_share = mean_by_step(batch.is_named)  # [steps, 1]
+        names = mean_by_step(words * batch.is_named) / named_share.clamp(min=1e-6)
         parts = [
             rows_of(words, starts),
-            pooled(words, starts, ends).vectors(),
-            pooled(words, starts, ends, scores=words @ self.attention).vectors(),
+            mean_by_step(words),
+            mean_by_step(words, scores=words @ self.attention),
             names,
-            torch.cat([table.step_features for table in tables]).to(words),
+            batch.step_features,
         ]
         steps = self.dropout(functional.gelu(self.step(torch.cat(parts, dim=1))))
-        counts = [len(table.step_features) for table in tables]
-        by_window = [pad_sequence(list(rows.split(counts)), batch_first=True) for rows in (steps, names)]
+        by_window = [pad_sequence(list(rows.split(batch.step_counts)), batch_first=True) for rows in (steps, names)]
         return by_window[0], by_window[1]
 
     def _score(self, pair_terms: Tensor, steps: Tensor, graph_features: Tensor, pairs: _Pairs) -> Successors:
@@ -171,10 +198,10 @@ class _Graph:
     """The flow that a pass found, as probabilities. Its tables are [windows, steps, steps], from giver to taker."""
 
     def __init__(self, scores: Successors, pairs: _Pairs) -> None:
-        self._is_pair = pairs.is_pair.to(scores.main.device)
+        self._is_pair = pairs.is_pair
         self._goes_to = scores.main.detach().softmax(-1)[..., : -len(ENDS)] * self._is_pair
         # Over paths of any length: I + P + P² + ... = (I - P)⁻¹.
-        identity = torch.eye(self._goes_to.shape[1]).to(self._goes_to).expand_as(self._goes_to)
+        identity = torch.eye(self._goes_to.shape[1], device=self._goes_to.device).expand_as(self._goes_to)
         self._reaches = torch.linalg.solve_triangular(identity - self._goes_to, identity, upper=True)
         self.sizes = self._reaches.sum(1)
         """[windows, steps]: how many steps went into each, with itself."""

@@ -7,10 +7,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from heads.crossing import device_of, to_cpu, to_device
 from heads.metrics.counts import match, pool
-from heads.recipe.flow.decoding import FlowPredictor
+from heads.recipe.flow.decoding import FlowPredictor, likely_transfers
 from heads.recipe.flow.features import StepTable
-from heads.recipe.flow.network import ENDS, SuccessorHead, Successors
+from heads.recipe.flow.network import ENDS, StepBatch, SuccessorHead, Successors
 from heads.recipe.flow.windows import FlowWindow
 from heads.recipe.settings import RecipeSettings
 from heads.trainer import Stage, numbered
@@ -45,15 +46,15 @@ def successor_stages(
     predictor: FlowPredictor, train: Sequence[FlowWindow], dev: Sequence[FlowWindow], settings: RecipeSettings
 ) -> list[Stage]:
     """A stage for each of the predictor's heads. The windows are of documents with a gold flow."""
-    examples = [_example(window, predictor) for window in train]
-    dev_examples = [_example(window, predictor) for window in dev]
+    examples = [_example(window, table) for window, table in predictor.tables(train)]
+    dev_examples = [_example(window, table) for window, table in predictor.tables(dev)]
     return numbered([_stage(head, examples, dev_examples, predictor, settings) for head in predictor.heads])
 
 
-def _example(window: FlowWindow, predictor: FlowPredictor) -> _Example:
+def _example(window: FlowWindow, table: StepTable) -> _Example:
     own_steps = {window.steps[place] for place in window.own}
     transfers = [transfer for transfer in window.document.flow if transfer.step in own_steps]
-    return _Example(window, predictor.table(window), transfers)
+    return _Example(window, table, transfers)
 
 
 def _stage(
@@ -66,7 +67,8 @@ def _stage(
     def loss(indexes: Sequence[int]) -> Tensor:
         batch = [examples[index] for index in indexes]
         vectors = predictor.features([excerpt for example in batch for excerpt in example.window.excerpts])
-        passes = head(vectors, [example.table for example in batch])
+        vectors, steps = to_device((vectors, StepBatch.of([example.table for example in batch])), device_of(head))
+        passes = to_cpu(head(vectors, steps))
         padded_steps = max(len(example.window) for example in batch)
         targets = torch.stack([example.targets(padded_steps) for example in batch])
         losses = torch.stack([_loss(scores, targets) for scores in passes])
@@ -89,16 +91,17 @@ def _loss(scores: Successors, targets: Tensor) -> Tensor:
     main_targets = targets.clone()
     main_targets[..., discarded] *= counts == 1
     main_targets /= main_targets.sum(-1, keepdim=True).clamp(min=1)
-    of_main = -(scores.main.cpu().log_softmax(-1) * main_targets).sum()
-    of_shares = functional.binary_cross_entropy_with_logits(scores.shares.cpu(), targets, reduction="none")
+    of_main = -(scores.main.log_softmax(-1) * main_targets).sum()
+    of_shares = functional.binary_cross_entropy_with_logits(scores.shares, targets, reduction="none")
     return of_main + _WEIGHT_OF_SHARES * of_shares[counts > 0].sum()
 
 
 def _transfer_f1(predictor: FlowPredictor, examples: Sequence[_Example]) -> float:
     """0 if no dev document has a flow, so that the last epoch is kept."""
     counts = []
-    for example in examples:
+    scored = predictor.scores((example.window, example.table) for example in examples)
+    for example, (window, probabilities) in zip(examples, scored, strict=True):
         gold = {(transfer.step, transfer.to) for transfer in example.transfers}
-        found = predictor.transfers(example.window, example.table, takers=set())
+        found = likely_transfers(window, probabilities, takers=set())
         counts.append(match(gold, {(transfer.step, transfer.to) for transfer in found}))
     return pool(counts).f1

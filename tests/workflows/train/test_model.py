@@ -57,7 +57,7 @@ def test_leaving_out_unlikely_spans_equals_scoring_every_pair_in_any_blocks(reci
 
     def links(spans_at_least):
         (graph,) = resolver.graphs([document], features, None, at_least=spans_at_least)
-        pairs, probabilities = resolver.likely_links(graph, features([whole(document)]), at_least=0.05)
+        [(pairs, probabilities)] = resolver.likely_links([document], [graph], features, at_least=0.05)
         keys = graph.spans.as_keys()
         return len(keys), [(keys[i], keys[j]) for i, j in pairs.T.tolist()], probabilities
 
