@@ -1,11 +1,13 @@
 """The ranker, which scores each mention's candidate antecedents, and the members of an ensemble."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 
-from heads.batches import FeatureSource, excerpts, whole
+from heads.batches import FeatureSource, Vectors, excerpts, whole
+from heads.crossing import device_of, to_cpu, to_device
 from heads.dialogue.decoding import Ranking
 from heads.dialogue.pair_features import feature_sizes, pair_features
 from heads.dialogue.settings import CoreferenceSettings
@@ -16,6 +18,7 @@ from heads.layers.span import Part, SpanLayer, SpanParts
 from heads.layers.words import WordLayer
 from heads.mentions.head import MentionHead, ScoredSpans, mean_classes, referring_log_odds
 from heads.spans import Spans
+from heads.trainer import require_finite
 from storage.document import Document
 
 _SPEAKERS = 8
@@ -23,6 +26,19 @@ _SPEAKERS = 8
 _MEMBER_LOG_ODDS = -6.0
 """Few pairs are a plural and its member. From even odds, their loss would drown the ranking loss at first."""
 _BLOCK_WORDS = 4000
+
+
+@dataclass(frozen=True)
+class RankerInput:
+    """All that a ranker reads of a text, beside its words."""
+
+    spans: Spans
+    speakers: Tensor
+    """[spans]."""
+    forms: Tensor
+    """[spans]."""
+    blocks: list[Pairs]
+    """The candidate pairs with their features, in blocks that bound the memory of scoring."""
 
 
 class AntecedentRanker(nn.Module):
@@ -52,24 +68,23 @@ class AntecedentRanker(nn.Module):
         """[2, pairs]."""
         return candidate_pairs(table, near=self.settings.near_antecedents, far=self.settings.far_antecedents)
 
-    def blocks(self, table: MentionTable, candidates: Tensor) -> list[Pairs]:
-        """The candidates with their features, in blocks that bound the memory of scoring."""
-        return [
+    def input_of(self, table: MentionTable, candidates: Tensor) -> RankerInput:
+        blocks = [
             Pairs(block[0], block[1], pair_features(self.settings.pair_features, table, block))
             for block in candidates.split(BLOCK_PAIRS, dim=1)
         ]
+        return RankerInput(table.spans, table.speakers.clamp(max=_SPEAKERS - 1), table.forms, blocks)
 
-    def forward(self, encoded_words: Tensor, table: MentionTable, blocks: Iterable[Pairs]) -> tuple[Tensor, Tensor]:
-        """For all the blocks' pairs, on the CPU: the scores, and the log odds of being a plural and its member.
+    def forward(self, encoded_words: Tensor, given: RankerInput) -> tuple[Tensor, Tensor]:
+        """For all the blocks' pairs: the scores, and the log odds of being a plural and its member.
 
         The former are [pairs]. The latter are [pairs, 1], or [pairs, 0] without `split_antecedents`.
         """
-        categories = {"speaker": table.speakers.clamp(max=_SPEAKERS - 1), "form": table.forms}
-        parts = self.parts(encoded_words, table.spans, categories)
+        parts = self.parts(encoded_words, given.spans, {"speaker": given.speakers, "form": given.forms})
         if self.span is not None:
             parts = [Part.of(self.dropout(self.span(parts)))]
         prepared = self.first.prepare(parts, factors=parts if self.settings.product else [])
-        outputs = torch.cat([self.rest(self.first(prepared, pairs)) for pairs in blocks]).float().cpu()
+        outputs = torch.cat([self.rest(self.first(prepared, pairs)) for pairs in given.blocks]).float()
         return outputs[:, 0], outputs[:, 1:]
 
 
@@ -88,29 +103,59 @@ class Member(nn.Module):
         return self.mentions.words if self.own_words is None else self.own_words
 
 
-def rank(members: Sequence[Member], document: Document, features: FeatureSource, mentions: ScoredSpans) -> Ranking:
-    """The members' mean score for each mention's candidate antecedents."""
+def rank(
+    members: Sequence[Member], documents: Sequence[Document], features: FeatureSource, mentions: Sequence[ScoredSpans]
+) -> list[Ranking]:
+    """For each document, the members' mean score for each mention's candidate antecedents."""
     ranker = members[0].ranker
-    table = MentionTable.of(whole(document), mentions.spans, features([whole(document)]).words)
-    candidates = ranker.candidates(table)
-    blocks = ranker.blocks(table, candidates)
+    tables = _mention_tables(documents, features, mentions)
+    candidates = [ranker.candidates(table) for table in tables]
+    inputs = list(map(ranker.input_of, tables, candidates))
+    words, inputs = to_device((_word_blocks(documents, features), inputs), device_of(ranker))
+    outputs = to_cpu([_mean_outputs(members, *of_document) for of_document in zip(words, inputs, strict=True)])
 
-    outputs = [member.ranker(encode_words(member.words, document, features), table, blocks) for member in members]
+    rankings = []
+    for own_mentions, pairs, (scores, member_log_odds) in zip(mentions, candidates, outputs, strict=True):
+        if ranker.settings.joint:  # s(i, j) = s_m(i) + s_m(j) + s_a(i, j)
+            mention_scores = referring_log_odds(own_mentions.classes.clamp(min=1e-30).log())
+            scores += mention_scores[pairs].sum(0)
+        member_probabilities = member_log_odds[:, 0].sigmoid() if ranker.settings.split_antecedents else None
+        rankings.append(Ranking(len(own_mentions.spans), pairs, scores, member_probabilities))
+    return rankings
+
+
+def classify(
+    members: Sequence[Member], documents: Sequence[Document], features: FeatureSource, spans: Sequence[Spans]
+) -> list[ScoredSpans]:
+    """Each document's spans, with the mean probabilities that the members' mention heads give them."""
+    heads = [member.mentions for member in members]
+    words, spans_on_device = to_device((_word_blocks(documents, features), list(spans)), device_of(heads[0]))
+    classes = []
+    for blocks, own_spans in zip(words, spans_on_device, strict=True):
+        classes.append(mean_classes(heads, [_encode_words(head.words, blocks) for head in heads], own_spans))
+    return [ScoredSpans(own, require_finite(scores)) for own, scores in zip(spans, to_cpu(classes), strict=True)]
+
+
+def _mention_tables(
+    documents: Sequence[Document], features: FeatureSource, mentions: Sequence[ScoredSpans]
+) -> list[MentionTable]:
+    wholes = [whole(document) for document in documents]
+    vectors = to_cpu([features([excerpt]).words for excerpt in wholes])
+    return list(map(MentionTable.of, wholes, [own.spans for own in mentions], vectors))
+
+
+def _mean_outputs(members: Sequence[Member], words: Sequence[Vectors], given: RankerInput) -> tuple[Tensor, Tensor]:
+    outputs = [member.ranker(_encode_words(member.words, words), given) for member in members]
     scores = torch.stack([own_scores for own_scores, _ in outputs]).mean(0)
     member_log_odds = torch.stack([own_log_odds for _, own_log_odds in outputs]).mean(0)
-    if ranker.settings.joint:  # s(i, j) = s_m(i) + s_m(j) + s_a(i, j)
-        mention_scores = referring_log_odds(mentions.classes.clamp(min=1e-30).log())
-        scores += mention_scores[candidates].sum(0)
-    member_probabilities = member_log_odds[:, 0].sigmoid() if ranker.settings.split_antecedents else None
-    return Ranking(len(mentions.spans), candidates, scores, member_probabilities)
+    return scores, member_log_odds
 
 
-def classify(members: Sequence[Member], document: Document, features: FeatureSource, spans: Spans) -> Tensor:
-    """[spans, classes]: the mean probabilities that the members' mention heads give to these spans."""
-    heads = [member.mentions for member in members]
-    return mean_classes(heads, [encode_words(head.words, document, features) for head in heads], spans)
+def _word_blocks(documents: Sequence[Document], features: FeatureSource) -> list[list[Vectors]]:
+    """The vectors of each document, in blocks that bound the memory of encoding them."""
+    return [[features([block]) for block in excerpts(document, _BLOCK_WORDS)] for document in documents]
 
 
-def encode_words(layer: WordLayer, document: Document, features: FeatureSource) -> Tensor:
-    """[words, width] of a whole document, a block at a time."""
-    return torch.cat([layer(features([block])) for block in excerpts(document, _BLOCK_WORDS)])
+def _encode_words(layer: WordLayer, blocks: Sequence[Vectors]) -> Tensor:
+    """[words, width] of a whole document."""
+    return torch.cat([layer(block) for block in blocks])

@@ -10,7 +10,8 @@ from typing import ClassVar, cast
 import torch
 from torch import nn
 
-from heads.batches import Excerpt, FeatureSource, Vectors, excerpts
+from heads.batches import Excerpt, FeatureSource, Vectors, batches, excerpts
+from heads.crossing import device_of, to_cpu, to_device, words_at_a_time
 from heads.dialogue.coordinations import coordinations
 from heads.dialogue.decoding import Ranking
 from heads.dialogue.network import Member, classify, rank
@@ -123,7 +124,9 @@ class Dialogue(TunesEncoder):
             found = self._find(self.members, documents, features)
             ranked = self._rank_all(self.members, documents, features, found, self.thresholds)
         else:
-            ranked = [self._rank_given(document, features, own) for document, own in zip(documents, given, strict=True)]
+            ranked = []
+            for group in self._groups(documents):
+                ranked += self._rank_given(documents[group], features, given[group])
         return self._annotate_all(documents, ranked, self.thresholds)
 
     def beyond(self, documents: Sequence[Document]) -> Counter[str]:
@@ -141,13 +144,13 @@ class Dialogue(TunesEncoder):
     def joint_loss(self, excerpt: Excerpt, vectors: Vectors) -> PairLoss:
         """For a model of one joint member, whose heads share their word encoder."""
         member = self.members[0]
-        encoded_words = member.words(vectors)
+        encoded_words = member.words(to_device(vectors, device_of(member)))
         of_mentions = mention_loss(member.mentions, excerpt, encoded_words)
 
         spans = within(excerpt, gold_spans(excerpt.document, non_referring=self.settings.rank_non_referring))
         gold = gold_clusters(excerpt.document)
-        example = RankingExample.of(member.ranker, excerpt, spans, gold, vectors.words.detach())
-        scores, member_log_odds = member.ranker(encoded_words, example.table, example.blocks)
+        example = RankingExample.of(member.ranker, excerpt, spans, gold, to_cpu(vectors.words.detach()))
+        scores, member_log_odds = to_cpu(member.ranker(encoded_words, to_device(example.input, device_of(member))))
         of_ranking, _ = example.loss(scores, member_log_odds)
         return PairLoss(of_mentions + of_ranking, example.candidates[0], scores.detach(), example.is_coreferent)
 
@@ -220,6 +223,12 @@ class Dialogue(TunesEncoder):
 
     # Resolving: find the spans, rank their antecedents, and annotate the document.
 
+    def _groups(self, documents: Sequence[Document]) -> list[slice]:
+        """The documents whose spans and pairs are held together. A CPU takes one at a time."""
+        words = words_at_a_time(device_of(self), on_cpu=1)
+        groups = batches([len(document.words) for document in documents], words)
+        return [slice(group[0], group[-1] + 1) for group in groups]
+
     def _find(
         self, members: Sequence[Member], documents: Sequence[Document], features: FeatureSource
     ) -> list[ScoredSpans]:
@@ -229,9 +238,10 @@ class Dialogue(TunesEncoder):
             scanned = scan(heads, documents, features, at_least=LOWEST_THRESHOLD)
             return [candidates.without_clashes(nested=True) for candidates in scanned]
         found = []
-        for document in documents:  # One at a time, since all its spans are held.
-            [candidates] = scan(heads, [document], features, at_least=0)
-            found.append(self._pruned(candidates, len(document.words)))
+        for group in self._groups(documents):
+            scanned = scan(heads, documents[group], features, at_least=0)
+            for document, candidates in zip(documents[group], scanned, strict=True):
+                found.append(self._pruned(candidates, len(document.words)))
         return found
 
     def _pruned(self, candidates: ScoredSpans, word_count: int) -> ScoredSpans:
@@ -252,29 +262,31 @@ class Dialogue(TunesEncoder):
     ) -> list[_Ranked]:
         least = 0 if self.settings.joint else thresholds["mention"]
         ranked = []
-        for document, spans in zip(documents, found, strict=True):
-            referring = spans[spans.classes[:, REFERRING] >= least]
+        for group in self._groups(documents):
+            referring = [spans[spans.classes[:, REFERRING] >= least] for spans in found[group]]
             if self.settings.coordinations:
-                referring = _with_coordinations(members, document, features, referring)
-            leans_to_non_referring = spans.classes[:, NON_REFERRING] > spans.classes[:, REFERRING]
-            non_referring = spans[(spans.probabilities >= 0.5) & leans_to_non_referring]
-            ranking = rank(members, document, features, referring)
-            ranked.append(
-                _Ranked(_as_mentions(referring, REFERRING), ranking, _as_mentions(non_referring, NON_REFERRING))
-            )
+                referring = _with_coordinations(members, documents[group], features, referring)
+            rankings = rank(members, documents[group], features, referring)
+            for spans, own_referring, ranking in zip(found[group], referring, rankings, strict=True):
+                ranked.append(_Ranked(_as_mentions(own_referring, REFERRING), ranking, _non_referring(spans)))
         return ranked
 
-    def _rank_given(self, document: Document, features: FeatureSource, given: Sequence[Mention]) -> _Ranked:
+    def _rank_given(
+        self, documents: Sequence[Document], features: FeatureSource, given: Sequence[Sequence[Mention]]
+    ) -> list[_Ranked]:
         """Whether a given mention refers is a label, so the mention heads decide it."""
-        spans = Spans.of((mention.start, mention.end, "phrase") for mention in given)
-        classes = classify(self.members, document, features, spans)
-        refers = classes[:, REFERRING] >= classes[:, NON_REFERRING]
-        marked = [replace(mention, referring=flag) for mention, flag in zip(given, refers.tolist(), strict=True)]
-        return _Ranked(
-            mentions=[mention for mention in marked if mention.referring],
-            ranking=rank(self.members, document, features, ScoredSpans(spans, classes)[refers]),
-            non_referring=[mention for mention in marked if not mention.referring],
-        )
+        spans = [Spans.of((mention.start, mention.end, "phrase") for mention in mentions) for mentions in given]
+        classified = classify(self.members, documents, features, spans)
+        refers = [scored.classes[:, REFERRING] >= scored.classes[:, NON_REFERRING] for scored in classified]
+        referring = [scored[flags] for scored, flags in zip(classified, refers, strict=True)]
+        rankings = rank(self.members, documents, features, referring)
+
+        ranked = []
+        for mentions, flags, ranking in zip(given, refers, rankings, strict=True):
+            marked = [replace(mention, referring=flag) for mention, flag in zip(mentions, flags.tolist(), strict=True)]
+            non_referring = [mention for mention in marked if not mention.referring]
+            ranked.append(_Ranked([mention for mention in marked if mention.referring], ranking, non_referring))
+        return ranked
 
     def _annotate_all(
         self, documents: Sequence[Document], ranked: Sequence[_Ranked], thresholds: Thresholds
@@ -317,14 +329,24 @@ class EndToEnd(Dialogue):
 
 
 def _with_coordinations(
-    members: Sequence[Member], document: Document, features: FeatureSource, found: ScoredSpans
-) -> ScoredSpans:
+    members: Sequence[Member], documents: Sequence[Document], features: FeatureSource, found: Sequence[ScoredSpans]
+) -> list[ScoredSpans]:
     """They have the low probability that the heads give them, and so they stay only if something links with them."""
-    added = Spans.of(coordinations(document, found.spans.as_keys()))
-    if not len(added):
-        return found
-    scored = ScoredSpans(added, classify(members, document, features, added))
-    return ScoredSpans.join([found, scored]).without_clashes(nested=True)
+    added = {}
+    for index, document in enumerate(documents):
+        keys = coordinations(document, found[index].spans.as_keys())
+        if keys:
+            added[index] = Spans.of(keys)
+    classified = classify(members, [documents[index] for index in added], features, list(added.values()))
+    completed = list(found)
+    for index, scored in zip(added, classified, strict=True):
+        completed[index] = ScoredSpans.join([found[index], scored]).without_clashes(nested=True)
+    return completed
+
+
+def _non_referring(spans: ScoredSpans) -> list[Mention]:
+    leans_to_non_referring = spans.classes[:, NON_REFERRING] > spans.classes[:, REFERRING]
+    return _as_mentions(spans[(spans.probabilities >= 0.5) & leans_to_non_referring], NON_REFERRING)
 
 
 def _as_mentions(scored: ScoredSpans, span_class: int) -> list[Mention]:

@@ -1,16 +1,18 @@
 """Train the ranker: after the mention head, or with it on its pruned spans, and at last on the data most like dev."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import ceil
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from heads.batches import Excerpt, FeatureSource, excerpts, whole
+from heads.batches import Excerpt, FeatureSource, Vectors, excerpts, whole
+from heads.crossing import device_of, run_on, to_cpu, to_device
 from heads.dialogue.coordinations import coordinations
-from heads.dialogue.network import AntecedentRanker, Member
+from heads.dialogue.network import AntecedentRanker, Member, RankerInput
 from heads.dialogue.table import MentionTable
 from heads.layers.pair import Pairs
 from heads.layers.span import rows_of
@@ -32,11 +34,10 @@ class RankingExample:
     """Some spans of an excerpt, their candidate pairs, and what gold says of those."""
 
     excerpt: Excerpt
-    table: MentionTable
     candidates: Tensor
     """[2, pairs]."""
-    blocks: list[Pairs]
-    """The same pairs, with their features."""
+    input: RankerInput
+    """The spans, and the same pairs with their features."""
     clusters: Tensor
     """[spans]: the gold cluster of each, or `NO_CLUSTER`."""
     is_member: Tensor
@@ -49,9 +50,6 @@ class RankingExample:
         """`spans` and `words` count from the excerpt's first word, and `gold` is a result of `gold_clusters`."""
         table = MentionTable.of(excerpt, spans, words)
         candidates = ranker.candidates(table)
-        blocks = ranker.blocks(table, candidates)
-        # The vectors have served for the features, and keeping them would hold much of the cache in memory.
-        table = replace(table, directions=torch.empty(0))
 
         keys = spans.shifted(excerpt.start).as_keys()
         clusters = torch.tensor([gold.get(key, NO_CLUSTER) for key in keys], dtype=torch.long)
@@ -59,7 +57,7 @@ class RankingExample:
         is_member = torch.zeros(len(of_anaphors), dtype=torch.bool)
         for plural, member in excerpt.document.split_antecedents:
             is_member |= (of_anaphors == plural) & (of_antecedents == member)
-        return cls(excerpt, table, candidates, blocks, clusters, is_member)
+        return cls(excerpt, candidates, ranker.input_of(table, candidates), clusters, is_member)
 
     @property
     def is_coreferent(self) -> Tensor:
@@ -69,9 +67,10 @@ class RankingExample:
     def only(self, rows: Tensor) -> "RankingExample":
         """With some of the pairs."""
         candidates = self.candidates[:, rows]
-        features = torch.cat([block.features for block in self.blocks])[rows]
+        features = torch.cat([block.features for block in self.input.blocks])[rows]
         block = Pairs(candidates[0], candidates[1], features)
-        return replace(self, candidates=candidates, blocks=[block], is_member=self.is_member[rows])
+        narrowed = replace(self.input, blocks=[block])
+        return replace(self, candidates=candidates, input=narrowed, is_member=self.is_member[rows])
 
     def loss(self, scores: Tensor, member_log_odds: Tensor, weights: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The summed loss of the ranker's outputs, and how likely they make each pair in either sense.
@@ -149,9 +148,17 @@ def ranking_examples(
         besides += coordinations(document, list(gold))
     spans = gold_spans(document, non_referring=ranker.settings.rank_non_referring, besides=besides)
     return [
-        RankingExample.of(ranker, excerpt, within(excerpt, spans), gold, features([excerpt]).words)
+        RankingExample.of(ranker, excerpt, within(excerpt, spans), gold, to_cpu(features([excerpt]).words))
         for excerpt in excerpts(document, ranker.settings.passage_words)
     ]
+
+
+class _Drawn(NamedTuple):
+    """An example with the pairs that its `sampler` drew, and how many candidates each stands for."""
+
+    example: RankingExample
+    weights: Tensor
+    sampler: NegativeSampler
 
 
 def ranker_stage(
@@ -160,24 +167,34 @@ def ranker_stage(
     """The second stage of a two-stage model."""
     settings = member.ranker.settings
     if settings.split_antecedents:
-        sampler = NegativeSampler([example.is_coreferent | example.is_member for example in examples])
+        samplers = [NegativeSampler([example.is_coreferent | example.is_member]) for example in examples]
     else:
-        sampler = NegativeSampler([example.is_coreferent for example in examples])
+        samplers = [NegativeSampler([example.is_coreferent]) for example in examples]
 
-    def example_loss(index: int) -> Tensor:
-        rows, weights = sampler.draw([index])
-        example = examples[index].only(rows)
-        encoded_words = member.words(features([example.excerpt]))
-        scores, member_log_odds = member.ranker(encoded_words, example.table, example.blocks)
-        loss, probabilities = example.loss(scores, member_log_odds, weights)
-        sampler.observe(probabilities)
-        return loss
+    def drawn(indexes: Sequence[int]) -> Iterator[tuple[_Drawn, tuple[Vectors, RankerInput]]]:
+        for index in indexes:
+            rows, weights = samplers[index].draw([0])
+            example = examples[index].only(rows)
+            yield _Drawn(example, weights, samplers[index]), (features([example.excerpt]), example.input)
+
+    def score(batch: tuple[Vectors, RankerInput]) -> tuple[Tensor, Tensor]:
+        vectors, given = batch
+        outputs: tuple[Tensor, Tensor] = member.ranker(member.words(vectors), given)
+        return outputs
+
+    def loss(indexes: Sequence[int]) -> Tensor:
+        losses = []
+        for (example, weights, sampler), outputs in run_on(device_of(member), score, drawn(indexes)):
+            own_loss, probabilities = example.loss(*outputs, weights)
+            sampler.observe(probabilities)
+            losses.append(own_loss)
+        return torch.stack(losses).sum() / settings.batch_words
 
     return Stage(
         name="pair head",
         network=nn.ModuleList([member.words, member.ranker]),
         sizes=[len(example.excerpt) for example in examples],
-        loss=lambda indexes: torch.stack([example_loss(index) for index in indexes]).sum() / settings.batch_words,
+        loss=loss,
         dev_score=dev_score,
         epochs=settings.epochs,
     )
@@ -196,31 +213,47 @@ def joint_stage(
     documents = {id(example.excerpt.document): example.excerpt.document for example in examples}
     gold = {identity: gold_clusters(document) for identity, document in documents.items()}
 
-    def example_loss(index: int) -> Tensor:
-        excerpt, spans = examples[index].excerpt, examples[index].spans
-        vectors = features([excerpt])
-        encoded_words = member.words(vectors)
-        logits = member.mentions(encoded_words, spans).float().cpu()  # [spans, classes]
-        mention_scores = referring_log_odds(logits)
+    def pruned(example: MentionExample, logits: Tensor, words: Tensor) -> tuple[Tensor, RankingExample]:
+        """The indexes of the spans that are ranked, and their pairs."""
+        excerpt = example.excerpt
+        scores = referring_log_odds(logits.detach())
+        kept = prune(example.spans, scores, words=len(excerpt), ratio=settings.pruning_ratio)
+        return kept, RankingExample.of(member.ranker, excerpt, example.spans[kept], gold[id(excerpt.document)], words)
 
-        kept = prune(spans, mention_scores.detach(), words=len(excerpt), ratio=settings.pruning_ratio)
-        ranking = RankingExample.of(member.ranker, excerpt, spans[kept], gold[id(excerpt.document)], vectors.words)
-        pair_scores, member_log_odds = member.ranker(encoded_words, ranking.table, ranking.blocks)
-        of_both_ends = rows_of(mention_scores, kept[ranking.candidates].flatten()).view(2, -1).sum(0)  # [pairs]
-        scores = pair_scores + of_both_ends
+    def loss(indexes: Sequence[int]) -> Tensor:
+        """The batch crosses twice, since its pairs depend on the scores of its spans."""
+        batch = [examples[index] for index in indexes]
+        device = device_of(member)
+        vectors = [features([example.excerpt]) for example in batch]
+        vectors, spans = to_device((vectors, [example.spans for example in batch]), device)
+        encoded_words = [member.words(own) for own in vectors]
+        logits = to_cpu(list(map(member.mentions, encoded_words, spans)))  # each [spans, classes]
 
-        of_mentions = functional.cross_entropy(logits, examples[index].labels, reduction="sum")
-        of_ranking, _ = ranking.loss(scores, member_log_odds)
-        return of_ranking + of_mentions
+        kept, rankings = zip(*map(pruned, batch, logits, to_cpu([own.words for own in vectors])), strict=True)
+        inputs = to_device([ranking.input for ranking in rankings], device)
+        outputs = to_cpu(list(map(member.ranker, encoded_words, inputs)))
+        losses = list(map(_joint_loss, batch, logits, kept, rankings, outputs))
+        return torch.stack(losses).sum() / settings.batch_words
 
     return Stage(
         name="mention and pair heads",
         network=member,
         sizes=[len(example.excerpt) for example in examples],
-        loss=lambda indexes: torch.stack([example_loss(index) for index in indexes]).sum() / settings.batch_words,
+        loss=loss,
         dev_score=dev_score,
         epochs=settings.epochs,
     )
+
+
+def _joint_loss(
+    example: MentionExample, logits: Tensor, kept: Tensor, ranking: RankingExample, outputs: tuple[Tensor, Tensor]
+) -> Tensor:
+    """`logits` are the mention head's for all the spans, and `outputs` the ranker's for the pairs of those `kept`."""
+    pair_scores, member_log_odds = outputs
+    ends = kept[ranking.candidates].flatten()  # [2 × pairs]
+    of_both_ends = rows_of(referring_log_odds(logits), ends).view(2, -1).sum(0)  # [pairs]
+    of_ranking, _ = ranking.loss(pair_scores + of_both_ends, member_log_odds)
+    return of_ranking + functional.cross_entropy(logits, example.labels, reduction="sum")
 
 
 def like_dev(train: Sequence[Document], dev: Sequence[Document], features: FeatureSource) -> list[Document]:
@@ -254,4 +287,4 @@ def as_adaptation(stage: Stage, epochs: int) -> Stage:
 
 def _mean_word_vectors(documents: Sequence[Document], features: FeatureSource) -> Tensor:
     """[documents, word_width]."""
-    return torch.stack([features([whole(document)]).words.float().mean(0).cpu() for document in documents])
+    return to_cpu(torch.stack([features([whole(document)]).words.float().mean(0) for document in documents]))

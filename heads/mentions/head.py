@@ -129,7 +129,7 @@ def _scan_excerpts(
     blocks = [spans[rows] for rows in torch.arange(len(spans)).split(_BLOCK_SPANS)]
     vectors, blocks = to_device((vectors, blocks), vectors.words.device)
     encoded_words = [head.words(vectors) for head in heads]
-    classes = torch.cat([_mean_classes(heads, encoded_words, block) for block in blocks])
+    classes = torch.cat([mean_classes(heads, encoded_words, block) for block in blocks])
     scored = ScoredSpans(spans, require_finite(to_cpu(classes)))
     likely = scored[scored.probabilities >= at_least]
 
@@ -141,10 +141,6 @@ def _scan_excerpts(
 
 
 def mean_classes(heads: Sequence[MentionHead], encoded_words: Sequence[Tensor], spans: Spans) -> Tensor:
-    return require_finite(_mean_classes(heads, encoded_words, spans).cpu())
-
-
-def _mean_classes(heads: Sequence[MentionHead], encoded_words: Sequence[Tensor], spans: Spans) -> Tensor:
     """[spans, classes]: the heads' mean probabilities. Each head has its own `encoded_words`."""
     classes = [head(words, spans).float().softmax(1) for head, words in zip(heads, encoded_words, strict=True)]
     return torch.stack(classes).mean(0)

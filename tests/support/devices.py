@@ -119,7 +119,7 @@ def _note_traffic(operation, args, kwargs):
         for index in args[1]:
             if index is not None and (not isinstance(index, Remote) or index.dtype == torch.bool):
                 _note("blocking")
-    elif packet in _READ_A_RESULT or (operation is aten.repeat_interleave.Tensor and not kwargs.get("output_size")):
+    elif packet in _READ_A_RESULT or (operation is aten.repeat_interleave.Tensor and kwargs.get("output_size") is None):
         _note("blocking")
 
 
