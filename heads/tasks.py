@@ -105,8 +105,16 @@ class Links(Task):
     default_preset = "recipe"
     uses_video = True
     allows_rewording = False
-    headlines = "links", "relations.overall", "relations_alone.overall", "mentions", "action_edges", "far_edges"
-    compared = "mentions", "links", "relations.overall", "action_edges", "far_edges"
+    headlines = (
+        "links",
+        "relations.overall",
+        "relations_alone.overall",
+        "mentions",
+        "action_edges",
+        "far_edges",
+        "key_steps",
+    )
+    compared = "mentions", "links", "relations.overall", "action_edges", "far_edges", "key_steps"
     policy = (
         "Relations counts a label only if its link was found too; relations alone scores the relation head by itself."
     )

@@ -181,6 +181,11 @@ class Document:
         return bisect_right(self._sentence_starts, word) - 1
 
     @cached_property
+    def has_talk(self) -> bool:
+        """Whether some sentence is marked as no step."""
+        return not all(sentence.instruction for sentence in self.sentences)
+
+    @cached_property
     def step_numbers(self) -> Mapping[int, int]:
         """The number that views show for each sentence, from 1, by its index. A recipe's talk has none."""
         steps = [index for index, sentence in enumerate(self.sentences) if sentence.instruction or self.clusters]

@@ -47,6 +47,8 @@ class Scheme:
     """Those of the labels that only the pretraining data has. A head learns them, and never predicts them."""
     flow: bool = False
     """Whether the model learnt where the result of each step goes."""
+    talk: bool = False
+    """Whether it learnt to tell steps from talk."""
 
     @property
     def classes(self) -> list[tuple[str, bool]]:

@@ -26,7 +26,7 @@ def read_narrations(folder: Path) -> list[Document]:
 
 
 def labelled_narration(marked: str) -> Document:
-    """Its `text` has a spoken sentence on each line. All steps that are cut from a key step's line are instructions."""
+    """Its `text` has a spoken sentence on each line. The clauses of a key step's line are instructions."""
     _title, *lines = filter(str.strip, marked.splitlines())
     text, _, marks = take_marks("\n".join(line.removeprefix(_KEY_STEP) for line in lines))
     passages = [Passage(line[0], line.start()) for line in _LINE.finditer(text)]
@@ -40,7 +40,17 @@ def labelled_narration(marked: str) -> Document:
         line = lines[text.count("\n", 0, first_character)]
         steps.append(replace(step, instruction=line.startswith(_KEY_STEP)))
     narration = replace(narration, sentences=tuple(steps), source={"labels": "model-labelled"})
-    return _with_links(narration, marks)
+    return _without_remarks(_with_links(narration, marks))
+
+
+def _without_remarks(narration: Document) -> Document:
+    """A key step may end in a remark, as `and that's it`. Such a clause has no mention, and is talk."""
+    acting = {narration.sentence_index(mention.start) for mention in narration.mentions if mention.kind != "step"}
+    clauses = [
+        clause if index in acting else replace(clause, instruction=False)
+        for index, clause in enumerate(narration.sentences)
+    ]
+    return replace(narration, sentences=tuple(clauses))
 
 
 def _with_links(narration: Document, marks: list[MentionMark]) -> Document:

@@ -6,6 +6,7 @@ then in the table and the JSON of `score`. Grids and the bootstrap use those tha
 A row stands for one set of counts, so three metrics are in neither table. The relations have a set for each label of
 the corpus, and are counted in `links`. BLANC is a mean over two sets and CoNLL over three, and both are in `clusters`.
 The metrics of a recipe's flow are shown only where gold has one, and are in `flow`.
+Likewise that of key steps, in `steps`, is shown only where gold has talk.
 """
 
 import re
@@ -71,7 +72,13 @@ CLUSTER_METRICS = {
     "lea": ClusterMetric("LEA", overlap.lea),
 }
 
-_OTHER_TITLES = {"relations_alone": "relations alone", "markables": "all markables", "conll": "CoNLL", "blanc": "BLANC"}
+_OTHER_TITLES = {
+    "key_steps": "key steps",
+    "relations_alone": "relations alone",
+    "markables": "all markables",
+    "conll": "CoNLL",
+    "blanc": "BLANC",
+}
 
 
 def title(metric: str) -> str:

@@ -9,6 +9,7 @@ from heads.metrics.catalogue import LINK_METRICS, OVERALL, apart_from, listed
 from heads.metrics.counts import Counted, Counts, Figures, Tally, as_json, match, pair_documents
 from heads.metrics.flow import FLOW_METRICS, count_flow, has_flow, has_flow_alone
 from heads.metrics.lenient import LinkMatch, Matched
+from heads.metrics.steps import KEY_STEPS, count_key_steps
 from heads.metrics.verdicts import End, Labelled, end_at, labelled_links
 from storage.document import KINDS, Document, Kind
 from storage.errors import PipelineError, unknown
@@ -19,11 +20,12 @@ from storage.unlabelled import RELATIONS_ALONE, UNPLACED_LINKS, UNRESOLVED_LINKS
 class LinkScores(Counted):
     """`labels` are the keys of `relations`, after `overall`. `unplaced_links` are predicted ones.
 
-    `has_links` and `has_flow` say what the gold documents are labelled with, and so which figures there are.
+    `has_links`, `has_flow` and `has_talk` say what gold is labelled with, and so which figures there are.
     """
 
     has_links: bool
     has_flow: bool
+    has_talk: bool
     has_relations_alone: bool
     labels: tuple[str, ...]
     unresolved_links: int
@@ -65,9 +67,14 @@ class LinkScores(Counted):
         """What joining each action to the next would score."""
         return self.pooled("chain_edges")
 
+    @property
+    def key_steps(self) -> Counts:
+        """The sentences that are steps, in the documents that also have talk."""
+        return self.pooled(KEY_STEPS)
+
     def tally(self, metric: str = "links") -> Tally:
         """Counts by video, for the bootstrap. `metric` is a path into the JSON, such as `relations.overall`."""
-        paths = [*self._link_paths(["relations", "relations_alone"]), *FLOW_METRICS]
+        paths = [*self._link_paths(["relations", "relations_alone"]), *FLOW_METRICS, KEY_STEPS]
         if metric not in paths:
             raise unknown("metric", metric, paths)
         return self._tally([metric])
@@ -76,6 +83,8 @@ class LinkScores(Counted):
         paths = self._link_paths(self._labelled_metrics()) if self.has_links else []
         if self.has_flow:
             paths += FLOW_METRICS
+        if self.has_talk:
+            paths.append(KEY_STEPS)
         figures = {}
         for path in paths:
             counts = self.pooled(path)
@@ -110,6 +119,8 @@ class LinkScores(Counted):
                 result[name] = {label: as_json(counts) for label, counts in self._by_label(name).items()}
         if self.has_flow:
             result |= {name: as_json(self.pooled(name)) for name in FLOW_METRICS}
+        if self.has_talk:
+            result[KEY_STEPS] = as_json(self.key_steps)
         return result
 
     def __repr__(self) -> str:
@@ -142,6 +153,7 @@ def score_links(gold: Iterable[Document], predicted: Iterable[Document], how: Li
         tuple((truth.group, _count(truth, answer, how, label_keys)) for truth, answer in pairs),
         has_links=not pairs or not all(has_flow_alone(truth) for truth, _ in pairs),
         has_flow=any(has_flow(truth) for truth, _ in pairs),
+        has_talk=any(truth.has_talk for truth, _ in pairs),
         has_relations_alone=any(RELATIONS_ALONE in answer.meta for _, answer in pairs),
         labels=tuple(label_keys.values()),
         unresolved_links=count_unresolved(truth for truth, _ in pairs),
@@ -170,7 +182,7 @@ def _count(truth: Document, answer: Document, how: LinkMatch, label_keys: dict[s
     of_links = _count_links(truth, answer, how, label_keys)
     if has_flow_alone(truth):  # Nobody labelled its links, so no predicted one is right or wrong.
         of_links = dict.fromkeys(of_links, Counts())
-    return of_links | count_flow(truth, answer)
+    return of_links | count_flow(truth, answer) | {KEY_STEPS: count_key_steps(truth, answer)}
 
 
 def _count_links(truth: Document, answer: Document, how: LinkMatch, label_keys: dict[str, str]) -> dict[str, Counts]:

@@ -16,6 +16,7 @@ from heads.mentions.head import MentionHead, scan
 from heads.mentions.training import mention_stages
 from heads.mentions.types import TypeHead, type_stages
 from heads.recipe.settings import LinkSettings
+from heads.recipe.talk import TalkHead, step_threshold, talk_stages
 from heads.recipe.windows import Array, GoldWindow, StepWindow, windows, windows_to_resolve, with_gold
 from heads.resolver import Given, Inputs, Resolver
 from heads.scheme import NO_RELATION, GoldLinks, gold_links, key_of, unfindable, unlinkable
@@ -36,7 +37,7 @@ class LinkResolver(Resolver):
 
     Settings: ClassVar[type[LinkSettings]] = LinkSettings
     settings: LinkSettings
-    threshold_names = ("mention", "link", "link_of_gold_mentions")
+    threshold_names: tuple[str, ...] = ("mention", "link", "link_of_gold_mentions")
 
     def __init__(self, settings: LinkSettings, inputs: Inputs) -> None:
         super().__init__(settings, inputs)
@@ -46,7 +47,10 @@ class LinkResolver(Resolver):
             for _ in range(settings.mention_ensemble)
         )
         self.types = TypeHead(inputs.word_width, settings.mention_types, settings) if settings.mention_types else None
+        self.talk = TalkHead(inputs.word_width) if self.scheme.talk else None
         self.thresholds = {"mention": _MENTION_THRESHOLD}
+        if self.talk is not None:
+            self.threshold_names = (*self.threshold_names, "step")
 
     @property
     def mention_heads(self) -> list[MentionHead]:
@@ -68,12 +72,14 @@ class LinkResolver(Resolver):
         of_mentions = numbered(mention_stages(self.mention_heads, train, dev, features, self.settings))
         of_links = self.link_stages(self._gold_windows(train), self._gold_windows(dev), features)
         of_types = [] if self.types is None else type_stages(self.types, train, dev, features, self.settings)
-        yield [*of_mentions, *of_links, *of_types]
+        of_talk = [] if self.talk is None else talk_stages(self.talk, train, dev, features, self.settings)
+        yield [*of_mentions, *of_links, *of_types, *of_talk]
 
     def choose_thresholds(self, dev: Sequence[Document], features: FeatureSource) -> dict[str, float]:
         gold_mentions = [self.inputs.task.granted(document) for document in dev]
         of_found, of_given = side_by_side(lambda given: self._threshold(dev, features, given), [None, gold_mentions])
-        return self.thresholds | {"link": of_found, "link_of_gold_mentions": of_given}
+        of_steps = {} if self.talk is None else {"step": step_threshold(self.talk, dev, features)}
+        return self.thresholds | {"link": of_found, "link_of_gold_mentions": of_given} | of_steps
 
     def link_thresholds(self, probability: float) -> dict[str, float]:
         return {"link": probability, "link_of_gold_mentions": probability}
@@ -82,6 +88,8 @@ class LinkResolver(Resolver):
         threshold = self.thresholds["link" if given is None else "link_of_gold_mentions"]
         mentions = self._mentions(documents, features, given)
         links = self._links(documents, mentions, features, at_least=min(threshold, LOWEST_THRESHOLD))
+        if self.talk is not None:
+            documents = self.talk.mark_talk(documents, features, self.thresholds["step"])
         flows = self.flows_of(documents, mentions, links, features)
         linked = []
         for index, document in enumerate(documents):

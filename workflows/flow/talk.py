@@ -15,7 +15,7 @@ def past_talk(document: Document) -> Document:
 
     A link to talk that itself refers back goes on to where that leads.
     """
-    if len(document.step_numbers) == len(document.sentences):
+    if not document.has_talk:
         return document
     mentions = document.mentions
     onward: defaultdict[int, dict[int, Link]] = defaultdict(dict)  # For each anaphor, its links by their antecedent.

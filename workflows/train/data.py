@@ -177,4 +177,6 @@ def _labels(document: Document) -> list[object]:
     types = [mention.meta.get(ENTITY_TYPE) for mention in document.mentions]
     if any(types):
         labels.append(types)
+    if document.has_talk:
+        labels.append([sentence.instruction for sentence in document.sentences])
     return labels

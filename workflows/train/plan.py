@@ -9,7 +9,7 @@ from features.tuning_record import labelled_ids
 from heads.presets import Preset, find_preset
 from heads.scheme import learn_scheme
 from heads.settings import Settings
-from heads.tasks import Task
+from heads.tasks import LINKS, Task
 from storage.cache.identity import FeatureSet
 from storage.cache.reader import Cache
 from storage.cache.selection import count_held, find_set, select_set
@@ -188,12 +188,14 @@ def _task_and_preset(
 
 
 def _scheme(data: TrainingData, task: Task, settings: Settings, start: Start | None) -> Scheme:
-    """A model that knows the flow keeps it, though the new corpus has none."""
+    """A model that knows the flow or talk keeps that, though the new corpus has none."""
     own = [task.as_links(document) for document in (*data.train, *data.dev)]
     scheme = learn_scheme(own, pretraining=[task.as_links(document) for document in data.pretrain])
     is_taught = any(document.flow for document in (*data.train, *data.pretrain))
     was_taught = start is not None and start.origin.scheme.flow
-    return replace(scheme, flow=settings.learns_flow() and (is_taught or was_taught))
+    has_talk = task is LINKS and any(document.has_talk for document in (*data.train, *data.pretrain))
+    knew_talk = start is not None and start.origin.scheme.talk
+    return replace(scheme, flow=settings.learns_flow() and (is_taught or was_taught), talk=has_talk or knew_talk)
 
 
 def _warn_of_learnt_labels(dev: Sequence[Document], text: FeatureSet, contents: VideoContents) -> None:
