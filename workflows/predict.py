@@ -113,8 +113,7 @@ def _with_room_for(destination: Destination, corpus: Corpus, tasks: Sequence[str
     """`tasks` has that of each document. A folder gets as JSON Lines what its format cannot hold."""
     output_format = destination.format_for(corpus)
     unsuited = [place for place, task in enumerate(tasks) if not output_format.can_hold(task)]
-    is_useless_choice = destination.format is not None and len(unsuited) == len(corpus)
-    if is_useless_choice or not destination.is_folder:
+    if not destination.is_folder:
         _require_suited(output_format, corpus, tasks, destination.path)
     destination = replace(destination, in_jsonl=frozenset(unsuited))
     destination.require_room(corpus)
@@ -131,9 +130,9 @@ def _require_suited(output_format: Writer, corpus: Corpus, tasks: Sequence[str],
         return
     asked = f"{out}: {output_format.extensions[0]} files" if out else f"--to {output_format.name}"
     names = name_some([_with_genre(corpus[place]) for place in unsuited])
-    advice = "Give a .jsonl file or a folder as --out"
+    advice = "Give a .jsonl file or a folder as --out, and no --to"
     if TAKEN_FOR in corpus[unsuited[0]].meta:
-        advice += ", or choose another model with --model"
+        advice += ". Or choose another model with --model"
     raise PipelineError(f"{asked} cannot hold {tasks[unsuited[0]]}, which are predicted for {names}. {advice}.")
 
 

@@ -9,13 +9,16 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any, Literal, get_args
 
+from features.language.english import ENGLISH
 from features.language.identification import unless_english
 from features.language.instructions import Words, cooks_actions, is_instruction
-from features.language.kitchen import COOKS_VERB_FORMS, COOKS_VERBS, KITCHEN_WORDS, METHODS, OTHER_TRADES
+from features.language.kitchen import COOKS_VERB_FORMS, COOKS_VERBS, FOOD_NAMES, KITCHEN_WORDS, METHODS, OTHER_TRADES
 from features.language.narration import is_narrated, is_narration, sounds_spoken
 from storage.document import INGREDIENTS, TAKEN_FOR, TITLE, Document
 from storage.formats.passage import RawText
+from storage.formats.recipe_text.lines import read_lines
 from storage.formats.tokenizer import split_words
+from storage.formats.wording import is_closed, starts_with_quantity
 from storage.lexicon import word_set
 
 Genre = Literal["recipe", "spoken recipe", "how-to", "conversation", "prose"]
@@ -60,17 +63,18 @@ _OF_SENTENCES = word_set("are has have he i is she the they was we were")
 _OF_THE_PAST = word_set("ago century had was were")
 _ANNOUNCING = frozenset([("going", "to"), ("how", "to"), ("show", "you"), ("you", "need")])
 _OFFER_TO_TEACH = re.compile(r"\b(?:show|showing|teach) you(?: guys)? how to\b")
+_RECIPE_LABEL = re.compile(f"{ENGLISH.labels.part.pattern}|{ENGLISH.labels.step}", re.I)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 
 
-def genre_of_text(raw: RawText, *, lists_ingredients: bool = False) -> Genre:
-    """Of a text that is not yet cut into words. One that `lists_ingredients` has a heading for them."""
+def genre_of_text(raw: RawText) -> Genre:
+    """Of a text that is not yet cut into words."""
     sentences = []
     for passage in raw.passages:
-        sentences += [_plain_words(split_words(sentence)) for sentence in _SENTENCE_END.split(passage.text)]
+        sentences += map(_words_after_label, _SENTENCE_END.split(passage.text))
     if raw.kind == "recipe":
         return "recipe" if _is_cooking(_words_of(sentences) + _listed_words(raw.meta), raw.language) else "how-to"
-    if lists_ingredients and _is_cooking(_words_of(sentences), raw.language):
+    if raw.kind == "prose" and _lists_ingredients(raw.text) and _is_cooking(_words_of(sentences), raw.language):
         return "recipe"
     is_spoken = raw.kind != "prose" or sounds_spoken(_words_of(sentences))
     genre = _genre(sentences, raw.language, speakers=len(raw.speakers), is_spoken=is_spoken)
@@ -99,6 +103,25 @@ def is_cooking(document: Document) -> bool:
     """Whether its steps may have ingredients. Only English words are known, so those of other languages may."""
     words = [word.lower() for word in document.words]
     return _is_cooking(words + _listed_words(document.meta), document.language)
+
+
+def _lists_ingredients(text: str) -> bool:
+    """Below their heading, or as amounts of foods. An article on a dish has sentences below that heading."""
+    lines = [line for line in read_lines(text, ENGLISH) if line.kind != "blank"]
+    for above, line in pairwise(lines):
+        is_item = line.is_marked or starts_with_quantity(line.text) or not is_closed(line.text)
+        if above.kind == "ingredients" and is_item:
+            return True
+        if _is_amount_of_food(above.text) and _is_amount_of_food(line.text):
+            return True
+    return False
+
+
+def _is_amount_of_food(line: str) -> bool:
+    if not starts_with_quantity(line) or is_closed(line):
+        return False
+    words = split_words(line.lower())
+    return len(words) <= _SHORT_SENTENCE_WORDS and not FOOD_NAMES.isdisjoint(words)
 
 
 def _is_spoken(document: Document) -> bool:
@@ -202,6 +225,12 @@ def _holds_recipe(words: Words, actions: Sequence[int]) -> bool:
         if last - first < _STRETCH_WORDS and _is_about_food(words[first : first + _STRETCH_WORDS]):
             return True
     return False
+
+
+def _words_after_label(sentence: str) -> list[str]:
+    """A recipe may put `For the sauce:` or `Step 2:` before an imperative."""
+    label = _RECIPE_LABEL.match(sentence)
+    return _plain_words(split_words(sentence[label.end() :] if label else sentence))
 
 
 def _plain_words(words: Sequence[str]) -> list[str]:

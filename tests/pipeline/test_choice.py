@@ -71,6 +71,12 @@ def test_a_folder_gets_each_document_in_a_format_that_holds_it(folder, tmp_path)
     assert sorted(path.suffix for path in (tmp_path / "graphs").iterdir()) == [".jsonl", ".jsonl", ".svg"]
 
 
+def test_a_folder_takes_a_document_also_where_none_suits_its_format(folder, tmp_path):
+    with pytest.warns(pipeline.PipelineWarning, match="Written as .jsonl, since vtt cannot hold their clusters"):
+        predict(folder / "c-lecture.txt", "--out", tmp_path / "out", "--to", "vtt")
+    assert pipeline.read(tmp_path / "out")[0].clusters
+
+
 @pytest.mark.parametrize(
     ("given", "out", "cause"),
     [("c-lecture.txt", "a.svg", r"clusters.*c-lecture \(taken for prose\)"), ("", "a.conllua", "links.*b-soup")],

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import islice
 
 from features.language.cutting import cut_document
 from features.language.english import ENGLISH
@@ -16,12 +16,10 @@ from storage.formats import limits
 from storage.formats.passage import RawText
 from storage.formats.prose import read_prose
 from storage.formats.reader import Reader
-from storage.formats.recipe_text.lines import read_lines
 from storage.formats.speech.transcript import has_turns
 from storage.formats.textfile import EITHER, Expected, Skip, TextFile
 from storage.formats.tokenizer import prose_document
 from storage.formats.verbatim import on_own_string
-from storage.formats.wording import is_closed, starts_with_quantity
 from workflows.corpus.corpus import Corpus
 from workflows.corpus.formats import PLAIN_TEXT, TRANSCRIPT
 
@@ -115,15 +113,7 @@ def _read_plain_text(file: TextFile, expected: Expected | None) -> Iterable[Docu
 
 def _genre_of_plain_text(file: TextFile) -> Genre:
     """Judged on all that the file says, since reading it as a recipe leaves out what seems to be no step."""
-    whole_text = read_prose(replace(file, skipped=[]))
-    return genre_of_text(whole_text, lists_ingredients=_lists_ingredients(file.text))
-
-
-def _lists_ingredients(text: str) -> bool:
-    """An article on a dish may have their heading too, but with a sentence below it."""
-    lines = [line for line in read_lines(text, ENGLISH) if line.kind != "blank"]
-    first_items = [line for above, line in pairwise(lines) if above.kind == "ingredients"]
-    return any(line.is_marked or starts_with_quantity(line.text) or not is_closed(line.text) for line in first_items)
+    return genre_of_text(read_prose(replace(file, skipped=[])))
 
 
 def _refuse_too_many_words(file: TextFile) -> None:

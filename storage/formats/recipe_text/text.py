@@ -27,7 +27,7 @@ class RecipeTextReader(Reader):
     wording: Wording
 
     name = "recipe"
-    extensions = (".txt", ".md")
+    extensions = (".txt", ".md", ".mmf")
     needs_extension = True
     one_document = True
 

@@ -32,6 +32,7 @@ TEXTS = {
         f"{STORY}\n\nMelt the butter and fry the onion. Add the rice and stir it. Pour in the stock, and simmer.",
         "The eggs are whisked until pale. Then the flour is folded in.",
         "Oven to 200. Chicken thighs in a tray with garlic. 40 minutes. Baste once.",
+        "Dough: mix flour and yeast.\nSauce: simmer the tomatoes.\nAssembly: roll it out and bake it.",
         "Die Zwiebeln schälen und würfeln. Das Öl in einer Pfanne erhitzen und die Zwiebeln darin anbraten.",
     ],
     "spoken recipe": [

@@ -7,6 +7,7 @@ import pytest
 
 import pipeline
 from pipeline import PipelineError, PipelineWarning
+from storage.formats.textfile import EITHER
 from tests.support.corpora import CONLL2012, RECIPE, read_quietly, save, sentence_texts
 from workflows.corpus.given import read_given
 
@@ -121,6 +122,8 @@ def test_several_recipes_in_one_file_are_not_read_as_one(tmp_path, form):
 def test_an_export_of_several_recipes_is_refused_by_name():
     with pytest.raises(PipelineError, match=r"holds 2 recipes \(Minted Peas, Honey Toast\)"):
         pipeline.read(FILES / "mealmaster.mmf")
+    with pytest.raises(PipelineError, match="holds 2 recipes"):
+        read_given(FILES / "mealmaster.mmf", EITHER)
 
 
 def test_an_export_of_mastercook_is_refused_by_name(tmp_path):
