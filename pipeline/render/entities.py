@@ -125,9 +125,8 @@ class Entities:
 
 
 def _is_telling(word: str) -> bool:
-    is_acronym = (
-        len(word) > 1 and word.isupper() and word.lower() not in _INTERJECTIONS
-    )  # `US` and `IT` are no pronouns.
+    """`US` and `IT` are, though they are spelt as pronouns."""
+    is_acronym = len(word) > 1 and word.isupper() and word.lower() not in _INTERJECTIONS
     return any(map(str.isalnum, word)) and (is_acronym or word.lower() not in _NAMING_NOTHING)
 
 
