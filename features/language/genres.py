@@ -69,7 +69,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 
 def genre_of_text(raw: RawText) -> Genre:
     """Of a text that is not yet cut into words."""
-    sentences = []
+    sentences: list[Words] = []
     for passage in raw.passages:
         sentences += map(_words_after_label, _SENTENCE_END.split(passage.text))
     if raw.kind == "recipe":
