@@ -30,12 +30,14 @@ class NegativeSampler:
 
     def draw(self, examples: Sequence[int]) -> tuple[Tensor, Tensor]:
         """The rows to score among the candidates of these examples joined, and how many candidates each stands for."""
-        candidates = torch.cat([self._offsets[example] + torch.arange(self._sizes[example]) for example in examples])
-        rates = self._rates[candidates]
-        is_drawn = torch.rand(len(candidates), generator=generator()) < rates * self._counted_shares[candidates]
-        rows = torch.nonzero(is_drawn).squeeze(1)
-        self._last_drawn = candidates[rows]
-        return rows, 1 / rates[rows]
+        starts = [self._offsets[example] for example in examples]
+        ends = [self._offsets[example] + self._sizes[example] for example in examples]
+        candidates = torch.cat(list(map(torch.arange, starts, ends)))
+        rates = self._rates.index_select(0, candidates)
+        chances = rates * self._counted_shares.index_select(0, candidates)
+        rows = torch.nonzero(torch.rand(len(candidates), generator=generator()) < chances).squeeze(1)
+        self._last_drawn = candidates.index_select(0, rows)
+        return rows, 1 / rates.index_select(0, rows)
 
     def observe(self, probabilities: Tensor) -> None:
         """Take note of the probabilities that the network gave to the rows that were drawn last."""

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from heads.batches import batches
 from heads.crossing import to_cpu
-from heads.layers.products import wide_products_in_bf16
+from heads.layers.products import large_products_in_bf16
 from heads.optimiser import optimisers_for
 from heads.settings import Settings
 from heads.threads import drawing_from, thread_pool
@@ -127,9 +127,9 @@ class _Run:
         self._bf16 = bf16
         own_seed = int(digest_json([seed, stage.name])[:8], 16)
         self._generator = torch.Generator().manual_seed(own_seed)
-        parameters = list(stage.network.parameters())
-        self._optimisers = optimisers_for(parameters, settings, rate_factor=stage.rate_factor, bf16=bf16)
-        self._average = _MovingAverage(parameters)
+        self._parameters = list(stage.network.parameters())
+        self._optimisers = optimisers_for(self._parameters, settings, rate_factor=stage.rate_factor, bf16=bf16)
+        self._average = _MovingAverage(self._parameters)
         self._steps = 0
 
         self._scores: list[float] = []
@@ -145,7 +145,7 @@ class _Run:
         if self._stage.is_trained and not self._scores:
             self._start_f1 = self._score_on_dev(epoch=0)
         began = time.perf_counter()
-        with drawing_from(self._generator), wide_products_in_bf16(self._bf16):
+        with drawing_from(self._generator), large_products_in_bf16(self._bf16):
             self._learn()
         self._seconds.append(time.perf_counter() - began)
         if not self._stop.is_set():
@@ -199,7 +199,8 @@ class _Run:
                 named_totals[name] += part.item()
             for optimiser in self._optimisers:
                 optimiser.step()
-            stage.network.zero_grad()
+            for parameter in self._parameters:  # `zero_grad` would look for them anew in every layer.
+                parameter.grad = None
             self._steps += 1
             # The window grows with the run at first, so that the random start leaves the average quickly.
             window = min(self._settings.averaging_epochs * len(shuffled), self._steps / 4)
@@ -244,8 +245,7 @@ class _MovingAverage:
 
     def update(self, *, window: float) -> None:
         """Move towards the weights, so as to average over about `window` steps."""
-        for mean, weight in zip(self._means, self._weights, strict=True):
-            mean.lerp_(weight, 1 / window)
+        torch._foreach_lerp_(self._means, self._weights, 1 / window)
 
     @contextmanager
     def in_place_of_weights(self) -> Iterator[None]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -63,7 +64,9 @@ class Example:
         choices = self.choices[rows]
         used_pairs, new_pairs = choices.pairs.unique(return_inverse=True)
         layout = replace(
-            self.layout, pairs=self.layout.pairs[:, used_pairs], pair_features=self.layout.pair_features[used_pairs]
+            self.layout,
+            pairs=self.layout.pairs.index_select(1, used_pairs),
+            pair_features=self.layout.pair_features.index_select(0, used_pairs),
         )
         new_starts = torch.searchsorted(rows, run_starts(self.sizes))
         new_ends = torch.searchsorted(rows, self.sizes.cumsum(0))
@@ -78,7 +81,7 @@ class Example:
 
     def probabilities(self, scores: Tensor) -> Tensor:
         """[choices]: of each in its round."""
-        return self._by_round(scores).softmax(1)[ragged_range(self.sizes)]
+        return self._by_round(scores).softmax(1)[self._cells]
 
     def gold_probabilities(self, scores: Tensor) -> Tensor:
         """[rounds]: of the right choice, and of its relation too if it has one."""
@@ -89,7 +92,7 @@ class Example:
 
     def loss(self, scores: Tensor) -> Tensor:
         """The negative log probability of the gold antecedents and of their relations, summed."""
-        scores = scores.float().cpu()
+        scores = scores.float()
         relation_logits = scores.index_select(0, self._right_rows)[:, 1:]  # [rounds, classes]
         of_antecedents = functional.cross_entropy(self._by_round(scores), self.answers, reduction="sum")
         of_relations = functional.cross_entropy(
@@ -99,20 +102,25 @@ class Example:
 
     def count_links(self, scores: Tensor) -> tuple[int, int, int]:
         """(right, chosen, gold) links if each round takes its best choice, with the earlier links given."""
-        best = self._by_round(scores.float().cpu()).argmax(1)
+        best = self._by_round(scores.float()).argmax(1)
         is_gold = self.relations != NO_RELATION
         is_chosen = best != self.sizes - 1
         is_right = is_gold & (best == self.answers)
         return int(is_right.sum()), int(is_chosen.sum()), int(is_gold.sum())
 
-    @property
+    @cached_property
+    def _cells(self) -> tuple[Tensor, Tensor]:
+        """For each choice, its round and its place in that."""
+        return ragged_range(self.sizes)
+
+    @cached_property
     def _right_rows(self) -> Tensor:
         return run_starts(self.sizes) + self.answers
 
     def _by_round(self, scores: Tensor) -> Tensor:
         """[rounds, most choices]: the choices' scores, padded with minus infinity."""
         table = torch.full((len(self.sizes), max(self.sizes.tolist(), default=1)), -torch.inf)
-        return table.index_put(ragged_range(self.sizes), scores[:, 0])
+        return table.index_put(self._cells, scores[:, 0])
 
 
 @dataclass(frozen=True)
