@@ -30,8 +30,9 @@ _FAMILIES = {
 }
 """The model types of transformers that have a CLS token, each with its processor unless its files name another."""
 
-_CPU_BATCH_FRAMES = 5
-_GPU_BATCH_FRAMES = 128
+_CPU_CALL_FRAMES = 5
+_GPU_CALL_FRAMES = 128
+"""Two of the GPU's batches, so that the second travels while the first is computed."""
 
 
 class VisionEncoder(Encoder):
@@ -55,15 +56,13 @@ class VisionEncoder(Encoder):
     def load(self, features: FeatureSet, device: str) -> None:
         from features.frames.inference import VisionInference
 
-        self._inference = VisionInference(
-            self.checkpoint, self.preprocessing, features, device, batch_frames=self.batch_frames(device)
-        )
+        self._inference = VisionInference(self.checkpoint, self.preprocessing, features, device)
 
     def encode(self, frames: Sequence[NDArray[np.uint8]], /) -> NDArray[np.float32]:
-        return self._inference.encode(np.asarray(frames))
+        return self._inference.encode(frames)
 
     def batch_frames(self, device: str) -> int:
-        return _CPU_BATCH_FRAMES if device == "cpu" else _GPU_BATCH_FRAMES
+        return _CPU_CALL_FRAMES if device == "cpu" else _GPU_CALL_FRAMES
 
 
 def _read_preprocessing(checkpoint: Checkpoint) -> Preprocessing:

@@ -74,13 +74,14 @@ class TextInference:
             positions = packed_word_positions(windows)
         else:
             inputs, positions = self._pad(windows)
+        kept_tokens = torch.tensor(positions, dtype=torch.long).to(self._device, non_blocking=True)
         states = self._hidden_states(inputs)
 
         tokens = inputs["input_ids"].shape[1]  # Longformer and BigBird pad their inner layers further.
         by_layer = []
         for layer in self._layers:
             all_tokens = states[layer][:, :tokens].flatten(0, 1)  # [rows * tokens, width]
-            by_layer.append(all_tokens[positions])
+            by_layer.append(all_tokens.index_select(0, kept_tokens))
         words = torch.stack(by_layer, dim=1).cpu().float()  # [kept words of all windows, layers, width]
         return torch.split(words, [len(window.kept) for window in windows])
 
@@ -90,7 +91,8 @@ class TextInference:
         positions = []
         for row, window in enumerate(windows):
             positions += [row * ids.shape[1] + start for start in window.word_starts]
-        return {"input_ids": ids.to(self._device), "attention_mask": is_real.long().to(self._device)}, positions
+        ids, mask = torch.stack([ids, is_real.long()]).to(self._device, non_blocking=True)
+        return {"input_ids": ids, "attention_mask": mask}, positions
 
     def _hidden_states(self, inputs: dict[str, Any]) -> dict[int, torch.Tensor]:
         """[rows, tokens, width] by layer. Hooks spare the memory of other layers and the time of higher ones."""

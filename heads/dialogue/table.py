@@ -100,7 +100,7 @@ class MentionTable:
 
     @classmethod
     def of(cls, excerpt: Excerpt, spans: Spans, vectors: Tensor) -> "MentionTable":
-        """`spans` and the rows of `vectors` count from the excerpt's first word."""
+        """`spans` and the rows of `vectors` count from the excerpt's first word. Both are on the CPU."""
         words = excerpt.words
         surfaces = [surface_of(words[start:end]) for start, end, _ in spans.as_keys()]
         head_offsets = torch.tensor([surface.head_offset for surface in surfaces], dtype=torch.long)
@@ -125,7 +125,7 @@ class MentionTable:
             next_speakers=padded_speakers[turns + 2],
             numbers=torch.tensor([NUMBERS.index(number) for number in numbers], dtype=torch.long),
             content=_content_table(surfaces),
-            directions=functional.normalize(rows_of(vectors, head_words).float(), dim=1).cpu(),
+            directions=functional.normalize(rows_of(vectors, head_words).float(), dim=1),
         )
 
 

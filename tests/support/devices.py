@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 ELSEWHERE = torch.device("meta")
@@ -126,9 +126,10 @@ def _note_traffic(operation, args, kwargs):
 @contextmanager
 def standing_in(monkeypatch):
     """Lets `device="meta"` name the stand-in, which has bf16 as a GPU of today does."""
+    from features import pretrained
     from heads.trainer import _Run
 
-    learn = _Run.epoch
+    learn, autocast = _Run.epoch, torch.autocast
 
     def epoch(run):
         with OtherDevice():
@@ -136,7 +137,11 @@ def standing_in(monkeypatch):
 
     monkeypatch.setattr(_Run, "epoch", epoch)
     monkeypatch.setattr("workflows.train.train.check_device", lambda device: None)
+    monkeypatch.setattr("workflows.model.check_device", lambda device: None)
+    monkeypatch.setattr(torch, "autocast", lambda device_type, *given, **options: autocast("cpu", *given, **options))
     monkeypatch.setattr("features.hardware.try_device", lambda device: (device.replace("auto", "cpu"), None))
+    # transformers builds its models on the real `meta`.
+    monkeypatch.setattr("features.pretrained.load_model", _disable_current_modes()(pretrained.load_model))
     monkeypatch.setattr("torch.cuda.get_device_capability", lambda device: (9, 0))
     monkeypatch.setattr("workflows.executor.options.require_working", lambda device: None)
     with OtherDevice():
