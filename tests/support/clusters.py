@@ -183,3 +183,13 @@ def encode_only_with_threads(threads):
         return vectors
 
     EncodingQueue._encode = checked
+
+
+def pretend_to_have_gpus(listed):
+    """For a worker's `setup`. It names its device by the entry of the list that its rank gives it."""
+    from features import hardware
+
+    os.environ["CUDA_VISIBLE_DEVICES"] = listed
+    gpus = listed.split(",")
+    hardware.try_device = lambda device, rank: (gpus[rank % len(gpus)], None)
+    hardware.supports_bf16 = lambda device: True

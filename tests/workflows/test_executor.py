@@ -14,7 +14,7 @@ from distributed import LocalCluster
 from features.encoding_queue import EncodingQueue
 from features.extractor import Context, Outcome
 from features.hardware import DeviceLost
-from tests.support.clusters import Cluster, wait_for
+from tests.support.clusters import Cluster, pretend_to_have_gpus, wait_for
 from workflows.executor.executor import WorkerDied, Workload
 from workflows.executor.options import in_process, on_dask
 
@@ -126,3 +126,11 @@ def test_an_adaptive_cluster_grows_from_nothing_while_jobs_wait():
             results = list(executor.run((number, lambda worker: time.sleep(0.1)) for number in range(30)))
         assert len({result.worker for result in results}) == 3
         wait_for(lambda: not cluster.scheduler.tasks, "no task to be left")
+
+
+@pytest.mark.parametrize(("lists", "expected"), [(["0,1", "1,0"], ["0", "1"]), (["4,5", "4,5", "6"], ["4", "5", "6"])])
+def test_workers_take_turns_only_with_those_that_see_the_same_gpus(cluster, lists, expected):
+    for gpus in lists:
+        cluster.add_worker(setup=partial(pretend_to_have_gpus, gpus))
+    with on_dask(Workload(), scheduler=cluster.address, device="auto") as executor:
+        assert sorted(device.name for device in executor.devices()) == expected

@@ -19,7 +19,8 @@ from workflows.executor.executor import Device, Job, Key, Result, WorkerDied, Wo
 from workflows.executor.pool import Answer, PoolWorker, WorkerPool
 from workflows.executor.stalls import StallWatch
 
-# A worker is first inspected, then set up, and then gets jobs. These tag the calls of the first two steps.
+# A worker is first asked for its GPUs, then inspected, then set up, and then gets jobs. These tag the first three.
+_LIST_GPUS = "list GPUs"
 _INSPECT = "inspect"
 _SET_UP = "set up"
 
@@ -200,16 +201,24 @@ class DaskExecutor:
         """Wait a moment, move new workers along, and return the answers of jobs."""
         for worker in self._usable:
             if worker not in self._admitted and not worker.calls:
-                inspect = partial(remote.inspect, self._workload, self._device, worker.rank)
-                self._pool.call(worker, inspect, _INSPECT)
+                self._inspect(worker)
         answers = self._pool.listen()
         for answer in answers:
             if isinstance(answer.error, WorkerDied):
                 self._count_death(answer.worker)
-            elif answer.tag in (_INSPECT, _SET_UP):
+            elif answer.tag in (_LIST_GPUS, _INSPECT, _SET_UP):
                 self._admit(answer)
         self._stalls.check(self._usable, answered=bool(answers))
         return [answer for answer in answers if isinstance(answer.tag, _Attempt)]
+
+    def _inspect(self, worker: PoolWorker) -> None:
+        """Its GPU depends on its rank, and that on the GPUs that it sees. The embedded workers all see the same."""
+        if worker.rank is None and (self._is_embedded or self._device == "cpu"):
+            self._pool.give_rank(worker, gpus=None)
+        if worker.rank is None:
+            self._pool.call(worker, remote.listed_gpus, _LIST_GPUS)
+        else:
+            self._pool.call(worker, partial(remote.inspect, self._workload, self._device, worker.rank), _INSPECT)
 
     def _count_death(self, worker: PoolWorker) -> None:
         self._dead.add(worker)
@@ -222,12 +231,14 @@ class DaskExecutor:
             )
 
     def _admit(self, answer: Answer) -> None:
-        """Act on a worker's answer to its inspection or its set-up."""
+        """Act on a worker's answer to a step of its admission."""
         worker = answer.worker
         if isinstance(answer.error, PipelineError):
             self._refuse(worker, str(answer.error))
         elif answer.error:
             self._refuse(worker, f"{type(answer.error).__name__}: {answer.error}")
+        elif answer.tag == _LIST_GPUS:
+            self._pool.give_rank(worker, gpus=answer.value)
         elif answer.tag == _SET_UP:
             self._admitted[worker].is_ready = True
         else:

@@ -28,13 +28,18 @@ _DIED = "Its worker died twice, probably for lack of memory. Use fewer workers, 
 
 @dataclass(eq=False, kw_only=True)
 class PoolWorker:
-    """`rank` tells the workers of one host apart, from 0; one that replaces a dead worker takes its rank."""
+    """`rank` tells apart the workers of one host that see the same `gpus`, from 0. It is None until those are known.
+
+    A worker that replaces a dead one takes its rank.
+    """
 
     address: str
     name: str
     host: str
-    rank: int
     nthreads: int
+    gpus: str | None = None
+    """Its `CUDA_VISIBLE_DEVICES`."""
+    rank: int | None = None
     paused_since: float | None = None
     calls: dict[Future[Any], Any] = field(default_factory=dict)
     """The calls that it has not answered yet, each with the tag by which its caller knows it."""
@@ -101,6 +106,13 @@ class WorkerPool:
             thread.start()
             thread.join(wait_s)
 
+    def give_rank(self, worker: PoolWorker, gpus: str | None) -> None:
+        """dask-cuda gives each worker a list of GPUs that begins with its own, so each of those is of rank 0."""
+        alike = [other for other in self.workers.values() if (other.host, other.gpus) == (worker.host, gpus)]
+        taken = {other.rank for other in alike}
+        worker.gpus = gpus
+        worker.rank = next(rank for rank in count() if rank not in taken)
+
     def listen(self) -> list[Answer]:
         """Wait a moment for answers, and bring `workers` up to date."""
         self._news.wait(_ROLL_CALL_S)
@@ -148,13 +160,10 @@ class WorkerPool:
         return lost
 
     def _add_worker(self, address: str, facts: dict[str, Any]) -> None:
-        taken = {worker.rank for worker in self.workers.values() if worker.host == facts["host"]}
-        lowest_free_rank = next(rank for rank in count() if rank not in taken)
         self.workers[address] = PoolWorker(
             address=address,
             name=str(facts["name"]),
             host=facts["host"],
-            rank=lowest_free_rank,
             nthreads=facts["nthreads"],
         )
 

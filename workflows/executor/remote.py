@@ -28,6 +28,10 @@ class Inspection:
     probe: Location | None
 
 
+def listed_gpus() -> str | None:
+    return os.environ.get("CUDA_VISIBLE_DEVICES")
+
+
 def inspect(workload: Workload, device: str, rank: int) -> Inspection:
     """Check that this worker can do the work, and choose its device. The error says why it cannot."""
     folder = workload.writes_to

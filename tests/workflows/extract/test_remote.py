@@ -142,6 +142,9 @@ def test_the_workers_of_a_host_have_ranks_by_which_they_take_its_gpus(cluster):
 
         def ranks():
             pool.listen()
+            for worker in pool.workers.values():
+                if worker.rank is None:
+                    pool.give_rank(worker, gpus=None)
             return {worker.name: worker.rank for worker in pool.workers.values()}
 
         assert ranks() == {"first": 0}
