@@ -13,6 +13,9 @@ from storage.errors import PipelineError, unknown, warn
 
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
+_UNSUPPORTED_DEVICES = ("mps", "rocm", "hip", "xpu")
+_AMD_TOOLS = ("amd-smi", "rocm-smi")
+_AMD_IS_PASSED_OVER = "The CPU is used, since only NVIDIA's GPUs are supported. Give --device cpu to silence this."
 
 
 class DeviceLost(PipelineError):
@@ -80,15 +83,20 @@ def choose_device(device: str = "auto") -> str:
 
 
 def check_device(device: str) -> None:
+    if device in _UNSUPPORTED_DEVICES:
+        raise PipelineError(f"Device '{device}' is not supported: the only GPUs are NVIDIA's. Use --device cpu.")
     if device not in ("auto", "cpu", "cuda") and not re.fullmatch(r"cuda:\d+", device):
         raise unknown("device", device, ("auto", "cpu", "cuda"))
 
 
 def try_device(device: str, *, rank: int | None = None) -> tuple[str, str | None]:
-    """The device, and why `auto` passed over a GPU. By their `rank`, the workers of a host take its GPUs in turn."""
+    """The device, and why `auto` passed over a GPU. By their `rank`, workers that see the same GPUs take turns."""
     check_device(device)
-    if device == "cpu" or (device == "auto" and not visible_gpus()):
+    if device == "cpu":
         return "cpu", None
+    if device == "auto" and not visible_gpus():
+        has_rocm = any(map(shutil.which, _AMD_TOOLS))
+        return "cpu", _AMD_IS_PASSED_OVER if has_rocm else None
     gpu = _gpu_name(device, rank)
     trouble = _trouble(gpu)
     if trouble is None:

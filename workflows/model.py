@@ -1,7 +1,7 @@
 """The public `Model`: load one, save it, and resolve corpora and text with it."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from math import isfinite, nan
 from numbers import Real
@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, overload
 
 from features.catalogue import EncoderPool
-from features.hardware import choose_device
+from features.hardware import check_device, choose_device
 from heads.presets import Preset
 from heads.tasks import TASKS
 from storage.cache.identity import FeatureSet
@@ -31,6 +31,8 @@ from workflows.speech.hearing import Hearing
 from workflows.trained_heads import TrainedHeads, rebuild_heads
 
 _SHOWN_CHARACTERS = 200
+
+_FEWEST_WORDS_FOR_A_GPU = 1000
 
 
 class Model:
@@ -178,7 +180,7 @@ class Model:
             threshold=threshold,
             options=feature_options,
             encoders=self._encoders,
-            place=Workplace(self._local_device if is_local else self._device, workers, scheduler),
+            place=Workplace(self._local_device_for(documents) if is_local else self._device, workers, scheduler),
             progress=progress,
         )
 
@@ -199,6 +201,13 @@ class Model:
             scheduler=scheduler,
             progress=progress,
         )
+
+    def _local_device_for(self, documents: Sequence[Document]) -> str:
+        """A GPU takes seconds to start and is waited for at each mention, so `auto` leaves a short text to the CPU."""
+        is_short = sum(len(document.words) for document in documents) < _FEWEST_WORDS_FOR_A_GPU
+        if self._device == "auto" and is_short and self.record.origin.visual is None:
+            return "cpu"
+        return self._local_device
 
     @cached_property
     def _local_device(self) -> str:
@@ -277,12 +286,12 @@ def load(model: str | Path | None = None, *, preset: str | type | Preset | None 
     With no name, each document gets the bundled model that suits it; `record` and `save` are then those of `recipe`.
     A string `ORG/NAME` or `ORG/NAME@REVISION` is such a folder on the Hugging Face hub. A local folder with any of
     these names wins. A model of your own head needs that `preset` again, unless an installed package registers it.
-    `device` is where the heads and the encoders will run.
+    `device` is where the heads and the encoders will run. With `auto`, a call on under 1,000 words stays on the CPU.
     """
     folder = model_folder(model)
     record, weights = read_model(folder)
     found = preset_of(record.origin, preset, folder)
-    device = choose_device(device)
+    check_device(device)  # It is settled where the work is done, which may be on other machines.
 
     is_other_code = found.code != record.origin.code
     try:

@@ -56,6 +56,15 @@ def test_without_a_driver_auto_is_the_cpu(tmp_path, monkeypatch):
     assert (visible_gpus(), choose_device("auto")) == ([], "cpu")
 
 
+def test_gpus_of_other_makers_are_not_passed_over_in_silence(tmp_path, monkeypatch):
+    (tmp_path / "rocm-smi").touch(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.warns(PipelineWarning, match="only NVIDIA's GPUs"):
+        assert choose_device("auto") == "cpu"
+    with pytest.raises(PipelineError, match="'mps' is not supported"):
+        choose_device("mps")
+
+
 def test_a_device_that_does_not_exist_is_refused():
     with pytest.raises(PipelineError, match="no such GPU"):
         choose_device(f"cuda:{torch.cuda.device_count()}")

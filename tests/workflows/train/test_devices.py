@@ -177,3 +177,16 @@ def test_off_the_cpu_the_lstm_is_one_call_on_a_packed_sequence(monkeypatch):
         found = lstm.to(ELSEWHERE)(nodes.to(ELSEWHERE), counts).cpu()
     torch.testing.assert_close(found, expected)
     assert [call.batch_sizes.tolist() for call in calls] == [[4, 3, 3, 2, 1]]
+
+
+@pytest.mark.parametrize(
+    ("count", "scheduler", "expected"), [(1, None, "cpu"), (100, None, "cuda"), (1, "never reached", "auto")]
+)
+def test_auto_is_the_cpu_for_a_short_text_and_is_left_to_the_workers_of_a_scheduler(
+    count, scheduler, expected, monkeypatch
+):
+    monkeypatch.setattr("features.hardware.try_device", lambda device: ("cuda", None))
+    places = []
+    monkeypatch.setattr("workflows.resolving.batches.resolve_in_batches", lambda *_, place, **__: places.append(place))
+    pipeline.load("recipe").stream(recipes(count), scheduler=scheduler)
+    assert [place.device for place in places] == [expected]
