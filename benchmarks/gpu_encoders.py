@@ -1,7 +1,12 @@
-"""The encoder parts of `gpu.py`: ours beside the loops that they replace, on random weights."""
+"""The encoder parts of `gpu.py`: ours beside the loops that they replace, on random weights.
+
+They need only torch, transformers, NumPy and Pillow.
+"""
 
 import time
+import timeit
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,26 +15,29 @@ import numpy as np
 import torch
 import transformers
 
-from features.checkpoints import find_checkpoint
-from features.encoder import Encoder
-from features.frames.encoder import VisionEncoder
+from features.checkpoints import Checkpoint
+from features.frames.inference import VisionInference
+from features.frames.preprocessing import transformers_preprocessing
 from features.hardware import supports_bf16
 from features.pretrained import save
-from features.text.encoder import TextEncoder
-from storage.cache.identity import FeatureSet, Precision
+from features.text.inference import TextInference
+from storage.cache.identity import EncoderIdentity, FeatureSet, Modality, Precision
 
 Encode = Callable[[Any], Any]
 """From frames or documents to their vectors, in arrays whose last axis is the width."""
+Load = Callable[[Precision, str], Encode]
+"""Our encoder at a precision, on a device."""
 
-_SMALL: dict[str, Any] = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
-_LEAST_COSINE = {"fp32": 0.9999, "bf16": 0.99}
+SMALL: dict[str, Any] = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
+LEAST_COSINE = {"fp32": 0.9999, "bf16": 0.99}
 _CHECKED_INPUTS = 10
+_SMALL_CALLS = 5
 
 
 def compare_vit(device: str, *, small: bool) -> bool:
     frame_count = 20 if small else 2560
     frames = np.random.default_rng(0).integers(0, 256, (frame_count, 224, 224, 3), np.uint8)
-    config = transformers.ViTConfig(**_SMALL) if small else transformers.ViTConfig()
+    config = transformers.ViTConfig(**SMALL) if small else transformers.ViTConfig()
     model: Any = transformers.ViTModel(config, add_pooling_layer=False).eval()
     processor = transformers.ViTImageProcessor()
 
@@ -41,10 +49,14 @@ def compare_vit(device: str, *, small: bool) -> bool:
         return vectors
 
     with TemporaryDirectory() as folder:
-        save(model, Path(folder))
-        save(processor, Path(folder))
-        ours = VisionEncoder(find_checkpoint(folder))
-        return _compare(ours, model, loop, frames, device, count=frame_count, unit="frames")
+        checkpoint = _saved(Path(folder), model, processor)
+        preprocessing = transformers_preprocessing(checkpoint, usual_processor="ViT")
+
+        def load(precision: Precision, device: str) -> Encode:
+            return VisionInference(checkpoint, preprocessing, _features("visual", config, precision), device).encode
+
+        _compare_small_call(load, frames[:5], device, name="five frames")
+        return _compare(load, model, loop, frames, device, count=frame_count, unit="frames")
 
 
 def compare_bert(device: str, *, small: bool) -> bool:
@@ -54,7 +66,7 @@ def compare_bert(device: str, *, small: bool) -> bool:
     documents = [random.choice(words, length).tolist() for length in lengths]
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words]
     tokenizer = transformers.BertTokenizer(vocab={piece: number for number, piece in enumerate(pieces)})
-    sizes = _SMALL if small else {}
+    sizes = SMALL if small else {}
     config = transformers.BertConfig(vocab_size=len(pieces), **sizes)
     model: Any = transformers.BertModel(config, add_pooling_layer=False).eval()
 
@@ -66,14 +78,44 @@ def compare_bert(device: str, *, small: bool) -> bool:
         return vectors
 
     with TemporaryDirectory() as folder:
-        save(model, Path(folder))
-        save(tokenizer, Path(folder))
-        ours = TextEncoder(find_checkpoint(folder))
-        return _compare(ours, model, loop, documents, device, count=int(lengths.sum()), unit="words")
+        checkpoint = _saved(Path(folder), model, tokenizer)
+
+        def load(precision: Precision, device: str) -> Encode:
+            return TextInference(checkpoint, _features("text", config, precision), device).encode
+
+        _compare_small_call(load, documents[:1], device, name=f"{len(documents[0])} words")
+        return _compare(load, model, loop, documents, device, count=int(lengths.sum()), unit="words")
+
+
+def _saved(folder: Path, *parts: Any) -> Checkpoint:
+    """Without digests, since no cache names its vectors."""
+    for part in parts:
+        save(part, folder)
+    return Checkpoint(name=str(folder), revision=None, folder=folder, digests={})
+
+
+def _features(modality: Modality, config: Any, precision: Precision) -> FeatureSet:
+    depth = config.num_hidden_layers
+    encoder = EncoderIdentity(modality=modality, width=config.hidden_size, depth=depth, settings={}, model="random")
+    return FeatureSet(encoder=encoder, precision=precision, layers=(depth,) if modality == "text" else ())
+
+
+def _compare_small_call(load: Load, inputs: Any, device: str, *, name: str) -> None:
+    """The first call counts the loading of the weights too."""
+    first_s = {}
+    later_s = {}
+    for place in ("cpu", device):
+        began = time.perf_counter()
+        encode = load("fp32", place)
+        encode(inputs)
+        first_s[place] = time.perf_counter() - began
+        later_s[place] = min(timeit.repeat(partial(encode, inputs), number=1, repeat=_SMALL_CALLS))
+    print(f"a first call on {name}: {first_s[device]:.2f} s; on the CPU {first_s['cpu']:.2f} s")
+    print(f"a later one: {1000 * later_s[device]:.1f} ms; on the CPU {1000 * later_s['cpu']:.1f} ms", flush=True)
 
 
 @torch.no_grad()
-def _compare(ours: Encoder, model: Any, loop: Encode, inputs: Any, device: str, *, count: int, unit: str) -> bool:
+def _compare(load: Load, model: Any, loop: Encode, inputs: Any, device: str, *, count: int, unit: str) -> bool:
     """`loop` runs `model`, which is on the CPU at first and there gives the expected vectors."""
     expected = _rows(loop(inputs[:_CHECKED_INPUTS]))
     model.to(device)
@@ -81,16 +123,14 @@ def _compare(ours: Encoder, model: Any, loop: Encode, inputs: Any, device: str, 
     print(f"plain loop, fp32: {count / loop_s:,.0f} {unit}/s", flush=True)
 
     precisions: list[Precision] = ["fp32", "bf16"] if supports_bf16(device) else ["fp32"]
-    layers = (ours.depth,) if ours.modality == "text" else ()
     agrees = True
     for precision in precisions:
-        ours.load(FeatureSet(encoder=ours.identity, precision=precision, layers=layers), device)
-        vectors, our_s = _timed(ours.encode, inputs)
+        vectors, our_s = _timed(load(precision, device), inputs)
         found = _rows(vectors)[: len(expected)]
         cosine = float(torch.cosine_similarity(found, expected, dim=1).min())
         speed = f"{count / our_s:,.0f} {unit}/s, {loop_s / our_s:.1f} times as fast"
         print(f"pipeline, {precision}: {speed}; least cosine to the CPU {cosine:.5f}", flush=True)
-        agrees = agrees and cosine >= _LEAST_COSINE[precision]
+        agrees = agrees and cosine >= LEAST_COSINE[precision]
     return agrees
 
 

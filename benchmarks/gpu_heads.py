@@ -67,7 +67,7 @@ class _Trial:
         for start in range(0, len(self.documents), batch_size):
             batch = self.documents[start : start + batch_size]
             bare = [without_labels(document) for document in batch]
-            features = InMemory(resolver.standardised(self._vectors), bare)
+            features = InMemory.read_at_once(resolver.standardised(self._vectors), bare)
             resolved += resolver.resolve(bare, features, [self._task.granted(document) for document in batch])
         seconds = time.perf_counter() - began
 
@@ -93,10 +93,14 @@ def _compare(trial: _Trial, device: str) -> bool:
     print(f"{name}, four epochs: {our_s:.1f} s; an excerpt a step {unbatched_s:.1f} s; on the CPU {cpu_s:.1f} s")
 
     count = len(trial.documents)
-    _, unbatched_s = trial.resolve(resolver, batch_size=1)
+    on_cpu = copy.deepcopy(resolver).cpu()
+    _, singly_s = trial.resolve(resolver, batch_size=1)
+    _, singly_on_cpu_s = trial.resolve(on_cpu, batch_size=1)
+    call_ms, call_on_cpu_ms = 1000 * singly_s / count, 1000 * singly_on_cpu_s / count
+    print(f"{name}, a call on one document: {call_ms:.1f} ms; on the CPU {call_on_cpu_ms:.1f} ms")
     found, our_s = trial.resolve(resolver, batch_size=count)
-    expected, cpu_s = trial.resolve(copy.deepcopy(resolver).cpu(), batch_size=count)
-    print(f"{name}, resolving {count}: {our_s:.2f} s; one at a time {unbatched_s:.2f} s; on the CPU {cpu_s:.2f} s")
+    expected, cpu_s = trial.resolve(on_cpu, batch_size=count)
+    print(f"{name}, a call on {count} documents: {our_s:.2f} s; on the CPU {cpu_s:.2f} s")
 
     shared = len(found & expected)
     total = len(found | expected)

@@ -3,20 +3,26 @@
 import hashlib
 import json
 from pathlib import Path
-
-import xxhash
+from typing import Any
 
 
 def digest_json(value: object) -> str:
     """32 hex digits for a JSON value, whatever the order of its keys."""
-    return xxhash.xxh3_128_hexdigest(json.dumps(value, sort_keys=True, separators=(",", ":")).encode())
+    return digest_bytes(json.dumps(value, sort_keys=True, separators=(",", ":")).encode())
 
 
 def digest_file(path: Path) -> str:
     """32 hex digits for a file's bytes."""
     with path.open("rb") as stream:
-        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()
+        return hashlib.file_digest(stream, _new_hash).hexdigest()
 
 
 def digest_bytes(content: bytes | memoryview) -> str:
-    return xxhash.xxh3_128_hexdigest(content)
+    digest: str = _new_hash(content).hexdigest()
+    return digest
+
+
+def _new_hash(content: bytes | memoryview = b"") -> Any:
+    import xxhash  # Here, so that the encoders can run where only torch and transformers are installed.
+
+    return xxhash.xxh3_128(content)

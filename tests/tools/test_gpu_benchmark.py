@@ -4,12 +4,28 @@ import sys
 
 from tests.support.manual import ROOT
 
+NOT_NEEDED_BY_ENCODERS = "av chardet dask decord distributed h5py platformdirs polars psutil pyarrow pydantic xxhash"
+HIDING = """
+import runpy, sys
+sys.modules.update(dict.fromkeys(sys.argv.pop(1).split()))
+runpy.run_path(sys.argv.pop(1), run_name="__main__")
+"""
 
-def test_it_runs_offline_without_dask_or_a_decoder(tmp_path):
-    for name in ("av", "dask", "decord", "distributed", "h5py", "polars", "typer"):
-        (tmp_path / f"{name}.py").write_text("raise ImportError")
-    command = [sys.executable, ROOT / "benchmarks/gpu.py", "--device", "cpu", "--small"]
-    hidden = os.environ | {"PYTHONPATH": str(tmp_path), "HF_HUB_OFFLINE": "1"}
-    done = subprocess.run(command, cwd=tmp_path, env=hidden, capture_output=True, text=True)
+
+def run_benchmark(folder, *parts, hidden=""):
+    command = [sys.executable, "-c", HIDING, hidden, ROOT / "benchmarks/gpu.py", *parts, "--device", "cpu", "--small"]
+    done = subprocess.run(command, cwd=folder, env=os.environ | {"HF_HUB_OFFLINE": "1"}, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.count("pipeline, fp32") == done.stdout.count("links as on the CPU") == 2
+    return done.stdout
+
+
+def test_the_encoders_need_no_library_of_ours_and_the_other_parts_say_what_they_lack(tmp_path):
+    output = run_benchmark(tmp_path, hidden=NOT_NEEDED_BY_ENCODERS)
+    assert output.count("pipeline, fp32") == output.count("a first call on") == 2
+    assert output.count("is not installed") == 2
+
+
+def test_the_heads_and_a_whole_extraction_are_checked_against_the_cpu(tmp_path):
+    output = run_benchmark(tmp_path, "heads", "extract")
+    assert output.count("links as on the CPU") == output.count("a call on one document") == 2
+    assert "10 frames of 2 videos" in output
