@@ -163,6 +163,7 @@ def _plan_row(row: Row, corpora: Corpora, cache: Cache, out: Path) -> list[Cell]
     for name, documents in tests.items():
         _check_test(name, documents, plans[0].origin, cache)
         whole[name] = _evaluation(name, documents, row, plans[0], cache)
+        _require_imported_vectors(whole[name], row, plans[0].origin)
         _warn_of_leak(whole[name], plans[0])
     if not tests:
         whole[DEV] = replace(_evaluation(DEV, plans[0].dev, row, plans[0], cache), is_dev=True)
@@ -202,6 +203,16 @@ def _check_test(name: str, documents: Sequence[Document], origin: Origin, cache:
     task = TASKS[origin.task]
     if not any(map(task.annotates, documents)):
         raise PipelineError(f"The test corpus {name} has no {task.name} to score against. Give an annotated corpus.")
+
+
+def _require_imported_vectors(test: Evaluation, row: Row, origin: Origin) -> None:
+    """A forgotten import would be scored as text alone, and look like a channel that does not help."""
+    is_imported = origin.visual is not None and not origin.visual.encoder.decodes_videos
+    if is_imported and not test.steps_with_video and row.choices.missing_video == "refuse":
+        raise PipelineError(
+            f"No step of the test corpus {test.name} has an imported vector. Run `pipeline import` on it too, or add "
+            '`missing_video = "mask"` to score it from its text.'
+        )
 
 
 def _warn_of_leak(test: Evaluation, plan: TrainingPlan) -> None:

@@ -69,6 +69,16 @@ def test_a_control_needs_a_visual_set(ablate, project):
         ablate(write_grid(project, 'control = "shuffled"'))
 
 
+def test_a_test_corpus_whose_import_was_forgotten_is_refused(ablate, project):
+    train = pipeline.read(project / "train.jsonl")
+    (project / "speech").mkdir()
+    for document in train:
+        np.save(project / "speech" / f"{document.video}.npy", np.ones((len(document.sentences), 4), np.float32))
+    pipeline.import_vectors(train, vectors=project / "speech", cache=project / "cache", name="speech")
+    with pytest.raises(pipeline.PipelineError, match=r"No step of the test corpus test.jsonl has an imported vector"):
+        ablate(write_grid(project, 'test = "test.jsonl"'))
+
+
 def test_smaller_shares_lie_within_larger_ones_and_keep_the_dev_data(project):
     cache = pipeline.Cache(project / "cache")
     quarter, half, all_ = (plan_training(recipes(16), cache=cache, train_fraction=share) for share in (0.25, 0.5, 1))
