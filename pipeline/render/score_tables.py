@@ -76,6 +76,8 @@ def facet_tables(breakdown: Breakdown) -> dict[str, Mapping[str, list[str]]]:
 
 
 def boundary_note(errors: BoundaryErrors) -> str:
+    if not errors.links:
+        return "Errors only of boundaries: none."
     wrong = errors.all_links.predicted - errors.all_links.correct
     return (
         f"Errors only of boundaries: {errors.links} of the {wrong} wrong links, each of which also misses one. "
