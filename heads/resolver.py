@@ -66,6 +66,9 @@ class Resolver(nn.Module, ABC):
     """What it predicts: `"links"`, `"clusters"`, or None for whichever the corpus has."""
     threshold_names: tuple[str, ...] = ()
     """The keys of `self.thresholds` that `resolve` reads. A saved model that lacks one is refused."""
+    has_new_labels: bool = False
+    """Whether it starts from a model that lacks some of its labels. Its links are then good before those are learnt,
+    so a dev score that chooses the epoch must count the labels too."""
 
     def __init__(self, settings: Any, inputs: Inputs) -> None:
         super().__init__()

@@ -184,12 +184,13 @@ class ChopAndChange(TunesEncoder):
             vectors = Vectors.join([sometimes_without_video(features([excerpts[index]])) for index in indexes])
             return link_loss(indexes, vectors) / self.settings.batch_words
 
+        best_threshold_on = self._relation_threshold if self.has_new_labels else self._link_threshold
         return Stage(
             name="pair and relation heads",
             network=self.links,
             sizes=[len(excerpt) for excerpt in excerpts],
             loss=loss,
-            dev_score=lambda: self._link_threshold(dev, dev_graphs, features).f1,
+            dev_score=lambda: best_threshold_on(dev, dev_graphs, features).f1,
             epochs=self.settings.epochs,
         )
 

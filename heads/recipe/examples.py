@@ -100,12 +100,14 @@ class Example:
         )
         return of_antecedents + of_relations
 
-    def count_links(self, scores: Tensor) -> tuple[int, int, int]:
+    def count_links(self, scores: Tensor, *, with_relations: bool = False) -> tuple[int, int, int]:
         """(right, chosen, gold) links if each round takes its best choice, with the earlier links given."""
         best = self._by_round(scores.float()).argmax(1)
         is_gold = self.relations != NO_RELATION
         is_chosen = best != self.sizes - 1
         is_right = is_gold & (best == self.answers)
+        if with_relations:
+            is_right &= scores[self._right_rows, 1:].argmax(1) == self.relations
         return int(is_right.sum()), int(is_chosen.sum()), int(is_gold.sum())
 
     @cached_property

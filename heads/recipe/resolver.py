@@ -178,7 +178,7 @@ class Recipe(LinkResolver):
             network=head,
             sizes=[len(window.words) for window in windows],
             loss=loss,
-            dev_score=lambda: _f1_after_gold_links(head, dev_batches, features),
+            dev_score=lambda: _f1_after_gold_links(head, dev_batches, features, with_relations=self.has_new_labels),
             epochs=self.settings.epochs,
             reads={*reads, "frames"} if reads_frames else reads,
         )
@@ -258,14 +258,18 @@ def _batches_of_like_size(windows: Sequence[StepWindow], samples: int) -> list[l
 
 
 def _f1_after_gold_links(
-    head: LinkHead, dev_batches: Sequence[tuple[list[Excerpt], Example]], features: FeatureSource
+    head: LinkHead,
+    dev_batches: Sequence[tuple[list[Excerpt], Example]],
+    features: FeatureSource,
+    *,
+    with_relations: bool,
 ) -> float:
     """Link F1 when each choice follows the gold links before it, which is cheap and above the F1 of prediction."""
     right_count = 0
     chosen_and_gold_count = 0
     for excerpts, example in dev_batches:
         scores = head.score(features(excerpts), example.layout, example.choices)
-        right, chosen, gold = example.count_links(scores)
+        right, chosen, gold = example.count_links(scores, with_relations=with_relations)
         right_count += right
         chosen_and_gold_count += chosen + gold
     return 2 * right_count / max(chosen_and_gold_count, 1)

@@ -33,6 +33,7 @@ class WarmWeights:
                 "Give --init a model of that preset, or of the one that it subclasses."
             )
         resolver.load_state_dict(fitting, strict=False)
+        resolver.has_new_labels = not set(resolver.inputs.scheme.classes) <= set(start.origin.scheme.classes)
 
     def gentle(self, stage: Stage) -> Stage:
         """A network that has learnt before goes on at a lower rate. One that is all new learns as usual."""

@@ -62,6 +62,20 @@ def test_other_labels_are_learnt_and_the_first_ones_are_gone(first, cache):
     assert pipeline.score(test, predicted).to_json()["relations"]["overall"]["f1"] > 0.9
 
 
+@pytest.mark.parametrize("preset", ["recipe", "chop-and-change"])
+def test_new_labels_have_a_say_in_the_choice_of_the_epoch(first, cache, small, tmp_path, preset):
+    if preset != "recipe":
+        first = tmp_path / "first"
+        pipeline.train(recipes(60), cache=cache, out=first, preset=preset, settings=small)
+
+    def dev_f1_before_learning(names):
+        model = pipeline.train(renamed(recipes(80)[60:], names), cache=cache, init=first, settings=STANDING_STILL)
+        return model.record.stages[-1]["dev_f1"][0]
+
+    assert dev_f1_before_learning({}) > 0.9
+    assert dev_f1_before_learning({"bridging": "made", "near-identity": "cut", "coreference": "joined"}) < 0.7
+
+
 def test_what_the_first_model_saw_counts_as_seen(first, cache):
     model = pipeline.train(recipes(80)[60:], dev=recipes(3), cache=cache, init=first, settings=STANDING_STILL)
     assert {stage["leaked_dev"] for stage in model.record.stages} == {3}
