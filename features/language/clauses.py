@@ -35,7 +35,7 @@ _FINITE_VERBS = word_set(
     smells takes tastes want wanna was will won't would"""
 )
 _OPENING_PAIRS = word_set(
-    """be_careful be_sure feel_free here_we hope_you in_goes let_me let_us look_at make_sure see_you thank_you
+    """be_careful be_sure feel_free here_we hope_you in_go in_goes let_me let_us look_at make_sure see_you thank_you
     thanks_for thanks_so there_we there_you welcome_back welcome_to"""
 )
 _OPEN_A_REMARK = word_set("bye don't please")
@@ -58,6 +58,7 @@ _TAKES_A_VERB = (
     )
 )
 """The word after one of these is no imperative of its own."""
+_DANGLING = (_TAKES_A_VERB | word_set("and are going if that's when")) - {"over", "please"}
 _OBJECTS = word_set("a all an everything it my our some that the them these this those your")
 _AFTER_A_VERB = _OBJECTS | word_set("about for in off one two three until well with")
 _GOES_ON_WITH_AND = word_set("ahead come go try")
@@ -70,11 +71,35 @@ _SHORTEST_CLAUSE = 3
 _LONGEST_SUBJECT = 4
 _LONGEST_CONDITION = 14
 
+_LEAST_CUES = 4
+_LEAST_OPENING_SHARE = 0.4
+_MOST_DANGLING_SHARE = 0.1
+"""Of cues that were cut by length, about one in six opens a clause, and nearly half end in a word that needs more."""
 
-def clause_ranges(words: Sequence[str]) -> list[Range]:
-    """The words of each clause, without those that only join it to its neighbours, and without a closing stop."""
+
+def clause_ranges(words: Sequence[str], cue_starts: Sequence[int] = ()) -> list[Range]:
+    """The words of each clause, without those that only join it to its neighbours, and without a closing stop.
+
+    `cue_starts` are the first words of all cues but the first. They count only if the cues were cut by their sense.
+    """
     starts = list(_clause_starts(words))
+    if _are_cut_by_sense(words, cue_starts, set(starts)):
+        starts = _with_cues(words, cue_starts, starts)
     return [_trimmed(words, start, end) for start, end in zip(starts, [*starts[1:], len(words)], strict=True)]
+
+
+def _are_cut_by_sense(words: Sequence[str], cue_starts: Sequence[int], clause_starts: set[int]) -> bool:
+    opening = sum(start in clause_starts or _is_lead(words, start) for start in cue_starts)
+    dangling = sum(words[start - 1] in _DANGLING for start in cue_starts)
+    count = len(cue_starts)
+    return count >= _LEAST_CUES and opening >= _LEAST_OPENING_SHARE * count and dangling <= _MOST_DANGLING_SHARE * count
+
+
+def _with_cues(words: Sequence[str], cue_starts: Sequence[int], clause_starts: Sequence[int]) -> list[int]:
+    """The start of a cue takes the place of a clause's start among the leading words around it."""
+    by_head = {_after_leads(words, start): start for start in clause_starts}
+    by_head |= {_after_leads(words, start): start for start in cue_starts if words[start - 1] not in _DANGLING}
+    return sorted({0, *by_head.values()})
 
 
 def _clause_starts(words: Sequence[str]) -> Iterator[int]:

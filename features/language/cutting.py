@@ -6,6 +6,7 @@ words as CODI-CRAC has them.
 
 import re
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -108,12 +109,19 @@ def _steps(passage: Passage, language: str | None) -> Iterator[_Cut]:
 def _clauses(passage: Passage) -> Iterator[_Cut]:
     text = passage.text
     spans = [span for span in narrated_words(text) if not _is_abbreviation_dot(text, span)]
+    cue_starts = _first_words_of_cues(passage, spans)
     for sentence in split_sentences(text, spans, _starts_written_sentence):
         if not any(map(str.isalpha, text[sentence[0][0] : sentence[-1][1]])):
             continue
+        later_cues = [index for index, span in enumerate(sentence) if index > 0 and span in cue_starts]
         words = [unicodedata.normalize("NFC", "".join(text[start:end].split())) for start, end in sentence]
-        for first, end in clause_ranges([plain(word) for word in words]):
+        for first, end in clause_ranges([plain(word) for word in words], later_cues):
             yield _Cut(passage, words[first:end], sentence[first:end])
+
+
+def _first_words_of_cues(passage: Passage, spans: Sequence[Range]) -> set[Range]:
+    indexes = [bisect_left(spans, (position, position)) for position in passage.cue_starts]
+    return {spans[index] for index in indexes if index < len(spans)}
 
 
 def _is_abbreviation_dot(text: str, word: Range) -> bool:

@@ -5,6 +5,7 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 from storage.document import Range
@@ -35,6 +36,12 @@ class Passage:
         """All that was added so far."""
         self._pieces = ["".join(self._pieces)]
         return self._pieces[0]
+
+    @property
+    def cue_starts(self) -> list[int]:
+        """The characters of `text` at which another time begins."""
+        timed = zip(self._timed_from[1:], pairwise(self._times), strict=True)
+        return [position for position, (earlier, time) in timed if time and time != earlier]
 
     def add(self, text: str, start: int) -> None:
         """Add text that stands in the file as it is, at `start`."""

@@ -39,6 +39,11 @@ def test_cues_have_no_say_in_where_unpunctuated_speech_is_cut(tmp_path, width):
     assert sentences_of(read_captions(tmp_path, textwrap.wrap(" ".join(SAID), width))) == SAID
 
 
+def test_cues_that_were_cut_by_their_sense_stay_apart(tmp_path):
+    cues = ["hey guys", "we fry the rice", "pan's nice and hot", "now the eggs", "stir them", "bit of soy", "add salt"]
+    assert sentences_of(read_captions(tmp_path, cues)) == cues
+
+
 def test_a_clause_lasts_from_the_cue_of_its_first_word_to_that_of_its_last(tmp_path):
     cues = ["i'll grate two potatoes and put", "them on a tray", "now we fry them"]
     document = read_captions(tmp_path, cues)
