@@ -43,6 +43,8 @@ def test_the_labels_fit_the_public_texts_and_the_bundled_model_saw_no_held_out_r
     labelled = {name: model_labelled(name, data) for name in TEXTS}
     held_out = [*pipeline.read(data / "chop-and-change/test"), *labelled.pop("based-cooking-dev")]
     seen = Seen(pipeline.load().record.origin.seen)
-    learnt = [recipe for part in labelled.values() for recipe in part]
+    of_speech_dev = set((LABELS / "spoken-dev-videos.txt").read_text().split())
+    held_out += [recipe for part in labelled.values() for recipe in part if recipe.video in of_speech_dev]
+    learnt = [recipe for part in labelled.values() for recipe in part if recipe.video not in of_speech_dev]
     assert all(recipe in seen and replace(recipe, id="copy", video=None) in seen for recipe in learnt)
     assert not any(recipe in seen for recipe in held_out)

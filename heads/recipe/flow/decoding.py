@@ -18,7 +18,8 @@ from storage.document import Document, End, Transfer
 Probabilities = tuple[Tensor, Tensor]
 """Of a window's `main` successors and of its `shares`, each [steps, steps + ends]."""
 
-_SHARE_THRESHOLD = 0.5
+_SHARE_THRESHOLD = 0.7
+"""Near one half, a second taker more often means doubt about the first than a result that is divided."""
 
 
 @dataclass(frozen=True)

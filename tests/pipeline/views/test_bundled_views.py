@@ -73,3 +73,14 @@ def test_a_protocol_gets_no_false_objects(model):
     text = pipeline.resolved_text(model.resolve(PROTOCOL))
     assert "Discard flow-through\n" in text
     assert "Do not vortex.\n" in text
+
+
+def test_mixtures_that_are_set_aside_reach_the_steps_that_name_them(model):
+    text = """1. Stir the coffee into the hot water. Set aside.
+2. Combine the yoghurt and vanilla. Set aside.
+3. Cream the butter and sugar.
+4. Beat in the eggs, then stir in the coffee mixture.
+5. Beat in the yoghurt mixture and the flour.
+"""
+    edges = [(edge.source, edge.target) for edge in pipeline.flow_graph(model.resolve(text)).edges]
+    assert sorted(edges) == [(0, 1), (1, 6), (2, 3), (3, 7), (4, 5), (5, 6), (6, 7), (7, 8)]
