@@ -45,7 +45,7 @@ class Ranking:
                 support = is_same_cluster @ support
             best_first = np.argsort(-support, kind="stable")
             likely_enough = best_first[support[best_first] >= 1]
-            entities.choose(mention, choices[likely_enough].tolist())
+            entities.choose(mention, antecedents[own_pairs][likely_enough].tolist())
         return entities.clusters()
 
     def split_antecedents(self, clusters: Sequence[Sequence[int]], threshold: float) -> list[tuple[int, int]]:

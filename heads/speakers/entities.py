@@ -1,7 +1,7 @@
 """The entities that decoding has made so far, which only grow in ways that the constraints allow."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -14,6 +14,8 @@ class Constraints:
     """The mentions of each group are one entity. Only the first of them chooses an antecedent."""
     apart: Sequence[Sequence[int]] = ()
     """No two mentions of a group are one entity."""
+    antecedents: Mapping[int, Set[int]] = field(default_factory=dict)
+    """For some mentions, the only antecedents that they may choose."""
 
 
 class Entities:
@@ -27,6 +29,7 @@ class Entities:
         for number, group in enumerate(constraints.apart):
             for mention in group:
                 self._apart_groups[mention].add(number)
+        self._antecedents = constraints.antecedents
         self._followers = {mention for group in constraints.together for mention in group[1:]}
         for group in constraints.together:
             for mention in group[1:]:
@@ -36,6 +39,8 @@ class Entities:
         """Join the mention's entity with that of the first of these antecedents that the constraints allow."""
         if mention in self._followers:
             return
+        if mention in self._antecedents:
+            antecedents = [antecedent for antecedent in antecedents if antecedent in self._antecedents[mention]]
         own = self.of_mention[mention]
         for antecedent in antecedents:
             other = self.of_mention[antecedent]

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from heads.speakers.entities import Constraints
 from heads.speakers.quotations import Quotation, find_quotations
 from storage.document import Document, Mention
-from storage.lexicon import PERSONAL_PRONOUNS, language_of, word_set
+from storage.lexicon import DIALOGUE_FUNCTION_WORDS, PERSONAL_PRONOUNS, PRONOUNS, language_of, word_set
 
 Voice = str | int | Quotation
 """A speaker's name, the number of a sentence that has no speaker, or a quotation."""
@@ -20,6 +20,10 @@ _FIRST_PERSON = word_set("i me my myself im ive ill")
 """With `I'm`, `I've` and `I'll` as transcripts without apostrophes spell them. `mine` is the thing that is owned."""
 _SOMEONE_ELSE = frozenset[str]().union(*(PERSONAL_PRONOUNS[form] for form in ("addressee", "speakers", "he", "she")))
 """No one calls themselves "you", "he" or "she", and "we" is more than they are."""
+_GROUPS_ADDRESSED = word_set("you we us our")
+"""A plural "you" may be `you guys`, or the "we" of another speaker."""
+_DOUBTFUL_NAMES = PRONOUNS["en"] | word_set("april may june august")
+"""A speaker may be `IT Support` or `May Chen`, and these words still mostly mean something else."""
 _WORDS_AFTER_SUBJECT = 2
 """The most between a subject and its verb, as in `she had just said`."""
 _MENTIONS_IN_SUBJECT = 20
@@ -40,8 +44,8 @@ def speaker_constraints(document: Document, mentions: Sequence[Mention]) -> Cons
 
     selves: dict[Voice, list[int]] = defaultdict(list)  # The mentions of each voice's own person.
     others: dict[Voice, list[int]] = defaultdict(list)  # Some that cannot be of that person.
-    for index, voice in enumerate(_voices(document, mentions, quotations)):
-        mention = mentions[index]
+    voices = _voices(document, mentions, quotations)
+    for index, (mention, voice) in enumerate(zip(mentions, voices, strict=True)):
         if is_first_person(document, mention):
             selves[voice].append(index)
         elif _only_word(document, mention) in _SOMEONE_ELSE:
@@ -61,7 +65,32 @@ def speaker_constraints(document: Document, mentions: Sequence[Mention]) -> Cons
 
     one_of_each_speaker = [own[0] for voice, own in selves.items() if isinstance(voice, str)]
     self_and_other = [[own[0], other] for voice, own in selves.items() for other in others[voice]]
-    return Constraints(together=list(selves.values()), apart=[one_of_each_speaker, *self_and_other])
+    return Constraints(
+        together=list(selves.values()),
+        apart=[one_of_each_speaker, *self_and_other],
+        antecedents=_allowed_antecedents(document, mentions, voices),
+    )
+
+
+def _allowed_antecedents(
+    document: Document, mentions: Sequence[Mention], voices: Sequence[Voice]
+) -> dict[int, set[int]]:
+    """A model whose best choices are ruled out must not make "I" or "you" some third party that was talked about."""
+    first_persons, second_persons, addressable = set(), set(), set()
+    for index, mention in enumerate(mentions):
+        first_word = document.words[mention.start]
+        is_name = first_word.istitle() and first_word.lower() not in DIALOGUE_FUNCTION_WORDS
+        if is_first_person(document, mention):
+            first_persons.add(index)
+        elif _only_word(document, mention) in PERSONAL_PRONOUNS["addressee"]:
+            second_persons.add(index)
+        elif is_name or first_word.lower() in _GROUPS_ADDRESSED:
+            addressable.add(index)
+
+    unquoted = {index for index in first_persons if not isinstance(voices[index], Quotation)}
+    of_first_persons = dict.fromkeys(unquoted, unquoted | second_persons)
+    of_second_persons = dict.fromkeys(second_persons, first_persons | second_persons | addressable)
+    return of_first_persons | of_second_persons
 
 
 def _only_word(document: Document, mention: Mention) -> str | None:
@@ -70,9 +99,9 @@ def _only_word(document: Document, mention: Mention) -> str | None:
 
 
 def _as_name(document: Document, mention: Mention) -> str:
-    """In lower case, or empty unless it is written as a name is: a speaker may be called `Agent` or `PM`."""
+    """In lower case without spaces, or empty unless it is written as a name: a speaker may be `Agent` or `PM`."""
     words = document.words[mention.start : mention.end]
-    return " ".join(words).casefold() if words[0].istitle() else ""
+    return "".join(words).casefold() if words[0].istitle() else ""
 
 
 def _voices(document: Document, mentions: Sequence[Mention], quotations: Sequence[Quotation]) -> list[Voice]:
@@ -87,14 +116,15 @@ def _narrator(document: Document, word: int) -> str | int:
 
 
 def _speakers_by_name(document: Document) -> dict[str, str]:
-    """By the whole name in lower case, and by a first name that only one of them has."""
+    """By the whole name as `_as_name` spells it, and by a first name that only one of them has."""
     speakers = {sentence.speaker for sentence in document.sentences if sentence.speaker}
     with_name = defaultdict(set)
     for speaker in speakers:
         names = speaker.casefold().split()
-        with_name[" ".join(names)].add(speaker)
-        with_name[" ".join(names[:1])].add(speaker)
-    return {name: own.pop() for name, own in with_name.items() if len(own) == 1 and len(name) > 1}
+        with_name["".join(names)].add(speaker)
+        with_name["".join(names[:1])].add(speaker)
+    usable = [name for name in with_name if len(name) > 1 and name not in _DOUBTFUL_NAMES]
+    return {name: with_name[name].pop() for name in usable if len(with_name[name]) == 1}
 
 
 def _subject(mentions: Sequence[Mention], quotation: Quotation) -> int | None:

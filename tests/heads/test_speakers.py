@@ -53,6 +53,15 @@ def test_you_falls_back_on_its_next_choice_and_is_never_its_own_speaker():
     assert decoded(conversation("A| [you] know [I] won"), 9) == [[0], [1]]
 
 
+def test_neither_i_nor_you_falls_back_on_a_third_party():
+    assert decoded(conversation("A| [I] rang [Dana]", "B| [I] know"), 9, {(1, 0): -9}) == [[0], [1], [2]]
+    assert decoded(conversation("A| [the form] is here", "B| can [you] sign"), 9) == [[0], [1]]
+
+
+def test_a_narrator_without_a_name_is_not_the_person_quoted():
+    assert decoded(conversation('[she] said , " [I] won . "', "[I] thanked her"), 9) == [[0, 1], [2]]
+
+
 def test_two_speakers_are_not_joined_through_a_third_mention():
     document = conversation("A| [I] won", "B| [you] did", "C| [I] know")
     assert decoded(document, -9, {(1, 0): 9, (2, 1): 9}) == [[0, 1], [2]]
@@ -67,6 +76,7 @@ def test_a_name_is_its_speaker_unless_two_have_it():
     assert decoded(conversation("Ann Lee| [I] won", "Bo| thanks [Ann]"), -9) == [[0, 1]]
     assert decoded(conversation("Ann Lee| [I] won", "Ann Roy| thanks [Ann]"), -9) == [[0], [1]]
     assert decoded(conversation("PM| [I] won", "Bo| at 3 [PM]"), -9) == [[0], [1]]
+    assert decoded(conversation("IT Support| [I] won", "Bo| [It] rains"), -9) == [[0], [1]]
 
 
 @pytest.mark.parametrize(
