@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from heads.batches import batches
 from heads.crossing import to_cpu
-from heads.layers.products import large_products_in_bf16
+from heads.layers.products import wide_products_in_bf16
 from heads.optimiser import optimisers_for
 from heads.settings import Settings
 from heads.threads import drawing_from, thread_pool
@@ -145,7 +145,7 @@ class _Run:
         if self._stage.is_trained and not self._scores:
             self._start_f1 = self._score_on_dev(epoch=0)
         began = time.perf_counter()
-        with drawing_from(self._generator), large_products_in_bf16(self._bf16):
+        with drawing_from(self._generator), wide_products_in_bf16(self._bf16):
             self._learn()
         self._seconds.append(time.perf_counter() - began)
         if not self._stop.is_set():

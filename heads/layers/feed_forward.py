@@ -5,7 +5,6 @@ from functools import lru_cache
 import torch
 from torch import Tensor, nn
 
-from heads.layers.products import Linear
 from heads.threads import generator
 
 _PIECE = 1 << 21
@@ -41,5 +40,5 @@ def after_first_layer(*, hidden: int, depth: int, outputs: int, dropout: float) 
     """The rest of a feed-forward network with `depth` hidden layers: [n, hidden] before its ReLU to [n, outputs]."""
     layers: list[nn.Module] = []
     for _ in range(depth - 1):
-        layers += [nn.ReLU(), Dropout(dropout), Linear(hidden, hidden)]
+        layers += [nn.ReLU(), Dropout(dropout), nn.Linear(hidden, hidden)]
     return nn.Sequential(*layers, nn.ReLU(), Dropout(dropout), nn.Linear(hidden, outputs))

@@ -1,11 +1,11 @@
-"""Large matrix products are most of a head's time, so they take the fastest way that the device has."""
+"""Matrix products with wide vectors are most of a head's time, so they take the fastest way that the device has."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 WIDE = 512
@@ -13,15 +13,13 @@ WIDE = 512
 
 _USE_BF16 = ContextVar("use_bf16", default=False)
 _BF16_ROW_STEP = 64
-_FEWEST_BF16_MULTIPLICATIONS = 5_000_000
-"""In a smaller product of narrow vectors, converting them takes as long as bf16 saves."""
 _HAS_AVX512 = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 _FEWEST_ONEDNN_ROWS = 384
 _FEWEST_ONEDNN_WEIGHTS = 16_384
 
 
 @contextmanager
-def large_products_in_bf16(enabled: bool) -> Iterator[None]:
+def wide_products_in_bf16(enabled: bool) -> Iterator[None]:
     """For the calling thread alone. Training uses it where the device has bf16, and prediction never does."""
     token = _USE_BF16.set(enabled)
     try:
@@ -40,24 +38,11 @@ def narrowed(vectors: Tensor) -> Tensor:
 def product(vectors: Tensor, weight: Tensor) -> Tensor:
     """`vectors @ weight` as fp32: [rows, width] and [width, outputs] to [rows, outputs]."""
     vectors = narrowed(vectors)
-    if vectors.dtype == torch.bfloat16 or _suits_bf16(vectors, weight):
-        return _product_in_bf16(vectors.bfloat16(), weight)
+    if vectors.dtype == torch.bfloat16:
+        return _product_in_bf16(vectors, weight)
     if _suits_onednn(vectors, weight):
         return functional.linear(vectors.contiguous().to_mkldnn(), weight.T.contiguous()).to_dense()
     return vectors @ weight
-
-
-class Linear(nn.Linear):
-    """Takes bf16 where `product` would."""
-
-    def forward(self, rows: Tensor) -> Tensor:
-        if _suits_bf16(rows, self.weight):
-            return product(rows, self.weight.T) + self.bias
-        return super().forward(rows)
-
-
-def _suits_bf16(vectors: Tensor, weight: Tensor) -> bool:
-    return _USE_BF16.get() and vectors.dim() == 2 and len(vectors) * weight.numel() >= _FEWEST_BF16_MULTIPLICATIONS
 
 
 def _suits_onednn(vectors: Tensor, weight: Tensor) -> bool:

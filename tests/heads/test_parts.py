@@ -4,7 +4,7 @@ import torch
 from heads.batches import Vectors
 from heads.layers.feed_forward import Dropout
 from heads.layers.pair import PairLayer, Pairs
-from heads.layers.products import Linear, large_products_in_bf16, product
+from heads.layers.products import product, wide_products_in_bf16
 from heads.layers.span import Part, SpanLayer, SpanParts
 from heads.layers.words import WordLayer
 from heads.negatives import NegativeSampler
@@ -115,18 +115,8 @@ def test_sampled_negatives_stand_for_all_of_them():
 
 def test_a_wide_product_in_bf16_is_close_and_has_gradients():
     vectors, weight = torch.randn(70, 600), torch.randn(600, 4, requires_grad=True)
-    with large_products_in_bf16(True):
+    with wide_products_in_bf16(True):
         rough = product(vectors, weight)
     assert 0 < (rough - product(vectors, weight)).abs().max() < 0.5
     rough.sum().backward()
     torch.testing.assert_close(weight.grad[:, 0], vectors.sum(0), atol=0.3, rtol=0)
-
-
-@pytest.mark.parametrize(("rows", "is_rounded"), [(50, False), (1000, True)])
-def test_a_hidden_layer_takes_bf16_only_for_many_rows_in_training(rows, is_rounded):
-    layer, hidden = Linear(96, 96), torch.randn(rows, 96)
-    with large_products_in_bf16(True):
-        error = (layer(hidden) - torch.nn.Linear.forward(layer, hidden)).abs().max()
-    assert (error > 0) == is_rounded
-    assert error < 0.02
-    assert torch.equal(layer(hidden), torch.nn.Linear.forward(layer, hidden))
