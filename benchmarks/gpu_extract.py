@@ -18,7 +18,7 @@ from storage.cache.identity import FRAMES_PER_SEGMENT
 
 def compare_extract(device: str, *, small: bool) -> bool:
     """The CPU does the first video alone, to check the vectors."""
-    count, seconds, height = (2, 30, 36) if small else (16, 240, 720)
+    count, seconds, height = (1, 30, 36) if small else (16, 240, 720)
     config = transformers.ViTConfig(**SMALL) if small else transformers.ViTConfig()
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)

@@ -3,7 +3,10 @@
 import hashlib
 import json
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import xxhash
 
 
 def digest_json(value: object) -> str:
@@ -18,11 +21,10 @@ def digest_file(path: Path) -> str:
 
 
 def digest_bytes(content: bytes | memoryview) -> str:
-    digest: str = _new_hash(content).hexdigest()
-    return digest
+    return _new_hash(content).hexdigest()
 
 
-def _new_hash(content: bytes | memoryview = b"") -> Any:
+def _new_hash(content: bytes | memoryview = b"") -> "xxhash.xxh3_128":
     import xxhash  # Here, so that the encoders can run where only torch and transformers are installed.
 
     return xxhash.xxh3_128(content)

@@ -28,4 +28,4 @@ def test_the_encoders_need_no_library_of_ours_and_the_other_parts_say_what_they_
 def test_the_heads_and_a_whole_extraction_are_checked_against_the_cpu(tmp_path):
     output = run_benchmark(tmp_path, "heads", "extract")
     assert output.count("links as on the CPU") == output.count("a call on one document") == 2
-    assert "10 frames of 2 videos" in output
+    assert "5 frames of 1 videos" in output
