@@ -277,7 +277,7 @@ def _read_corpus(
             raise PipelineError(
                 f"{shown!r} does not exist. Check the path, or if this is the text itself, give it to `Model.resolve`."
             )
-    return read_given(sources, expected, format, encoding, hearing.hear)
+    return read_given(sources, expected, format, encoding, hearing)
 
 
 def load(model: str | Path | None = None, *, preset: str | type | Preset | None = None, device: str = "auto") -> Model:

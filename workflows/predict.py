@@ -63,14 +63,14 @@ def predict_files(
     # Loading a model takes seconds, so without one to say how the input is read, all that can be refused comes first.
     if model is None:
         loaded = None
-        corpus = read_inputs(paths, EITHER, format, encoding, hearing(english_only=True).hear)
+        corpus = read_inputs(paths, EITHER, format, encoding, hearing(english_only=True))
         choices = choose_models(corpus)
         prediction = Prediction(corpus, Counter(choice.model for choice in choices))
         tasks = [choice.task for choice in choices]
     else:
         loaded, expected = _load(model, preset, device)
         english_only = bool(loaded.record.origin.text.encoder.english_only)
-        corpus = read_inputs(paths, expected, format, encoding, hearing(english_only=english_only).hear)
+        corpus = read_inputs(paths, expected, format, encoding, hearing(english_only=english_only))
         prediction = Prediction(corpus)
         if model == "recipe" and not Path(model).is_dir():
             warn_of_how_tos(corpus)

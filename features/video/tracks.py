@@ -1,11 +1,13 @@
 """The captions and the sound that a video file holds. Times count from the start of the file, as in a player."""
 
-from collections.abc import Callable, Iterator
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, groupby
 from pathlib import Path
 
 import av
 import numpy as np
+from av.audio.frame import AudioFrame
+from av.audio.stream import AudioStream
 from av.container import InputContainer
 from av.stream import Disposition
 from av.subtitles.stream import SubtitleStream
@@ -16,6 +18,7 @@ from features.video.errors import VideoError
 from features.video.file import open_container
 from features.video.messages import CaptionTrack, Tracks
 from storage.formats.webvtt import TimedText
+from storage.lexicon import language_of
 
 _MOST_MISSING_S = 3.0
 
@@ -54,22 +57,35 @@ def _read_captions(
 
 
 def read_sound(path: Path) -> Iterator[Sound]:
-    """The sound that a player plays, in one channel, a second at a time."""
+    """The video's sound in one channel, a second at a time."""
     with open_container(path) as container:
-        streams = [stream for stream in container.streams.audio if stream.codec_context]
-        stream = next((stream for stream in streams if stream.disposition & Disposition.default), streams[0])
-        resampler = av.AudioResampler("s16", "mono", SAMPLE_RATE, frame_size=SAMPLE_RATE)
         reached_s = 0.0
         try:
-            for decoded in chain(container.decode(stream), [None]):  # None drains the resampler.
-                for frame in resampler.resample(decoded):
-                    start_s = reached_s if frame.time is None else max(0.0, frame.time - _start_s(container))
-                    sound = Sound(start_s, frame.to_ndarray()[0].astype(np.int16))
-                    reached_s = sound.end_s
-                    yield sound
+            for frame in _resampled(container.decode(_spoken_stream(container))):
+                start_s = reached_s if frame.time is None else max(0.0, frame.time - _start_s(container))
+                sound = Sound(start_s, frame.to_ndarray()[0].astype(np.int16))
+                reached_s = sound.end_s
+                yield sound
         except av.FFmpegError as error:
             raise VideoError(f"its sound is damaged at {reached_s:.0f} s; fetch it again") from error
         _require_whole(container, reached_s)
+
+
+def _spoken_stream(container: InputContainer) -> AudioStream:
+    """The one that a player plays, unless that is in another language and the file also has one in English."""
+    streams = [stream for stream in container.streams.audio if stream.codec_context]
+    played = next((stream for stream in streams if stream.disposition & Disposition.default), streams[0])
+    if language_of(played.language) in ("en", None):
+        return played
+    return next((stream for stream in streams if language_of(stream.language) == "en"), played)
+
+
+def _resampled(frames: Iterable[AudioFrame]) -> Iterator[AudioFrame]:
+    """A broadcast or a joined file may change its channels or its rate, and a resampler knows only one of each."""
+    for _, alike in groupby(frames, key=lambda frame: (frame.format.name, frame.layout.name, frame.sample_rate)):
+        resampler = av.AudioResampler("s16", "mono", SAMPLE_RATE, frame_size=SAMPLE_RATE)
+        for frame in chain(alike, [None]):  # None drains the resampler.
+            yield from resampler.resample(frame)
 
 
 def _require_whole(container: InputContainer, reached_s: float) -> None:

@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import overload
 
+from features.video.finding import VIDEO_SUFFIXES
 from storage.document import Document
 from storage.errors import PipelineError, counted, name_some, warn
 from storage.formats.textfile import Fault, Skip
@@ -110,10 +111,15 @@ def doubts(corpus: Corpus) -> list[str]:
     messages = []
     if corpus.left_out:
         messages.append(f"Left out, since a document cannot hold them: {counted(corpus.left_out)}.")
-    if corpus.unread:
-        files = name_some([f"{skip.file} ({skip.reason})" for skip in corpus.unread])
+    videos = [skip for skip in corpus.unread if skip.file.lower().endswith(VIDEO_SUFFIXES)]
+    if videos:
+        files = name_some([f"{skip.file} ({skip.reason})" for skip in videos])
+        messages.append(f"Skipped videos that gave no words: {len(videos)}. {files}.")
+    others = [skip for skip in corpus.unread if not skip.file.lower().endswith(VIDEO_SUFFIXES)]
+    if others:
+        files = name_some([f"{skip.file} ({skip.reason})" for skip in others])
         advice = "Say what they are with --format, or move them away. `pipeline check` lists each."
-        messages.append(f"Skipped files that may be documents: {len(corpus.unread)}. {files}. {advice}")
+        messages.append(f"Skipped files that may be documents: {len(others)}. {files}. {advice}")
     if corpus.guessed_encodings:
         files = name_some([f"{file} as {encoding}" for file, encoding in corpus.guessed_encodings.items()])
         messages.append(f"Not valid Unicode, and read by a guess: {files}. If it is wrong, give --encoding.")

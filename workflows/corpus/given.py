@@ -18,7 +18,7 @@ from workflows.corpus.corpus import Corpus, checked, join
 from workflows.corpus.formats import Reading
 from workflows.corpus.opening import open_string
 from workflows.corpus.reading import Source, finish, not_empty, open_path, parts_of, read_part, without_companions
-from workflows.corpus.videos import Hear, read_with_videos
+from workflows.corpus.videos import Listener, read_with_videos
 
 _STANDARD_INPUT = Path("-")
 _STANDARD_INPUT_NAME = "standard input"
@@ -26,11 +26,16 @@ _NAMELESS = "nameless-text"
 
 
 def read_given(
-    source: Source, expected: Expected, format: str | None = None, encoding: str | None = None, hear: Hear | None = None
+    source: Source,
+    expected: Expected,
+    format: str | None = None,
+    encoding: str | None = None,
+    listener: Listener | None = None,
 ) -> Corpus:
-    """Like `read`, but a file in no known format is taken for what the model expects. With `hear`, videos are read."""
+    """Like `read`, but a file in no known format is taken for what the model expects. A `listener` reads videos."""
     reading = Reading(format, encoding, expected)
-    return _announced(read_with_videos(parts_of(source), partial(read_part, reading=reading), reading, hear), expected)
+    corpus = read_with_videos(parts_of(source), partial(read_part, reading=reading), reading, listener)
+    return _announced(corpus, expected)
 
 
 def read_texts(texts: str | Iterable[str], expected: Expected, format: str | None = None) -> Corpus:
@@ -43,7 +48,11 @@ def read_texts(texts: str | Iterable[str], expected: Expected, format: str | Non
 
 
 def read_inputs(
-    paths: Sequence[Path], expected: Expected, format: str | None, encoding: str | None, hear: Hear | None = None
+    paths: Sequence[Path],
+    expected: Expected,
+    format: str | None,
+    encoding: str | None,
+    listener: Listener | None = None,
 ) -> Corpus:
     """The paths of a command line, of which `-` is standard input.
 
@@ -51,7 +60,7 @@ def read_inputs(
     """
     reading = Reading(format, encoding, expected)
     paths = without_companions(dict.fromkeys(paths))
-    corpus = not_empty(read_with_videos(paths, partial(_read_input, reading=reading), reading, hear), str(paths[0]))
+    corpus = not_empty(read_with_videos(paths, partial(_read_input, reading=reading), reading, listener), str(paths[0]))
     repeated = [id for id, count in Counter(document.id for document in corpus).items() if count > 1]
     if repeated:
         warn(f"Several documents have the id {name_some(repeated)}, which `score` refuses. Rename their files.")

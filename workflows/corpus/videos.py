@@ -1,36 +1,47 @@
 """Videos as input. A video stands for the captions beside it, or else for the words that are heard in it."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from features.video.errors import VideoError
 from features.video.finding import VIDEO_SUFFIXES, walk
-from storage.errors import PipelineError
+from storage.errors import PipelineError, name_some, warn
+from storage.formats.files import entries
 from storage.formats.naming import caption_name, name_of
 from storage.formats.textfile import Skip
 from storage.lexicon import language_of
 from workflows.corpus.corpus import Corpus, join
 from workflows.corpus.formats import Reading
-from workflows.corpus.opening import open_string
-from workflows.corpus.reading import finish, not_empty, open_path, read_part
-
-Hear = Callable[[Sequence[Path]], Mapping[Path, str | VideoError]]
-"""For each video its captions as WebVTT, from inside the file or from its sound, or else why it has none."""
+from workflows.corpus.opening import open_entry, open_string
+from workflows.corpus.reading import finish, not_empty, open_path
 
 _CAPTION_SUFFIXES = (".vtt", ".srt", ".sbv", ".ass", ".ssa", ".ttml", ".smi", ".json3")
+
+_NAMED_AS_ENGLISH = re.compile(r"(?P<video>.+)[._](?:english|eng?(?:[-_][a-z]{2})?)(?:\.(?:sdh|cc|default))?", re.I)
+"""As editors and media servers name captions: `soup.English`, `soup.en_US`, `soup.eng.sdh`."""
 
 _Source = TypeVar("_Source")
 
 
+class Listener(Protocol):
+    @property
+    def english_only(self) -> bool:
+        """Whether the model that will get the words knows no other language."""
+
+    def hear(self, videos: Sequence[Path]) -> Mapping[Path, str | VideoError]:
+        """For each video its captions as WebVTT, from inside the file or from its sound, or else why it has none."""
+
+
 def read_with_videos(
-    sources: Sequence[_Source], read_other: Callable[[_Source], Corpus], reading: Reading, hear: Hear | None
+    sources: Sequence[_Source], read_other: Callable[[_Source], Corpus], reading: Reading, listener: Listener | None
 ) -> Corpus:
     """All other files are read first, so that a mistake in one shows before the videos take their time."""
-    if hear is None:
+    if listener is None:
         return join(map(read_other, sources))
     captions = _CaptionsBeside()
     paths = [_as_path(source) for source in sources]
@@ -41,12 +52,12 @@ def read_with_videos(
             if listed.isdisjoint(captions.of(path)):  # A pattern such as `folder/*` lists both.
                 parts.append(_open_video(path, captions, reading))
         elif path is not None and os.path.isdir(path):  # noqa: PTH112 (Path's raises for a long name)
-            parts += _open_folder(path, captions, reading)
+            parts += _open_folder(path, captions, reading, english_only=listener.english_only)
         else:
             parts.append(read_other(source))
 
     videos = [part for part in parts if isinstance(part, Path)]
-    heard = hear(videos) if videos else {}
+    heard = listener.hear(videos) if videos else {}
     corpus = join(_read_heard(part, heard[part], reading) if isinstance(part, Path) else part for part in parts)
     if videos and not corpus:
         [first, *_] = [skip for skip in corpus.unread if Path(skip.file) in heard]
@@ -75,42 +86,90 @@ class _CaptionsBeside:
     def of(self, video: Path) -> Mapping[Path, str | None]:
         """Each with the language that its name gives, if any."""
         if video.parent not in self._by_folder:
-            self._by_folder[video.parent] = _captions_by_video_stem(video.parent)
-        return self._by_folder[video.parent].get(video.stem, {})
+            self._by_folder[video.parent] = _captions_by_video_name(video.parent)
+        by_name = self._by_folder[video.parent]
+        return {**by_name.get(video.stem, {}), **by_name.get(video.name, {})}
+
+    def best(self, video: Path) -> Path | None:
+        """Those in English, or else those of no stated language. A plain name goes first: `en` before `en-orig`."""
+        beside = self.of(video)
+        for language in ("en", None):
+            paths = [path for path in beside if beside[path] == language]
+            if paths:
+                return min(paths, key=lambda path: len(path.stem))
+        return None
 
 
-def _captions_by_video_stem(folder: Path) -> dict[str, dict[Path, str | None]]:
+def _captions_by_video_name(folder: Path) -> dict[str, dict[Path, str | None]]:
+    """A file stands under each name that its video may have, since `take.it.srt` need not be Italian."""
     captions: dict[str, dict[Path, str | None]] = defaultdict(dict)
     for path in sorted(folder.iterdir()):
         if path.suffix.lower() in _CAPTION_SUFFIXES and path.is_file() and path.stat().st_size > 0:
             captions[path.stem][path] = None
             for name in (name_of(path.stem), caption_name(path.stem)):
                 captions[name.video or path.stem][path] = language_of(name.language)
+            if english := _NAMED_AS_ENGLISH.fullmatch(path.stem):
+                captions[english["video"]][path] = "en"
     return captions
 
 
 def _open_video(video: Path, captions: _CaptionsBeside, reading: Reading) -> Corpus | Path:
-    """Its captions in English, or else those of no stated language. Without any, the video is left to be heard."""
-    beside = captions.of(video)
-    for language in ("en", None):
-        for path in beside:
-            if beside[path] == language:
-                return _named_after(video, read_part(path, reading))
-    return video
+    """Without captions beside it, or if they hold only remarks such as `[Music]`, the video is left to be heard."""
+    best = captions.best(video)
+    if best is None:
+        return video
+    corpus = finish(open_path(best, reading), reading.expected)
+    return _named_after(video, corpus) if corpus else video
 
 
-def _open_folder(folder: Path, captions: _CaptionsBeside, reading: Reading) -> list[Corpus | Path]:
-    """The documents of its other files, and the videos that are left to be heard."""
-    corpus = finish(open_path(folder, reading), reading.expected)
-    videos = [Path(skip.file) for skip in corpus.skipped if skip.reason == "media" and _is_video(Path(skip.file))]
-    captioned = {caption_name(path.stem).video for video in videos for path in captions.of(video)}
+def _open_folder(
+    folder: Path, captions: _CaptionsBeside, reading: Reading, *, english_only: bool
+) -> list[Corpus | Path]:
+    """The documents of its files, and the videos that are left to be heard."""
+    clutter: list[Skip] = []
+    files = {}
+    for entry in entries(folder, clutter):
+        files[Path(entry.path)] = finish([open_entry(entry, reading)], reading.expected)
+
     # The videos that lie with a corpus about videos are its footage, and no documents of their own.
-    is_footage = any(document.video and document.video not in captioned for document in corpus)
-    to_hear = [] if is_footage else [video for video in videos if not captions.of(video)]
-    if not to_hear:
-        return [corpus if corpus.unread else not_empty(corpus, str(folder))]
-    used = set(map(str, videos))
-    return [replace(corpus, skipped=tuple(skip for skip in corpus.skipped if skip.file not in used)), *to_hear]
+    is_footage = any(_is_corpus_about_videos(corpus) for corpus in files.values())
+    videos = [] if is_footage else [path for path in files if _is_video(path)]
+    to_hear = _give_captions(videos, files, captions, english_only=english_only)
+    for video in videos:
+        del files[video]  # It is used, and so is not to be listed as skipped.
+    corpus = join([*files.values(), Corpus((), skipped=tuple(sorted(clutter, key=str)))])
+    if to_hear or corpus.unread:
+        return [corpus, *to_hear]
+    return [not_empty(corpus, str(folder))]
+
+
+def _give_captions(
+    videos: Sequence[Path], files: dict[Path, Corpus], captions: _CaptionsBeside, *, english_only: bool
+) -> list[Path]:
+    """Tie each video's best captions in `files` to it, and skip its others. Returns the videos that have no words."""
+    best_captions = {}
+    for video in videos:
+        best = captions.best(video)
+        if best is not None and files.get(best):
+            best_captions[video] = best
+    if english_only:
+        all_captions = {path for video in videos for path in captions.of(video) if files.get(path)}
+        for path in all_captions.difference(best_captions.values()):
+            files[path] = Corpus((), skipped=(Skip(str(path), None, "translated or repeated captions"),))
+    for video, path in best_captions.items():
+        documents = tuple(replace(document, video=video.stem) for document in files[path])
+        files[path] = replace(files[path], documents=documents)
+
+    # A transcript may also lie in another folder than its video.
+    other_files = files.keys() - best_captions.values()
+    transcribed = {document.video for path in other_files for document in files[path]}
+    return [video for video in videos if video not in best_captions and video.stem not in transcribed]
+
+
+def _is_corpus_about_videos(file: Corpus) -> bool:
+    """Mere captions are about one video, and have no links."""
+    about_videos = [document for document in file if document.video]
+    return len(about_videos) > 1 or any(document.links or document.clusters for document in about_videos)
 
 
 def _read_heard(video: Path, captions: str | VideoError, reading: Reading) -> Corpus:
@@ -129,9 +188,9 @@ def _named_after(video: Path, corpus: Corpus) -> Corpus:
     return replace(corpus, documents=(replace(document, id=video.stem, video=video.stem), *others))
 
 
-def video_files(paths: Iterable[Path]) -> dict[str, Path]:
-    """By id, the videos that the paths of a command name, hold, or are the captions of. The first of an id counts."""
-    found: dict[str, Path] = {}
+def video_files(paths: Iterable[Path], ids: Iterable[str]) -> dict[str, Path]:
+    """The video of each id that has one, among those that the paths of a command name, hold, or are the captions of."""
+    by_id: dict[str, list[Path]] = {video_id: [] for video_id in ids}
     for path in paths:
         if path.is_dir():
             candidates = [folder / name for folder, names in walk(path) for name in names]
@@ -140,5 +199,11 @@ def video_files(paths: Iterable[Path]) -> dict[str, Path]:
         else:
             candidates = [path]
         for video in filter(_is_video, candidates):
-            found.setdefault(video.stem, video)
-    return found
+            if video.stem in by_id:
+                by_id[video.stem].append(video)
+
+    # In one folder, `soup.mp4` and `soup.webm` are the same video. In two, nothing says whose steps are whose.
+    unclear = [video_id for video_id, files in by_id.items() if len({file.resolve().parent for file in files}) > 1]
+    if unclear:
+        warn(f"Several videos are named {name_some(unclear)}, so none of them is shown. Rename them.")
+    return {video_id: files[0] for video_id, files in by_id.items() if files and video_id not in unclear}

@@ -31,8 +31,8 @@ class PageWriter(FileWriter):
         from workflows.extract.report import describe_failures
         from workflows.report.content import content_with_videos
 
-        found = video_files(path.expanduser() for path in self._inputs)
-        files = {document.video: found[document.video] for document in documents if document.video in found}
+        video_ids = [document.video for document in documents if document.video]
+        files = video_files([path.expanduser() for path in self._inputs], video_ids)
         content = content_with_videos(documents, files, self._progress)
         title = documents[0].id if len(documents) == 1 else "Predictions"
         players = {video: self._address_of(file) for video, file in files.items()}

@@ -1,5 +1,6 @@
 from itertools import pairwise
 
+import av
 import numpy as np
 import pytest
 
@@ -33,3 +34,29 @@ def test_a_file_that_is_cut_short_does_not_pass_for_a_short_one(tmp_path, name):
     truncate(path)
     with pytest.raises(VideoError, match="fetch it again"):
         list(read_sound(path))
+
+
+def write_sound(path, tracks, *, rate=SAMPLE_RATE):
+    """`tracks` has the samples of each language."""
+    with av.open(path, "w") as container:
+        streams = [container.add_stream("aac", rate, layout="mono") for _ in tracks]
+        for stream, language in zip(streams, tracks, strict=True):
+            stream.metadata["language"] = language
+        for stream, samples in zip(streams, tracks.values(), strict=True):
+            frame = av.AudioFrame.from_ndarray(samples[None], format="s16", layout="mono")
+            frame.sample_rate, frame.pts = rate, 0
+            container.mux([*stream.encode(frame), *stream.encode()])
+    return path
+
+
+@pytest.mark.parametrize(("first", "is_heard"), [("fra", False), ("und", True), ("eng", True)])
+def test_an_english_track_goes_before_one_in_another_language(tmp_path, first, is_heard):
+    [window] = windows(read_sound(write_sound(tmp_path / "dubbed.mkv", {first: music(2), "en": silence(2)})))
+    assert window.is_silent != is_heard
+
+
+def test_sound_whose_rate_changes_is_read_to_its_end(tmp_path):
+    parts = [write_sound(tmp_path / f"{rate}.ts", {"eng": music(2)}, rate=rate) for rate in (44_100, 22_050)]
+    joined = tmp_path / "joined.ts"
+    joined.write_bytes(b"".join(part.read_bytes() for part in parts))
+    assert sum(len(sound.samples) for sound in read_sound(joined)) / SAMPLE_RATE == pytest.approx(1 + 2, abs=0.3)
