@@ -82,16 +82,20 @@ def test_a_comparison_filters_to_the_documents_that_differ(tmp_path, gold, predi
     assert browse(tmp_path, pipeline.report([sound, predicted], against=[sound, gold]).html, actions) == [2, ["pear"]]
 
 
-def test_a_click_on_a_step_plays_the_video_from_there(tmp_path, gold):
+@pytest.mark.parametrize("clock_starts_s", [0, 10])
+def test_a_click_on_a_step_plays_the_video_from_there(tmp_path, gold, clock_starts_s):
     video = write_video(tmp_path / "videos" / f"{gold.video}.webm", codec="libvpx-vp9")
     html = PageWriter([video], tmp_path / "a.html").render([gold], Counter())
-    actions = """
+    actions = f"const clockStart = {clock_starts_s};"
+    actions += """
         const video = one("video");
+        Object.defineProperty(video, "currentTime", { value: clockStart, writable: true });
+        video.dispatchEvent(new Event("loadedmetadata"));
         video.play = () => notes.push(video.currentTime);
         for (const step of seen(".step").reverse()) {
             const { top } = step.getBoundingClientRect();
             one(".figure").dispatchEvent(new MouseEvent("click", { bubbles: true, clientY: top + 9 }));
         }
     """
-    starts_s = [step.time[0] for step in reversed(gold.sentences)]
+    starts_s = [clock_starts_s + step.time[0] for step in reversed(gold.sentences)]
     assert browse(tmp_path, html, actions) == pytest.approx(starts_s)

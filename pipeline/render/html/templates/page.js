@@ -74,7 +74,7 @@ function play(event) {
   // A step reaches across the page, and down to the next one.
   const step = all("[data-start]", listing).findLast((row) => row.getBoundingClientRect().top <= event.clientY);
   if (!step) return;
-  video.currentTime = Number(step.dataset.start);
+  video.currentTime = Number(video.dataset.start ?? 0) + Number(step.dataset.start);
   video.play();
 }
 
@@ -83,6 +83,12 @@ for (const player of all(".player")) {
   const explain = () => ([hint.hidden, excuse.hidden] = [true, false]);
   if (video.error) explain();
   video.addEventListener("error", explain);
+  // Steps count from the start of the file. A browser's clock may start later, as in a cut from a stream.
+  const noteStart = () => {
+    if (video.paused) video.dataset.start = video.currentTime;
+  };
+  if (video.readyState >= video.HAVE_METADATA) noteStart();
+  video.addEventListener("loadedmetadata", noteStart);
 }
 
 const pointedAt = (event) => event.target.closest("[data-ends], [data-key], [data-cluster]");
