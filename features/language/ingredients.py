@@ -146,6 +146,16 @@ def have_same_head(text: str, other: str) -> bool:
     return food_words(text)[-1:] == food_words(other)[-1:]
 
 
+def namesakes(text: str) -> list[str]:
+    """The stems after which something is named: `coffee` in `the coffee mixture`, and `mash` in `the mash`.
+
+    What is new, as `a thick sauce` is, is named after nothing earlier.
+    """
+    if stems(text)[:1] in (("a",), ("an",)):
+        return []
+    return [word for word in food_words(text) if word not in _MIXTURES]
+
+
 def _tells(word: str) -> bool:
     is_participle = len(word) > 5 and word.endswith("ed") and not word.endswith("eed")
     return word not in _UNTELLING and not is_participle
@@ -210,8 +220,8 @@ def is_result(before: Sequence[str], text: str) -> bool:
 
 def is_equipment(line: str) -> bool:
     """Some ingredient lists have it too. What is spooned, as `1 tsp meat tenderizer` is, is food."""
-    is_measured = not _SPOONFULS.isdisjoint(stems(line)[:1])
-    return is_tool(line) and is_tool(" ".join(food_words(line)[-2:])) and not is_measured
+    is_spooned = not _SPOONFULS.isdisjoint(stems(line)[:1])
+    return is_tool(line) and is_tool(" ".join(food_words(line)[-2:])) and not is_spooned
 
 
 def may_include(text: str, line: str) -> bool:
@@ -288,6 +298,11 @@ def amount_of(text: str) -> str:
     """Its first number, with the first letter of the unit."""
     found = _AMOUNT.search(text)
     return "".join(found[0].lower().split()) if found else ""
+
+
+def is_measured(text: str) -> bool:
+    """Whether it starts with an amount, as `100 g cake mix` does, and is no share of something known."""
+    return bool(_AMOUNT.match(text)) and "of" not in stems(text) and may_be_ingredient(text)
 
 
 def _words_to_match(text: str, lines: Sequence[str]) -> list[str]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from storage.document import Link
 from workflows.flow.edges import Edge
+from workflows.flow.paths import Paths
 from workflows.flow.references import References
 from workflows.flow.sources import Source
 
@@ -63,7 +64,7 @@ class Histories:
 
         flow = references.document.flow
         self._sure_transfers = {(move.step, move.to) for move in flow if _is_sure(move.probability, _SURE_TRANSFER)}
-        self._receivers = self._find_receivers(sources)
+        self._receivers = self._find_receivers(sources, edges)
 
     def of(self, source: Source) -> Iterator[State]:
         """The steps that handle an ingredient, alone or in a mixture."""
@@ -134,18 +135,20 @@ class Histories:
         onward = [edge for edge in live if edge.assumed or edge.target in linked_steps] or live[:1]
         return onward + [edge for edge in self._edges_from[step] if edge.target in dead_ends & linked_steps]
 
-    def _find_receivers(self, sources: Sequence[Source]) -> dict[tuple[int, int], int]:
-        """For an assumed edge, the first mention at its end that has no link and no food of its own."""
+    def _find_receivers(self, sources: Sequence[Source], edges: Sequence[Edge]) -> dict[tuple[int, int], int]:
+        """For an assumed edge, the first mention at its end that has no link or food of its own, and fits its food."""
         references = self._references
+        paths = Paths(references.document, [(edge.source, edge.target) for edge in edges])
         taken = {mention for source in sources for mention in source.mentions} | references.waste.named
         receivers = {}
-        for step in sorted(self._edges_from):
-            for edge in self._edges_from[step]:
-                unlinked = [index for index in references.handled(edge.target) if not references.links[index]]
-                free = [index for index in unlinked if index not in taken and not references.is_part(index)]
-                if edge.assumed and free:
-                    receivers[step, edge.target] = free[0]
-                    taken.add(free[0])
+        assumed_edges = [edge for edge in edges if edge.assumed]
+        for edge in assumed_edges:
+            for index in references.handled(edge.target):
+                is_free = not (references.links[index] or index in taken or references.is_part(index))
+                if is_free and not paths.lacks_namesake(edge.source, references.texts[index], edge.target):
+                    receivers[edge.source, edge.target] = index
+                    taken.add(index)
+                    break
         return receivers
 
 

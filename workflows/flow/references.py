@@ -10,6 +10,7 @@ from features.language.objects import Object, find_verb, object_after, shares_ob
 from storage.document import ENTITY_TYPE, Document, Link, Mention
 from storage.lexicon import PRONOUNS, language_of, word_set
 from storage.spelling import Spelling
+from workflows.flow.agreement import Agreement
 from workflows.flow.talk import home_sentences, past_talk
 from workflows.flow.waste import Waste
 
@@ -84,12 +85,18 @@ class References:
         self.in_order = [index for step in self.in_step for index in step]
         """The nulls and phrases of all the steps."""
 
+        self.waste = Waste(self.document, self.texts, self.in_step)
+        self.anaphors = {link.anaphor for link in self.document.links}
+        """The mentions that refer to something, though none of their links may be left."""
+        self._agreement = Agreement(self.document, self.texts, self.types, self.steps) if document.flow else None
+        if self._agreement:
+            self.document = replace(self.document, links=tuple(filter(self._agreement.allows, self.document.links)))
+
         self.links: defaultdict[int, list[Link]] = defaultdict(list)
         """For each anaphor, its links that are shown."""
         for link in shown_links(self.document):
             self.links[link.anaphor].append(link)
 
-        self.waste = Waste(self.document, self.texts, self.in_step)
         self._meant: dict[int, list[int]] = {}
         for index in self.in_order:  # Each one builds on those before it.
             self._meant[index] = self._follow_links(index)
@@ -119,17 +126,9 @@ class References:
 
         `the top` stands for the food whose top it is, and what has been thrown away stands for nothing.
         """
-        index, step = link.antecedent, self.steps[link.anaphor]
-        if self.document.mentions[index].kind == "step":
-            foods = [food for food in self.handled(self.steps[index]) if self.links[food] or self._names_food(food)]
-        else:
-            foods = [index]
-        spoken = []
-        for food in foods:
-            is_own_name = self.is_spoken(food) and not ingredients.is_region(self.texts[food])
-            is_cut_away = self.waste.has_gone(food, step) and self.is_part(food)
-            spoken += [food] if is_own_name and not is_cut_away else self.meant(food)
-        return [food for food in spoken if not self.waste.has_gone(food, step)]
+        is_step = self.document.mentions[link.antecedent].kind == "step"
+        foods = self._foods_in(self.steps[link.antecedent]) if is_step else [link.antecedent]
+        return self._spoken_for(foods, self.steps[link.anaphor])
 
     def names(self, mentions: Sequence[int]) -> list[str]:
         """The words of these mentions, each once. An ellipsis stands for those before the last `MOST_NAMED`."""
@@ -153,10 +152,12 @@ class References:
         links = self.links[index]
         text = self.texts[index]
         has_its_name = text and any(ingredients.have_same_head(text, self.texts[whole]) for whole in self.meant(index))
-        if has_its_name or self.types[index] == "preparation":
+        if has_its_name:
             return False
-        if index in self.waste.named and not any(map(is_identity, links)):
+        if index in self.waste.named and (self.is_spoken(index) or not any(map(is_identity, links))):
             return True
+        if self.types[index] == "preparation":
+            return False
         bridges_to_one = len(links) == 1 and not is_identity(links[0])
         if bridges_to_one and self.document.mentions[links[0].antecedent].kind != "step":
             return self.is_spoken(index) or not text  # `it` and `them` are never parts.
@@ -195,8 +196,41 @@ class References:
         is_false_null = is_null and self._object_of(step) in ("spoken", "forbidden")
         return is_false_null or self.waste.has_gone(link.antecedent, step)
 
+    def _foods_in(self, step: int) -> list[int]:
+        return [food for food in self.handled(step) if self.links[food] or self._names_food(food)]
+
+    def _spoken_for(self, foods: Sequence[int], step: int) -> list[int]:
+        """The spoken mentions that these are or stand for, as far as they are left in a step."""
+        spoken = []
+        for food in foods:
+            is_own_name = self.is_spoken(food) and not ingredients.is_region(self.texts[food])
+            is_cut_away = self.waste.has_gone(food, step) and self.is_part(food)
+            spoken += [food] if is_own_name and not is_cut_away else self.meant(food)
+        return [food for food in spoken if not self.waste.has_gone(food, step)]
+
+    def _foods_by_the_flow(self, index: int) -> list[int]:
+        """For `the coffee mixture` or `the mash` without a link, the foods of the one step that gives such a thing."""
+        if self._agreement is None or self.links[index] or self.types[index] != "preparation":
+            return []
+        step = self.steps[index]
+        namesakes = set(ingredients.namesakes(self.texts[index]))
+        fitting = []
+        for giver in self._agreement.predicted_givers(step):
+            foods = self._spoken_for(self._foods_in(giver), step)
+            words = step_words(self.document, giver)
+            verb = find_verb(words)
+            clues = [self.texts[food] for food in foods if self.types[food] == "food"]
+            if verb is not None:
+                clues.append(words[verb])
+            if not namesakes.isdisjoint(ingredients.stems(" ".join(clues))):
+                fitting.append(foods)
+        return fitting[0] if len(fitting) == 1 else []
+
     def _follow_links(self, anaphor: int) -> list[int]:
-        found: set[int] = set()
+        removed = self.waste.just_removed.get(self.steps[anaphor])
+        if removed and not self.is_spoken(anaphor):  # `them` in `scoop out the seeds and discard them`
+            return removed
+        found = set(self._foods_by_the_flow(anaphor))
         for link in self.links[anaphor]:
             for index in self.behind(link):
                 found.update(self._wholes_named_by(anaphor, index) or [index])

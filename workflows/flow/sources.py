@@ -58,7 +58,9 @@ def find_sources(references: References) -> list[Source]:
             listed[line].mentions.append(index)
             used_lines.add(line)
         elif _is_bought(references, index, written):
-            _unlisted_source(text, unlisted).mentions.append(index)
+            is_known = tuple(ingredients.food_words(text)) in unlisted
+            if is_known or index not in references.anaphors:  # The flow may have left an anaphor without its links.
+                _unlisted_source(text, unlisted).mentions.append(index)
 
     _place_unmentioned(listed, written, groups, references)
     placed_steps = {step for source in listed for step in source.steps}
@@ -69,7 +71,9 @@ def find_sources(references: References) -> list[Source]:
 def _is_bought(references: References, index: int, written: IngredientList) -> bool:
     """Of a mention that the list lacks. If there is a list, `the ricotta` of a recipe for ricotta is made."""
     text = references.texts[index]
-    if references.types[index] != "food" or ingredients.is_result(references.words_before(index), text):
+    is_ready_made = references.types[index] == "preparation" and ingredients.is_measured(text)
+    is_food = references.types[index] == "food" or is_ready_made
+    if not is_food or ingredients.is_result(references.words_before(index), text):
         return False
     made = {str(references.document.meta.get(TITLE, "")), *written.subheadings} if written.lines else set()
     words = ingredients.food_words(text)

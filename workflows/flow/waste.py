@@ -49,6 +49,8 @@ class Waste:
         """The mentions by which steps throw something away."""
         self.gone_after: dict[int, int] = {}
         """For these and for earlier mentions of the same food, the last step that has it."""
+        self.just_removed: dict[int, list[int]] = {}
+        """For a step such as `discard them`, the mentions of what was taken out before it."""
         self.dead_ends: set[int] = set()
         """The steps that only throw something away, and so pass nothing on."""
 
@@ -89,10 +91,12 @@ class Waste:
             elif removal.manner != "poured off" and is_only_verb(words, removal.verb):
                 self.dead_ends.add(step)
 
-            name = ", ".join(self._texts[index] for index in objects) or self._unmarked_object(step, removal)
+            name = ", ".join(map(self._full_name, objects)) or self._unmarked_object(step, removal)
             if not name or name.lower() in THING_PRONOUNS["en"]:
-                objects = self._just_removed(step, removal)
+                objects = self._removed_before(step, removal)
                 name = ", ".join(self._texts[index] for index in objects)
+                if step in self.dead_ends:
+                    self.just_removed[step] = objects
             self.discards.append(Discard(step, name, saved=removal.manner == "saved"))
             for index in objects:
                 self._throw_away(index, step)
@@ -100,8 +104,7 @@ class Waste:
     def _throw_away(self, index: int, step: int) -> None:
         self.named.add(index)
         self.gone_after[index] = step
-        end = self._document.mentions[index].end
-        if not _WORDS_THAT_NARROW.isdisjoint(self._document.words[end : end + 1]):  # `mussels that stay shut`
+        if self._is_narrowed(index):
             return
         for earlier in reversed(self._earlier[self._food(index)]):
             text = self._texts[earlier]
@@ -111,6 +114,19 @@ class Waste:
             is_first_mention = earlier not in self._anaphors and not text.lower().startswith("the ")
             if is_first_mention:  # Any water before this `salted water` was other water.
                 break
+
+    def _is_narrowed(self, index: int) -> bool:
+        """As `any mussels` is by `that stay shut`."""
+        end = self._document.mentions[index].end
+        return not _WORDS_THAT_NARROW.isdisjoint(self._document.words[end : end + 1])
+
+    def _full_name(self, index: int) -> str:
+        """A phrase's words, with the rest of its step if that narrows it."""
+        if not self._is_narrowed(index):
+            return self._texts[index]
+        start = self._document.mentions[index].start
+        step = self._document.sentences[self._document.sentence_index(start)]
+        return Spelling(self._document).phrase(start, step.end)
 
     def _objects(self, step: int, removal: Removal) -> list[int]:
         """The phrases that are listed right after the verb."""
@@ -130,7 +146,7 @@ class Waste:
         start = self._document.sentences[step].start + removal.object
         return Spelling(self._document).phrase(start, start + length) if length else ""
 
-    def _just_removed(self, step: int, removal: Removal) -> list[int]:
+    def _removed_before(self, step: int, removal: Removal) -> list[int]:
         """What `discard` acts on in `remove the bay leaf and discard`."""
         for earlier_step in range(step, max(step - 2, -1), -1):
             for earlier in discarding.find_removals(step_words(self._document, earlier_step)):
@@ -145,7 +161,8 @@ class Waste:
             return False
         was_cooked = bool(self._earlier[food])  # `toast the seeds`, and then `remove the seeds`
         is_part = not was_cooked and (is_thrown or discarding.is_waste(text))
-        return is_part or discarding.is_flavouring(text)
+        names = [text, *(self._texts[earlier] for earlier in self._earlier[food])]  # `the thyme` was `thyme sprigs`.
+        return is_part or any(map(discarding.is_flavouring, names))
 
     def _is_kept(self, step: int) -> bool:
         """As in `remove the seeds and set aside`, or `and toast them`."""

@@ -81,7 +81,8 @@ class _Lines:
     def __init__(self, document: Document) -> None:
         document = past_talk(document)
         self._document = document
-        self._antecedents = _antecedents(document, References(document).credible_links() if document.links else ())
+        references = References(document) if document.links else None
+        self._antecedents = _antecedents(document, references.credible_links() if references else ())
         self._entity_names = _entity_names(document)
 
         self._anaphors_in: defaultdict[int, list[Mention]] = defaultdict(list)
@@ -90,7 +91,8 @@ class _Lines:
                 self._anaphors_in[index].append(anaphor)
 
         self._behind_nulls: dict[Mention, list[Mention]] = {}
-        all_antecedents = _antecedents(document, shown_links(document))  # A null that is not shown is passed through.
+        # A null that is not shown is passed through.
+        all_antecedents = _antecedents(document, shown_links(references.document) if references else ())
         nulls = [anaphor for anaphor in all_antecedents if anaphor.kind == "null"]
         for null in sorted(nulls, key=lambda null: null.start):  # Each one builds on those before it.
             self._behind_nulls[null] = self._follow_null(self._antecedents.get(null) or all_antecedents[null])

@@ -50,6 +50,7 @@ def _glosses(references: References) -> defaultdict[int, str]:
         names = references.names(references.meant(index))
         if not names or _says_nothing_new(references, index, names):
             continue
+        names = [name for name in names if name != references.texts[index]]  # `for the icing`, and then `the icing`
         lead = _lead(references, index)
         mention = references.document.mentions[index]
         word = mention.end - 1 if mention.kind == "phrase" else references.place_of_null(references.steps[index])
@@ -64,7 +65,7 @@ def _lead(references: References, index: int) -> str:
     unknown = [label for label in dict.fromkeys(labels) if "bridging" not in label.lower()]
     if unknown:
         return f"{'/'.join(unknown)}: "
-    is_product = bool(labels) and references.is_spoken(index)
+    is_product = references.is_spoken(index) and (bool(labels) or not references.links[index])
     is_piece = references.is_spoken(index) and references.types[index] == "part"
     return "from " if is_product or is_piece or references.is_part(index) else ""
 

@@ -33,6 +33,12 @@ def annotated(text, links="", probability=0.9):
     return replace(bare, mentions=list(mentions.values()), links=found)
 
 
+def with_flow(document, *targets):
+    """As a model would give it. Each step has one target, and steps count from 1."""
+    targets = [target - 1 if isinstance(target, int) else target for target in targets]
+    return replace(document, flow=[Transfer(step, target, 0.9) for step, target in enumerate(targets)])
+
+
 def history(document, name):
     [ingredient] = [found for found in pipeline.flow_graph(document).ingredients if found.name == name]
     return ingredient.history
@@ -91,6 +97,8 @@ def test_what_is_discarded_leaves_the_graph_and_the_rest_goes_on(melon, last_ste
         ("Pour off {the fat}.", ["discarded: the fat"]),
         ("Discard flow-through.", ["discarded: flow-through"]),
         ("Save {the yolks} for another use.", ["saved for another use: the yolks"]),
+        ("Discard {any mussels} that stay shut.", ["discarded: any mussels that stay shut"]),
+        ("Add {thyme sprigs}. Remove {the thyme}.", ["discarded: the thyme"]),
         ("Do not discard {the water}.", []),
         ("Stir in {the sourdough discard}.", []),
         ("Remove {the cake} from {the oven}.", []),
@@ -112,6 +120,59 @@ def test_a_discarded_ingredient_is_in_no_later_mixture():
     assert lines(soup)[2] == "Blend [the beans] well."
     assert [(state.step, state.discarded) for state in history(soup, "a bay leaf")] == [(0, False), (1, True)]
     assert [state.step for state in history(soup, "the beans")] == [0, 2]
+
+
+def test_a_pronoun_discards_only_what_was_taken_out():
+    text = "Halve {the squash}. Scoop out {the seeds}. Discard {them}."
+    squash = annotated(text, "2 the seeds < 1 the squash|3 them = 1 the squash|3 them = 2 the seeds")
+    assert lines(squash)[2] == "Discard them [the seeds]."
+
+
+def test_what_is_discarded_under_another_name_is_a_part():
+    spun = annotated("Spin {the cells}. Discard {the supernatant}.", "2 the supernatant = 1 the cells")
+    assert lines(spun)[1] == "Discard the supernatant [from the cells]."
+
+
+def test_a_sample_goes_on_past_a_discard_though_it_is_no_ingredient():
+    protocol = with_flow(annotated("Centrifuge briefly. Discard flow-through. Add buffer."), 2, 3, "dish")
+    assert (0, 2) in [(edge.source, edge.target) for edge in pipeline.flow_graph(protocol).edges]
+
+
+def test_a_food_goes_past_a_discard_to_the_step_that_names_it_again():
+    text = "Peel {the apples}. Discard {the peels}. Melt {the butter}. Add {the apples}."
+    pie = with_flow(annotated(text), 2, "discarded", 4, "dish")
+    assert [state.step for state in history(pie, "the apples")] == [0, 3]
+
+
+@pytest.mark.parametrize(("probability", "simmered"), [(0.9, "the lamb"), (None, "the rice, the lamb")])
+def test_a_predicted_link_to_the_other_pot_is_left_out(probability, simmered, tmp_path):
+    text = "Boil {the rice}. Fry {the lamb}. Simmer gently. Serve hot."
+    pots = with_flow(annotated(text, "3 ∅ < 1|3 ∅ < 2", probability), 4, 3, 4, "dish")
+    assert lines(pots)[2] == f"Simmer [{simmered}] gently."
+    pipeline.write(pots, tmp_path / "a.csv")
+    assert ("the rice" in (tmp_path / "a.csv").read_text()) == ("the rice" in simmered)
+
+
+def test_a_link_to_a_tool_needs_no_flow():
+    text = "Grease {a tin}. Whisk {the eggs}. Pour into {the dish}. Serve hot."
+    baked = with_flow(annotated(text, "3 the dish = 1 a tin"), 4, 3, 4, "dish")
+    assert lines(baked)[2] == "Pour into the dish [a tin]."
+
+
+def test_a_mixture_holds_the_food_that_it_is_named_after():
+    text = "Stir {the coffee} into {milk}. Cream {the butter}. Beat in {the coffee mixture}."
+    cake = with_flow(annotated(text, "3 the coffee mixture < 2"), 3, 3, "dish")
+    assert lines(cake)[2] == "Beat in the coffee mixture [from the coffee, milk]."
+    assert history(cake, "milk")[-1].called == "the coffee mixture"
+    assert history(cake, "the butter")[-1].called is None
+
+
+def test_a_ready_made_mix_is_an_ingredient():
+    base = annotated("Sift {100 g cake mix}. Add {2 cups of the sauce}.")
+    mentions = [replace(mention, meta={"type": "preparation"}) for mention in base.mentions]
+    assert [found.name for found in pipeline.flow_graph(replace(base, mentions=mentions)).ingredients] == [
+        "100 g cake mix"
+    ]
 
 
 def test_some_of_an_ingredient_is_discarded_and_the_rest_stays():
