@@ -194,7 +194,15 @@ class References:
         step = self.steps[link.anaphor]
         is_null = self.document.mentions[link.anaphor].kind == "null"
         is_false_null = is_null and self._object_of(step) in ("spoken", "forbidden")
-        return is_false_null or self.waste.has_gone(link.antecedent, step)
+        discarded = self._discarded_by(link.anaphor)
+        discards_more = bool(discarded) and link.antecedent not in discarded
+        has_gone = self.waste.has_gone(link.antecedent, step) or bool(self._discarded_by(link.antecedent))
+        return is_false_null or discards_more or has_gone
+
+    def _discarded_by(self, index: int) -> list[int]:
+        """For `them` in `scoop out the seeds and discard them`, the seeds."""
+        is_pronoun_or_null = not self.is_spoken(index) and self.document.mentions[index].kind != "step"
+        return self.waste.just_removed.get(self.steps[index], []) if is_pronoun_or_null else []
 
     def _foods_in(self, step: int) -> list[int]:
         return [food for food in self.handled(step) if self.links[food] or self._names_food(food)]
@@ -227,9 +235,9 @@ class References:
         return fitting[0] if len(fitting) == 1 else []
 
     def _follow_links(self, anaphor: int) -> list[int]:
-        removed = self.waste.just_removed.get(self.steps[anaphor])
-        if removed and not self.is_spoken(anaphor):  # `them` in `scoop out the seeds and discard them`
-            return removed
+        discarded = self._discarded_by(anaphor)
+        if discarded:
+            return discarded
         found = set(self._foods_by_the_flow(anaphor))
         for link in self.links[anaphor]:
             for index in self.behind(link):

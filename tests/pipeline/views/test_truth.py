@@ -122,10 +122,14 @@ def test_a_discarded_ingredient_is_in_no_later_mixture():
     assert [state.step for state in history(soup, "the beans")] == [0, 2]
 
 
-def test_a_pronoun_discards_only_what_was_taken_out():
-    text = "Halve {the squash}. Scoop out {the seeds}. Discard {them}."
-    squash = annotated(text, "2 the seeds < 1 the squash|3 them = 1 the squash|3 them = 2 the seeds")
-    assert lines(squash)[2] == "Discard them [the seeds]."
+def test_a_pronoun_discards_only_what_was_taken_out(capsys):
+    squash = annotated(
+        "Halve {the squash}. Scoop out {the seeds}. Discard {them}. Roast {the halves}.",
+        "2 the seeds < 1 the squash|3 them = 1 the squash|3 them = 2 the seeds|4 the halves = 3 them",
+    )
+    assert lines(squash)[2:] == ["Discard them [the seeds].", "Roast the halves."]
+    show_resolved(squash)
+    assert "Discard [them ← the seeds (2)].  (coreference)\n  4. Roast the halves.\n" in capsys.readouterr().out
 
 
 def test_what_is_discarded_under_another_name_is_a_part():
