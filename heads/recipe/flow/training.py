@@ -89,7 +89,7 @@ def _loss(scores: Successors, targets: Tensor) -> Tensor:
     discarded = ENDS.index("discarded") - len(ENDS)
     counts = targets.sum(-1)  # [windows, steps]
     main_targets = targets.clone()
-    main_targets[..., discarded] *= counts == 1
+    main_targets[counts > 1, discarded] = 0
     main_targets /= main_targets.sum(-1, keepdim=True).clamp(min=1)
     of_main = -(scores.main.log_softmax(-1) * main_targets).sum()
     of_shares = functional.binary_cross_entropy_with_logits(scores.shares, targets, reduction="none")

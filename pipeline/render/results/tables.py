@@ -11,11 +11,13 @@ import polars as pl
 from heads.metrics.catalogue import label_of
 from heads.metrics.catalogue import title as metric_title
 from heads.metrics.flow import FLOW_METRICS
+from heads.metrics.steps import KEY_STEPS
 from heads.tasks import TASKS
 
 LEAKED = "(leaked)"
 
 _LABELS_IN_A_TABLE = 4  # so that it fits a page and a terminal
+_ONLY_WHERE_LABELLED = {*FLOW_METRICS, KEY_STEPS}
 _AS_IN_THE_PAPERS = {"links": "resolution", "markables": "mentions + non-referring"}
 
 
@@ -107,7 +109,7 @@ def _summary(corpus: str, task_name: str, results: pl.DataFrame) -> ResultTable:
     task = TASKS[task_name]
     channels = results["channel"].drop_nulls().unique(maintain_order=True).to_list()
     shows_video = task.uses_video and bool(channels or results["timed_steps"].max())
-    metrics = [metric for metric in task.headlines if metric not in FLOW_METRICS or metric in results["metric"]]
+    metrics = [metric for metric in task.headlines if metric not in _ONLY_WHERE_LABELLED or metric in results["metric"]]
     lines = []
     for name, row in _by_row(results):
         scored = row.drop_nulls("metric")

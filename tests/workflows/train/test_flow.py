@@ -108,3 +108,4 @@ def test_a_grid_ablates_it_on_a_corpus_with_a_flow_alone(cache, tmp_path):
         pipeline.ablate(grid, out=tmp_path / "out", scheduler=client)
     table = (tmp_path / "out" / "results.md").read_text()
     assert "far edges" in table and "passes=2" in table
+    assert "key steps" not in table
