@@ -8,7 +8,8 @@ from heads.speakers.quotations import find_quotations
 from storage.document import Document
 from storage.lexicon import DIALOGUE_FUNCTION_WORDS, PERSONAL_PRONOUNS, PRONOUNS, word_set
 from storage.spelling import Spelling
-from workflows.flow.references import MOST_NAMED, split_antecedent_mentions
+from workflows.flow.links import split_antecedent_mentions
+from workflows.flow.references import MOST_NAMED
 
 _INTERJECTIONS = word_set("ah bye er hello hey hi hmm mm oh ok okay please sorry sure thank thanks well yeah yep yes")
 """A model may take one for a mention, since a greeting stands where a name would."""

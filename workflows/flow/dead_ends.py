@@ -5,22 +5,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from features.language.ingredients import have_same_head
-from workflows.flow.edges import Edge
+from workflows.flow.edges import Edge, labels_of_links
 from workflows.flow.references import References
 from workflows.flow.sources import Source
 from workflows.flow.waste import Waste
+
+_STEPS_SEARCHED = 20
+"""For one that names a food again."""
 
 
 def around_dead_ends(edges: Sequence[Edge], references: References, sources: Sequence[Source]) -> list[Edge]:
     """No edge leaves a dead end. The food that came there to lose something goes on past it."""
     dish = len(references.in_step)
-    with_food: set[int] = set()
-    with_waste: set[int] = set()
-    for source in sources:
-        if source.discarded_in(references) is None:
-            with_food |= source.entering_steps(references)
-        else:
-            with_waste |= source.entering_steps(references)
+    labels = labels_of_links(references)
+    with_food, with_waste = _entering_steps(sources, references)
     dead_ends = references.waste.dead_ends - with_food
     # A step that starts a path has food even if no ingredient was found in it, as with a protocol's sample.
     first_steps = {edge.source for edge in edges} - {edge.target for edge in edges}
@@ -39,11 +37,24 @@ def around_dead_ends(edges: Sequence[Edge], references: References, sources: Seq
             continue
         if targets and targets <= dead_ends:
             taker = _step_after(max(targets), step, edges_from, dead_ends, references)
-            kept.append(Edge(step, taker, assumed=taker != dish))
+            label = labels.get((step, taker))
+            kept.append(Edge(step, taker, label or "", assumed=label is None and taker != dish))
             targets.add(taker)
         with_food |= targets
     kept.sort(key=lambda edge: (edge.target, edge.source))
     return [_without_waste_label(edge, references.waste) for edge in kept]
+
+
+def _entering_steps(sources: Sequence[Source], references: References) -> tuple[set[int], set[int]]:
+    """The steps that take in an ingredient of the dish, and those that take in one which is later thrown away."""
+    with_food: set[int] = set()
+    with_waste: set[int] = set()
+    for source in sources:
+        if source.discarded_in(references) is None:
+            with_food |= source.entering_steps(references)
+        else:
+            with_waste |= source.entering_steps(references)
+    return with_food, with_waste
 
 
 def _step_after(
@@ -55,7 +66,7 @@ def _step_after(
     dish = len(references.in_step)
     later_steps = [step for step in range(dead_end + 1, dish) if edges_from[step] and step not in dead_ends]
     foods = _foods_of(giver, references)
-    for step in later_steps:
+    for step in later_steps[:_STEPS_SEARCHED]:
         if any(have_same_head(food, other) for food in foods for other in _foods_of(step, references)):
             return step
     return later_steps[0] if later_steps else dish

@@ -23,7 +23,7 @@ class Edge:
 def find_edges(references: References, sources: Sequence[Source]) -> list[Edge]:
     """In the order of their targets. The dish counts as a step after the last."""
     dish = len(references.in_step)
-    labels = _labels_of_links(references)
+    labels = labels_of_links(references)
     flow = references.document.flow or _assumed_flow(references, sources, labels)
     edges = set()
     for transfer in flow:
@@ -40,11 +40,11 @@ def with_assumed_flow(document: Document) -> Document:
     if document.flow or not document.links:
         return document
     references = References(document)
-    flow = _assumed_flow(references, find_sources(references), _labels_of_links(references))
+    flow = _assumed_flow(references, find_sources(references), labels_of_links(references))
     return replace(document, flow=tuple(flow))
 
 
-def _labels_of_links(references: References) -> dict[tuple[int, int], str]:
+def labels_of_links(references: References) -> dict[tuple[int, int], str]:
     """For each earlier and later step that links join, the spoken anaphors of those links."""
     anaphors: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
     for target in range(len(references.in_step)):

@@ -84,7 +84,8 @@ def _fitting_lines(references: References, steps: Sequence[int], listed: Ingredi
     """For each mention of these steps that may bring a food in, the line that it would be under each subheading."""
     groups = [listed.lines_under(name) for name in dict.fromkeys(listed.subheadings)]
     fitting = []
-    for index in (index for step in steps for index in references.in_step[step]):
+    mentions = [index for step in steps for index in references.in_step[step]]
+    for index in mentions:
         if references.is_spoken(index) and not references.links[index]:
             lines = {matching_line(references.texts[index], listed.lines, (), group) for group in groups}
             fitting.append({line for line in lines if line is not None})

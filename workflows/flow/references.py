@@ -1,9 +1,8 @@
 """Each anaphor's antecedents as a reader wants them: each once, and in words."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 from features.language import ingredients
 from features.language.objects import Object, find_verb, object_after, shares_object, step_words
@@ -11,6 +10,7 @@ from storage.document import ENTITY_TYPE, Document, Link, Mention
 from storage.lexicon import PRONOUNS, language_of, word_set
 from storage.spelling import Spelling
 from workflows.flow.agreement import Agreement
+from workflows.flow.links import is_identity, shown_links, with_clusters_as_links
 from workflows.flow.talk import home_sentences, past_talk
 from workflows.flow.waste import Waste
 
@@ -20,53 +20,13 @@ all that came before, so naming them all would take the square of the length. An
 
 _PRONOUNS = word_set("all both everything").union(*PRONOUNS.values())
 _WORDS_BEFORE_A_MENTION = 20
-_SAME_THING = ("coref", "ident", "transformed")
-"""Found in the labels of relations whose anaphor is its antecedent, though it may have been cut or cooked since."""
-
-
-def shown_links(document: Document) -> dict[Link, list[Link]]:
-    """The links to show, each with those that it includes: a link to a step includes those to the step's mentions."""
-    mentions = document.mentions
-
-    def anaphor_and_step(link: Link) -> tuple[int, int]:
-        return link.anaphor, document.sentence_index(mentions[link.antecedent].start)
-
-    to_steps = {anaphor_and_step(link): link for link in document.links if mentions[link.antecedent].kind == "step"}
-    shown: dict[Link, list[Link]] = {}
-    included_in: dict[Link, Link] = {}
-    for link in document.links:
-        link_to_step = to_steps.get(anaphor_and_step(link), link)
-        if link_to_step == link:
-            shown[link] = []
-        else:
-            included_in[link] = link_to_step
-    for link, link_to_step in included_in.items():
-        shown[link_to_step].append(link)
-    return shown
-
-
-def is_identity(link: Link) -> bool:
-    return any(word in link.relation.lower() for word in _SAME_THING)
-
-
-def split_antecedent_mentions(document: Document) -> Iterator[tuple[int, int]]:
-    """For each member of a plural: the plural's first mention, and the member's latest before it, or else its first."""
-
-    def in_order(cluster: int) -> list[int]:
-        return sorted(document.clusters[cluster], key=lambda index: (document.mentions[index].start, index))
-
-    for plural, member in document.split_antecedents:
-        anaphor = in_order(plural)[0]
-        candidates = in_order(member)
-        earlier = [index for index in candidates if document.mentions[index].start < document.mentions[anaphor].start]
-        yield anaphor, earlier[-1] if earlier else candidates[0]
 
 
 class References:
     """What the mentions of a document stand for. A mention is given by its index, and a step by its sentence's."""
 
     def __init__(self, document: Document) -> None:
-        self.document = past_talk(document) if document.links else _with_clusters_as_links(document)
+        self.document = past_talk(document) if document.links else with_clusters_as_links(document)
         mentions = document.mentions
 
         self.texts = _spelled_mentions(document)
@@ -282,12 +242,3 @@ def _spelled_mentions(document: Document) -> list[str]:
     spelling = Spelling(document)
     texts = [spelling.mention(mention) if mention.kind == "phrase" else "" for mention in document.mentions]
     return [text.lstrip(":;, ") or text for text in texts]
-
-
-def _with_clusters_as_links(document: Document) -> Document:
-    """Each member of a cluster points to the one before it."""
-    links = []
-    for cluster in document.clusters:
-        members = sorted(cluster, key=lambda index: document.mentions[index].start)
-        links += [Link(later, earlier, "coreference") for earlier, later in pairwise(members)]
-    return replace(document, links=tuple(links))

@@ -38,7 +38,8 @@ def find_sources(references: References) -> list[Source]:
     """The lines of the ingredient list, and then the foods that it lacks."""
     written = ingredient_list(references.document)
     groups = groups_of_steps(references, written)
-    listed = [Source(line, listed=True, subheading=name) for line, name in zip(*written, strict=True)]
+    lines_with_subheadings = zip(written.lines, written.subheadings, strict=True)
+    listed = [Source(line, listed=True, subheading=subheading) for line, subheading in lines_with_subheadings]
     unlisted: defaultdict[tuple[str, ...], list[Source]] = defaultdict(list)
     used_lines: set[int] = set()
 

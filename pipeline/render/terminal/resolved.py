@@ -11,7 +11,8 @@ from pipeline.render.entities import Entities
 from pipeline.render.terminal import messages
 from storage.document import Document, Link, Mention
 from storage.spelling import Spelling
-from workflows.flow.references import References, shown_links
+from workflows.flow.links import shown_links
+from workflows.flow.references import References
 from workflows.flow.talk import past_talk
 
 _UNSPOKEN = "∅"

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from pipeline.render.entities import Entities
 from storage.document import Document, Link
 from storage.spelling import Spelling, one_line
-from workflows.flow.references import References, split_antecedent_mentions
+from workflows.flow.links import split_antecedent_mentions
+from workflows.flow.references import References
 
 _COLUMNS = (
     "document",

@@ -8,7 +8,8 @@ from storage.document import Document
 from storage.spelling import Spelling, one_line
 from workflows.flow.graph import trace_flow
 from workflows.flow.histories import State
-from workflows.flow.references import References, is_identity
+from workflows.flow.links import is_identity
+from workflows.flow.references import References
 from workflows.flow.sources import find_sources
 
 _LONG_RECIPE_STEPS = 300

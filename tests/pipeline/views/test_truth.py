@@ -144,7 +144,8 @@ def test_a_sample_goes_on_past_a_discard_though_it_is_no_ingredient():
 
 def test_a_food_goes_past_a_discard_to_the_step_that_names_it_again():
     text = "Peel {the apples}. Discard {the peels}. Melt {the butter}. Add {the apples}."
-    pie = with_flow(annotated(text), 2, "discarded", 4, "dish")
+    pie = with_flow(annotated(text, "4 the apples = 1 the apples"), 2, "discarded", 4, "dish")
+    assert [edge.label for edge in pipeline.flow_graph(pie).edges if edge.target == 3] == ["the apples", ""]
     assert [state.step for state in history(pie, "the apples")] == [0, 3]
 
 
