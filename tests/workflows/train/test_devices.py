@@ -26,6 +26,11 @@ def with_flow_and_types(document):
     return replace(document, mentions=mentions, flow=[Transfer(0, 2), Transfer(2, 3), Transfer(3, "dish")])
 
 
+def with_talk(document):
+    first, *others = document.sentences
+    return replace(document, sentences=[replace(first, instruction=False), *others])
+
+
 TINY = {"hidden": 4, "word_width": 4, "epochs": 1, "mention_epochs": 1, "learning_rate": 0.05}
 RECIPE = {"ensemble": 1, "mention_ensemble": 1, "readings": 2}
 ALL_HEADS = {"ensemble": 2, "recurrent": True, "flow_ensemble": 1, "flow_epochs": 1, "mention_types": "food,tool"}
@@ -33,6 +38,7 @@ OTHER_LAYERS = {"optimiser": "muon", "span_activation": "gelu", "channel": "prod
 MODELS = {
     "recipe with all its heads": ("recipe", [with_flow_and_types(recipe) for recipe in recipes(3)], RECIPE | ALL_HEADS),
     "recipe with other layers": ("recipe", recipes(3), RECIPE | OTHER_LAYERS),
+    "recipe for speech": ("recipe", [with_talk(recipe) for recipe in recipes(3)], RECIPE),
     "chop-and-change": ("chop-and-change", recipes(3), {}),
     "own head": (f"{ROOT}/examples/own_head.py:OwnHead", recipes(3), {"width": 4}),
     "dialogue": ("dialogue", dialogues(3, turns=2), {"ensemble": 2, "split_antecedents": True}),
@@ -41,7 +47,7 @@ MODELS = {
 }
 MOST_BLOCKING_IN_A_STEP = {"own head": 3, "end-to-end": 5}
 """The others wait for their scores, and send the gradients of those back."""
-MOST_BLOCKING_IN_A_BATCH = {"recipe with all its heads": 7}
+MOST_BLOCKING_IN_A_BATCH = {"recipe with all its heads": 7, "recipe for speech": 5}
 """Beside one wait for each round of sampling."""
 OF_THE_OWN_HEAD = ("forward < _call_users", "ragged_range < pooled < means")
 """What the example's own `forward` asks for. It is called for each document."""
