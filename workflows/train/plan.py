@@ -34,7 +34,7 @@ from workflows.train.data import (
 )
 from workflows.train.start import Start, find_start
 
-TRAINING_VERSION = 3
+TRAINING_VERSION = 4
 """Raise it when the same settings would train another model, so that ablations retrain their cells."""
 
 MissingVideo = Literal["refuse", "mask", "drop"]
