@@ -1,5 +1,6 @@
 """The one rule by which every job chooses a feature set, or says why there is none."""
 
+import os
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -125,8 +126,9 @@ def _named(root: Location, modality: Modality, label: str | None) -> list[Stored
         videos = " --videos DIR" if modality == "visual" else ""
         raise _NoneFits(f"{root} has no {modality} features. Run `pipeline extract CORPUS --cache {root}{videos}`.")
     named = [stored for stored in sets if label is None or stored.answers_to(label)]
-    if not named:
-        named = [stored for stored in sets if stored.features.encoder.model == label]
+    if label is not None and not named:
+        # A model in a folder is stored under its whole path.
+        named = [stored for stored in sets if stored.features.encoder.model in (label, os.path.realpath(label))]
     if not named:
         raise _NoneFits(f"{root} has no {modality} feature set '{label}'. Choose from: {_list(sets)}.")
     return named

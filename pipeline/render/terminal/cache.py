@@ -38,7 +38,10 @@ def _settings(features: "FeatureSet") -> str:
         layers = ",".join(str(layer) for layer in features.layers)
         return f"layers {layers} of {encoder.depth}"
     sampling = encoder.settings.get("sampling", {})
-    return f"{sampling.get('mode')} frames, seed {sampling.get('seed')}"
+    frames = f"{sampling.get('mode')} frames"
+    if sampling.get("mode") == "keyframes":
+        frames = "keyframes that may lie outside their clips" if sampling["version"] == 1 else "keyframes"
+    return f"{frames}, seed {sampling.get('seed')}"
 
 
 def _contents(summary: "SetSummary") -> str:

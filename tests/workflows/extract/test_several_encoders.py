@@ -1,14 +1,19 @@
 """Several vision encoders share one decoding of each video."""
 
+import os
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pytest
 
 import pipeline
+from features.encoder import with_sampling
+from features.video.sampling import Sampling
+from storage.cache.sets import create_set
 from tests.support.caches import contents
 from tests.support.clusters import log_calls
-from tests.support.command import run_json
+from tests.support.command import run, run_json
 from tests.support.encoders import tiny_vision_model
 from workflows.extract.report import ItemCounts
 
@@ -44,7 +49,7 @@ def test_each_set_gets_only_what_it_lacks_and_is_chosen_by_its_model(kitchen, cr
     report = run_json(*kitchen.command(cache, *options))
     assert [(row["computed"], row["cached"]) for row in report["visual_sets"]] == [(23, 1), (24, 0)]
     opened = pipeline.Cache(cache)
-    chosen = [opened.select("visual", label).digest for label in ("mine", str(cropping))]
+    chosen = [opened.select("visual", label).digest for label in ("mine", os.path.relpath(cropping))]
     assert chosen == [row["set"] for row in report["visual_sets"]]
 
 
@@ -54,3 +59,12 @@ def test_a_damaged_video_is_listed_once_and_fails_in_every_set(kitchen, cropping
     report = own.extract(cache, vision_model=[kitchen.vision_model, cropping], scheduler=scheduler)
     assert list(report.visual_sets.values()) == [ItemCounts(computed=21, failed=3)] * 2
     assert [failure.id for failure in report.failures] == ["video1"] * 3
+
+
+def test_the_list_of_sets_tells_the_two_rules_for_keyframes_apart(kitchen, scheduler, cache):
+    features = kitchen.extract(cache, text_model=None, sampling="keyframes", scheduler=scheduler).visual_set
+    first_rule = Sampling("keyframes").settings() | {"version": 1}
+    create_set(cache, replace(features, encoder=with_sampling(features.encoder, first_rule)))
+    listing = " ".join(run("cache", "list", "--cache", cache).stdout.split())
+    assert ", keyframes, seed 0" in listing
+    assert ", keyframes that may lie outside their clips, seed 0" in listing
