@@ -11,6 +11,8 @@ SAMPLE_RATE = 16_000
 _LONGEST_WINDOW = 30 * SAMPLE_RATE
 _SHORTEST_WINDOW = 20 * SAMPLE_RATE
 _PAUSE = SAMPLE_RATE // 4
+_LONGEST_GAP_S = 1.0
+"""A longer one, as in a joined file or a stream that dropped out, ends the window."""
 _FAINTEST_SPEECH = 30
 """The root mean square of its loudest quarter of a second. That is 60 dB below the loudest sound of 16 bits."""
 
@@ -34,7 +36,12 @@ def windows(pieces: Iterable[Sound]) -> Iterator[Sound]:
     held = np.empty(0, np.int16)
     start_s = 0.0
     for piece in pieces:
-        start_s = max(0.0, piece.start_s - len(held) / SAMPLE_RATE)  # Taken anew, so that gaps do not add up.
+        gap_s = piece.start_s - Sound(start_s, held).end_s
+        if gap_s > _LONGEST_GAP_S and len(held) > 0:
+            yield Sound(start_s, held)
+            held = held[:0]
+        # Taken anew, so that short gaps do not add up. It never goes back, even if the file's clock does.
+        start_s = max(start_s, piece.start_s - len(held) / SAMPLE_RATE)
         held = np.concatenate([held, piece.samples])
         if len(held) > _LONGEST_WINDOW:
             window = Sound(start_s, held[: _middle_of_quietest_pause(held)])

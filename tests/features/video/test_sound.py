@@ -21,6 +21,12 @@ def test_windows_end_in_pauses_and_lose_no_sample():
     assert all(earlier.end_s == pytest.approx(later.start_s) for earlier, later in pairwise(cut))
 
 
+def test_a_jump_of_the_clock_moves_no_earlier_sound():
+    second = np.ones(SAMPLE_RATE, np.int16)
+    cut = windows(Sound(start_s, second) for start_s in (0, 1, 15, 16, 0, 1))
+    assert [(window.start_s, window.end_s) for window in cut] == [(0, 2), (15, 19)]
+
+
 @pytest.mark.parametrize("name", ["clip.mp4", "clip.mkv"])
 def test_sound_that_starts_late_keeps_its_time(tmp_path, name):
     [window] = windows(read_sound(write_clip(tmp_path / name, silence(1), music(2), sound_starts_s=6)))
