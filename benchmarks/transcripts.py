@@ -18,7 +18,7 @@ _WORD_S = 0.4
 _WORD = re.compile(r"[^\s.,?!]+(?: (?:'\w+|n't))?")
 _WORD_WITH_STOPS = re.compile(r"\S+")
 
-SHARES = {"settings": "01", "report": "cdef"}
+SHARES = {"settings": "01", "report": "cde"}
 """By the first digit of the SHA-256 of a video's id. No setting was chosen on the videos of `report`."""
 
 

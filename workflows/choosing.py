@@ -23,7 +23,7 @@ _DIALOGUE = Choice("dialogue", "clusters")
 
 CHOICES: Mapping[Genre, Choice] = {
     "recipe": _RECIPE,
-    "spoken recipe": _RECIPE,
+    "spoken recipe": Choice("spoken-recipe", "links"),
     "how-to": _RECIPE,
     "conversation": _DIALOGUE,
     "prose": _DIALOGUE,
@@ -78,4 +78,14 @@ def warn_of_how_tos(documents: Sequence[Document]) -> None:
         warn(
             f"Not about cooking, and so outside what the recipe model learnt: {name_some(how_tos)}. "
             "They get no ingredients, and their links are less sure. For better ones, train on texts of their kind."
+        )
+
+
+def warn_of_talk(documents: Sequence[Document]) -> None:
+    """For documents that the user gave to the recipe model."""
+    narrations = [document.id for document in documents if document.words and genre_of(document) == "spoken recipe"]
+    if narrations:
+        warn(
+            f"The recipe model takes all that is said for steps, also the talk in {name_some(narrations)}. "
+            "Leave out --model, or give --model spoken-recipe."
         )

@@ -281,7 +281,7 @@ def _read_corpus(
 
 
 def load(model: str | Path | None = None, *, preset: str | type | Preset | None = None, device: str = "auto") -> Model:
-    """Open a folder that `train` saved, or a bundled model for English: `recipe` or `dialogue`.
+    """Open a folder that `train` saved, or a bundled model for English: `recipe`, `spoken-recipe` or `dialogue`.
 
     With no name, each document gets the bundled model that suits it; `record` and `save` are then those of `recipe`.
     A string `ORG/NAME` or `ORG/NAME@REVISION` is such a folder on the Hugging Face hub. A local folder with any of

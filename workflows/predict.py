@@ -11,7 +11,7 @@ from storage.document import TAKEN_FOR, Document
 from storage.errors import PipelineError, name_some, warn
 from storage.formats.textfile import EITHER, Expected
 from storage.formats.writer import Writer
-from workflows.choosing import choose_models, warn_of_how_tos
+from workflows.choosing import choose_models, warn_of_how_tos, warn_of_talk
 from workflows.corpus.corpus import Corpus
 from workflows.corpus.given import read_inputs
 from workflows.corpus.writing import Destination, as_text, check_count, choose_destination, printed_format
@@ -74,6 +74,7 @@ def predict_files(
         prediction = Prediction(corpus)
         if model == "recipe" and not Path(model).is_dir():
             warn_of_how_tos(corpus)
+            warn_of_talk(corpus)
         tasks = [loaded.record.origin.task] * len(corpus)
 
     if destination:

@@ -10,7 +10,7 @@ from storage.errors import PipelineError
 from storage.model_folder import RECORD, WEIGHTS, Origin
 from workflows.bundled import MODELS
 
-BUNDLED_NAMES = ("recipe", "dialogue")
+BUNDLED_NAMES = ("recipe", "spoken-recipe", "dialogue")
 _MISTYPED = 0.85
 """How alike two paths are, from 0 to 1, if one is taken for a slip in the other."""
 

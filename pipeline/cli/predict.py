@@ -32,7 +32,7 @@ def predict(
             "--model",
             metavar="MODEL",
             help="A folder made by `pipeline train`, such a folder on the Hugging Face hub as ORG/NAME, or the "
-            "bundled recipe or dialogue; by default, as each document suits.",
+            "bundled recipe, spoken-recipe or dialogue; by default, as each document suits.",
         ),
     ] = None,
     preset: Annotated[

@@ -31,7 +31,7 @@ def train(
         str | None,
         typer.Option(
             metavar="MODEL",
-            help="Start from this model's weights and settings: a folder, the hub's ORG/NAME, recipe or dialogue.",
+            help="Start from this model's weights and settings: a folder, the hub's ORG/NAME, or a bundled one's name.",
         ),
     ] = None,
     dev: Annotated[
