@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from features.language.english import ENGLISH
 from features.language.identification import unless_english
+from features.language.verbs import VERBS
 from storage.document import Range
 from storage.formats.passage import Passage, RawText
 from storage.formats.tokenizer import split_words, word_offsets
@@ -55,7 +57,8 @@ def is_narrated(raw: RawText) -> bool:
 def is_narration(words: Sequence[str], language: str | None, *, speakers: int) -> bool:
     """Whether spoken words are English such as `now I'm going to fry them`, and not bare steps such as `fry them`."""
     stems = [word if word == "let's" else word.partition("'")[0] for word in map(plain, words)]
-    signs = sum(stem in _PERSONAL for stem in stems) + stems.count("you") // _YOUS_PER_SIGN
+    steps_with_we = sum(word == "We" and after in VERBS for word, after in pairwise(words))  # `We peel the leeks.`
+    signs = sum(stem in _PERSONAL for stem in stems) - steps_with_we + stems.count("you") // _YOUS_PER_SIGN
     is_slip = signs == 1 and len(words) > _MOST_WORDS_WITH_ONE_SIGN
     is_personal = signs > len(words) / _MOST_WORDS_PER_SIGN and not is_slip
     return (is_personal or speakers > 1) and not unless_english(language, words)

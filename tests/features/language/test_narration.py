@@ -69,6 +69,8 @@ def test_captions_that_are_steps_keep_a_step_a_cue_and_are_no_narration(tmp_path
     document = read_captions(tmp_path, steps)
     assert sentences_of(document) == steps
     assert genre_of(document) == "recipe"
+    with_we = ["We peel the potatoes.", "We boil them.", "We serve with salad."]
+    assert genre_of(read_captions(tmp_path, with_we)) == "recipe"
     assert genre_of(read_captions(tmp_path, SAID)) == "spoken recipe"
 
 
