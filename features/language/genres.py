@@ -13,7 +13,7 @@ from features.language.english import ENGLISH
 from features.language.identification import unless_english
 from features.language.instructions import Words, cooks_actions, is_instruction
 from features.language.kitchen import COOKS_VERB_FORMS, COOKS_VERBS, FOOD_NAMES, KITCHEN_WORDS, METHODS, OTHER_TRADES
-from features.language.narration import is_narrated, is_narration, sounds_spoken
+from features.language.narration import is_narrated, is_narration, is_voice_over, sounds_spoken
 from storage.document import INGREDIENTS, TAKEN_FOR, TITLE, Document
 from storage.formats.passage import RawText
 from storage.formats.recipe_text.lines import read_lines
@@ -129,7 +129,10 @@ def _is_spoken(document: Document) -> bool:
 
 
 def _kind_of_recipe(document: Document, speakers: int) -> Genre:
-    has_talk = _is_spoken(document) and is_narration(document.words, document.language, speakers=speakers)
+    if not _is_spoken(document):
+        return "recipe"
+    sentences = [document.words[sentence.start : sentence.end] for sentence in document.sentences]
+    has_talk = is_narration(document.words, document.language, speakers=speakers) or is_voice_over(sentences)
     return "spoken recipe" if has_talk else "recipe"
 
 

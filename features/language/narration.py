@@ -26,6 +26,13 @@ _MOST_WORDS_WITH_ONE_SIGN = 40
 _YOUS_PER_SIGN = 3
 """A step may say `if you like`."""
 
+_LEAST_REMARKS = 2
+_LEAST_SHARE_OF_REMARKS = 0.2
+_WORDS_OF_A_SUBJECT = 8
+_COPULAS = word_set("are has here's is it's that's there's was were")
+_OPENS_A_STEP = word_set("after as before if once until when while")
+_BEFORE_A_PARTICIPLE = word_set("beaten cut finely ground left now put set spread then")
+
 _ONLY_SPOKEN = re.compile(
     r"\b(?:(?:i|we|you)(?: ?' ?m| ?' ?re| am| are) (?:just |now )?(?:going to|gonna)"
     r"|guys|my channel|this video|for watching|welcome back|uh|um)\b"
@@ -61,7 +68,24 @@ def is_narration(words: Sequence[str], language: str | None, *, speakers: int) -
     signs = sum(stem in _PERSONAL for stem in stems) - steps_with_we + stems.count("you") // _YOUS_PER_SIGN
     is_slip = signs == 1 and len(words) > _MOST_WORDS_WITH_ONE_SIGN
     is_personal = signs > len(words) / _MOST_WORDS_PER_SIGN and not is_slip
-    return (is_personal or speakers > 1) and not unless_english(language, words)
+    sentences = [sentence.split() for sentence in re.split(r"[.!?]", " ".join(words)) if sentence.strip()]
+    return (is_personal or speakers > 1 or is_voice_over(sentences)) and not unless_english(language, words)
+
+
+def is_voice_over(sentences: Sequence[Sequence[str]]) -> bool:
+    """Whether many of the sentences are remarks, although nobody may speak of themselves."""
+    remarks = sum(_is_remark([plain(word) for word in sentence]) for sentence in sentences)
+    return remarks >= max(_LEAST_REMARKS, _LEAST_SHARE_OF_REMARKS * len(sentences))
+
+
+def _is_remark(sentence: Sequence[str]) -> bool:
+    """As `this soup is a classic`, but not `the leeks are fried` or `when it is hot, add the leeks`."""
+    if sentence[0] in _OPENS_A_STEP or sentence[0] in VERBS:
+        return False
+    for word, following in pairwise(sentence[:_WORDS_OF_A_SUBJECT]):
+        if word in _COPULAS:
+            return not following.endswith("ed") and following not in _BEFORE_A_PARTICIPLE
+    return False
 
 
 def sounds_spoken(words: Sequence[str]) -> bool:

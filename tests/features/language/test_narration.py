@@ -80,3 +80,11 @@ def test_a_transcript_in_plain_text_is_speech_and_a_recipe_in_the_first_person_i
     said, written = read_given(tmp_path / "said.txt", EITHER)[0], read_given(tmp_path / "written.txt", EITHER)[0]
     assert sentences_of(said) == SAID
     assert (genre_of(said), genre_of(written)) == ("spoken recipe", "recipe")
+
+
+def test_a_voice_over_is_a_narration_and_steps_in_the_passive_are_not(tmp_path):
+    steps = ["Slice the leeks.", "When the butter is hot, add them.", "Pour in the stock."]
+    voice_over = ["This soup is a winter classic.", *steps, "The secret is a low flame."]
+    passive = ["The leeks are sliced.", "They are fried in butter.", "The stock is then added.", *steps]
+    assert genre_of(read_captions(tmp_path, voice_over)) == "spoken recipe"
+    assert genre_of(read_captions(tmp_path, passive)) == "recipe"
