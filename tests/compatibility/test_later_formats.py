@@ -1,4 +1,4 @@
-"""Models of formats 2 and 3 give what they gave, and a migration keeps the weights that a model reads."""
+"""Models of formats 2 to 4 give what they gave, and a migration keeps the weights that a model reads."""
 
 import json
 import warnings
@@ -21,8 +21,13 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 @pytest.mark.filterwarnings("ignore::storage.errors.PipelineWarning")
 @pytest.mark.parametrize(
     ("folder", "preset"),
-    [("format-2", None), ("format-2/own-head", f"{FIXTURES}/format-2/own-head/tiny.py:Tiny"), ("format-3", None)],
-    ids=["2", "2 with an own head", "3"],
+    [
+        ("format-2", None),
+        ("format-2/own-head", f"{FIXTURES}/format-2/own-head/tiny.py:Tiny"),
+        ("format-3", None),
+        ("format-4", None),
+    ],
+    ids=["2", "2 with an own head", "3", "4"],
 )
 def test_a_model_predicts_the_same(folder, preset):
     with warnings.catch_warnings(action="error", category=pipeline.PipelineWarning):  # such as of changed code
@@ -31,7 +36,9 @@ def test_a_model_predicts_the_same(folder, preset):
     for new, old in zip(predicted, pipeline.read(FIXTURES / folder / "predicted.jsonl"), strict=True):
         assert old.links
         assert (new.source["model"], new.source["seen_by"]) == (old.source["model"], old.source["seen_by"])
-        for found, wanted in zip((*new.mentions, *new.links), (*old.mentions, *old.links), strict=True):
+        assert new.sentences == old.sentences
+        found_parts, wanted_parts = [(*document.mentions, *document.links, *document.flow) for document in (new, old)]
+        for found, wanted in zip(found_parts, wanted_parts, strict=True):
             assert found.probability == pytest.approx(wanted.probability, abs=1e-3)
             assert replace(found, probability=wanted.probability) == wanted
 
