@@ -58,7 +58,9 @@ def write_clip(path, *sounds, captions=None, sound_starts_s=0):
         for language, cues in (captions or {}).items():
             packets += _caption_packets(container, language, cues)
         for number in range(int(sound_starts_s + len(samples) / RATE) + 1):
-            packets += picture.encode(av.VideoFrame.from_ndarray(numbered_picture(number)))
+            # With threads of its own, PyAV's converter would hang every later fork of this process.
+            frame = av.VideoFrame.from_ndarray(numbered_picture(number)).reformat(format="yuv420p", threads=1)
+            packets += picture.encode(frame)
         frame = av.AudioFrame.from_ndarray(samples[None], format="s16", layout="mono")
         frame.sample_rate = RATE
         frame.time_base = Fraction(1, RATE)

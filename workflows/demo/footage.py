@@ -30,7 +30,9 @@ def write_video(recipe: Document, path: Path) -> None:
             time_s = frame / _RATE
             in_pan = [phrase for start_s, phrase in pieces if start_s <= time_s]
             picture = _draw(recipe.id, in_pan, time_s)
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.asarray(picture), format="rgb24")))
+            in_rgb = av.VideoFrame.from_ndarray(np.asarray(picture), format="rgb24")
+            # With threads of its own, PyAV's converter would hang every later fork of this process.
+            container.mux(stream.encode(in_rgb.reformat(format="yuv420p", threads=1)))
         container.mux(stream.encode())
 
 

@@ -19,7 +19,7 @@ def test_times_count_from_the_start_of_the_file(reader):
 
 def test_packed_b_frames(reader):
     with av.open(path := SAVED / "videos/xvid-b.avi") as container:
-        pictures = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
+        pictures = [frame.to_ndarray(format="rgb24", threads=1) for frame in container.decode(video=0)]
     for numbers in (range(len(pictures)), [53], [2, 97]):
         results = read(reader, path, [((number + 0.5) / 25,) * 2 for number in numbers])
         assert all(np.array_equal(each.frames[0], pictures[at]) for at, each in zip(numbers, results, strict=True))
