@@ -116,7 +116,8 @@ class Entities:
         """As in `my colleague Dana`, where the reader sees both names."""
         end, start = self._document.mentions[earlier].end, self._start(later)
         is_adjacent = end <= start and self._document.words[end:start] in ((), (",",))
-        return is_adjacent and self._is_a_name(later)
+        is_same_sentence = self._document.sentence_index(end - 1) == self._document.sentence_index(start)
+        return is_adjacent and is_same_sentence and self._is_a_name(later)
 
     def _is_stray(self, index: int) -> bool:
         return self._texts[index].lower() in _INTERJECTIONS
