@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 
 from pipeline import PipelineError
 from storage.formats.textfile import EITHER, TextFile
+from tests.storage.formats.test_flow_graphs import table as flow_graph_table
 from tests.support.corpora import SAMPLES
 from tests.support.mutations import INSERTIONS
 from tests.support.written import WRITTEN
@@ -38,6 +39,7 @@ TEXTS = [
     '<html><script type="application/ld+json">{"@context": "https://schema.org", "@type": "Recipe", '
     '"recipeInstructions": ["Fry it."]}</script></html>',
     "[10][40]Rinse them.|Dry them.\n",
+    flow_graph_table(),
 ]
 PIECES = st.sampled_from(INSERTIONS) | st.text(max_size=3)
 EDITS = st.lists(st.tuples(st.integers(0, 2000), st.integers(0, 4), PIECES | st.integers(0, 2000)), max_size=6)
@@ -57,9 +59,17 @@ def parse(format, text, expected):
     return Draft(TextFile("a", "a", text, beside=beside), format, {}).corpus(expected)
 
 
+def is_own(format, text):
+    """Edits of a text that is refused anyway would try little of the parser."""
+    is_recognised = text.startswith("T1") if format.companions else format.recognises(text)
+    with suppress(PipelineError):
+        return is_recognised and bool(parse(format, text, None))
+    return False
+
+
 @pytest.mark.parametrize("format", READERS, ids=lambda format: format.name)
 def test_a_parser_gives_documents_or_a_clear_error(format):
-    own = [text for text in TEXTS if (text.startswith("T1") if format.companions else format.recognises(text))]
+    own = [text for text in TEXTS if is_own(format, text)]
     counts = {"tried": 0, "read": 0}
 
     @settings(

@@ -56,7 +56,7 @@ def test_stored_files_keep_their_marks(tmp_path, format):
 
 def test_brat_keeps_the_mark_after_its_text_was_edited(tmp_path):
     text = write_quietly(predictions(tmp_path)[:1], tmp_path / "out", "brat") / "seen.en.txt"
-    text.write_text(text.read_text("utf-8") + "Enjoy.\n", "utf-8")
+    text.write_text(text.read_text("utf-8") + "[9] Enjoy ∅\n", "utf-8")
     assert read_quietly(text.parent)[0].source == SEEN
 
 

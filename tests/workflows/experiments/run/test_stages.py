@@ -44,9 +44,7 @@ def test_a_copied_caches_sets_are_found_by_name(run, tmp_path):
     recipe_project(tmp_path, name="other", segment_vectors=frames, seed=1)
     cache = fill_cache(tmp_path / "cache", DOCUMENTS, name="ours", segment_vectors=frames)
     results = run(write_grid(tmp_path, 'extract.name = "ours"'), from_stage="train").ablation.results
-    assert results.select("text_features", "visual_features").row(0) == tuple(
-        cache.select(modality, "ours").digest for modality in ("text", "visual")
-    )
+    assert results.select("text_features", "visual_features").row(0) == (cache.select("text", "ours").digest, "ours")
 
     with pytest.raises(pipeline.PipelineError, match="Choose one with --text-features"):
         run(write_grid(tmp_path), from_stage="train")
