@@ -9,9 +9,9 @@ from torch.nn import functional
 
 from heads.batches import Vectors, join_indexes, whole
 from heads.chop_and_change.graph import Graph
-from heads.chop_and_change.network import LinkNetwork
+from heads.chop_and_change.network import EncodedGraph, LinkNetwork, OverPairs
 from heads.chop_and_change.settings import ChopAndChangeSettings
-from heads.crossing import to_cpu, to_device
+from heads.crossing import device_of, to_cpu, to_device
 from heads.mentions.head import ScoredSpans
 from heads.mentions.training import gold_classes
 from heads.negatives import NegativeSampler
@@ -72,11 +72,14 @@ class LinkLoss:
     def __call__(self, indexes: Sequence[int], vectors: Vectors) -> Tensor:
         """Of the examples at `indexes`, whose documents have these vectors."""
         batch = LinkExample.join([self._examples[index] for index in indexes])
+        # Dropout and the two samples draw from one generator, so another order would give a seed another model.
+        encoded = self._network.encode(vectors, to_device(batch.graph, vectors.words.device))
         pair_rows, weights = self._sampler.draw(indexes)
+        pair_logits = _logits(self._network.pair, encoded, batch.pairs[:, pair_rows])
         relation_rows = self._draw_for_relations(batch)
-        pair_logits, relation_logits = self._logits(
-            vectors, batch.graph, batch.pairs[:, pair_rows], batch.pairs[:, relation_rows]
-        )
+        relation_logits = _logits(self._network.relation, encoded, batch.pairs[:, relation_rows])
+
+        pair_logits, relation_logits = to_cpu((pair_logits, relation_logits))
         self._sampler.observe(pair_logits.detach().sigmoid())
 
         is_linked = batch.is_linked[pair_rows].float()
@@ -92,12 +95,7 @@ class LinkLoss:
         link_count = int(batch.is_linked.sum())
         return shuffled_with_links_first[: link_count * (1 + self._negatives_per_link)]
 
-    def _logits(
-        self, vectors: Vectors, graph: Graph, for_pairs: Tensor, for_relations: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """On the CPU, of the pair head and of the relation head, each for its own [2, pairs]."""
-        graph, for_pairs, for_relations = to_device((graph, for_pairs, for_relations), vectors.words.device)
-        encoded = self._network.encode(vectors, graph)
-        of_pairs = self._network.pair.score(encoded, encoded.pairs(for_pairs))
-        of_relations = self._network.relation.score(encoded, encoded.pairs(for_relations))
-        return to_cpu((of_pairs, of_relations))
+
+def _logits(head: OverPairs, encoded: EncodedGraph, pairs: Tensor) -> Tensor:
+    """On the head's device, for [2, pairs] indexes that are on the CPU."""
+    return head.score(encoded, encoded.pairs(to_device(pairs, device_of(head))))

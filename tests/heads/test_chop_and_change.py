@@ -3,7 +3,7 @@ import torch
 
 from heads.batches import Vectors
 from heads.chop_and_change.graph import Graph
-from heads.chop_and_change.loss import LinkExample
+from heads.chop_and_change.loss import LinkExample, LinkLoss
 from heads.chop_and_change.network import LinkNetwork
 from heads.chop_and_change.settings import ChopAndChangeSettings
 from heads.mentions.head import ScoredSpans
@@ -70,3 +70,19 @@ def test_training_adds_the_wrong_spans_that_look_most_like_mentions():
         set(LinkExample.of(document, RECIPE_SCHEME, each, 0.5).graph.spans.as_keys()) for each in (None, scored)
     )
     assert wider - gold == {(2, 3, "phrase"), (3, 4, "phrase")}
+
+
+def test_a_step_draws_its_random_numbers_in_the_order_that_keeps_each_seeds_model(monkeypatch):
+    [document] = recipes(1)
+    settings = ChopAndChangeSettings()
+    network = LinkNetwork(settings, inputs())
+    example = LinkExample.of(document, RECIPE_SCHEME)
+    draws = []
+    for name, layer in network.named_children():
+        layer.register_forward_hook(lambda *_, name=name: draws.append(name))
+    vectors = Vectors(torch.randn(len(document.words), 6), example.graph.lengths)
+    monkeypatch.setattr("heads.negatives.generator", lambda: draws.append("sample of pairs"))
+    monkeypatch.setattr("heads.chop_and_change.loss.generator", lambda: draws.append("sample of relations"))
+
+    LinkLoss(network, [example], settings)([0], vectors)
+    assert draws == ["words", "parts", "sample of pairs", "pair", "sample of relations", "relation"]

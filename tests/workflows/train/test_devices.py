@@ -47,6 +47,8 @@ MODELS = {
 }
 MOST_BLOCKING_IN_A_STEP = {"own head": 3, "end-to-end": 5}
 """The others wait for their scores, and send the gradients of those back."""
+MOST_SENT_IN_A_STEP = {"chop-and-change": 3, "end-to-end": 2}
+"""Copies that do not wait. `chop-and-change` sends its graph, and then each head's pairs as they are drawn."""
 MOST_BLOCKING_IN_A_BATCH = {"recipe with all its heads": 7, "recipe for speech": 5}
 """Beside one wait for each round of sampling."""
 OF_THE_OWN_HEAD = ("forward < _call_users", "ragged_range < pooled < means")
@@ -105,7 +107,7 @@ def test_a_model_seldom_waits_for_its_device_and_predicts_the_same_on_another(de
     assert steps
     for step in steps:
         assert len(step.blocking) <= MOST_BLOCKING_IN_A_STEP.get(name, 2), step
-        assert len(step.sent) <= (2 if name == "end-to-end" else 1), step
+        assert len(step.sent) <= MOST_SENT_IN_A_STEP.get(name, 1), step
 
     load = partial(pipeline.load, tmp_path / "m", preset=preset)
     model = load(device=device)
