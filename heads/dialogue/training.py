@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from heads.batches import Excerpt, FeatureSource, Vectors, excerpts, whole
-from heads.crossing import device_of, run_on, to_cpu, to_device
+from heads.batches import Excerpt, FeatureSource, Vectors, batches, excerpts, whole
+from heads.crossing import device_of, run_on, to_cpu, to_device, words_at_a_time
 from heads.dialogue.coordinations import coordinations
 from heads.dialogue.network import AntecedentRanker, Member, RankerInput
 from heads.dialogue.table import MentionTable
@@ -212,6 +212,7 @@ def joint_stage(
     settings = member.ranker.settings
     documents = {id(example.excerpt.document): example.excerpt.document for example in examples}
     gold = {identity: gold_clusters(document) for identity, document in documents.items()}
+    sizes = [len(example.excerpt) for example in examples]
 
     def pruned(example: MentionExample, logits: Tensor, words: Tensor) -> tuple[Tensor, RankingExample]:
         """The indexes of the spans that are ranked, and their pairs."""
@@ -220,25 +221,30 @@ def joint_stage(
         kept = prune(example.spans, scores, words=len(excerpt), ratio=settings.pruning_ratio)
         return kept, RankingExample.of(member.ranker, excerpt, example.spans[kept], gold[id(excerpt.document)], words)
 
-    def loss(indexes: Sequence[int]) -> Tensor:
-        """The batch crosses twice, since its pairs depend on the scores of its spans."""
-        batch = [examples[index] for index in indexes]
+    def losses_of(group: Sequence[MentionExample]) -> list[Tensor]:
+        """The group crosses twice, since its pairs depend on the scores of its spans."""
         device = device_of(member)
-        vectors = [features([example.excerpt]) for example in batch]
-        vectors, spans = to_device((vectors, [example.spans for example in batch]), device)
+        vectors = [features([example.excerpt]) for example in group]
+        vectors, spans = to_device((vectors, [example.spans for example in group]), device)
         encoded_words = [member.words(own) for own in vectors]
         logits = to_cpu(list(map(member.mentions, encoded_words, spans)))  # each [spans, classes]
 
-        kept, rankings = zip(*map(pruned, batch, logits, to_cpu([own.words for own in vectors])), strict=True)
+        kept, rankings = zip(*map(pruned, group, logits, to_cpu([own.words for own in vectors])), strict=True)
         inputs = to_device([ranking.input for ranking in rankings], device)
         outputs = to_cpu(list(map(member.ranker, encoded_words, inputs)))
-        losses = list(map(_joint_loss, batch, logits, kept, rankings, outputs))
+        return list(map(_joint_loss, group, logits, kept, rankings, outputs))
+
+    def loss(indexes: Sequence[int]) -> Tensor:
+        """A CPU takes one example at a time. The groups set the order of dropout's draws, and so a seed's model."""
+        losses = []
+        for group in batches(sizes, words_at_a_time(device_of(member), on_cpu=1), indexes):
+            losses += losses_of([examples[index] for index in group])
         return torch.stack(losses).sum() / settings.batch_words
 
     return Stage(
         name="mention and pair heads",
         network=member,
-        sizes=[len(example.excerpt) for example in examples],
+        sizes=sizes,
         loss=loss,
         dev_score=dev_score,
         epochs=settings.epochs,

@@ -5,13 +5,15 @@ from typing import get_args
 import pytest
 import torch
 
-from heads.batches import excerpts, whole
+from heads.batches import Vectors, excerpts, whole
 from heads.dialogue.coordinations import coordinations
 from heads.dialogue.decoding import Ranking
+from heads.dialogue.network import Member
 from heads.dialogue.pair_features import feature_sizes, pair_features
-from heads.dialogue.settings import PairFeature
+from heads.dialogue.settings import EndToEndSettings, PairFeature
 from heads.dialogue.table import FORMS, NUMBERS, MentionTable, candidate_pairs, surface_of
-from heads.dialogue.training import prune, ranking_loss
+from heads.dialogue.training import joint_stage, prune, ranking_loss
+from heads.mentions.training import mention_examples
 from heads.spans import Spans
 from heads.speakers.entities import Constraints
 from pipeline import Document, Sentence
@@ -140,3 +142,19 @@ def test_the_speakers_of_the_turns_before_and_after_are_told_from_the_others():
     table = table_of([("C", "I"), ("D", "I"), ("B", "I"), ("A", "you"), ("C", "yes")])
     next_one, neither, previous = pair_features(["addressee"], table, torch.tensor([[3, 3, 3], [0, 1, 2]]))[:, 0]
     assert (next_one - neither, previous - neither) == (1, 2)
+
+
+def test_with_dropout_a_joint_batch_has_the_loss_of_its_examples_one_by_one():
+    torch.manual_seed(0)
+    member = Member(EndToEndSettings(hidden=8, word_width=8), word_width=6)
+    examples = mention_examples(member.mentions, dialogues(2, turns=2), 800)
+
+    def features(batch):
+        [excerpt] = batch
+        return Vectors(torch.arange(6.0 * len(excerpt)).sin().view(-1, 6), excerpt.lengths)
+
+    stage = joint_stage(member, examples, features, dev_score=lambda: 0)
+    torch.manual_seed(1)
+    together = stage.loss([0, 1])
+    torch.manual_seed(1)
+    torch.testing.assert_close(together, stage.loss([0]) + stage.loss([1]))
