@@ -2,10 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import groupby
-from operator import itemgetter
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
@@ -29,11 +28,31 @@ from heads.trainer import Stage
 from storage.document import Document, Mention
 from storage.unlabelled import RELATIONS_ALONE
 
-ScoredBlocks = Iterable[tuple[Tensor, Tensor]]
-"""Blocks of a document's pairs, each as [2, pairs] indexes with a head's logits for them."""
-
 _LOWEST_IN_TRAINING = 0.15
 """The dev score of an epoch leaves out less likely mentions, whose links fall short of any useful threshold."""
+
+
+class _Block(NamedTuple):
+    """Some pairs of one document, as they stay on the CPU."""
+
+    document_index: int
+    pairs: Tensor
+    """[2, pairs]."""
+
+
+@dataclass(frozen=True)
+class _HeadInput:
+    """What a head reads to score a block. It crosses to the head's device."""
+
+    encoded: EncodedGraph
+    prepared: PreparedSpans
+    pairs: Tensor
+
+
+class _ScoredBlock(NamedTuple):
+    document_index: int
+    pairs: Tensor
+    logits: Tensor
 
 
 class ChopAndChange(TunesEncoder):
@@ -133,10 +152,10 @@ class ChopAndChange(TunesEncoder):
         for graph, blocks in zip(graphs, by_document, strict=True):
             likely_pairs = []
             likely_probabilities = []
-            for pairs, logits in blocks:
-                probabilities = logits.sigmoid() * graph.probabilities[pairs].prod(0)
+            for block in blocks:
+                probabilities = block.logits.sigmoid() * graph.probabilities[block.pairs].prod(0)
                 is_likely = probabilities >= at_least
-                likely_pairs.append(pairs[:, is_likely])
+                likely_pairs.append(block.pairs[:, is_likely])
                 likely_probabilities.append(probabilities[is_likely])
             yield torch.cat(likely_pairs, dim=1), torch.cat(likely_probabilities)
 
@@ -147,26 +166,34 @@ class ChopAndChange(TunesEncoder):
         graphs: Sequence[Graph],
         features: FeatureSource,
         ends_at_least: float = 0,
-    ) -> Iterator[ScoredBlocks]:
-        """For each document in turn, the pairs whose ends are both mentions with at least this probability."""
-        device = device_of(head)
+    ) -> Iterator[Iterable[_ScoredBlock]]:
+        """For each document in turn, the pairs whose ends are both mentions with at least this probability.
 
-        def blocks() -> Iterator[tuple[tuple[int, Tensor], tuple[EncodedGraph, PreparedSpans, Tensor]]]:
-            for index, on_device in enumerate(to_device(list(graphs), device)):
-                encoded = self.links.encode(features([whole(documents[index])]), on_device)
-                prepared = head.prepare(encoded)
-                for block in graphs[index].pair_blocks(self.scheme):
-                    pairs = block[:, graphs[index].probabilities[block].prod(0) >= ends_at_least]
-                    yield (index, pairs), (encoded, prepared, pairs)
+        Blocks are scored as they are asked for, so read those of one document before asking for the next.
+        """
+        inputs = self._head_inputs(head, documents, graphs, features, ends_at_least)
+        scored = _score_blocks(head, inputs)
+        for _, of_document in groupby(scored, key=lambda block: block.document_index):
+            yield of_document
 
-        def score(block: tuple[EncodedGraph, PreparedSpans, Tensor]) -> Tensor:
-            encoded, prepared, pairs = block
-            logits: Tensor = head(prepared, encoded.pairs(pairs))
-            return logits
-
-        scored = ((index, pairs, logits) for (index, pairs), logits in run_on(device, score, blocks()))
-        for _, of_document in groupby(scored, key=itemgetter(0)):
-            yield ((pairs, logits) for _, pairs, logits in of_document)
+    def _head_inputs(
+        self,
+        head: OverPairs,
+        documents: Sequence[Document],
+        graphs: Sequence[Graph],
+        features: FeatureSource,
+        ends_at_least: float,
+    ) -> Iterator[tuple[_Block, _HeadInput]]:
+        """Each document is encoded once for all its blocks. It has at least one, which may be empty."""
+        graphs_on_device = to_device(list(graphs), device_of(head))
+        for index, graph in enumerate(graphs):
+            vectors = features([whole(documents[index])])
+            encoded = self.links.encode(vectors, graphs_on_device[index])
+            prepared = head.prepare(encoded)
+            for candidates in graph.pair_blocks(self.scheme):
+                of_both_ends = graph.probabilities[candidates].prod(0)
+                pairs = candidates[:, of_both_ends >= ends_at_least]
+                yield _Block(index, pairs), _HeadInput(encoded, prepared, pairs)
 
     def _gold_mentions(self, documents: Sequence[Document]) -> Given:
         return [self.inputs.task.granted(document) for document in documents]
@@ -205,7 +232,7 @@ class ChopAndChange(TunesEncoder):
         document: Document,
         graph: Graph,
         link_probabilities: Mapping[tuple[SpanKey, SpanKey], float],
-        relations: ScoredBlocks,
+        relations: Iterable[_ScoredBlock],
         given: Sequence[Mention] | None,
     ) -> Document:
         # The relation head labels the links. The paper also scores it by itself, on all pairs.
@@ -234,7 +261,7 @@ class ChopAndChange(TunesEncoder):
         is_kept[likely] = True
         return graph[is_kept]
 
-    def _related_pairs(self, graph: Graph, relations: ScoredBlocks) -> Iterator[FoundLink]:
+    def _related_pairs(self, graph: Graph, relations: Iterable[_ScoredBlock]) -> Iterator[FoundLink]:
         """Every pair, with its likeliest relation and the probability that it has any."""
         keys = graph.spans.as_keys()
         for pairs, probabilities, labels in self._relation_blocks(relations):
@@ -242,13 +269,13 @@ class ChopAndChange(TunesEncoder):
             for (later, earlier), label, probability in rows:
                 yield FoundLink(keys[later], keys[earlier], label, probability)
 
-    def _relation_blocks(self, relations: ScoredBlocks) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+    def _relation_blocks(self, relations: Iterable[_ScoredBlock]) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
         """For each block of pairs: its indexes, the probability of any relation, and the likeliest one."""
         predicted = torch.tensor(self.scheme.predicted_classes)
-        for pairs, logits in relations:
-            classes = logits.softmax(1)
+        for block in relations:
+            classes = block.logits.softmax(1)
             of_relations, of_none = classes[:, predicted], classes[:, -1]
-            yield pairs, 1 - of_none, predicted[of_relations.argmax(1)]
+            yield block.pairs, 1 - of_none, predicted[of_relations.argmax(1)]
 
     def _link_threshold(
         self, dev: Sequence[Document], graphs: Sequence[Graph], features: FeatureSource
@@ -279,6 +306,15 @@ class ChopAndChange(TunesEncoder):
                 correct.append(graph.relations(pairs, gold) == labels)
             gold_count += len(gold)
         return best_threshold(torch.cat(probabilities), torch.cat(correct), gold_count)
+
+
+def _score_blocks(head: OverPairs, inputs: Iterable[tuple[_Block, _HeadInput]]) -> Iterator[_ScoredBlock]:
+    def score(given: _HeadInput) -> Tensor:
+        logits: Tensor = head(given.prepared, given.encoded.pairs(given.pairs))
+        return logits
+
+    for block, logits in run_on(device_of(head), score, inputs):
+        yield _ScoredBlock(block.document_index, block.pairs, logits)
 
 
 def _by_keys(graph: Graph, pairs: Tensor, probabilities: Tensor) -> dict[tuple[SpanKey, SpanKey], float]:
