@@ -11,6 +11,7 @@ from pathlib import Path
 
 from pipeline import Document
 from storage.document import Range
+from storage.formats.webvtt import time_line
 from tools.labels import LABELS
 
 _CUE_WORDS = (5, 8, 6, 7, 4)
@@ -93,14 +94,9 @@ def _captions(cues: Sequence[Sequence[re.Match[str]]]) -> Captions:
     start_s = 0.0
     for words in cues:
         end_s = start_s + _WORD_S * len(words)
-        vtt += f"\n\n{_clock(start_s)} --> {_clock(end_s)}\n"
+        vtt += f"\n\n{time_line((start_s, end_s))}\n"
         for word in words:
             origins.update({len(vtt) + index: word.start() + index for index in range(len(word[0]))})
             vtt += f"{word[0]} "
         start_s = end_s
     return Captions(vtt + "\n", origins)
-
-
-def _clock(seconds: float) -> str:
-    minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
-    return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"
