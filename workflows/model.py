@@ -165,7 +165,15 @@ class Model:
             raise PipelineError(f"The threshold must be a probability above 0 and at most 1, not {threshold!r}.")
         feature_options = FeatureOptions(**options)
 
-        hearing = self._hearing(speech_model, feature_options.cache, workers, scheduler, progress)
+        hearing = Hearing.for_model(
+            self.record,
+            self._device,
+            speech_model=speech_model,
+            cache=feature_options.cache,
+            workers=workers,
+            scheduler=scheduler,
+            progress=progress,
+        )
         documents = _read_corpus(corpus, expected_text(self), format, encoding, hearing)
         task = TASKS[self.record.origin.task]
         if gold_mentions and not any(task.granted(document) for document in documents):
@@ -181,24 +189,6 @@ class Model:
             options=feature_options,
             encoders=self._encoders,
             place=Workplace(self._local_device_for(documents) if is_local else self._device, workers, scheduler),
-            progress=progress,
-        )
-
-    def _hearing(
-        self,
-        speech_model: str | None,
-        cache: str | Path | Cache | None,
-        workers: int | None,
-        scheduler: Scheduler,
-        progress: Progress,
-    ) -> Hearing:
-        return Hearing(
-            english_only=bool(self.record.origin.text.encoder.english_only),
-            speech_model=speech_model,
-            cache=cache,
-            device=self._device,
-            workers=workers,
-            scheduler=scheduler,
             progress=progress,
         )
 
@@ -233,8 +223,7 @@ class _ChoosingModel(Model):
         progress: Progress = silent,
         **options: Any,
     ) -> Iterator[Document]:
-        workers, scheduler = options.get("workers"), options.get("scheduler")
-        hearing = self._hearing(speech_model, options.get("cache"), workers, scheduler, progress)
+        hearing = Hearing.for_model(self.record, self._device, speech_model=speech_model, progress=progress, **options)
         documents = _read_corpus(corpus, EITHER, format, encoding, hearing)
         warn_of_how_tos(documents)
 

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -57,20 +56,18 @@ def predict_files(
     elif to:
         printed = printed_format(to, formats)
 
-    shared_options = {name: options[name] for name in ("cache", "workers", "scheduler", "progress")}
-    hearing = partial(Hearing, speech_model=speech_model, device=device, **shared_options)
-
     # Loading a model takes seconds, so without one to say how the input is read, all that can be refused comes first.
     if model is None:
         loaded = None
-        corpus = read_inputs(paths, EITHER, format, encoding, hearing(english_only=True))
+        hearing = Hearing.for_model(None, device, speech_model=speech_model, **options)
+        corpus = read_inputs(paths, EITHER, format, encoding, hearing)
         choices = choose_models(corpus)
         prediction = Prediction(corpus, Counter(choice.model for choice in choices))
         tasks = [choice.task for choice in choices]
     else:
         loaded, expected = _load(model, preset, device)
-        english_only = bool(loaded.record.origin.text.encoder.english_only)
-        corpus = read_inputs(paths, expected, format, encoding, hearing(english_only=english_only))
+        hearing = Hearing.for_model(loaded.record, device, speech_model=speech_model, **options)
+        corpus = read_inputs(paths, expected, format, encoding, hearing)
         prediction = Prediction(corpus)
         if model == "recipe" and not Path(model).is_dir():
             warn_of_how_tos(corpus)

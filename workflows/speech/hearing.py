@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from features.speech.recogniser import DEFAULT_SPEECH_MODEL, find_speech_model, transcript_key
 from features.video.errors import VideoError
@@ -18,6 +19,7 @@ from storage.cache.remote import cache_root
 from storage.cache.transcripts import read_transcript, write_transcript
 from storage.formats.webvtt import as_captions
 from storage.lexicon import language_of
+from storage.model_folder import ModelRecord
 from storage.progress import Progress
 from workflows.executor.options import Scheduler, check_cluster
 
@@ -39,6 +41,31 @@ class Hearing:
     workers: int | None
     scheduler: Scheduler
     progress: Progress
+
+    @classmethod
+    def for_model(
+        cls,
+        record: ModelRecord | None,
+        device: str,
+        *,
+        speech_model: str | None,
+        cache: str | Path | Cache | None = None,
+        workers: int | None = None,
+        scheduler: Scheduler = None,
+        progress: Progress,
+        **_other_options: object,
+    ) -> Self:
+        """From the options of `Model.predict`. No `record` stands for the bundled models, which all read English."""
+        english_only = record is None or bool(record.origin.text.encoder.english_only)
+        return cls(
+            english_only=english_only,
+            speech_model=speech_model,
+            cache=cache,
+            device=device,
+            workers=workers,
+            scheduler=scheduler,
+            progress=progress,
+        )
 
     def hear(self, videos: Sequence[Path]) -> Heard:
         heard: Heard = {}
