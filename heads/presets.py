@@ -92,7 +92,8 @@ class BuiltIn(Preset):
 
     def build(self, settings: Mapping[str, Any], inputs: "Inputs") -> "Resolver":
         resolver_class: type[Resolver] = resolve_name(self.address)
-        return resolver_class(self._settings_class.model_validate(settings), inputs)
+        chosen = self._settings_class.model_validate(settings)
+        return resolver_class(chosen, inputs.reduced_to(chosen.principal_components()))
 
 
 _BUILT_IN = (
@@ -134,7 +135,8 @@ class Custom(Preset):
         model_class = self._model_class()
         if issubclass(model_class, Head):
             return HeadResolver(model_class, model_class.Settings.model_validate(settings), inputs)
-        return model_class(model_class.Settings.model_validate(settings), inputs)
+        chosen = model_class.Settings.model_validate(settings)
+        return model_class(chosen, inputs.reduced_to(chosen.principal_components()))
 
     def _model_class(self) -> "type[Resolver] | type[Head]":
         model_class = _load_model_class(self._source, self._folders)

@@ -1,17 +1,19 @@
 """What a model is: its settings, the stages that train it, and how it resolves a batch of documents."""
 
+import random
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor, nn
 
-from heads.batches import Excerpt, FeatureSource, Vectors, whole
+from heads.batches import Excerpt, FeatureSource, Vectors, batches, excerpts, whole
 from heads.crossing import to_device
+from heads.layers.standardising import PrincipalComponents, Standardise
 from heads.settings import Settings as BaseSettings
 from heads.tasks import Task
 from heads.thresholds import least_shown_as
@@ -23,7 +25,9 @@ from storage.model_folder import Scheme
 Given = Sequence[Sequence[Mention]] | None
 """For each document the mentions that `--gold-mentions` grants, or None to find them."""
 
-_MEASURED_ROWS = 4096
+_SAMPLE_WORDS = 6000
+"""The principal components are learnt from this many. All of Chop and Change would keep 1% more of the variance."""
+_SAMPLE_EXCERPT_WORDS = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,11 +46,19 @@ class Inputs:
     """How many vectors a sentence's video has, or 0 for text alone."""
     frame_width: int = 0
     """The width of each of those, or 0 for text alone."""
+    reduced_from: int = 0
+    """If the heads read principal components, which count as one layer: the width of the cached layers together."""
 
     @property
     def word_width(self) -> int:
         """The width of a word's vector, which is its layers side by side."""
         return self.layer_width * self.layer_count
+
+    def reduced_to(self, components: int) -> Self:
+        """With that many principal components in place of the layers, unless it is 0 or no fewer than their width."""
+        if not 0 < components < self.word_width:
+            return self
+        return replace(self, layer_width=components, layer_count=1, reduced_from=self.word_width)
 
 
 class Resolver(nn.Module, ABC):
@@ -75,7 +87,10 @@ class Resolver(nn.Module, ABC):
         self.settings = settings
         self.inputs = inputs
         self.thresholds: dict[str, float] = {}
-        self.standard_words = Standardise(inputs.word_width)
+        self.standard_words = Standardise(inputs.reduced_from or inputs.word_width)
+        self.word_components = (
+            PrincipalComponents(inputs.reduced_from, inputs.word_width) if inputs.reduced_from else None
+        )
         self.standard_frames = Standardise(inputs.frame_width) if inputs.frame_width else None
 
     @abstractmethod
@@ -129,8 +144,10 @@ class Resolver(nn.Module, ABC):
         return changed
 
     def measure(self, documents: Sequence[Document], raw: FeatureSource) -> None:
-        """Learn the scale of the training vectors. This is called before training."""
+        """Learn the scale of the training vectors, and any principal components. This is called before training."""
         self.standard_words.fit(raw([whole(document)]).words for document in documents)
+        if self.word_components is not None:
+            self.word_components.fit(self.standard_words(raw(_sample_of(documents)).words))
         if self.standard_frames is not None:
             read = (raw([whole(document)]) for document in documents)
             self.standard_frames.fit(
@@ -144,6 +161,8 @@ class Resolver(nn.Module, ABC):
     def _standardise(self, raw: Vectors) -> Vectors:
         words, frames, has_video = to_device((raw.words, raw.frames, raw.has_video), self.standard_words.mean.device)
         words = self.standard_words(words)
+        if self.word_components is not None:
+            words = self.word_components(words)
         if self.standard_frames is None:
             return Vectors(words, raw.lengths)
         if frames is None or has_video is None:  # A model that reads video is given none.
@@ -153,39 +172,12 @@ class Resolver(nn.Module, ABC):
         return Vectors(words, raw.lengths, self.standard_frames(frames), has_video)
 
 
-class Standardise(nn.Module):
-    """Gives each dimension zero mean and unit variance over the training data: [..., width] to the same.
-
-    Encoders give a few dimensions huge values, which would drown the others in a product of two vectors.
-    """
-
-    mean: Tensor
-    scale: Tensor
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.register_buffer("mean", torch.zeros(width))
-        self.register_buffer("scale", torch.ones(width))
-
-    def fit(self, blocks: Iterable[Tensor]) -> None:
-        """Learn from all the vectors in some blocks of [..., width]."""
-        count = 0
-        total = torch.zeros(len(self.mean), dtype=torch.float64)
-        total_of_squares = torch.zeros_like(total)
-        for block in blocks:
-            for rows in block.flatten(0, -2).split(_MEASURED_ROWS):
-                count += len(rows)
-                precise = rows.double()
-                total += precise.sum(0)
-                total_of_squares += precise.square().sum(0)
-        mean = total / max(count, 1)
-        variance = total_of_squares / max(count, 1) - mean.square()
-        deviation = variance.clamp(min=0).sqrt()
-        self.mean.copy_(mean)
-        self.scale.copy_(torch.where(deviation > 1e-6, 1 / deviation, 1))
-
-    def forward(self, vectors: Tensor) -> Tensor:
-        return (vectors - self.mean).mul_(self.scale)
+def _sample_of(documents: Sequence[Document]) -> list[Excerpt]:
+    """About `_SAMPLE_WORDS` words from all over the documents."""
+    pieces = [excerpt for document in documents for excerpt in excerpts(document, _SAMPLE_EXCERPT_WORDS)]
+    random.Random(0).shuffle(pieces)
+    first_batch = batches([len(excerpt) for excerpt in pieces], _SAMPLE_WORDS)[0]
+    return [pieces[index] for index in first_batch]
 
 
 @dataclass(frozen=True)

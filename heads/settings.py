@@ -50,6 +50,10 @@ class Settings(BaseModel):
         """With the values filled in that are to be learnt from the training data."""
         return self
 
+    def principal_components(self) -> int:
+        """How many of them the heads read in place of the cached word vectors, or 0."""
+        return 0
+
     def learns_flow(self) -> bool:
         """Whether the model learns from a document that has a flow, and no mentions."""
         return False

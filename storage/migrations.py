@@ -15,7 +15,7 @@ from storage.digests import digest_json
 Record = dict[str, Any]
 """The content of a `model.json` or a `set.json`, or of a line of JSON Lines."""
 
-MODEL_FORMAT = 4
+MODEL_FORMAT = 5
 
 
 def migrate_model(record: Record, weights: bytes) -> tuple[Record, bytes]:
@@ -26,6 +26,8 @@ def migrate_model(record: Record, weights: bytes) -> tuple[Record, bytes]:
         record = _to_format_3(record)
     if record["format_version"] < 4:
         record = _to_format_4(record)
+    if record["format_version"] < 5:
+        record = _to_format_5(record)
     return record, weights
 
 
@@ -154,10 +156,21 @@ def _to_format_4(record: Record) -> Record:
     is_users_head = "mention_ensemble" in settings and "link_features" not in settings
     if is_users_head:
         settings = {"speaker_rules": False} | settings
-    changes = {"settings": settings, "kept_digest": origin["kept_digest"] or _digest_of_format_3(origin)}
+    changes = {"settings": settings, "kept_digest": origin["kept_digest"] or _digest_of_formats_3_and_4(origin)}
     return record | {"format_version": 4, "origin": origin | changes}
 
 
-def _digest_of_format_3(origin: Record) -> str:
+def _digest_of_formats_3_and_4(origin: Record) -> str:
     parts = [origin[key] for key in ("task", "settings", "seed", "training_version", "layers", "data")]
     return digest_json([*parts, origin.get("code")])[:16]
+
+
+def _to_format_5(record: Record) -> Record:
+    """In format 5, `recipe` and its subclasses may read principal components. The model keeps its digest."""
+    origin = record["origin"]
+    if "link_features" in origin["settings"]:
+        origin = origin | {
+            "settings": {"word_components": 0} | origin["settings"],
+            "kept_digest": origin["kept_digest"] or _digest_of_formats_3_and_4(origin),
+        }
+    return record | {"format_version": 5, "origin": origin}

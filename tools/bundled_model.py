@@ -19,12 +19,14 @@ from workflows.bundled import MODELS
 from workflows.splits import hold_out
 
 _SETTINGS = {
+    "word_components": 0,
     "word_width": 192,
     "span_width": 192,
-    "span_activation": "gelu",
     "skip_connection": False,
+    "dropout": 0.3,
     "word_dropout": 0.3,
     "optimiser": "muon",
+    "learning_rate": 0.003,
     "batch_words": 1000,
     "epochs": 12,
     "mention_epochs": 8,
@@ -32,7 +34,7 @@ _SETTINGS = {
     "beam": 0.03,
     "mention_types": MENTION_TYPES,
 }
-"""With nine times the words of the public corpus, wider heads with less dropout do better than the preset's.
+"""With nine times the words of the public corpus, wider heads on the whole vectors do better than the preset's.
 
 The skip connection then gains nothing. Fewer readings and a narrower beam make up for the wider heads' time.
 """

@@ -31,20 +31,26 @@ class LinkSettings(SpanSettings):
 class RecipeSettings(LinkSettings):
     """The `recipe` preset."""
 
+    word_width: NonNegativeInt = 64
     hidden: PositiveInt = 96
-    word_dropout: Fraction = 0.5
-    epochs: PositiveInt = 16
+    dropout: Fraction = 0.15
+    word_dropout: Fraction = 0.35
+    epochs: PositiveInt = 10
+    batch_words: PositiveInt = 800
     patience: PositiveInt = 8
-    learning_rate: Annotated[float, Field(gt=0)] = 3e-3
+    learning_rate: Annotated[float, Field(gt=0)] = 5e-3
     weight_decay: Annotated[float, Field(ge=0)] = 0.2
     mention_ensemble: PositiveInt = 3
     relation_weight: Share = 0.5
 
+    word_components: NonNegativeInt = 256
+    """All heads read this many principal components of the cached word vectors, which is faster and loses no F1 on a
+    few hundred recipes. 0 leaves the vectors as they are."""
     ensemble: PositiveInt = 4
     """How many link heads are trained and averaged."""
     span_width: Annotated[int, Field(gt=0, multiple_of=2)] = 96
     """The width of a span's vector in a link head."""
-    span_activation: Literal["tanh", "gelu"] = "tanh"
+    span_activation: Literal["tanh", "gelu"] = "gelu"
     """What a span's vector goes through: `tanh`, or `gelu` with a layer norm."""
     recurrent: bool = True
     """Whether an LSTM runs over the mentions."""
@@ -69,6 +75,9 @@ class RecipeSettings(LinkSettings):
     """How often a successor head goes over a recipe. From the second time, it knows what each preparation holds."""
     flow_epochs: PositiveInt = 8
     """The most epochs of a successor head."""
+
+    def principal_components(self) -> int:
+        return self.word_components
 
     def learns_flow(self) -> bool:
         return self.flow_ensemble > 0

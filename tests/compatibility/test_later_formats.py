@@ -1,4 +1,4 @@
-"""Models of formats 2 to 4 give what they gave, and a migration keeps the weights that a model reads."""
+"""Models of formats 2 to 5 give what they gave, and a migration keeps the weights that a model reads."""
 
 import json
 import warnings
@@ -26,8 +26,9 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
         ("format-2/own-head", f"{FIXTURES}/format-2/own-head/tiny.py:Tiny"),
         ("format-3", None),
         ("format-4", None),
+        ("format-5", None),
     ],
-    ids=["2", "2 with an own head", "3", "4"],
+    ids=["2", "2 with an own head", "3", "4", "5"],
 )
 def test_a_model_predicts_the_same(folder, preset):
     with warnings.catch_warnings(action="error", category=pipeline.PipelineWarning):  # such as of changed code

@@ -6,10 +6,10 @@ from heads.layers.feed_forward import Dropout
 from heads.layers.pair import PairLayer, Pairs
 from heads.layers.products import product, wide_products_in_bf16
 from heads.layers.span import Part, SpanLayer, SpanParts
+from heads.layers.standardising import Standardise
 from heads.layers.words import WordLayer
 from heads.negatives import NegativeSampler
 from heads.recipe.network import WindowLstm
-from heads.resolver import Standardise
 from heads.settings import SpanSettings
 from heads.spans import Spans, all_spans, select
 from heads.thresholds import best_threshold

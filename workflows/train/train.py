@@ -103,8 +103,8 @@ def _train_on_workers(
     executor: Executor, plan: TrainingPlan, cache: Cache, progress: Progress, on_event: OnEvent | None
 ) -> Model:
     """The stages of a group train side by side, on workers that each read the cache themselves."""
-    executor.prepare(partial(_prepare_worker, plan, cache.path))
     training = Training(plan, cache, "cpu")
+    executor.prepare(partial(_prepare_worker, plan, cache.path, weights_of(training.resolver)))
 
     def train_group(group: Sequence[Stage]) -> list[StageRecord]:
         for stage in group:
@@ -124,8 +124,8 @@ def _train_on_workers(
     return training.run(train_group)
 
 
-def _prepare_worker(plan: TrainingPlan, cache: Location, worker: Worker) -> Training:
-    return Training(plan, Cache(cache), worker.device)
+def _prepare_worker(plan: TrainingPlan, cache: Location, weights: bytes, worker: Worker) -> Training:
+    return Training(plan, Cache(cache), worker.device, weights)
 
 
 def _train_stage(weights: bytes, group: int, index: int, worker: Worker) -> tuple[bytes, StageRecord]:

@@ -14,6 +14,7 @@ from heads.batches import InMemory
 from heads.resolver import Resolver
 from heads.threads import on_one_thread
 from heads.trainer import Stage, StageRecord, train_stages
+from heads.weights import restore
 from storage.cache.reader import Cache
 from storage.errors import PipelineError
 from storage.model_folder import ModelRecord
@@ -38,7 +39,8 @@ class Training:
     The stages come in groups, and those of a group do not depend on each other. `group` is the one in hand.
     """
 
-    def __init__(self, plan: TrainingPlan, cache: Cache, device: str) -> None:
+    def __init__(self, plan: TrainingPlan, cache: Cache, device: str, weights: bytes | None = None) -> None:
+        """`weights` are those of the run that this one helps. Another CPU might find other principal components."""
         self.plan = plan
         self.device = device
         origin = plan.origin
@@ -46,12 +48,17 @@ class Training:
         raw = vectors_for(origin, cache, origin.text, origin.visual, plan.documents)
         with self._seeded():
             self.resolver = plan.preset.build(origin.settings, inputs_of(origin))
-        self.resolver.measure([*plan.train, *plan.pretrain], raw)
+        if weights is None:
+            with on_one_thread():
+                self.resolver.measure([*plan.train, *plan.pretrain], raw)
+        else:
+            restore(self.resolver, weights)
         with self._seeded():  # The first model's scale of the vectors comes with its weights, and replaces that.
             self._warm = WarmWeights(self.resolver, plan.start) if plan.start else None
         self.resolver.to(device)
         room = min(MOST_KEPT_BYTES, self._free_bytes() // 4)
-        self._features = InMemory(self.resolver.standardised(raw), [*plan.dev, *plan.train, *plan.pretrain], room)
+        with on_one_thread(), exact_fp32(device):
+            self._features = InMemory(self.resolver.standardised(raw), [*plan.dev, *plan.train, *plan.pretrain], room)
         self._groups = self._all_groups()
         self.groups_begun = 0
         self.group: Sequence[Stage] = ()

@@ -32,9 +32,9 @@ def with_talk(document):
 
 
 TINY = {"hidden": 4, "word_width": 4, "epochs": 1, "mention_epochs": 1, "learning_rate": 0.05}
-RECIPE = {"ensemble": 1, "mention_ensemble": 1, "readings": 2}
+RECIPE = {"word_components": 3, "ensemble": 1, "mention_ensemble": 1, "readings": 2}
 ALL_HEADS = {"ensemble": 2, "recurrent": True, "flow_ensemble": 1, "flow_epochs": 1, "mention_types": "food,tool"}
-OTHER_LAYERS = {"optimiser": "muon", "span_activation": "gelu", "channel": "product"}
+OTHER_LAYERS = {"word_components": 0, "optimiser": "muon", "span_activation": "tanh", "channel": "product"}
 MODELS = {
     "recipe with all its heads": ("recipe", [with_flow_and_types(recipe) for recipe in recipes(3)], RECIPE | ALL_HEADS),
     "recipe with other layers": ("recipe", recipes(3), RECIPE | OTHER_LAYERS),

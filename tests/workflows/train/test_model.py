@@ -119,7 +119,7 @@ def edit_record(change):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (edit_record(lambda record: record.update(format_version=5)), "model format 5.*Upgrade"),
+        (edit_record(lambda record: record.update(format_version=6)), "model format 6.*Upgrade"),
         (edit_record(lambda record: record["origin"].pop("text")), "model.json is damaged"),
         (edit_record(lambda record: record["origin"]["settings"].update(hidden=5)), "settings do not fit the weights"),
         (lambda folder: (folder / "model.json").write_text("{"), "model.json is damaged"),

@@ -51,6 +51,9 @@ def _file_name(training: Training, stage: Stage) -> str:
     settings = {key: value for key, value in origin.settings.items() if key in reads}
     data = origin.data if "frames" in reads else training.plan.text_data
     start = [stage.name, stage.epochs, stage.rate_factor, digest_bytes(weights_of(stage.network))]
+    components = training.resolver.word_components
+    if components is not None:  # Another CPU may find others, and a stage fits only those that it learnt from.
+        start.append(digest_bytes(weights_of(components)))
     return digest_json([start, settings, data, origin.layers, origin.seed, origin.training_version])[:16]
 
 
