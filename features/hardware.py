@@ -1,6 +1,7 @@
 """What this process may compute on. Torch is imported only to ask about a GPU."""
 
 import ctypes
+import gc
 import math
 import os
 import platform
@@ -13,6 +14,7 @@ from storage.errors import PipelineError, unknown, warn
 
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 _UNSUPPORTED_DEVICES = ("mps", "rocm", "hip", "xpu")
 _AMD_TOOLS = ("amd-smi", "rocm-smi")
 _AMD_IS_PASSED_OVER = "The CPU is used, since only NVIDIA's GPUs are supported. Give --device cpu to silence this."
@@ -41,12 +43,14 @@ def _cpu_quota(cgroup: Path) -> float | None:
     return None
 
 
-def keep_freed_memory() -> None:
-    """Let the C allocator reuse a layer's activations for the next layer.
+def tune_memory() -> None:
+    """Collect garbage less often, and let the C allocator reuse a layer's activations for the next layer.
 
-    Otherwise it returns them to the kernel, which must zero them again. This holds for the whole process and cannot be
-    undone, so only our own processes call it: the command, and the workers that we start.
+    At Python's own rate, the collector takes a fifth of the time that importing torch and transformers does. And the
+    allocator would return the activations to the kernel, which must zero them again. This holds for the whole process
+    and cannot be undone, so only our own processes call it: the command, and the workers that we start.
     """
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # the most that glibc allows

@@ -75,9 +75,9 @@ def main() -> None:
             os.environ.setdefault(name, value)
         warnings.showwarning = messages.show_warning
     if "--help" not in arguments:  # Help loads none of the packages that do the work.
-        from features.hardware import keep_freed_memory
+        from features.hardware import tune_memory
 
-        keep_freed_memory()
+        tune_memory()
     atexit.register(_skip_last_collection)
     try:
         with _sigterm_as_interrupt():

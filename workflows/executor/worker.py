@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import dask.config
 from distributed import Security, Worker
 
-from features.hardware import keep_freed_memory
+from features.hardware import tune_memory
 
 LOOPBACK = "127.0.0.1"
 SETTINGS = {
@@ -37,7 +37,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the driver, which then ends its workers.
     orders: Orders = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_die_with_parent, args=[orders.scratch], daemon=True).start()
-    keep_freed_memory()
+    tune_memory()
     dask.config.set(SETTINGS)
     asyncio.run(_serve(orders))
     os._exit(0)  # A task that is stuck must not keep this process from being replaced.
