@@ -31,11 +31,9 @@ class LinkSettings(SpanSettings):
 class RecipeSettings(LinkSettings):
     """The `recipe` preset."""
 
-    word_width: NonNegativeInt = 64
     hidden: PositiveInt = 96
     dropout: Fraction = 0.15
-    word_dropout: Fraction = 0.35
-    epochs: PositiveInt = 10
+    epochs: PositiveInt = 12
     batch_words: PositiveInt = 800
     patience: PositiveInt = 8
     learning_rate: Annotated[float, Field(gt=0)] = 5e-3
@@ -44,8 +42,8 @@ class RecipeSettings(LinkSettings):
     relation_weight: Share = 0.5
 
     word_components: NonNegativeInt = 256
-    """All heads read this many principal components of the cached word vectors, which is faster and loses no F1 on a
-    few hundred recipes. 0 leaves the vectors as they are."""
+    """All heads read this many principal components of the cached word vectors, which is faster and scores no worse.
+    0 leaves the vectors as they are."""
     ensemble: PositiveInt = 4
     """How many link heads are trained and averaged."""
     span_width: Annotated[int, Field(gt=0, multiple_of=2)] = 96
