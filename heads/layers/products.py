@@ -12,7 +12,7 @@ WIDE = 512
 """Vectors of this width are an encoder's own, and not yet projected."""
 
 _USE_BF16 = ContextVar("use_bf16", default=False)
-_BF16_ROW_STEP = 64
+_ROW_STEP = 64
 _HAS_AVX512 = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 _FEWEST_ONEDNN_ROWS = 384
 _FEWEST_ONEDNN_WEIGHTS = 16_384
@@ -39,9 +39,10 @@ def product(vectors: Tensor, weight: Tensor) -> Tensor:
     """`vectors @ weight` as fp32: [rows, width] and [width, outputs] to [rows, outputs]."""
     vectors = narrowed(vectors)
     if vectors.dtype == torch.bfloat16:
-        return _product_in_bf16(vectors, weight)
+        return (padded_rows(vectors) @ weight.bfloat16())[: len(vectors)].float()
     if _suits_onednn(vectors, weight):
-        return functional.linear(vectors.contiguous().to_mkldnn(), weight.T.contiguous()).to_dense()
+        padded = padded_rows(vectors).contiguous().to_mkldnn()
+        return functional.linear(padded, weight.T.contiguous()).to_dense()[: len(vectors)]
     return vectors @ weight
 
 
@@ -52,8 +53,9 @@ def _suits_onednn(vectors: Tensor, weight: Tensor) -> bool:
     return _HAS_AVX512 and is_large and is_fp32_on_cpu and not torch.is_grad_enabled()
 
 
-def _product_in_bf16(vectors: Tensor, weight: Tensor) -> Tensor:
-    # The CPU's library compiles a kernel for each new shape, so the rows are padded to few different numbers.
-    padding = -len(vectors) % _BF16_ROW_STEP
-    padded = functional.pad(vectors, (0, 0, 0, padding))
-    return (padded @ weight.bfloat16())[: len(vectors)].float()
+def padded_rows(vectors: Tensor) -> Tensor:
+    """[rows, width], followed by rows of zeros up to one of few different numbers.
+
+    oneDNN, which also computes GELU, compiles and keeps a kernel for each new shape. That takes time and memory.
+    """
+    return functional.pad(vectors, (0, 0, 0, -len(vectors) % _ROW_STEP))

@@ -14,6 +14,7 @@ from heads.batches import Vectors, join_indexes
 from heads.crossing import to_cpu, to_device
 from heads.layers.feed_forward import Dropout, after_first_layer
 from heads.layers.pair import PairLayer, Pairs
+from heads.layers.products import padded_rows
 from heads.layers.span import Part, SpanLayer, SpanParts, rows_of, split_weights
 from heads.layers.visual import FrameConvolution
 from heads.layers.words import WordLayer
@@ -232,7 +233,8 @@ def _verbs_and_words_before(layout: WindowLayout) -> tuple[Tensor, Tensor]:
 
 class NormalisedGelu(nn.Module):
     def forward(self, spans: Tensor) -> Tensor:
-        return functional.layer_norm(functional.gelu(spans), spans.shape[-1:]) * _SPAN_SCALE
+        activated = functional.gelu(padded_rows(spans))[: len(spans)]
+        return functional.layer_norm(activated, spans.shape[-1:]) * _SPAN_SCALE
 
 
 class WindowLstm(nn.LSTM):

@@ -4,12 +4,12 @@ import torch
 from heads.batches import Vectors
 from heads.layers.feed_forward import Dropout
 from heads.layers.pair import PairLayer, Pairs
-from heads.layers.products import product, wide_products_in_bf16
+from heads.layers.products import padded_rows, product, wide_products_in_bf16
 from heads.layers.span import Part, SpanLayer, SpanParts
 from heads.layers.standardising import Standardise
 from heads.layers.words import WordLayer
 from heads.negatives import NegativeSampler
-from heads.recipe.network import WindowLstm
+from heads.recipe.network import NormalisedGelu, WindowLstm
 from heads.settings import SpanSettings
 from heads.spans import Spans, all_spans, select
 from heads.thresholds import best_threshold
@@ -120,3 +120,16 @@ def test_a_wide_product_in_bf16_is_close_and_has_gradients():
     assert 0 < (rough - product(vectors, weight)).abs().max() < 0.5
     rough.sum().backward()
     torch.testing.assert_close(weight.grad[:, 0], vectors.sum(0), atol=0.3, rtol=0)
+
+
+def test_a_thousand_numbers_of_rows_make_few_shapes():
+    assert len({padded_rows(torch.ones(rows, 2)).shape for rows in range(1, 1001)}) == 16
+
+
+@pytest.mark.parametrize("rows", [0, 1, 64, 401])
+def test_padding_changes_no_result(rows):
+    vectors, weight = torch.randn(rows, 200), torch.randn(200, 100)
+    with torch.no_grad():
+        torch.testing.assert_close(product(vectors, weight), vectors @ weight, atol=1e-4, rtol=0)
+    among_others = NormalisedGelu()(torch.cat([vectors, torch.randn(7, 200)]))
+    torch.testing.assert_close(NormalisedGelu()(vectors), among_others[:rows])
