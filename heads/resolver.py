@@ -147,7 +147,8 @@ class Resolver(nn.Module, ABC):
         """Learn the scale of the training vectors, and any principal components. This is called before training."""
         self.standard_words.fit(raw([whole(document)]).words for document in documents)
         if self.word_components is not None:
-            self.word_components.fit(self.standard_words(raw(_sample_of(documents)).words))
+            sample = [self.standard_words(raw([excerpt]).words) for excerpt in _sample_of(documents)]
+            self.word_components.fit(torch.cat(sample))
         if self.standard_frames is not None:
             read = (raw([whole(document)]) for document in documents)
             self.standard_frames.fit(
