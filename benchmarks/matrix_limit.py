@@ -2,6 +2,7 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import torch
 
@@ -26,13 +27,13 @@ def gflop_per_frame(*, layers: int = 12, width: int = 768, inner_width: int = 30
     return 2 * (embedding + layers * (projections + attention + feed_forward)) / 1e9
 
 
-def gflop_per_s(shape: tuple[int, int, int], dtype: torch.dtype, threads: int) -> float:
-    """By the fastest routine that we know, which on some processors is twice as fast as `torch.matmul`."""
+def gflop_per_s(shape: tuple[int, int, int], dtype: torch.dtype, threads: int, *, by_onednn: bool) -> float:
     torch.set_num_threads(threads)
     rows, inner, columns = shape
     inputs = torch.randn(rows, inner, dtype=dtype)
     layer = torch.nn.Sequential(torch.nn.Linear(inner, columns, bias=False, dtype=dtype)).requires_grad_(False)
-    speed_up_linear_layers(layer, dtype, may_prepack=True)
+    if by_onednn:
+        speed_up_linear_layers(layer, dtype, may_prepack=True)
     layer(inputs)
     products = 0
     began = time.perf_counter()
@@ -43,12 +44,13 @@ def gflop_per_s(shape: tuple[int, int, int], dtype: torch.dtype, threads: int) -
 
 
 def most_frames_per_s(precision: Precision) -> float:
-    """The best counts: all CPUs on one product, or each on its own."""
+    """The best counts: all CPUs on one product or each on its own, and by oneDNN or by torch's own choice."""
     dtype = DTYPES[precision]
     cpus = allowed_cpus()
-    rates = [gflop_per_s(shape, dtype, threads=cpus) for shape in _SHAPES]
+    rates = []
     with ThreadPoolExecutor(cpus) as pool:
-        for shape in _SHAPES:
-            trials = [pool.submit(gflop_per_s, shape, dtype, threads=1) for _ in range(cpus)]
+        for shape, by_onednn in product(_SHAPES, (True, False)):
+            rates.append(gflop_per_s(shape, dtype, threads=cpus, by_onednn=by_onednn))
+            trials = [pool.submit(gflop_per_s, shape, dtype, threads=1, by_onednn=by_onednn) for _ in range(cpus)]
             rates.append(sum(trial.result() for trial in trials))
     return max(rates) / gflop_per_frame()
