@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -63,7 +64,12 @@ class Batch:
 
     def means(self, words: Tensor) -> Tensor:
         """[spans, width]: the mean over each span of any [words, width]."""
-        return pooled(words, self.starts, self.ends).vectors()
+        if words.is_cpu:
+            return pooled(words, self.starts, self.ends).vectors()
+        # To list the spans' words, a GPU would have to be asked for their number, and waited for.
+        positions = torch.arange(len(words), device=words.device)
+        is_inside = (self.starts[:, None] <= positions) & (positions < self.ends[:, None])  # [spans, words]
+        return is_inside.to(words.dtype) @ words / (self.ends - self.starts).clamp(min=1)[:, None]
 
 
 class HeadSettings(LinkSettings):

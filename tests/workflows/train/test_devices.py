@@ -45,13 +45,13 @@ MODELS = {
     "two-stage": ("two-stage", dialogues(3, turns=2), {}),
     "end-to-end": ("end-to-end", dialogues(3, turns=2), {}),
 }
-MOST_BLOCKING_IN_A_STEP = {"own head": 3, "end-to-end": 5}
+MOST_BLOCKING_IN_A_STEP = {"own head": 2, "end-to-end": 5}
 """The others wait for their scores, and send the gradients of those back."""
 MOST_SENT_IN_A_STEP = {"chop-and-change": 3, "end-to-end": 2}
 """Copies that do not wait. `chop-and-change` sends its graph, and then each head's pairs as they are drawn."""
 MOST_BLOCKING_IN_A_BATCH = {"recipe with all its heads": 7, "recipe for speech": 5}
 """Beside one wait for each round of sampling."""
-OF_THE_OWN_HEAD = ("forward < _call_users", "ragged_range < pooled < means")
+OF_THE_OWN_HEAD = "forward < _call_users"
 """What the example's own `forward` asks for. It is called for each document."""
 
 
