@@ -49,9 +49,14 @@ def _require_same_shapes(start: Start, settings: Mapping[str, Any]) -> None:
     if not changed:
         return
     before = _weights_under(start, own_settings)
-    after = _weights_under(start, settings)
-    if any(before[name].shape != after[name].shape for name in before.keys() & after.keys()):
-        values = [f"{key}={own_settings[key]}" for key in changed]
+
+    def changes_a_shape(tried: Mapping[str, Any]) -> bool:
+        after = _weights_under(start, tried)
+        return any(before[name].shape != after[name].shape for name in before.keys() & after.keys())
+
+    if changes_a_shape(settings):
+        at_fault = [key for key in changed if changes_a_shape(own_settings | {key: settings[key]})]
+        values = [f"{key}={own_settings[key]}" for key in at_fault or changed]
         raise PipelineError(
             f"The settings change the shape of the networks of {start.name}, which has {name_some(values)}. "
             "Keep its value for each setting that sizes a layer, or train without --init."

@@ -104,8 +104,9 @@ def test_a_subclass_with_another_last_layer_starts_from_it_too(first, cache):
 
 
 def test_what_does_not_fit_is_refused(first, cache, tmp_path):
-    with pytest.raises(PipelineError, match=r"change the shape .* hidden=32"):
-        pipeline.train(recipes(8), cache=cache, init=first, settings={"hidden": 16})
+    harmless = {"epochs": 3, "mention_epochs": 3, "patience": 3, "dropout": 0.01}
+    with pytest.raises(PipelineError, match=r"change the shape .* which has hidden=32\. "):
+        pipeline.train(recipes(8), cache=cache, init=first, settings=harmless | {"hidden": 16})
     with pytest.raises(PipelineError, match=r"reads the layers \[7, 10, 12\], not \[12\]"):
         pipeline.train(recipes(8), cache=cache, init=first, settings={"layers": "last"})
     with pytest.raises(PipelineError, match="predicts links, but the corpus has clusters"):
