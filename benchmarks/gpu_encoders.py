@@ -84,6 +84,8 @@ def compare_bert(device: str, *, small: bool) -> bool:
             return TextInference(checkpoint, _features("text", config, precision), device).encode
 
         _compare_small_call(load, documents[:1], device, name=f"{len(documents[0])} words")
+        some = documents[:11]  # about the size from which `auto` takes a GPU
+        _compare_small_call(load, some, device, name=f"{sum(map(len, some))} words")
         return _compare(load, model, loop, documents, device, count=int(lengths.sum()), unit="words")
 
 

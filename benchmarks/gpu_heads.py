@@ -1,6 +1,7 @@
 """The heads part of `gpu.py`: the default presets on made-up documents and random vectors."""
 
 import copy
+import math
 import random
 import time
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from collections.abc import Sequence
 import torch
 
 from features.hardware import supports_bf16
+from features.torch_state import exact_fp32
 from heads.batches import Excerpt, InMemory, Vectors
 from heads.presets import PRESETS
 from heads.resolver import Inputs, Resolver
@@ -23,6 +25,8 @@ _VOCABULARY = 40
 _NOUNS = 8
 _LAYERS = 3
 _BRIEF = {"epochs": 4, "mention_epochs": 4, "max_width": 10, "learning_rate": 0.01}
+_SMALL_CALLS = {1: "one document", 15: "960 words"}
+"""By their number of documents. The second is just under the size from which `auto` takes a GPU."""
 
 FoundLink = tuple[str, int, int]
 """A document's id, the anaphor and the antecedent."""
@@ -31,7 +35,8 @@ FoundLink = tuple[str, int, int]
 def compare_heads(device: str, *, small: bool) -> bool:
     document_count = 16 if small else 120
     width = 8 if small else 768
-    agreements = [_compare(_Trial(task, document_count, width), device) for task in TASKS.values()]
+    with exact_fp32(device):  # as in `train` and `predict`
+        agreements = [_compare(_Trial(task, document_count, width), device) for task in TASKS.values()]
     return all(agreements)
 
 
@@ -94,10 +99,11 @@ def _compare(trial: _Trial, device: str) -> bool:
 
     count = len(trial.documents)
     on_cpu = copy.deepcopy(resolver).cpu()
-    _, singly_s = trial.resolve(resolver, batch_size=1)
-    _, singly_on_cpu_s = trial.resolve(on_cpu, batch_size=1)
-    call_ms, call_on_cpu_ms = 1000 * singly_s / count, 1000 * singly_on_cpu_s / count
-    print(f"{name}, a call on one document: {call_ms:.1f} ms; on the CPU {call_on_cpu_ms:.1f} ms")
+    for batch_size, size in _SMALL_CALLS.items():
+        calls = math.ceil(count / batch_size)
+        call_ms = 1000 * trial.resolve(resolver, batch_size=batch_size)[1] / calls
+        call_on_cpu_ms = 1000 * trial.resolve(on_cpu, batch_size=batch_size)[1] / calls
+        print(f"{name}, a call on {size}: {call_ms:.1f} ms; on the CPU {call_on_cpu_ms:.1f} ms")
     found, our_s = trial.resolve(resolver, batch_size=count)
     expected, cpu_s = trial.resolve(on_cpu, batch_size=count)
     print(f"{name}, a call on {count} documents: {our_s:.2f} s; on the CPU {cpu_s:.2f} s")

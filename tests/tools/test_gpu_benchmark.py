@@ -21,7 +21,8 @@ def run_benchmark(folder, *parts, hidden=""):
 
 def test_the_encoders_need_no_library_of_ours_and_the_other_parts_say_what_they_lack(tmp_path):
     output = run_benchmark(tmp_path, hidden=NOT_NEEDED_BY_ENCODERS)
-    assert output.count("pipeline, fp32") == output.count("a first call on") == 2
+    assert output.count("pipeline, fp32") == 2
+    assert output.count("a first call on") == 3
     assert output.count("is not installed") == 2
 
 
