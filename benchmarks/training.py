@@ -5,7 +5,8 @@
     python -m benchmarks.training grid DIR --cache CACHE --baseline ../baseline [--encoders 1]
 
 DIR holds chop-and-change. What CACHE lacks is extracted before any clock starts. `train` also times `predict` on the
-test set with the model that it made. `--encoders N` cuts the grid to its first N encoders, of five cells each.
+test set with the model that it made, and scores it. `--encoders N` cuts the grid to its first N encoders, of five
+cells each.
 """
 
 import json
@@ -28,10 +29,12 @@ def time_train(checkout: Path, options: Namespace, scratch: Path) -> dict[str, R
     assert extracted.text_set is not None
     vectors = ["--cache", options.cache, "--text-features", extracted.text_set.digest]
     model, predicted = scratch / "model", scratch / "predicted.jsonl"
-    return {
+    runs = {
         "train": run_pipeline("train", train, *vectors, "--out", model, checkout=checkout),
         "predict": run_pipeline("predict", test, *vectors, "--model", model, "--out", predicted, checkout=checkout),
     }
+    print(f"{checkout}: link F1 {100 * pipeline.score(test, predicted).to_json()['links']['f1']:.1f}")
+    return runs
 
 
 def time_grid(checkout: Path, options: Namespace, scratch: Path) -> dict[str, Run]:

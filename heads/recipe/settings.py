@@ -42,7 +42,7 @@ class RecipeSettings(LinkSettings):
     relation_weight: Share = 0.5
 
     word_components: NonNegativeInt = 256
-    """All heads read this many principal components of the cached word vectors, which is faster and scores no worse.
+    """All heads read this many principal components of the cached word vectors, which trains faster.
     0 leaves the vectors as they are."""
     ensemble: PositiveInt = 4
     """How many link heads are trained and averaged."""
