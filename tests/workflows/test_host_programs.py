@@ -1,5 +1,6 @@
 """A model inside someone else's program, which forks and has threads, with torch's default threads."""
 
+import ctypes
 import json
 import multiprocessing
 import os
@@ -11,6 +12,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import polars  # noqa: F401 - it changes how Ctrl-C reaches a thread that waits
+import psutil
 import pytest
 
 import pipeline
@@ -93,6 +95,24 @@ def test_a_fork_waits_for_the_call_of_another_thread_and_both_processes_go_on():
         begun.wait()
         assert succeeds_in_child(in_child)
         assert other_thread.submit(run_torch, ended.is_set).result(HUNG_AFTER_S)
+
+
+@pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
+def test_a_fork_waits_for_the_libraries_that_clean_up_after_a_calls_thread():
+    libc, key = ctypes.CDLL(None), ctypes.c_uint()
+    libc.pthread_key_create(ctypes.byref(key), libc.usleep)
+
+    def work():
+        libc.pthread_setspecific(key, ctypes.c_void_p(200_000))  # So the thread sleeps for 0.2 s as it ends.
+        return threading.get_native_id()
+
+    thread_id = run_torch(work)
+    child = os.fork()
+    if child == 0:
+        os._exit(0)
+    alive = [thread.id for thread in psutil.Process().threads()]
+    os.waitpid(child, 0)
+    assert thread_id not in alive
 
 
 @pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
