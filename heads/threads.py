@@ -3,6 +3,7 @@
 Such a thread also has random numbers of its own, so that a seed repeats however the work is shared out.
 """
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -18,6 +19,8 @@ Result = TypeVar("Result")
 
 _THREAD_COUNT_LOCK = ProcessLock()
 _GENERATOR: ContextVar[torch.Generator | None] = ContextVar("generator", default=None)
+_THREADS_END_WITHIN_S = 0.5
+_threads_ended_by = 0.0
 
 
 def set_own_threads(count: int) -> int:
@@ -53,6 +56,21 @@ def thread_pool() -> Iterator[ThreadPoolExecutor]:
         yield pool
     finally:
         pool.shutdown(cancel_futures=True)
+        note_joined_threads()
+
+
+def note_joined_threads() -> None:
+    global _threads_ended_by
+    _threads_ended_by = time.monotonic() + _THREADS_END_WITHIN_S
+
+
+def wait_for_joined_threads() -> None:
+    """Threads go on for a moment after they were joined, and lock MKL's memory to free their share of it.
+
+    A child that is forked then waits for that lock for ever. OpenMP's helpers cannot be joined, so a fork gives them
+    time.
+    """
+    time.sleep(max(_threads_ended_by - time.monotonic(), 0))
 
 
 def side_by_side(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

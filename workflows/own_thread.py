@@ -13,7 +13,6 @@ import ctypes
 import os
 import sys
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import ContextVar, copy_context
@@ -21,23 +20,16 @@ from typing import TypeVar
 
 import torch
 
-from heads.threads import set_own_threads
+from heads.threads import note_joined_threads, set_own_threads, wait_for_joined_threads
 
 Result = TypeVar("Result")
 
 _TURN = threading.RLock()
 _HAS_TURN = ContextVar("has_turn", default=False)
-_THREADS_END_WITHIN_S = 0.5
-"""A call's threads go on for a moment after they were joined, and lock MKL's memory to free their share of it.
-
-A child that is forked then waits for that lock for ever. OpenMP's helpers cannot be joined, so a fork gives them time.
-"""
-_threads_ended_by = 0.0
 
 
 def run_torch(work: Callable[[], Result], device: str = "cpu") -> Result:
     """Call `work` when no other such call is running, and return its result."""
-    global _threads_ended_by
     if _HAS_TURN.get():  # A user's head may load another model while it is being built.
         return work()
     context = copy_context()
@@ -48,13 +40,13 @@ def run_torch(work: Callable[[], Result], device: str = "cpu") -> Result:
         try:
             return _in_new_thread(lambda: context.run(work))
         finally:
-            _threads_ended_by = time.monotonic() + _THREADS_END_WITHIN_S
+            note_joined_threads()
 
 
 def _take_turn_to_fork() -> None:
     if not _HAS_TURN.get():  # A user's head may fork while it works, and must not wait for itself.
         _TURN.acquire()
-        time.sleep(max(_threads_ended_by - time.monotonic(), 0))
+        wait_for_joined_threads()
 
 
 def _end_turn_to_fork() -> None:

@@ -97,8 +97,14 @@ def test_a_fork_waits_for_the_call_of_another_thread_and_both_processes_go_on():
         assert other_thread.submit(run_torch, ended.is_set).result(HUNG_AFTER_S)
 
 
+def run_as_training_does(work):
+    with head_threads.thread_pool() as pool:
+        return pool.submit(work).result()
+
+
 @pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
-def test_a_fork_waits_for_the_libraries_that_clean_up_after_a_calls_thread():
+@pytest.mark.parametrize("run", [run_torch, run_as_training_does])
+def test_a_fork_waits_for_the_libraries_that_clean_up_after_a_calls_thread(run):
     libc, key = ctypes.CDLL(None), ctypes.c_uint()
     libc.pthread_key_create(ctypes.byref(key), libc.usleep)
 
@@ -106,7 +112,7 @@ def test_a_fork_waits_for_the_libraries_that_clean_up_after_a_calls_thread():
         libc.pthread_setspecific(key, ctypes.c_void_p(200_000))  # So the thread sleeps for 0.2 s as it ends.
         return threading.get_native_id()
 
-    thread_id = run_torch(work)
+    thread_id = run(work)
     child = os.fork()
     if child == 0:
         os._exit(0)
