@@ -76,7 +76,7 @@ class Seen:
         self._contents = contents
         self._keys = set(record)
         # An encoder is tuned without a cache, so its record has only the ids of its videos.
-        self._keys |= {key for name in self._keys for key in _content_keys(name, contents)}
+        self._keys |= {key for name in self._keys.intersection(contents) for key in _content_keys(name, contents)}
         self._has_fingerprints = any(key.startswith(WORDS_PREFIX) for key in self._keys)
 
     def __contains__(self, document: Document) -> bool:
