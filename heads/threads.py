@@ -6,7 +6,7 @@ Such a thread also has random numbers of its own, so that a seed repeats however
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -48,20 +48,21 @@ def on_one_thread() -> Iterator[None]:
         set_own_threads(before)
 
 
-@contextmanager
-def thread_pool() -> Iterator[ThreadPoolExecutor]:
+def thread_pool() -> AbstractContextManager[ThreadPoolExecutor]:
     """As many threads as torch would use for one operation, each of which works alone."""
-    pool = ThreadPoolExecutor(torch.get_num_threads(), initializer=_set_up_thread)
+    return computing_threads(torch.get_num_threads(), _set_up_thread)
+
+
+@contextmanager
+def computing_threads(count: int, set_up: Callable[[], object]) -> Iterator[ThreadPoolExecutor]:
+    """Threads that use torch. They are joined on leaving, and `wait_for_joined_threads` knows when that was."""
+    global _threads_ended_by
+    pool = ThreadPoolExecutor(count, initializer=set_up)
     try:
         yield pool
     finally:
         pool.shutdown(cancel_futures=True)
-        note_joined_threads()
-
-
-def note_joined_threads() -> None:
-    global _threads_ended_by
-    _threads_ended_by = time.monotonic() + _THREADS_END_WITHIN_S
+        _threads_ended_by = time.monotonic() + _THREADS_END_WITHIN_S
 
 
 def wait_for_joined_threads() -> None:

@@ -14,13 +14,14 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import wait
 from contextvars import ContextVar, copy_context
+from functools import partial
 from typing import TypeVar
 
 import torch
 
-from heads.threads import note_joined_threads, set_own_threads, wait_for_joined_threads
+from heads.threads import computing_threads, set_own_threads, wait_for_joined_threads
 
 Result = TypeVar("Result")
 
@@ -37,10 +38,7 @@ def run_torch(work: Callable[[], Result], device: str = "cpu") -> Result:
     with _TURN:
         if device != "cpu":  # The current GPU and stream belong to the calling thread.
             return context.run(work)
-        try:
-            return _in_new_thread(lambda: context.run(work))
-        finally:
-            note_joined_threads()
+        return _in_new_thread(lambda: context.run(work))
 
 
 def _take_turn_to_fork() -> None:
@@ -59,7 +57,7 @@ if sys.platform != "win32":
 
 
 def _in_new_thread(work: Callable[[], Result]) -> Result:
-    with ThreadPoolExecutor(1, initializer=set_own_threads, initargs=(torch.get_num_threads(),)) as pool:
+    with computing_threads(1, partial(set_own_threads, torch.get_num_threads())) as pool:
         thread_id = pool.submit(threading.get_ident).result()
         future = pool.submit(work)
         try:
